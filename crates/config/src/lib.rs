@@ -1,0 +1,1 @@
+//! The settings, key map and themes of config.toml.

@@ -1,0 +1,1 @@
+//! Agent manifests, their rules, and the state of one agent over time.

@@ -1,0 +1,1 @@
+//! The process that keeps panes alive when the server dies.

@@ -1,0 +1,1 @@
+//! Goals, tasks, evidence, checks and completion packets.

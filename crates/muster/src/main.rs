@@ -1,0 +1,68 @@
+//! The `muster` command line: parses arguments and hands each command to its module.
+
+mod context;
+mod herdr;
+mod hooks;
+mod ledger;
+mod lifecycle;
+mod remote;
+mod route;
+mod settings;
+mod workflow;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::context::Context;
+
+/// A terminal multiplexer for people who run many AI coding agents at once
+#[derive(Parser)]
+#[command(name = "muster", version)]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Lifecycle(lifecycle::Command),
+    #[command(flatten)]
+    Herdr(herdr::Command),
+    #[command(flatten)]
+    Ledger(ledger::Command),
+    #[command(flatten)]
+    Route(route::Command),
+    #[command(flatten)]
+    Workflow(workflow::Command),
+    #[command(flatten)]
+    Remote(remote::Command),
+    #[command(flatten)]
+    Hooks(hooks::Command),
+    #[command(flatten)]
+    Settings(settings::Command),
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("muster: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(Cli { context, command }: Cli) -> anyhow::Result<ExitCode> {
+    match command {
+        None => anyhow::bail!("give a command; `muster --help` lists them"),
+        Some(Command::Lifecycle(command)) => lifecycle::run(command, &context),
+        Some(Command::Herdr(command)) => herdr::run(command, &context),
+        Some(Command::Ledger(command)) => ledger::run(command, &context),
+        Some(Command::Route(command)) => route::run(command, &context),
+        Some(Command::Workflow(command)) => workflow::run(command, &context),
+        Some(Command::Remote(command)) => remote::run(command, &context),
+        Some(Command::Hooks(command)) => hooks::run(command, &context),
+        Some(Command::Settings(command)) => settings::run(command, &context),
+    }
+}

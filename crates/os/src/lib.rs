@@ -1,0 +1,1 @@
+//! PTYs, descriptors, processes and paths: all that differs between systems.

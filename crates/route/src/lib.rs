@@ -1,0 +1,1 @@
+//! The route policy: from a request to a route and a plan action.

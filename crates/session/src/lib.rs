@@ -1,0 +1,1 @@
+//! Workspaces, tabs, panes and layouts as plain data.

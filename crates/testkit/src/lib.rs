@@ -1,0 +1,1 @@
+//! Scratch homes and PTYs for tests that drive the real binary.

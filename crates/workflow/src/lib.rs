@@ -1,0 +1,1 @@
+//! The workflow script runtime, its lint and its journal.
