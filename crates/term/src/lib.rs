@@ -1,1 +1,27 @@
-//! The terminal core of muster: bytes to grid and scrollback, keys and mouse to bytes.
+//! muster's terminal: a program's bytes become a grid and scrollback, and keys become bytes.
+//!
+//! The crate does no I/O and reads no clock. A [`Terminal`] lives in the server; a [`FrameReader`]
+//! turns its changes into [`Frame`]s, which keep a client's [`Mirror`] equal to it.
+
+mod event;
+mod frame;
+mod geometry;
+mod input;
+mod line;
+mod modes;
+mod palette;
+mod pen;
+mod width;
+
+pub use event::{Event, Progress, PromptMark};
+pub use frame::{Frame, Mirror};
+pub use geometry::{Cursor, CursorShape, LineNumber, Size};
+pub use input::{
+    Input, KeyCode, KeyEvent, KeyKind, Keypad, Modifiers, MouseButton, MouseEvent, MouseKind,
+    UnknownKey,
+};
+pub use line::{Cell, Line, Span, ansi_text, plain_text, unwrapped_ansi_text, unwrapped_text};
+pub use modes::{KeyboardFlags, Modes, MouseEncoding, MouseTracking};
+pub use palette::{ColorOverrides, Palette, Rgb, Scheme};
+pub use pen::{Attributes, Color, Pen, Underline};
+pub use width::{text_width, width};
