@@ -1,0 +1,19 @@
+# List the recipes
+default:
+    @just --list
+
+# Build target/release/muster
+build:
+    cargo build --release --locked
+
+# Run every test that needs no agent installed
+test:
+    cargo test --workspace --locked
+
+# Check formatting and lints
+check:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets --locked -- -D warnings
+    ruff format --check tools
+    ruff check tools
+    mypy --strict tools
