@@ -1,1 +1,3 @@
 //! The wire protocol and the JSON API types of muster.
+
+pub mod wire;

@@ -1,0 +1,64 @@
+//! What a client knows about panes and workspaces beyond the session's structure.
+
+use std::collections::BTreeMap;
+
+use muster_session::{Attention, Status, Work};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PaneFacts {
+    pub cwd: Option<String>,
+    /// The terminal's title less its spinner, so that a working agent costs no traffic.
+    pub terminal_title: Option<String>,
+    pub agent: Option<AgentFacts>,
+    pub attention: Option<Attention>,
+    pub work: Option<Work>,
+    /// Open decisions of the pane's project.
+    pub decisions: Vec<Decision>,
+    /// From `pane.report_metadata`, like the three below.
+    pub title: Option<String>,
+    pub display_agent: Option<String>,
+    pub state_labels: BTreeMap<String, String>,
+    pub tokens: BTreeMap<String, String>,
+}
+
+impl PaneFacts {
+    pub fn status(&self) -> Status {
+        self.agent.as_ref().map_or(Status::Unknown, |agent| agent.status)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentFacts {
+    /// The manifest's id, or the label that was reported.
+    pub kind: String,
+    pub name: Option<String>,
+    pub status: Status,
+    pub since_unix_ms: u64,
+    pub state_change_seq: u64,
+    pub question: Option<Question>,
+}
+
+/// A dialog on an agent's screen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// Given back with an answer, which is refused if the dialog has changed.
+    pub id: String,
+    pub text: String,
+    pub options: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub id: String,
+    pub text: String,
+    pub since_unix_ms: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceFacts {
+    pub branch: Option<String>,
+    /// Commits ahead of and behind the upstream.
+    pub ahead_behind: Option<(u32, u32)>,
+    pub tokens: BTreeMap<String, String>,
+}
