@@ -1,1 +1,27 @@
 //! PTYs, descriptors, processes and paths: all that differs between systems.
+//!
+//! This is the only crate with `unsafe` code or `cfg(target_os)`. What Linux and macOS do
+//! differently lies in `system`, as two files that offer the same functions.
+
+#![allow(unsafe_code)]
+
+pub mod env;
+pub mod file;
+pub mod paths;
+pub mod poll;
+pub mod process;
+pub mod pty;
+pub mod shared_memory;
+pub mod signals;
+pub mod socket;
+pub mod stdio;
+
+#[cfg_attr(target_os = "linux", path = "system/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "system/macos.rs")]
+mod system;
+
+/// Puts what was being done in front of an error's message, and keeps its kind.
+fn explain(error: impl Into<std::io::Error>, doing: impl std::fmt::Display) -> std::io::Error {
+    let error = error.into();
+    std::io::Error::new(error.kind(), format!("{doing}: {error}"))
+}

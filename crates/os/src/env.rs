@@ -1,0 +1,64 @@
+//! The environment: muster's variables, their herdr twins, and the user's folders.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Reads `MUSTER_<name>`, else `HERDR_<name>`. An empty value counts as unset.
+pub fn var(name: &str) -> Option<String> {
+    var_os(name)?.into_string().ok()
+}
+
+/// Like [`var`], for values that need not be UTF-8.
+pub fn var_os(name: &str) -> Option<OsString> {
+    non_empty(&format!("MUSTER_{name}")).or_else(|| {
+        let value = non_empty(&format!("HERDR_{name}"))?;
+        // In a pane of herdr itself, these variables describe a server that is not ours.
+        let socket = non_empty("HERDR_SOCKET_PATH");
+        let foreign = belongs_to_herdr(value.as_ref())
+            || socket.is_some_and(|socket| belongs_to_herdr(socket.as_ref()));
+        (!foreign).then_some(value)
+    })
+}
+
+/// The user's home folder.
+pub fn home() -> io::Result<PathBuf> {
+    std::env::home_dir().ok_or_else(|| io::Error::other("there is no home folder; set HOME"))
+}
+
+/// `$XDG_CONFIG_HOME`, else `~/.config`.
+pub fn config_home() -> io::Result<PathBuf> {
+    xdg_folder("XDG_CONFIG_HOME", ".config")
+}
+
+/// `$XDG_STATE_HOME`, else `~/.local/state`.
+pub fn state_home() -> io::Result<PathBuf> {
+    xdg_folder("XDG_STATE_HOME", ".local/state")
+}
+
+/// `$SHELL` if it can be run, else the user's login shell, else `/bin/sh`.
+pub fn shell() -> String {
+    portable_pty::CommandBuilder::new_default_prog().get_shell()
+}
+
+/// This machine's name.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+fn xdg_folder(variable: &str, in_home: &str) -> io::Result<PathBuf> {
+    // The XDG specification has relative paths ignored.
+    match non_empty(variable).map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => Ok(folder),
+        _ => Ok(home()?.join(in_home)),
+    }
+}
+
+fn belongs_to_herdr(path: &Path) -> bool {
+    let mut homes = [config_home(), state_home()].into_iter().flatten();
+    homes.any(|folder| path.starts_with(folder.join("herdr")))
+}
+
+fn non_empty(variable: &str) -> Option<OsString> {
+    std::env::var_os(variable).filter(|value| !value.is_empty())
+}

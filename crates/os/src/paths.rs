@@ -1,0 +1,175 @@
+//! Where a session's files and sockets lie.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::{env, explain, file};
+
+/// The name of the session that is used when none is given.
+pub const DEFAULT_SESSION: &str = "default";
+const MAX_SESSION_NAME: usize = 64;
+/// `sun_path` holds 104 bytes on macOS and 108 on Linux, with the final NUL.
+const MAX_SOCKET_PATH: usize = 103;
+
+/// The places of one session. Resolving them creates nothing; [`Paths::create_dirs`] does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    /// The session's name; `None` for the default one and for one known only by its socket.
+    pub session: Option<String>,
+    pub config_dir: PathBuf,
+    pub config_file: PathBuf,
+    /// State that all sessions share.
+    pub state_dir: PathBuf,
+    /// This session's saved layout and logs.
+    pub session_dir: PathBuf,
+    /// The JSON API's socket.
+    pub api_socket: PathBuf,
+    /// The socket that clients draw from.
+    pub wire_socket: PathBuf,
+    /// Held for as long as the session runs. It contains the keeper's process id.
+    pub lock: PathBuf,
+    pub log: PathBuf,
+}
+
+impl Paths {
+    /// Chooses the session by the first that is set of `session`, `MUSTER_SOCKET_PATH` and
+    /// `MUSTER_SESSION`. A bad session name gives [`io::ErrorKind::InvalidInput`].
+    pub fn resolve(session: Option<&str>) -> io::Result<Self> {
+        match (session, env::var_os("SOCKET_PATH")) {
+            (Some(name), _) => Self::named(name),
+            (None, Some(socket)) => Self::at_socket(&std::path::absolute(socket)?),
+            (None, None) => Self::named(env::var("SESSION").as_deref().unwrap_or(DEFAULT_SESSION)),
+        }
+    }
+
+    /// The default session, then every named one that has a folder, by name.
+    pub fn sessions() -> io::Result<Vec<Self>> {
+        let default = Self::named(DEFAULT_SESSION)?;
+        let folders = std::fs::read_dir(default.state_dir.join("sessions"));
+        let mut named: Vec<Self> = (folders.into_iter().flatten().flatten())
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(|entry| Self::named(entry.file_name().to_str()?).ok())
+            .filter(|paths| paths.session.is_some())
+            .collect();
+        named.sort_by(|a, b| a.session.cmp(&b.session));
+        named.insert(0, default);
+        Ok(named)
+    }
+
+    /// The session's name as users write it.
+    pub fn session_name(&self) -> &str {
+        self.session.as_deref().unwrap_or(DEFAULT_SESSION)
+    }
+
+    /// Creates the folders of the session and of its sockets, private to the user.
+    pub fn create_dirs(&self) -> io::Result<()> {
+        file::create_private_dir(&self.session_dir)?;
+        let Some(folder) = self.api_socket.parent() else {
+            return Ok(());
+        };
+        file::create_private_dir(folder)?;
+        if folder == short_socket_dir() {
+            require_private(folder)?;
+        }
+        Ok(())
+    }
+
+    fn named(name: &str) -> io::Result<Self> {
+        check_session_name(name)?;
+        let folder = state_dir()?.join("sessions").join(name);
+        let socket = fitting(&folder.join("muster.sock"));
+        Self::new((name != DEFAULT_SESSION).then(|| name.to_owned()), folder, socket)
+    }
+
+    /// Panes are told only the socket, so this has to find their session again.
+    fn at_socket(socket: &Path) -> io::Result<Self> {
+        let socket = fitting(socket);
+        let default = Self::named(DEFAULT_SESSION)?;
+        if default.api_socket == socket {
+            return Ok(default);
+        }
+        match Self::sessions()?.into_iter().find(|paths| paths.api_socket == socket) {
+            Some(paths) => Ok(paths),
+            None => {
+                Self::new(None, default.state_dir.join("sockets").join(digest(&socket)), socket)
+            }
+        }
+    }
+
+    fn new(session: Option<String>, session_dir: PathBuf, api_socket: PathBuf) -> io::Result<Self> {
+        let config_dir = env::config_home()?.join("muster");
+        let config_file = match env::var_os("CONFIG_PATH") {
+            Some(path) => std::path::absolute(path)?,
+            None => config_dir.join("config.toml"),
+        };
+        Ok(Self {
+            session,
+            config_dir,
+            config_file,
+            state_dir: state_dir()?,
+            wire_socket: wire_socket_beside(&api_socket),
+            lock: api_socket.with_added_extension("lock"),
+            log: session_dir.join("server.log"),
+            session_dir,
+            api_socket,
+        })
+    }
+}
+
+fn state_dir() -> io::Result<PathBuf> {
+    Ok(env::state_home()?.join("muster"))
+}
+
+fn check_session_name(name: &str) -> io::Result<()> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if (1..=MAX_SESSION_NAME).contains(&name.len())
+        && name.bytes().all(allowed)
+        && !matches!(name, "." | "..")
+    {
+        return Ok(());
+    }
+    let rule = format!("use 1 to {MAX_SESSION_NAME} letters, digits, dots, dashes or underscores");
+    Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{name:?} is no session name: {rule}")))
+}
+
+fn wire_socket_beside(api_socket: &Path) -> PathBuf {
+    let mut name = api_socket.file_stem().unwrap_or_default().to_owned();
+    name.push("-client.sock");
+    api_socket.with_file_name(name)
+}
+
+/// The socket's path, or a short stand-in if it or its sibling is too long to bind.
+fn fitting(socket: &Path) -> PathBuf {
+    let longest = socket.as_os_str().len().max(wire_socket_beside(socket).as_os_str().len());
+    if longest <= MAX_SOCKET_PATH {
+        socket.to_owned()
+    } else {
+        short_socket_dir().join(digest(socket)).with_extension("sock")
+    }
+}
+
+/// Not `$TMPDIR`, which may be long itself and differs from one login to the next.
+fn short_socket_dir() -> PathBuf {
+    PathBuf::from(format!("/tmp/muster-{}", rustix::process::geteuid().as_raw()))
+}
+
+/// Anyone can make a folder of our name in `/tmp` before we do.
+fn require_private(folder: &Path) -> io::Result<()> {
+    let found = folder.symlink_metadata().map_err(|error| explain(error, folder.display()))?;
+    if found.is_dir()
+        && found.uid() == rustix::process::geteuid().as_raw()
+        && found.mode() & 0o077 == 0
+    {
+        return Ok(());
+    }
+    let message = format!("{} must be a folder that is private to you", folder.display());
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
+}
+
+/// FNV-1a. Every release has to arrive at the same name, which std's hasher does not promise.
+fn digest(path: &Path) -> String {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", path.as_os_str().as_bytes().iter().fold(0xcbf2_9ce4_8422_2325, step))
+}

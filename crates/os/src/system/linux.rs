@@ -1,0 +1,145 @@
+//! Linux: `/proc`, `memfd` and `pidfd`.
+
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{FallocateFlags, MemfdFlags};
+use rustix::net::{RecvFlags, SendFlags};
+use rustix::process::{Pid, PidfdFlags};
+
+use crate::process::{MAX_RELATIVES, Process};
+
+pub const SEND_FLAGS: SendFlags = SendFlags::NOSIGNAL;
+pub const RECEIVE_FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+/// The default of `fs.nr_open`.
+pub const MAX_DESCRIPTORS: u64 = 1 << 20;
+/// How many ids are tried, after a group's leader and before the newest process, on kernels
+/// that do not list a process's children.
+const PROBED_IDS: u32 = 256;
+
+/// A process without its arguments and directory. Zombies and threads give `None`.
+pub fn outline(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields: Vec<&str> = rest.split(' ').collect();
+    // Numbered as in proc_pid_stat(5).
+    let field = |number: usize| fields.get(number - 3).copied();
+    let (state, exit_signal) = (field(3)?, field(38)?);
+    if matches!(state, "Z" | "X") || exit_signal == "-1" {
+        return None;
+    }
+    Some(Process {
+        pid,
+        parent: field(4)?.parse().ok()?,
+        group: field(5)?.parse().ok()?,
+        name: name.to_owned(),
+        start_time: field(22)?.parse().ok()?,
+        ..Process::default()
+    })
+}
+
+pub fn argv(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    // A program that renames itself pads the rest with NULs.
+    let line = String::from_utf8_lossy(&line);
+    line.trim_end_matches('\0').split_terminator('\0').map(str::to_owned).collect()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Ids that are in the group, possibly with threads among them.
+pub fn group_candidates(group: u32) -> Vec<u32> {
+    // SAFETY: `getpgid` takes any number.
+    let in_group = |pid: &u32| unsafe { libc::getpgid(pid.cast_signed()) } == group.cast_signed();
+    let leader = outline(group).filter(|_| Path::new("/proc/thread-self/children").exists());
+    let Some(leader) = leader else {
+        return nearby_ids(group).filter(in_group).collect();
+    };
+    // The other commands of a pipeline are the leader's siblings. The keeper's children are
+    // left out, as each leads a session and there may be a thousand.
+    let mut found = vec![group];
+    if crate::process::session_leader(group) != Some(group) {
+        found.extend(children(leader.parent).filter(|pid| *pid != group && in_group(pid)));
+    }
+    let mut visited = 0;
+    while visited < found.len().min(MAX_RELATIVES) {
+        found.extend(children(found[visited]).filter(in_group));
+        visited += 1;
+    }
+    found
+}
+
+fn children(pid: u32) -> impl Iterator<Item = u32> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    threads.flat_map(|thread| {
+        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect::<Vec<u32>>()
+    })
+}
+
+/// Ids are handed out in order, so a group's members started soon after its leader or just now.
+fn nearby_ids(leader: u32) -> impl Iterator<Item = u32> {
+    let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let newest = load.split_whitespace().last().and_then(|pid| pid.parse().ok()).unwrap_or(leader);
+    let early = leader..leader.saturating_add(PROBED_IDS);
+    let recent = newest.saturating_sub(PROBED_IDS).max(1)..=newest;
+    early.clone().chain(recent.filter(move |pid| !early.contains(pid)))
+}
+
+pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
+    Ok(rustix::process::pidfd_open(pid, PidfdFlags::empty())?)
+}
+
+pub fn running_binary() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}
+
+pub fn path_to_run(binary: &File) -> Option<PathBuf> {
+    Some(format!("/proc/self/fd/{}", binary.as_raw_fd()).into())
+}
+
+pub fn peer_user(socket: BorrowedFd<'_>) -> io::Result<u32> {
+    Ok(peer(socket)?.uid)
+}
+
+pub fn peer_pid(socket: BorrowedFd<'_>) -> Option<u32> {
+    u32::try_from(peer(socket).ok()?.pid).ok().filter(|&pid| pid > 0)
+}
+
+/// Through libc, because a peer in another PID namespace has id 0, which rustix cannot hold.
+fn peer(socket: BorrowedFd<'_>) -> io::Result<libc::ucred> {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut len = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: `peer` is the type that this option writes, and `len` is its size.
+    let status = unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_PEERCRED,
+            (&raw mut peer).cast(),
+            &mut len,
+        )
+    };
+    if status == 0 { Ok(peer) } else { Err(io::Error::last_os_error()) }
+}
+
+pub fn anonymous_memory() -> io::Result<OwnedFd> {
+    Ok(rustix::fs::memfd_create("muster", MemfdFlags::CLOEXEC)?)
+}
+
+/// Faults in all the pages with one call. Kernels before 5.14 refuse.
+pub fn populate(pages: &mut [u8]) -> bool {
+    // SAFETY: the memory is ours, and this advice does not change its contents.
+    unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_POPULATE_WRITE) == 0 }
+}
+
+pub fn punch_hole(memory: BorrowedFd<'_>, range: &Range<usize>) -> bool {
+    let mode = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+    rustix::fs::fallocate(memory, mode, range.start as u64, range.len() as u64).is_ok()
+}

@@ -1,0 +1,176 @@
+//! macOS: `libproc`, POSIX shared memory and `kqueue`.
+
+use std::ffi::{CStr, OsStr};
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{mem, ptr};
+
+use rustix::net::{RecvFlags, SendFlags};
+use rustix::process::Pid;
+use rustix::shm;
+
+use crate::process::{MAX_RELATIVES, Process};
+
+pub const SEND_FLAGS: SendFlags = SendFlags::empty();
+pub const RECEIVE_FLAGS: RecvFlags = RecvFlags::empty();
+/// `OPEN_MAX`, above which `setrlimit` refuses.
+pub const MAX_DESCRIPTORS: u64 = 10_240;
+
+/// A process without its arguments and directory. Zombies give `None`.
+pub fn outline(pid: u32) -> Option<Process> {
+    // SAFETY: this flavour fills a `proc_bsdinfo`.
+    let info: libc::proc_bsdinfo = unsafe { pid_info(pid, libc::PROC_PIDTBSDINFO) }?;
+    (info.pbi_status != libc::SZOMB).then(|| Process {
+        pid,
+        parent: info.pbi_ppid,
+        group: info.pbi_pgid,
+        name: String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned(),
+        start_time: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        ..Process::default()
+    })
+}
+
+pub fn argv(pid: u32) -> Vec<String> {
+    let area = argument_area(pid).unwrap_or_default();
+    // The count, the program's path, NULs for alignment, and then the arguments.
+    let parse = || {
+        let (count, rest) = area.split_first_chunk()?;
+        let rest = &rest[CStr::from_bytes_until_nul(rest).ok()?.count_bytes()..];
+        let arguments = rest.split(|&byte| byte == 0).skip_while(|piece| piece.is_empty());
+        let arguments = arguments.take(u32::from_ne_bytes(*count) as usize);
+        Some(arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect())
+    };
+    parse().unwrap_or_default()
+}
+
+fn argument_area(pid: u32) -> Option<Vec<u8>> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.try_into().ok()?];
+    let mut len = 0;
+    // SAFETY: the first call only reports the size; the second writes at most `len` bytes.
+    unsafe {
+        check(libc::sysctl(name.as_mut_ptr(), 3, ptr::null_mut(), &mut len, ptr::null_mut(), 0))
+            .ok()?;
+        let mut area = vec![0u8; len];
+        check(libc::sysctl(
+            name.as_mut_ptr(),
+            3,
+            area.as_mut_ptr().cast(),
+            &mut len,
+            ptr::null_mut(),
+            0,
+        ))
+        .ok()?;
+        area.truncate(len);
+        Some(area)
+    }
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    // SAFETY: this flavour fills a `proc_vnodepathinfo`.
+    let info: libc::proc_vnodepathinfo = unsafe { pid_info(pid, libc::PROC_PIDVNODEPATHINFO) }?;
+    let path = until_nul(info.pvi_cdir.vip_path.as_flattened());
+    (!path.is_empty()).then(|| OsStr::from_bytes(&path).into())
+}
+
+/// # Safety
+/// `T` must be the plain C structure that `flavor` fills.
+unsafe fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
+    let size = size_of::<T>() as libc::c_int;
+    // SAFETY: zeroes are a valid `T`, and the kernel writes at most `size` bytes.
+    unsafe {
+        let mut info: T = mem::zeroed();
+        (libc::proc_pidinfo(pid.try_into().ok()?, flavor, 0, (&raw mut info).cast(), size) == size)
+            .then_some(info)
+    }
+}
+
+fn until_nul(text: &[libc::c_char]) -> Vec<u8> {
+    text.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect()
+}
+
+/// Ids that are in the group.
+pub fn group_candidates(group: u32) -> Vec<u32> {
+    let mut pids = [0u32; MAX_RELATIVES];
+    let size = size_of_val(&pids) as libc::c_int;
+    // SAFETY: the kernel writes at most `size` bytes of process ids.
+    unsafe { libc::proc_listpgrppids(group.cast_signed(), pids.as_mut_ptr().cast(), size) };
+    pids.into_iter().filter(|&pid| pid != 0).collect()
+}
+
+pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
+    let exit = libc::kevent {
+        ident: pid.as_raw_pid() as usize,
+        filter: libc::EVFILT_PROC,
+        flags: libc::EV_ADD,
+        fflags: libc::NOTE_EXIT,
+        data: 0,
+        udata: ptr::null_mut(),
+    };
+    // SAFETY: `kqueue` returns a descriptor that nothing else owns, and `exit` is one valid change.
+    unsafe {
+        let queue = OwnedFd::from_raw_fd(check(libc::kqueue())?);
+        check(libc::kevent(queue.as_raw_fd(), &exit, 1, ptr::null_mut(), 0, ptr::null()))?;
+        Ok(queue)
+    }
+}
+
+pub fn running_binary() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// macOS cannot run a file by its descriptor.
+pub fn path_to_run(_binary: &File) -> Option<PathBuf> {
+    None
+}
+
+pub fn peer_user(socket: BorrowedFd<'_>) -> io::Result<u32> {
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: both pointers are to integers of the right type.
+    check(unsafe { libc::getpeereid(socket.as_raw_fd(), &mut user, &mut group) })?;
+    Ok(user)
+}
+
+pub fn peer_pid(socket: BorrowedFd<'_>) -> Option<u32> {
+    let mut pid: libc::pid_t = 0;
+    let mut len = size_of_val(&pid) as libc::socklen_t;
+    // SAFETY: `pid` is the type that this option writes, and `len` is its size.
+    let status = unsafe {
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_LOCAL,
+            libc::LOCAL_PEERPID,
+            (&raw mut pid).cast(),
+            &mut len,
+        )
+    };
+    check(status).ok().and(pid.try_into().ok())
+}
+
+pub fn anonymous_memory() -> io::Result<OwnedFd> {
+    // The name may have 31 bytes, and is needed only until it is unlinked.
+    let nanos = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let name = format!("/muster-{}-{nanos}", std::process::id());
+    let flags = shm::OFlags::CREATE | shm::OFlags::EXCL | shm::OFlags::RDWR;
+    let memory = shm::open(&name, flags, shm::Mode::RUSR | shm::Mode::WUSR)?;
+    shm::unlink(&name)?;
+    Ok(memory)
+}
+
+/// macOS has no call for this.
+pub fn populate(_pages: &mut [u8]) -> bool {
+    false
+}
+
+/// macOS cannot take pages out of a shared memory object.
+pub fn punch_hole(_memory: BorrowedFd<'_>, _range: &Range<usize>) -> bool {
+    false
+}
+
+fn check(status: libc::c_int) -> io::Result<libc::c_int> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
+}
