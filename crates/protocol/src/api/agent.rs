@@ -1,0 +1,160 @@
+//! Parameters and records of agents: driving them, and their own reports.
+//!
+//! A `target` is an agent's name, or the id of its pane.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{PaneInfo, ReadFormat, ReadSource, Status, TextMap, Verdict};
+
+records! {
+    struct AgentInfo {
+        #[serde(flatten)]
+        pane: PaneInfo,
+        name?: Option<String>,
+        /// A server-wide counter, as of this agent's last change of state.
+        state_change_seq: u64,
+        launch_pending?: bool,
+        interactive_ready?: bool,
+        screen_detection_skipped?: bool,
+        /// The dialog that a blocked agent shows.
+        question?: Option<Question>,
+        queued_prompts?: usize,
+    }
+
+    #[derive(Default)]
+    struct Question {
+        /// Differs for another question; `agent.answer` takes it as `question`.
+        id: String,
+        text: String,
+        /// `agent.answer` counts these from 1.
+        options: Vec<String>,
+    }
+
+    struct AgentTarget { target: String }
+
+    #[derive(Default)]
+    struct AgentRead {
+        target: String,
+        source: ReadSource,
+        lines?: Option<usize>,
+        format?: ReadFormat,
+        before_row?: Option<u64>,
+    }
+
+    #[derive(Default)]
+    struct AgentWait {
+        target: String,
+        /// Any of these ends the wait. Default: idle, done or blocked.
+        until?: Vec<Until>,
+        timeout_ms?: Option<u64>,
+    }
+
+    #[derive(Default)]
+    struct AgentStart {
+        name: String,
+        /// An agent's id or alias, such as `claude`.
+        kind: String,
+        /// A pane whose shell is idle. Without it, the agent gets a new tab.
+        pane_id?: Option<String>,
+        args?: Vec<String>,
+        /// How long it may take to get ready. Default: 30,000.
+        timeout_ms?: Option<u64>,
+        /// Reply only once the agent is ready for a prompt.
+        wait?: bool,
+        /// Where the new tab goes.
+        workspace_id?: Option<String>,
+        /// The new tab's directory.
+        cwd?: Option<String>,
+        /// Variables for the new tab.
+        env?: TextMap,
+        focus?: bool,
+    }
+
+    #[derive(Default)]
+    struct AgentPrompt {
+        target: String,
+        text: String,
+        /// Reply only once the turn has ended.
+        wait?: Option<PromptWait>,
+        /// Deliver it when the agent is next idle.
+        queue?: bool,
+    }
+
+    #[derive(Default)]
+    struct PromptWait { until?: Vec<Until>, timeout_ms?: Option<u64> }
+
+    /// Either `option` or `text`.
+    #[derive(Default)]
+    struct AgentAnswer {
+        target: String,
+        /// An option of the question, from 1.
+        option?: Option<usize>,
+        /// An option's words, or the answer to a question that has no options.
+        text?: Option<String>,
+        /// The `id` of the question that was seen. Any other question is not answered.
+        question?: Option<String>,
+    }
+
+    struct AgentSendKeys { target: String, keys: Vec<String> }
+
+    struct AgentRename {
+        target: String,
+        /// Left out, it clears the name.
+        name?: Option<String>,
+    }
+
+    struct PaneReportAgent {
+        pane_id: String,
+        source: String,
+        agent: String,
+        state: ReportedState,
+        message?: Option<String>,
+        seq?: Option<u64>,
+        agent_session_id?: Option<String>,
+        agent_session_path?: Option<String>,
+    }
+
+    #[derive(Default)]
+    struct PaneReportAgentSession {
+        pane_id: String,
+        source: String,
+        agent: String,
+        seq?: Option<u64>,
+        agent_session_id?: Option<String>,
+        agent_session_path?: Option<String>,
+        session_start_source?: Option<String>,
+    }
+
+    struct PaneReleaseAgent { pane_id: String, source: String, agent: String, seq?: Option<u64> }
+
+    #[derive(Default)]
+    struct PaneClearAgentAuthority { pane_id: String, source?: Option<String>, seq?: Option<u64> }
+}
+
+words! {
+    /// A status other than `done`, which only the server can know.
+    enum ReportedState { Idle, Working, Blocked, Unknown }
+
+    /// Where an agent's last reply was taken from.
+    enum ReplySource { Hook, Screen }
+}
+
+/// A status or a verdict to wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a status, such as idle, or a verdict, such as verified")]
+pub enum Until {
+    Status(Status),
+    Verdict(Verdict),
+}
+
+impl From<ReportedState> for Status {
+    fn from(state: ReportedState) -> Self {
+        match state {
+            ReportedState::Idle => Self::Idle,
+            ReportedState::Working => Self::Working,
+            ReportedState::Blocked => Self::Blocked,
+            ReportedState::Unknown => Self::Unknown,
+        }
+    }
+}

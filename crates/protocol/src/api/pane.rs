@@ -1,0 +1,123 @@
+//! Parameters and records of single panes: what they are, and typing into them.
+
+use super::{Attention, Split, Status, TextMap, Work};
+
+records! {
+    struct PaneInfo {
+        pane_id: String,
+        /// Stays the same when the pane moves.
+        terminal_id: String,
+        workspace_id: String,
+        tab_id: String,
+        focused: bool,
+        agent_status: Status,
+        /// Counts changes of the stripped terminal title and of the tokens.
+        revision: u64,
+        cwd?: Option<String>,
+        foreground_cwd?: Option<String>,
+        label?: Option<String>,
+        agent?: Option<String>,
+        display_agent?: Option<String>,
+        title?: Option<String>,
+        terminal_title?: Option<String>,
+        terminal_title_stripped?: Option<String>,
+        state_labels?: TextMap,
+        tokens?: TextMap,
+        agent_session?: Option<AgentSession>,
+        scroll?: Option<Scroll>,
+        attention?: Option<Attention>,
+        work?: Option<Work>,
+    }
+
+    /// The conversation that an agent reported, to resume it by.
+    struct AgentSession { source: String, agent: String, kind: SessionKind, value: String }
+
+    #[derive(Copy, Default)]
+    struct Scroll { offset_from_bottom: usize, max_offset_from_bottom: usize, viewport_rows: usize }
+
+    #[derive(Default)]
+    struct ProcessInfo {
+        pane_id: String,
+        shell_pid?: Option<u32>,
+        foreground_process_group_id?: Option<u32>,
+        tty?: Option<String>,
+        foreground_processes?: Vec<Process>,
+    }
+
+    #[derive(Default)]
+    struct Process {
+        pid: u32,
+        name: String,
+        argv0?: Option<String>,
+        argv?: Vec<String>,
+        cmdline?: Option<String>,
+        cwd?: Option<String>,
+    }
+
+    struct PaneTarget { pane_id: String }
+
+    /// A pane, by default the focused one.
+    #[derive(Default)]
+    struct PaneOrFocused { pane_id?: Option<String> }
+
+    #[derive(Default)]
+    struct PaneCurrent { caller_pane_id?: Option<String> }
+
+    struct PaneSplit {
+        direction: Split,
+        /// The pane to split. Default: the focused pane of the tab, workspace or session.
+        target_pane_id?: Option<String>,
+        tab_id?: Option<String>,
+        workspace_id?: Option<String>,
+        /// The share that the split pane keeps. Default: 0.5.
+        ratio?: Option<f32>,
+        cwd?: Option<String>,
+        env?: TextMap,
+        focus?: bool,
+        right_click?: RightClick,
+        /// A program and its arguments, to run instead of the shell.
+        command?: Option<Vec<String>>,
+    }
+
+    struct PaneRename {
+        pane_id: String,
+        /// Blank or left out clears the label.
+        label?: Option<String>,
+    }
+
+    struct PaneInputSet { pane_id: String, right_click: RightClick }
+
+    struct PaneSendText { pane_id: String, text: String }
+
+    struct PaneSendKeys { pane_id: String, keys: Vec<String> }
+
+    /// The text, as a paste, and then the keys.
+    #[derive(Default)]
+    struct PaneSendInput { pane_id: String, text?: String, keys?: Vec<String> }
+}
+
+words! {
+    enum SessionKind { Id, Path }
+
+    /// Who receives a pane's right clicks: the multiplexer or the program.
+    #[derive(Default)]
+    enum RightClick { #[default] #[serde(alias = "muster")] Herdr, Pane }
+}
+
+impl PaneSplit {
+    /// Splits the focused pane in half and starts a shell there, in the background.
+    pub fn new(direction: Split) -> Self {
+        Self {
+            direction,
+            target_pane_id: None,
+            tab_id: None,
+            workspace_id: None,
+            ratio: None,
+            cwd: None,
+            env: TextMap::new(),
+            focus: false,
+            right_click: RightClick::default(),
+            command: None,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Parameters and records about the server as a whole.
+
+use super::{AgentInfo, Geometry, PaneInfo, PaneSelectionRead, TabInfo, WorkspaceInfo};
+
+records! {
+    struct Capabilities { live_handoff: bool, detached_server_daemon: bool }
+
+    #[derive(Default)]
+    struct ServerLiveHandoff {
+        /// The executable of the new server.
+        import_exe?: Option<String>,
+        expected_protocol?: Option<u32>,
+        expected_version?: Option<String>,
+    }
+
+    /// The whole session at one moment.
+    struct Snapshot {
+        version: String,
+        protocol: u32,
+        workspaces: Vec<WorkspaceInfo>,
+        tabs: Vec<TabInfo>,
+        panes: Vec<PaneInfo>,
+        layouts: Vec<Geometry>,
+        agents: Vec<AgentInfo>,
+        focused_workspace_id?: Option<String>,
+        focused_tab_id?: Option<String>,
+        focused_pane_id?: Option<String>,
+        /// The newest event that this snapshot reflects; subscribe with it as `since_seq`.
+        seq?: u64,
+    }
+
+    /// Where an agent's detection rules came from.
+    #[derive(Default)]
+    struct ManifestInfo {
+        agent: String,
+        source: String,
+        /// `bundled` or `local override`.
+        source_kind: String,
+        /// Always false: muster downloads no manifests.
+        local_override_shadowing_remote: bool,
+        active_version?: Option<String>,
+        warning?: Option<String>,
+    }
+
+    #[derive(Default)]
+    struct NotificationShow {
+        title: String,
+        body?: Option<String>,
+        position?: Option<Corner>,
+        sound?: Sound,
+    }
+
+    struct ClientWindowTitleSet { title: String }
+
+    struct IntegrationTarget {
+        /// An agent's id, such as `claude`.
+        target: String,
+    }
+
+    struct IntegrationDetails { messages: Vec<String> }
+
+    struct IntegrationInfo {
+        target: String,
+        label: String,
+        command: String,
+        /// The agent's command is on the server's PATH.
+        available: bool,
+        state: IntegrationState,
+    }
+
+    #[derive(Default)]
+    struct CommandInvoke {
+        /// A `[[keys.command]]` entry by its key, description or position from 0, or a plugin action.
+        command_id: String,
+        workspace_id?: Option<String>,
+        tab_id?: Option<String>,
+        pane_id?: Option<String>,
+        selection?: Option<PaneSelectionRead>,
+    }
+}
+
+words! {
+    enum ReloadStatus { Applied, Partial, Failed }
+
+    enum Corner {
+        #[serde(rename = "top-left")] TopLeft,
+        #[serde(rename = "top-right")] TopRight,
+        #[serde(rename = "bottom-left")] BottomLeft,
+        #[serde(rename = "bottom-right")] BottomRight,
+    }
+
+    #[derive(Default)]
+    enum Sound { #[default] None, Done, Request }
+
+    enum NotificationReason { Shown, Disabled, RateLimited, NoForegroundClient, Busy }
+
+    enum WindowTitleReason { Set, Cleared, NoForegroundClient }
+
+    enum IntegrationState { NotInstalled, Current, Outdated }
+}

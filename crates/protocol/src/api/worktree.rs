@@ -1,0 +1,82 @@
+//! Parameters and records of git worktrees. All paths are absolute.
+
+records! {
+    /// The checkout that a workspace stands for.
+    struct Origin {
+        /// The git directory that the repository's worktrees share.
+        repo_key: String,
+        repo_name: String,
+        repo_root: String,
+        checkout_path: String,
+        is_linked_worktree: bool,
+    }
+
+    #[derive(Default)]
+    struct WorktreeInfo {
+        path: String,
+        branch?: Option<String>,
+        label: String,
+        is_bare: bool,
+        is_detached: bool,
+        is_prunable: bool,
+        is_linked_worktree: bool,
+        open_workspace_id?: Option<String>,
+        /// The first of the ports that are this worktree's own.
+        port?: Option<u16>,
+    }
+
+    struct WorktreeSource {
+        repo_key: String,
+        repo_name: String,
+        repo_root: String,
+        source_checkout_path: String,
+        source_workspace_id?: Option<String>,
+    }
+
+    /// What was done to make a new worktree ready to run.
+    #[derive(Default)]
+    struct Preparation {
+        /// The ignored files that were copied from the main checkout.
+        copied?: Vec<String>,
+        setup?: Option<Setup>,
+        warnings?: Vec<String>,
+    }
+
+    #[derive(Default)]
+    struct WorktreeList { workspace_id?: Option<String>, cwd?: Option<String> }
+
+    #[derive(Default)]
+    struct WorktreeCreate {
+        workspace_id?: Option<String>,
+        cwd?: Option<String>,
+        /// An existing local branch, or the name of a new one.
+        branch?: Option<String>,
+        /// Where a new branch starts. Default: `HEAD`.
+        base?: Option<String>,
+        path?: Option<String>,
+        label?: Option<String>,
+        focus?: bool,
+    }
+
+    #[derive(Default)]
+    struct WorktreeOpen {
+        workspace_id?: Option<String>,
+        cwd?: Option<String>,
+        path?: Option<String>,
+        branch?: Option<String>,
+        label?: Option<String>,
+        focus?: bool,
+    }
+
+    #[derive(Default)]
+    struct WorktreeRemove {
+        workspace_id: String,
+        /// Remove it even with uncommitted or unmerged work.
+        force?: bool,
+    }
+}
+
+words! {
+    /// What became of the project's set-up command.
+    enum Setup { Started, NeedsTrust }
+}
