@@ -1,10 +1,12 @@
 //! The `muster` command line: parses arguments and hands each command to its module.
 
+mod call;
 mod context;
 mod herdr;
 mod hooks;
 mod ledger;
 mod lifecycle;
+mod output;
 mod remote;
 mod route;
 mod settings;

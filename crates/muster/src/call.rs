@@ -1,0 +1,129 @@
+//! Blocking calls of a session's JSON API. They never start a server.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use muster_os::paths::Paths;
+use muster_os::socket;
+use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
+use serde_json::Value;
+
+use crate::context::Context;
+
+/// The way to one session's server. Each call is one connection.
+#[derive(Clone)]
+pub struct Api {
+    socket: PathBuf,
+    timeout: Option<Duration>,
+}
+
+impl Api {
+    /// The session that the command line or the environment names.
+    pub fn new(context: &Context) -> Result<Self, ApiError> {
+        Ok(Self::at(&paths(context)?))
+    }
+
+    pub fn at(paths: &Paths) -> Self {
+        Self { socket: paths.api_socket.clone(), timeout: None }
+    }
+
+    /// Gives up with `timeout` on a server that stays silent for this long.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Fails with `server_not_running` if there is no server.
+    pub fn call(&self, method: Method) -> Result<Reply, ApiError> {
+        Response::parse(self.open(method)?.reply_line()?.as_bytes())
+    }
+
+    /// The `result` object as the server sent it, with any fields that this build does not know.
+    pub fn call_json(&self, method: Method) -> Result<Value, ApiError> {
+        self.open(method)?.result()
+    }
+
+    /// Calls a method that keeps the connection, and gives its result and the lines that follow.
+    pub fn stream(&self, method: Method) -> Result<(Value, Lines), ApiError> {
+        let mut lines = self.open(method)?;
+        Ok((lines.result()?, lines))
+    }
+
+    fn open(&self, method: Method) -> Result<Lines, ApiError> {
+        let request = Request { id: request_id(&method), method }.to_line();
+        if request.len() > MAX_REQUEST_BYTES {
+            return Err(ApiError::invalid_request("the request is larger than the limit of 1 MiB"));
+        }
+        let mut stream = socket::connect(&self.socket).map_err(|error| {
+            let path = self.socket.display();
+            if socket::is_absent(&error) {
+                let message = format!("no server is running at {path}; `muster` starts one");
+                ApiError::new("server_not_running", message)
+            } else {
+                ApiError::new("server_unavailable", format!("cannot connect to {path}: {error}"))
+            }
+        })?;
+        if self.timeout.is_some() {
+            stream.set_read_timeout(self.timeout).map_err(lost)?;
+            stream.set_write_timeout(self.timeout).map_err(lost)?;
+        }
+        stream.write_all(&request).map_err(lost)?;
+        Ok(Lines(BufReader::new(stream)))
+    }
+}
+
+/// The places of the session that the command line or the environment names.
+pub fn paths(context: &Context) -> Result<Paths, ApiError> {
+    Paths::resolve(context.session.as_deref()).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidInput => ApiError::new("invalid_session_name", error),
+        _ => ApiError::new("internal_error", error),
+    })
+}
+
+/// The id of the command line's requests, such as `cli:pane:get`.
+pub fn request_id(method: &Method) -> String {
+    format!("cli:{}", method.name().replace('.', ":"))
+}
+
+/// The JSON lines of a connection, each with its newline, until the server closes it.
+pub struct Lines(BufReader<UnixStream>);
+
+impl Lines {
+    fn reply_line(&mut self) -> Result<String, ApiError> {
+        self.next().unwrap_or_else(|| Err(lost(io::ErrorKind::UnexpectedEof.into())))
+    }
+
+    fn result(&mut self) -> Result<Value, ApiError> {
+        #[derive(serde::Deserialize)]
+        struct Parts {
+            #[serde(default)]
+            result: Value,
+            error: Option<ApiError>,
+        }
+        let parts: Parts =
+            serde_json::from_str(&self.reply_line()?).map_err(ApiError::protocol_mismatch)?;
+        parts.error.map_or(Ok(parts.result), Err)
+    }
+}
+
+impl Iterator for Lines {
+    type Item = Result<String, ApiError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut line = String::new();
+        match self.0.read_line(&mut line) {
+            Ok(_) => line.ends_with('\n').then_some(Ok(line)),
+            Err(error) => Some(Err(lost(error))),
+        }
+    }
+}
+
+fn lost(error: io::Error) -> ApiError {
+    match error.kind() {
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
+            ApiError::new("timeout", "the server did not answer in time")
+        }
+        _ => ApiError::new("server_unavailable", format!("lost the server's connection: {error}")),
+    }
+}

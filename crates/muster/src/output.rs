@@ -1,0 +1,104 @@
+//! What commands print: text and tables for people, JSON for programs.
+
+use std::fmt::{self, Display};
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use muster_protocol::api::ApiError;
+use serde::Serialize;
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+// Not a doc comment, which clap would show as the help of each command that flattens this.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Output {
+    /// Print JSON instead of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `{"result": ...}` under `--json`, and else the text for people.
+    pub fn result<T: Display>(
+        self,
+        result: &impl Serialize,
+        text: impl FnOnce() -> T,
+    ) -> anyhow::Result<ExitCode> {
+        #[derive(Serialize)]
+        struct Envelope<T> {
+            result: T,
+        }
+        if self.json { print_json(&Envelope { result }) } else { print_text(text()) }
+    }
+
+    /// Reports a refusal on standard error, under `--json` as `{"error": {code, message}}`.
+    pub fn refuse(self, error: &ApiError) -> ExitCode {
+        if self.json {
+            eprintln!("{}", json!({ "error": error }));
+        } else {
+            eprintln!("muster: {}", printable(&error.message));
+        }
+        ExitCode::FAILURE
+    }
+}
+
+pub fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// Prints bytes as they are, in one write.
+pub fn print_raw(bytes: impl AsRef<[u8]>) -> anyhow::Result<ExitCode> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush());
+    written.context("cannot write to standard output")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints one line of JSON.
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<ExitCode> {
+    print_raw(serde_json::to_string(value)? + "\n")
+}
+
+/// Prints whole lines, in which no text of a user or an agent can act as an escape sequence.
+pub fn print_text(text: impl Display) -> anyhow::Result<ExitCode> {
+    let mut text = printable(&text.to_string());
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    print_raw(text)
+}
+
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+}
+
+/// Rows under a heading, in aligned columns.
+pub struct Table<const COLUMNS: usize> {
+    rows: Vec<[String; COLUMNS]>,
+}
+
+impl<const COLUMNS: usize> Table<COLUMNS> {
+    pub fn new(
+        heading: [&str; COLUMNS],
+        rows: impl IntoIterator<Item = [String; COLUMNS]>,
+    ) -> Self {
+        let one_line = |cell: String| printable(&cell.replace(['\n', '\t'], " "));
+        let rows = rows.into_iter().map(|row| row.map(one_line));
+        Self { rows: std::iter::once(heading.map(str::to_owned)).chain(rows).collect() }
+    }
+}
+
+impl<const COLUMNS: usize> Display for Table<COLUMNS> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let widest = |column: usize| self.rows.iter().map(|row| row[column].width()).max();
+        let widths: [usize; COLUMNS] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+        for row in &self.rows {
+            let pad = |(cell, width): (&String, usize)| {
+                format!("{cell}{}", " ".repeat(width - cell.width() + 2))
+            };
+            writeln!(f, "{}", row.iter().zip(widths).map(pad).collect::<String>().trim_end())?;
+        }
+        Ok(())
+    }
+}
