@@ -1,0 +1,39 @@
+//! What is reported about a file: where, how serious, and why.
+
+use std::fmt;
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// A key that has no effect.
+    Warning,
+    /// A value, or the whole file, that was refused.
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// Counted from 1; `None` when the whole file is meant.
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl Diagnostic {
+    /// One line in the form that editors jump to: `config.toml:7: error: reason`.
+    pub fn in_file(&self, file: &Path) -> String {
+        let Diagnostic { severity, line, message } = self;
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let message = message.replace(char::is_control, " ");
+        format!("{}{line}: {severity}: {message}", file.display())
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        })
+    }
+}

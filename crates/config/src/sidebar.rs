@@ -1,0 +1,172 @@
+//! The rows of the sidebar and the tokens that fill them.
+
+use std::collections::BTreeMap;
+
+use toml::de::DeValue;
+
+use crate::Color;
+use crate::schema::{Fields, Value, quoted, suggestion, text};
+
+/// The most rows in one sidebar entry, and the most tokens in one row.
+pub const MAX_SIDEBAR_ROWS: usize = 16;
+
+settings! {
+    Sidebar {
+        agents: AgentRows = AgentRows::default(),
+        spaces: SpaceRows = SpaceRows::default(),
+    }
+}
+
+settings! {
+    AgentRows {
+        /// Blank lines between agents.
+        row_gap: u16 = 0,
+        /// The rows of tokens for each agent.
+        rows: Rows = Rows::plain(&[
+            &[Token::StateIcon, Token::Workspace, Token::Tab],
+            &[Token::Agent, Token::StateText, Token::Age],
+            &[Token::Verdict, Token::Route, Token::Progress],
+            &[Token::Attention],
+        ]),
+        /// Replaces `rows` for an agent id, such as `{ claude = [["state_icon", "terminal_title"]] }`.
+        rows_by_agent: BTreeMap<String, Rows> = BTreeMap::new(),
+    }
+}
+
+impl AgentRows {
+    pub fn rows_for(&self, agent_id: &str) -> &Rows {
+        self.rows_by_agent.get(agent_id).unwrap_or(&self.rows)
+    }
+}
+
+settings! {
+    SpaceRows {
+        /// Blank lines between workspaces.
+        row_gap: u16 = 0,
+        /// The rows of tokens for each workspace.
+        rows: Rows = Rows::plain(&[
+            &[Token::StateIcon, Token::Workspace],
+            &[Token::Branch, Token::GitStatus],
+        ]),
+    }
+}
+
+/// Empty tokens and rows are hidden; tokens are joined by ` · `, or a space after the icon.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rows(pub Vec<Vec<StyledToken>>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StyledToken {
+    pub token: Token,
+    pub fg: Option<Color>,
+    pub bold: Option<bool>,
+    pub dim: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    StateIcon,
+    StateText,
+    Workspace,
+    Tab,
+    Pane,
+    Agent,
+    TerminalTitle,
+    TerminalTitleStripped,
+    Branch,
+    GitStatus,
+    /// How long the agent has been in its state.
+    Age,
+    /// The question that waits, or the last line.
+    Attention,
+    Route,
+    /// Tasks done out of all.
+    Progress,
+    Verdict,
+    /// A reported metadata token, without its `$`.
+    Metadata(String),
+}
+
+pub(crate) const TOKEN_NAMES: [(&str, Token); 15] = [
+    ("state_icon", Token::StateIcon),
+    ("state_text", Token::StateText),
+    ("workspace", Token::Workspace),
+    ("tab", Token::Tab),
+    ("pane", Token::Pane),
+    ("agent", Token::Agent),
+    ("terminal_title", Token::TerminalTitle),
+    ("terminal_title_stripped", Token::TerminalTitleStripped),
+    ("branch", Token::Branch),
+    ("git_status", Token::GitStatus),
+    ("age", Token::Age),
+    ("attention", Token::Attention),
+    ("route", Token::Route),
+    ("progress", Token::Progress),
+    ("verdict", Token::Verdict),
+];
+
+impl Rows {
+    fn plain(rows: &[&[Token]]) -> Rows {
+        Rows(rows.iter().map(|row| row.iter().cloned().map(StyledToken::plain).collect()).collect())
+    }
+}
+
+impl StyledToken {
+    fn plain(token: Token) -> StyledToken {
+        StyledToken { token, fg: None, bold: None, dim: None }
+    }
+}
+
+impl Value for Rows {
+    fn read(value: &DeValue) -> Result<Self, String> {
+        let rows = Vec::<Vec<StyledToken>>::read(value)?;
+        if rows.len() > MAX_SIDEBAR_ROWS || rows.iter().any(|row| row.len() > MAX_SIDEBAR_ROWS) {
+            return Err(format!("at most {MAX_SIDEBAR_ROWS} rows of {MAX_SIDEBAR_ROWS} tokens"));
+        }
+        Ok(Rows(rows))
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        self.0.to_toml()
+    }
+}
+
+impl Value for StyledToken {
+    fn read(value: &DeValue) -> Result<Self, String> {
+        if value.is_str() {
+            return Token::read(value).map(StyledToken::plain);
+        }
+        let fields = Fields::of(value, &["token", "fg", "bold", "dim"])?;
+        Ok(StyledToken {
+            token: fields.required("token")?,
+            fg: fields.optional("fg")?,
+            bold: fields.optional("bold")?,
+            dim: fields.optional("dim")?,
+        })
+    }
+
+    /// Only defaults are written out, and they have no style.
+    fn to_toml(&self) -> Option<String> {
+        self.token.to_toml()
+    }
+}
+
+impl Value for Token {
+    fn read(value: &DeValue) -> Result<Self, String> {
+        let name = text(value)?;
+        if let Some(key) = name.strip_prefix('$').filter(|key| !key.is_empty()) {
+            return Ok(Token::Metadata(key.to_owned()));
+        }
+        let known = TOKEN_NAMES.into_iter().find(|(known, _)| *known == name);
+        known.map(|(_, token)| token).ok_or_else(|| {
+            format!("unknown token {name:?}{}", suggestion(name, TOKEN_NAMES.map(|(name, _)| name)))
+        })
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        match self {
+            Token::Metadata(key) => quoted(&format!("${key}")),
+            named => quoted(TOKEN_NAMES.iter().find(|(_, token)| token == named)?.0),
+        }
+    }
+}
