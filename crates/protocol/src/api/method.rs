@@ -70,6 +70,7 @@ methods! {
     "integration.list" => IntegrationList(Empty),
     "integration.install" => IntegrationInstall(IntegrationTarget),
     "integration.uninstall" => IntegrationUninstall(IntegrationTarget),
+    "hook.report" => HookReport(HookReport),
     "command.invoke" => CommandInvoke(CommandInvoke),
 
     "workspace.create" => WorkspaceCreate(WorkspaceCreate),

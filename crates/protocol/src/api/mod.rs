@@ -9,6 +9,7 @@ mod declare;
 
 mod agent;
 mod event;
+mod hook;
 mod layout;
 mod message;
 mod metadata;
@@ -25,6 +26,7 @@ mod worktree;
 
 pub use agent::*;
 pub use event::*;
+pub use hook::*;
 pub use layout::*;
 pub use message::*;
 pub use metadata::*;

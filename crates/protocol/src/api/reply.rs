@@ -19,6 +19,7 @@ variants! {
         IntegrationList { integrations: Vec<IntegrationInfo> },
         IntegrationInstall { target: String, details: IntegrationDetails },
         IntegrationUninstall { target: String, details: IntegrationDetails },
+        HookOutcome { outcome: HookOutcome },
 
         WorkspaceCreated { workspace: WorkspaceInfo, tab: TabInfo, root_pane: PaneInfo },
         WorkspaceList { workspaces: Vec<WorkspaceInfo> },
