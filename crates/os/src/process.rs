@@ -54,6 +54,16 @@ pub fn group_members(group: u32) -> Vec<Process> {
     members
 }
 
+/// The other processes that started with `name=value` in their environment, which finds even
+/// descendants that left their session. This scans the process table, so it is for rare use.
+pub fn with_variable(name: &str, value: &str) -> Vec<u32> {
+    let wanted = format!("{name}={value}");
+    let has_it = |&pid: &u32| {
+        system::environment(pid).split(|&byte| byte == 0).any(|entry| entry == wanted.as_bytes())
+    };
+    system::all_pids().into_iter().filter(|&pid| pid != std::process::id()).filter(has_it).collect()
+}
+
 /// A process's working directory.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     system::cwd(pid)

@@ -48,6 +48,25 @@ pub fn argv(pid: u32) -> Vec<String> {
     parse().unwrap_or_default()
 }
 
+/// Entries that each end in NUL.
+pub fn environment(pid: u32) -> Vec<u8> {
+    let area = argument_area(pid).unwrap_or_default();
+    let Some((count, rest)) = area.split_first_chunk() else { return Vec::new() };
+    let after_path = rest.split(|&byte| byte == 0).skip(1).skip_while(|piece| piece.is_empty());
+    after_path.skip(u32::from_ne_bytes(*count) as usize).collect::<Vec<_>>().join(&0)
+}
+
+pub fn all_pids() -> Vec<u32> {
+    // SAFETY: the first call only counts; the second writes at most `size` bytes of process ids.
+    unsafe {
+        // With room for those that start between the calls.
+        let mut pids = vec![0u32; 2 * libc::proc_listallpids(ptr::null_mut(), 0).max(0) as usize];
+        let size = size_of_val(&pids[..]) as libc::c_int;
+        libc::proc_listallpids(pids.as_mut_ptr().cast(), size);
+        pids.into_iter().filter(|&pid| pid != 0).collect()
+    }
+}
+
 fn argument_area(pid: u32) -> Option<Vec<u8>> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.try_into().ok()?];
     let mut len = 0;

@@ -1,0 +1,112 @@
+//! Each test ends a server at one point, by mapping the same memory anew.
+
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+
+use super::*;
+
+fn feed(journal: &mut Journal, bytes: &[u8]) {
+    let (mut program, pty) = UnixStream::pair().unwrap();
+    for chunk in bytes.chunks(MIN_READ) {
+        program.write_all(chunk).unwrap();
+        assert_eq!(journal.read_from(&pty).unwrap(), chunk);
+    }
+}
+
+fn successor(journal: Journal) -> Journal {
+    Journal::map(journal.as_fd().try_clone_to_owned().unwrap()).unwrap()
+}
+
+#[test]
+fn output_and_resizes_return_in_order_after_the_checkpoint() {
+    let mut journal = Journal::new().unwrap();
+    feed(&mut journal, b"before the checkpoints");
+    journal.checkpoint(b"older");
+    journal.checkpoint(b"state");
+    feed(&mut journal, b"one");
+    journal.note_resize(100, 30);
+    feed(&mut journal, b"two");
+    journal.mark_parsed();
+    feed(&mut journal, b"three");
+    let records = vec![
+        Record::Output(b"one".into()),
+        Record::Resize { cols: 100, rows: 30 },
+        Record::Output(b"two".into()),
+        Record::Unparsed(b"three".into()),
+    ];
+    let expected = Recovered { checkpoint: Some(b"state".into()), records, dropped_output: false };
+    assert_eq!(successor(journal).recover(), expected);
+}
+
+#[test]
+fn a_read_whose_length_was_never_stored_is_found() {
+    let mut journal = Journal::new().unwrap();
+    feed(&mut journal, b"seen");
+    journal.mark_parsed();
+    let before = journal.commit;
+    feed(&mut journal, b"a\0b");
+    journal.store(before);
+    let mut journal = successor(journal);
+    assert_eq!(
+        journal.recover().records,
+        [Record::Output(b"seen".into()), Record::Unparsed(b"a\0b".into())]
+    );
+    journal.finish_replay();
+    feed(&mut journal, b"c");
+    assert_eq!(
+        journal.recover().records,
+        [Record::Output(b"seena\0b".into()), Record::Unparsed(b"c".into())]
+    );
+}
+
+#[test]
+fn output_that_a_checkpoint_covers_is_not_replayed_even_if_it_was_never_wiped() {
+    let mut journal = Journal::new().unwrap();
+    feed(&mut journal, b"covered");
+    journal.store(Commit { wiping: true, ..Commit::default() });
+    assert_eq!(successor(journal).recover().records, []);
+}
+
+#[test]
+fn replays_that_crash_cost_first_the_output_and_then_the_checkpoint() {
+    let mut journal = Journal::new().unwrap();
+    journal.checkpoint(b"state");
+    feed(&mut journal, b"poison");
+    assert!(!journal.blame(STRIKES_TO_DROP), "it was not being replayed");
+    journal.recover();
+
+    let mut journal = successor(journal);
+    assert!(journal.blame(STRIKES_TO_DROP));
+    let expected =
+        Recovered { checkpoint: Some(b"state".into()), records: vec![], dropped_output: true };
+    assert_eq!(journal.recover(), expected);
+
+    let mut journal = successor(journal);
+    assert!(journal.blame(STRIKES_TO_DROP));
+    assert_eq!(journal.recover(), Recovered { checkpoint: None, ..expected });
+}
+
+#[test]
+fn one_kill_during_a_replay_costs_nothing() {
+    let mut journal = Journal::new().unwrap();
+    feed(&mut journal, b"innocent");
+    journal.recover();
+    let mut journal = successor(journal);
+    assert!(!journal.blame(1));
+    assert_eq!(journal.recover().records, [Record::Unparsed(b"innocent".into())]);
+}
+
+#[test]
+fn a_log_that_overflows_keeps_reading_and_admits_the_gap() {
+    let mut journal = Journal::new().unwrap();
+    feed(&mut journal, &vec![b'x'; LOG_BYTES]);
+    assert!(journal.is_full());
+    feed(&mut journal, b"more");
+    let recovered = journal.recover();
+    assert_eq!(
+        (recovered.records, recovered.dropped_output),
+        (vec![Record::Unparsed(b"more".into())], true)
+    );
+    journal.checkpoint(b"state");
+    assert!(!journal.recover().dropped_output);
+}

@@ -1,0 +1,217 @@
+//! The server's side: what it inherits from the keeper, and what it asks of it.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::process::Child;
+
+use muster_os::process::{self, DescriptorLimit, Executable, Prepare};
+
+use crate::journal::{Journal, STRIKES_TO_DROP};
+use crate::protocol::{
+    self, ADOPT_ARGS, Channel, Event, HandedPane, Handover, Holdings, Request, Spawn, Spawned,
+    Start,
+};
+use crate::state::StateSlots;
+
+/// The server's share of a pane whose process the keeper started.
+#[derive(Debug)]
+pub struct KeptPane {
+    /// The master, non-blocking.
+    pub pty: OwnedFd,
+    pub pid: u32,
+    pub journal: Journal,
+}
+
+/// What a server starts with.
+pub struct Inheritance {
+    pub api_listener: UnixListener,
+    pub wire_listener: UnixListener,
+    /// The panes of the last server, by the keys that it chose.
+    pub panes: Vec<(u64, KeptPane)>,
+    /// What the last server gave to [`Link::save_state`].
+    pub state: Option<Vec<u8>>,
+    pub start: Start,
+    /// How many servers in a row died at their start or soon after.
+    pub failed_starts: u32,
+}
+
+/// The connection to the keeper. Its descriptor is readable when there are [`Link::events`].
+pub struct Link {
+    control: Channel,
+    events: UnixStream,
+    partial_event: Vec<u8>,
+    holdings: Holdings,
+    state: StateSlots,
+    keeper_pid: u32,
+    /// A keeper that this server started, and so has to wait for.
+    replacement: Option<Child>,
+    original_limit: DescriptorLimit,
+}
+
+impl Link {
+    /// Takes over from the keeper that started this process. Also raises the descriptor limit.
+    pub fn inherit() -> io::Result<(Self, Inheritance)> {
+        let original_limit = process::raise_descriptor_limit();
+        let control = Channel::inherit()?;
+        let (handover, holdings, events) = control.take_over()?;
+        let strikes =
+            if matches!(handover.start, Start::Crashed { .. }) { STRIKES_TO_DROP } else { 1 };
+        let mut panes = Vec::new();
+        for _ in 0..handover.panes {
+            let (HandedPane { key, pid }, [pty, journal]) = control.take_pane()?;
+            let mut journal = Journal::map(journal)?;
+            if journal.blame(strikes) {
+                log::warn!("dropped the output of process {pid}, which crashed the server again");
+                control.send(&Request::Progress, &[])?;
+            }
+            panes.push((key, KeptPane { pty, pid, journal }));
+        }
+        let state = StateSlots::map(holdings.state.try_clone()?)?;
+        let inheritance = Inheritance {
+            api_listener: holdings.api_listener.try_clone()?,
+            wire_listener: holdings.wire_listener.try_clone()?,
+            panes,
+            state: state.load(),
+            start: handover.start,
+            failed_starts: handover.failed_starts,
+        };
+        let link = Self {
+            control,
+            events,
+            partial_event: Vec::new(),
+            holdings,
+            state,
+            keeper_pid: handover.sender_pid,
+            replacement: None,
+            original_limit,
+        };
+        Ok((link, inheritance))
+    }
+
+    /// Says that this server has started. An upgrade can fall back until then, so nothing may be
+    /// saved in a new format before.
+    pub fn ready(&self) {
+        self.tell(&Request::Ready);
+    }
+
+    pub fn keeper_pid(&self) -> u32 {
+        self.keeper_pid
+    }
+
+    /// Starts a process on a new PTY. A missing directory or program is an error.
+    pub fn spawn(&self, key: u64, spawn: &Spawn) -> io::Result<KeptPane> {
+        let reply = self.request_spawn(key, spawn).map_err(|error| {
+            io::Error::new(error.kind(), format!("the keeper did not answer: {error}"))
+        });
+        let pane = reply.and_then(|(pid, fds)| {
+            let pid = pid.map_err(io::Error::other)?;
+            let [pty, journal] = protocol::exactly(fds)?;
+            let mut journal = Journal::map(journal)?;
+            journal.note_resize(spawn.cols, spawn.rows);
+            Ok(KeptPane { pty, pid, journal })
+        });
+        // The process may run although we could not take it.
+        pane.inspect_err(|_| self.hang_up(key))
+    }
+
+    fn request_spawn(
+        &self,
+        key: u64,
+        spawn: &Spawn,
+    ) -> io::Result<(Result<u32, String>, Vec<OwnedFd>)> {
+        self.control.send(&Request::Spawn { key, spawn: spawn.clone() }, &[])?;
+        loop {
+            // Other keys are late replies to requests that were given up.
+            let (spawned, fds) = self.control.receive::<Spawned>()?;
+            if spawned.key == key {
+                return Ok((spawned.pid, fds));
+            }
+        }
+    }
+
+    /// Has the keeper forget a pane whose process has ended.
+    pub fn release(&self, key: u64) {
+        self.tell(&Request::Release { key });
+    }
+
+    /// Has the keeper end a pane's processes, by HUP, TERM and then KILL, and forget it.
+    pub fn hang_up(&self, key: u64) {
+        self.tell(&Request::HangUp { key });
+    }
+
+    /// All that happened since the last call. Reads until the socket would block.
+    pub fn events(&mut self) -> Vec<Event> {
+        let end = self.events.read_to_end(&mut self.partial_event);
+        let whole =
+            self.partial_event.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let lines = self.partial_event[..whole].split(|&byte| byte == b'\n');
+        let mut events: Vec<Event> =
+            lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        self.partial_event.drain(..whole);
+        if !end.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+            events.push(Event::KeeperLost);
+        }
+        events
+    }
+
+    /// Starts a new keeper and gives it each pane's key, process id, PTY and journal.
+    /// The link has a new descriptor afterwards.
+    pub fn replace_keeper<'a>(
+        &mut self,
+        panes: impl IntoIterator<Item = (u64, u32, BorrowedFd<'a>, &'a Journal)>,
+    ) -> io::Result<()> {
+        let panes: Vec<_> = (panes.into_iter())
+            .map(|(key, pid, pty, journal)| (HandedPane { key, pid }, [pty, journal.as_fd()]))
+            .collect();
+        let binary = Executable::current()?;
+        let mut command = binary.command();
+        command.args(ADOPT_ARGS).own_session().descriptor_limit(self.original_limit);
+        let (control, keeper) = Channel::spawn(command)?;
+        let keeper_pid = keeper.id();
+        if let Some(mut previous) = self.replacement.replace(keeper) {
+            let _ = previous.kill();
+            let _ = previous.wait();
+        }
+        self.events = control.hand_over(
+            &Handover::new(Start::Fresh, 0, panes.len()),
+            &self.holdings,
+            panes,
+        )?;
+        self.partial_event.clear();
+        (self.control, self.keeper_pid) = (control, keeper_pid);
+        Ok(())
+    }
+
+    /// Keeps `state` for the next server, in place of the last. It costs one copy in memory.
+    pub fn save_state(&mut self, state: &[u8]) {
+        if let Err(error) = self.state.save(state) {
+            log::error!("{error}");
+        }
+    }
+
+    /// Ends the session: every pane, and then the keeper. The server should exit now.
+    pub fn finish(&self) {
+        self.holdings.remove_sockets();
+        self.tell(&Request::Finish);
+    }
+
+    /// Has the keeper start `binary` once this server has exited, which it should do now.
+    pub fn upgrade(&self, binary: &Path) -> io::Result<()> {
+        self.control.send(&Request::Upgrade { binary: binary.to_owned() }, &[])
+    }
+
+    /// A dead keeper shows as [`Event::KeeperLost`], and its successor is told the whole state.
+    fn tell(&self, request: &Request) {
+        if let Err(error) = self.control.send(request, &[]) {
+            log::warn!("the keeper missed {request:?}: {error}");
+        }
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.events.as_fd()
+    }
+}
