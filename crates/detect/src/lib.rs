@@ -1,1 +1,56 @@
 //! Agent manifests, their rules, and the state of one agent over time.
+//!
+//! A [`Catalog`] names the agent behind a process and hands out its [`Manifest`]. A [`Tracker`]
+//! applies that manifest to a [`Screen`] whenever the pane prints. Nothing here does I/O or reads
+//! the clock.
+
+mod catalog;
+mod dialog;
+mod explain;
+mod input_box;
+mod manifest;
+mod pattern;
+mod process;
+mod region;
+mod report;
+mod rules;
+mod screen;
+mod source;
+mod tracker;
+mod transcript;
+mod typing;
+
+pub use catalog::{Catalog, Problem};
+pub use dialog::{Dialog, Step};
+pub use explain::{EvaluatedRule, Evidence, Explanation, MatchedRule};
+pub use input_box::Draft;
+pub use manifest::{Manifest, Origin};
+pub use process::Process;
+pub use screen::{Cursor, Look, PlainText, Screen};
+pub use tracker::{Attention, Decider, Reason, Tracker};
+pub use transcript::Reply;
+pub use typing::Typing;
+
+use serde::{Deserialize, Serialize};
+
+/// What an agent is doing. `done` is not here: it is an idle agent that nobody has looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Idle,
+    Working,
+    Blocked,
+    #[default]
+    Unknown,
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Working => "working",
+            Self::Blocked => "blocked",
+            Self::Unknown => "unknown",
+        }
+    }
+}

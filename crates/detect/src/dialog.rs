@@ -1,0 +1,305 @@
+//! Reads the question and the options of the dialog on screen, and says how to choose one.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::Deserialize;
+
+use crate::pattern::{Pattern, matches};
+use crate::region::is_divider;
+use crate::screen::{Screen, Snapshot, is_filled};
+
+/// Marks the option that Enter would choose.
+const POINTERS: [char; 5] = ['❯', '›', '●', '→', '▶'];
+/// Lines above the options that can belong to a dialog.
+const MAX_BODY_LINES: usize = 40;
+
+/// A manifest's `[dialog]` table.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DialogShape {
+    /// The line above a dialog.
+    top: Option<Pattern>,
+    /// Picks what is being asked about, such as a command, from the dialog's text.
+    subject: Option<Pattern>,
+}
+
+impl DialogShape {
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        [&self.top, &self.subject].into_iter().flatten()
+    }
+}
+
+/// How a dialog's options are laid out and chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Menu {
+    /// One under another, with a pointer that the arrow keys move.
+    #[default]
+    List,
+    /// Numbered; typing the number chooses.
+    Digits,
+    /// Side by side, the current one on a background of its own.
+    Buttons,
+    /// `(Y)es/(N)o` or `[y/n]`; a letter and Enter choose.
+    Letters,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dialog {
+    /// One line: the question, and what it is about.
+    pub question: String,
+    /// Empty when the answer is typed, or the options can't be read.
+    pub options: Vec<String>,
+    pub selected: Option<usize>,
+    /// Tells this dialog from any that says something else. Moving the pointer keeps it.
+    pub id: String,
+    menu: Menu,
+}
+
+/// The next thing to send in order to choose an option.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Press this key, and look again once the pointer has moved.
+    Move(&'static str),
+    /// Press these keys; they answer the dialog.
+    Choose(Vec<String>),
+}
+
+/// Options as found on the screen.
+#[derive(Default)]
+struct Options {
+    first_row: usize,
+    labels: Vec<String>,
+    selected: Option<usize>,
+}
+
+impl Dialog {
+    pub(crate) fn read(
+        shape: Option<&DialogShape>,
+        menu: Menu,
+        lines: &Snapshot,
+        screen: &dyn Screen,
+    ) -> Self {
+        let inner: Vec<_> = lines.lines().map(unframed).collect();
+        let options = match menu {
+            Menu::List | Menu::Digits => list(&inner).or_else(|| letters(&inner)),
+            Menu::Buttons => buttons(lines, screen),
+            Menu::Letters => letters(&inner),
+        };
+        let menu = options
+            .as_ref()
+            .map_or(menu, |(menu_found, _)| if menu == Menu::Digits { menu } else { *menu_found });
+        let is_top = |line: &str| match shape {
+            Some(DialogShape { top: top @ Some(_), .. }) => matches(top, line),
+            _ => is_divider(line) || line.trim_start().starts_with('╭'),
+        };
+        let options = options.map_or_else(
+            // The closing edge of a dialog looks like its top.
+            || Options {
+                first_row: lines
+                    .rows_up(lines.len(), is_top)
+                    .nth(1)
+                    .and(lines.rows_up(lines.len(), is_top).next())
+                    .unwrap_or(lines.len()),
+                ..Options::default()
+            },
+            |(_, options)| options,
+        );
+        let end = options.first_row + usize::from(menu == Menu::Letters);
+        let top = lines.rows_up(options.first_row, is_top).next().map_or(0, |row| row + 1);
+        let body: Vec<_> = inner[top.max(end.saturating_sub(MAX_BODY_LINES))..end]
+            .iter()
+            .map(|line| line.trim())
+            .collect();
+
+        let mut question = question(&body);
+        let body = body.join("\n");
+        let subject = shape.and_then(|shape| shape.subject.as_ref()?.capture(&body)).map(one_line);
+        if let Some(subject) = subject.filter(|subject| !question.contains(subject)) {
+            question = format!("{question} {subject}").trim().to_owned();
+        }
+        let mut hasher = DefaultHasher::new();
+        // Rules and spinners change with the width and the time; the words don't.
+        body.chars()
+            .filter(|c| c.is_alphanumeric() || c.is_ascii_punctuation())
+            .for_each(|c| c.hash(&mut hasher));
+        options.labels.len().hash(&mut hasher);
+        options.labels.iter().for_each(|label| label.split(' ').next().hash(&mut hasher));
+        let id = format!("{:012x}", hasher.finish() >> 16);
+        Self { question, options: options.labels, selected: options.selected, id, menu }
+    }
+
+    /// The option with this number, counted from 1, or this label, or the only one that starts so.
+    pub fn find_option(&self, name: &str) -> Option<usize> {
+        let name = name.trim().to_lowercase();
+        if let Ok(number) = name.parse::<usize>() {
+            return number.checked_sub(1).filter(|&index| index < self.options.len());
+        }
+        let labels: Vec<_> = self.options.iter().map(|label| label.to_lowercase()).collect();
+        let mut starting =
+            (0..labels.len()).filter(|&index| !name.is_empty() && labels[index].starts_with(&name));
+        labels
+            .iter()
+            .position(|label| *label == name)
+            .or_else(|| starting.next().filter(|_| starting.next().is_none()))
+    }
+
+    /// `None` when the screen doesn't show where the pointer is.
+    pub fn step_towards(&self, option: usize) -> Option<Step> {
+        let (back, forward) = match self.menu {
+            Menu::Digits => return Some(Step::Choose(vec![(option + 1).to_string()])),
+            Menu::Letters => {
+                let letter = self.options.get(option)?.chars().next()?.to_lowercase().to_string();
+                return Some(Step::Choose(vec![letter, "enter".into()]));
+            }
+            Menu::List => ("up", "down"),
+            Menu::Buttons => ("left", "right"),
+        };
+        Some(match option.cmp(&self.selected?) {
+            std::cmp::Ordering::Less => Step::Move(back),
+            std::cmp::Ordering::Greater => Step::Move(forward),
+            std::cmp::Ordering::Equal => Step::Choose(vec!["enter".into()]),
+        })
+    }
+}
+
+/// A line without the sides of the boxes and the scrollbar around it.
+fn unframed(line: &str) -> &str {
+    let is_side = |c| matches!(c, '│' | '┃' | '█');
+    let line = line.trim_end_matches(|c: char| is_side(c) || c.is_whitespace());
+    let indent = line.len() - line.trim_start_matches(|c: char| is_side(c) || c == ' ').len();
+    line[..indent]
+        .char_indices()
+        .rfind(|&(_, c)| is_side(c))
+        .map_or(line, |(at, c)| &line[at + c.len_utf8()..])
+}
+
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The number and the label of `3. Label`.
+pub(crate) fn numbered(text: &str) -> Option<(usize, &str)> {
+    let (number, label) = text.split_once(". ")?;
+    Some((number.parse().ok()?, label.trim_start()))
+}
+
+/// Whether the line has the pointer, the column where its text starts, and that text.
+fn entry(line: &str) -> (bool, usize, &str) {
+    let pointed = line.trim_start().strip_prefix(POINTERS).filter(|text| text.starts_with(' '));
+    let text = pointed.unwrap_or(line).trim_start();
+    (pointed.is_some(), line[..line.len() - text.len()].chars().count(), text)
+}
+
+/// Without the description that may stand in a column beside it.
+fn label(text: &str) -> String {
+    text.split("  ").next().unwrap_or(text).to_owned()
+}
+
+fn list(lines: &[&str]) -> Option<(Menu, Options)> {
+    let entries: Vec<_> = lines.iter().map(|line| entry(line)).collect();
+    let pointer = entries.iter().rposition(|&(pointed, ..)| pointed);
+    let number = |row: usize| numbered(entries[row].2);
+    let one = (0..entries.len()).rfind(|&row| number(row).is_some_and(|(number, _)| number == 1));
+    let mut options = Options::default();
+    match (one, pointer) {
+        (Some(one), _) if pointer.is_none_or(|row| row < one || number(row).is_some()) => {
+            options.first_row = one;
+            for (row, &(pointed, ..)) in entries.iter().enumerate().skip(one) {
+                if let Some((_, text)) =
+                    number(row).filter(|&(number, _)| number == options.labels.len() + 1)
+                {
+                    options.selected = options.selected.or(pointed.then_some(options.labels.len()));
+                    options.labels.push(label(text));
+                }
+            }
+        }
+        (_, Some(pointer)) => {
+            let aligned =
+                |row: &usize| entries[*row].1 == entries[pointer].1 && is_filled(entries[*row].2);
+            options.first_row = (0..=pointer).rev().take_while(aligned).last()?;
+            options.labels = (options.first_row..entries.len())
+                .take_while(aligned)
+                .map(|row| label(entries[row].2))
+                .collect();
+            options.selected = Some(pointer - options.first_row);
+        }
+        _ => return None,
+    }
+    // A list that is followed by a question of its own is the agent's prose.
+    let asks_below = letters(lines)
+        .is_some_and(|(_, letters)| letters.first_row > options.first_row + options.labels.len());
+    (options.labels.len() > 1 && !asks_below).then_some((Menu::List, options))
+}
+
+fn buttons(lines: &Snapshot, screen: &dyn Screen) -> Option<(Menu, Options)> {
+    let cells = |line| unframed(line).split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+    let is_button = |cell: &&str| cell.starts_with(char::is_uppercase);
+    let row =
+        (0..lines.len()).rfind(|&row| cells(lines.line(row)).take_while(is_button).count() > 1)?;
+    let line = lines.line(row);
+    let labels: Vec<_> = cells(line).take_while(is_button).collect();
+    let background = |offset| Some(screen.look(row, offset)?.background);
+    let starts: Vec<_> = labels.iter().filter_map(|label| line.find(label)).collect();
+    let gap = background(starts.get(1)?.saturating_sub(2));
+    let mut lit = (0..starts.len()).filter(|&button| background(starts[button]) != gap);
+    let selected = lit.next().filter(|_| lit.next().is_none());
+    Some((
+        Menu::Buttons,
+        Options {
+            first_row: row,
+            labels: labels.into_iter().map(str::to_owned).collect(),
+            selected,
+        },
+    ))
+}
+
+fn letters(lines: &[&str]) -> Option<(Menu, Options)> {
+    // The terminal may have cut the line anywhere.
+    (lines.len().saturating_sub(3)..lines.len()).rev().find_map(|row| {
+        let tail = lines[row..].concat();
+        let labels = if let Some(at) = tail.rfind("(Y)es/") {
+            let choices = tail[at..].split('[').next()?;
+            choices
+                .split('/')
+                .map(|choice| choice.replace(['(', ')'], "").trim().to_owned())
+                .collect()
+        } else if row + 1 == lines.len() && tail.to_lowercase().contains("y/n") {
+            vec!["Yes".to_owned(), "No".to_owned()]
+        } else {
+            return None;
+        };
+        Some((Menu::Letters, Options { first_row: row, labels, selected: None }))
+    })
+}
+
+/// The last sentence of the body that asks something, or else its first paragraph.
+fn question(body: &[&str]) -> String {
+    let is_prose = |line: &&str| line.contains(char::is_alphanumeric);
+    // A command may hold a question mark too, but seldom right after a word and before a space.
+    let asks = |line: &str| {
+        line.match_indices(['?', '？'])
+            .map(|(at, mark)| at + mark.len())
+            .find(|&end| end > 1 && line[end..].chars().next().is_none_or(char::is_whitespace))
+    };
+    let Some((row, end)) =
+        body.iter().enumerate().rev().find_map(|(row, line)| Some((row, asks(line)?)))
+    else {
+        let paragraph: Vec<_> = body
+            .iter()
+            .copied()
+            .skip_while(|line| !is_prose(line))
+            .take_while(is_prose)
+            .take(3)
+            .collect();
+        return one_line(&paragraph.join(" "))
+            .trim_start_matches(|c: char| !c.is_alphanumeric())
+            .to_owned();
+    };
+    // A line that starts in lower case continues the one above.
+    let continues = |row: usize| {
+        row > 0 && is_prose(&body[row - 1]) && !body[row].starts_with(char::is_uppercase)
+    };
+    let start = (row.saturating_sub(3)..=row).rev().find(|&row| !continues(row)).unwrap_or(row);
+    one_line(&format!("{} {}", body[start..row].join(" "), &body[row][..end]))
+}

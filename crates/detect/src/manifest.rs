@@ -1,0 +1,122 @@
+//! The whole definition of one agent: a user's file laid over the bundled one.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use toml::Spanned;
+
+use crate::State;
+use crate::dialog::DialogShape;
+use crate::input_box::InputShape;
+use crate::rules::Index;
+use crate::source::{Rule, Source};
+use crate::transcript::TranscriptShape;
+
+/// Between a paste and its Enter, when the input box can't be watched for the paste to show.
+const BLIND_ENTER_DELAY: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Bundled,
+    File(PathBuf),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bundled => f.write_str("bundled"),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Manifest {
+    id: String,
+    origin: Origin,
+    /// The first layer that has a key decides it.
+    layers: Vec<Arc<Source>>,
+    index: OnceLock<Index>,
+}
+
+impl Manifest {
+    pub(crate) fn new(id: String, origin: Origin, layers: Vec<Arc<Source>>) -> Self {
+        Self { id, origin, layers, index: OnceLock::new() }
+    }
+
+    fn key<T>(&self, get: impl Fn(&Source) -> &Option<T>) -> Option<&T> {
+        self.layers.iter().find_map(|layer| get(layer).as_ref())
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        Some(self.layers.first()?.version.as_ref()?.get_ref())
+    }
+
+    /// The command that starts the agent.
+    pub fn command(&self) -> Vec<String> {
+        self.key(|source| &source.command).cloned().unwrap_or_else(|| vec![self.id.clone()])
+    }
+
+    /// The command that continues the conversation with this id or path.
+    pub fn resume_command(&self, session: &str) -> Option<Vec<String>> {
+        let argv = self.key(|source| &source.resume)?;
+        Some(argv.iter().map(|word| word.replace("{session}", session)).collect())
+    }
+
+    /// The `[headless]` table, which workflows interpret.
+    pub fn headless(&self) -> Option<&toml::Table> {
+        self.key(|source| &source.headless)
+    }
+
+    /// Whether a screen without an input box is one that takes no prompt. Rules that replace the
+    /// bundled ones may be written for a version whose box looks different, so they lift this.
+    pub fn needs_input_box(&self) -> bool {
+        let deciding =
+            self.layers.iter().find(|layer| layer.rules.is_some() || layer.input.is_some());
+        deciding.is_some_and(|layer| layer.input.is_some())
+    }
+
+    /// How long to leave between a paste and the Enter that submits it.
+    pub fn enter_delay(&self) -> Duration {
+        self.input()
+            .map_or(BLIND_ENTER_DELAY, |input| Duration::from_millis(input.enter_delay_ms.into()))
+    }
+
+    pub(crate) fn fallback(&self) -> State {
+        self.key(|source| &source.fallback).copied().unwrap_or(State::Idle)
+    }
+
+    pub(crate) fn ignores_report(&self, message: &str) -> bool {
+        self.key(|source| &source.ignore_reports).is_some_and(|pattern| pattern.is_match(message))
+    }
+
+    pub(crate) fn input(&self) -> Option<&InputShape> {
+        self.key(|source| &source.input)
+    }
+
+    pub(crate) fn dialog(&self) -> Option<&DialogShape> {
+        self.key(|source| &source.dialog)
+    }
+
+    pub(crate) fn transcript(&self) -> Option<&TranscriptShape> {
+        self.key(|source| &source.transcript)
+    }
+
+    pub(crate) fn rules(&self) -> &[Spanned<Rule>] {
+        self.key(|source| &source.rules).map_or(&[], |rules| rules.get_ref())
+    }
+
+    pub(crate) fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(self.rules()))
+    }
+}

@@ -1,0 +1,81 @@
+//! The names by which a process may be an agent.
+
+const EXTENSIONS: [&str; 9] = [".exe", ".cmd", ".bat", ".ps1", ".js", ".mjs", ".cjs", ".py", ".sh"];
+const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "fish"];
+
+/// One process of a pane's foreground group.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Process<'a> {
+    /// The kernel's short name for it.
+    pub name: &'a str,
+    pub argv: &'a [String],
+    /// The executable, with links followed.
+    pub executable: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Interpreter {
+    Shell,
+    JavaScript,
+    Python,
+}
+
+impl<'a> Process<'a> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'a str> {
+        let paths = [self.argv.first().map(String::as_str), self.script(), self.executable];
+        [self.name].into_iter().chain(paths.into_iter().flatten().map(base_name))
+    }
+
+    /// Whether this is a shell that runs no script, such as one at its prompt.
+    pub fn is_bare_shell(&self) -> bool {
+        self.interpreter() == Some(Interpreter::Shell)
+            && self.argv.iter().skip(1).all(|word| word.starts_with('-'))
+    }
+
+    fn interpreter(&self) -> Option<Interpreter> {
+        // A login shell's name starts with a dash.
+        let program = normalise(base_name(self.argv.first()?).trim_start_matches('-'));
+        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "node" | "nodejs" | "bun" | "deno" => Some(Interpreter::JavaScript),
+            "python" | "pypy" => Some(Interpreter::Python),
+            shell if SHELLS.contains(&shell) => Some(Interpreter::Shell),
+            _ => None,
+        }
+    }
+
+    /// The script or module that an interpreter runs. Inline code has no name.
+    pub(crate) fn script(&self) -> Option<&'a str> {
+        use Interpreter::*;
+        let interpreter = self.interpreter()?;
+        let mut words = self.argv.iter().skip(1).map(String::as_str);
+        while let Some(word) = words.next() {
+            let short_flags = word.strip_prefix('-').filter(|flags| !flags.starts_with('-'));
+            match (interpreter, word) {
+                (JavaScript, "-e" | "-p" | "--eval" | "--print") => return None,
+                (Shell | Python, _) if short_flags.is_some_and(|flags| flags.ends_with('c')) => {
+                    return None;
+                }
+                (JavaScript, "-r" | "--require" | "--import" | "--loader")
+                | (Python, "-W" | "-X")
+                | (Shell, "-o") => drop(words.next()),
+                (JavaScript, "run") => {}
+                _ if word.starts_with('-') => {}
+                _ => return Some(word),
+            }
+        }
+        None
+    }
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A name as it is compared: trimmed, in lower case, without one executable's extension.
+pub(crate) fn normalise(name: &str) -> String {
+    let mut name = name.trim().to_lowercase();
+    if let Some(stem) = EXTENSIONS.iter().find_map(|extension| name.strip_suffix(extension)) {
+        name.truncate(stem.len());
+    }
+    name
+}

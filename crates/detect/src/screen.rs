@@ -1,0 +1,111 @@
+//! What detection needs to know about a terminal.
+
+/// A pane's live screen, whatever the user has scrolled to.
+pub trait Screen {
+    /// Appends the rows, each right-trimmed and ended by `\n`, without the trailing blank ones.
+    fn write_text(&self, out: &mut String);
+
+    /// The latest OSC 0 or 2 payload.
+    fn title(&self) -> &str {
+        ""
+    }
+
+    /// The latest OSC 9 payload, after `9;`.
+    fn progress(&self) -> &str {
+        ""
+    }
+
+    fn cursor(&self) -> Cursor {
+        Cursor::Unknown
+    }
+
+    /// How the text that starts `offset` bytes into a row is drawn, if styles are known.
+    fn look(&self, _row: usize, _offset: usize) -> Option<Look> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cursor {
+    At {
+        row: usize,
+        column: usize,
+    },
+    Hidden,
+    /// The screen is a saved text.
+    Unknown,
+}
+
+/// As much of a cell's style as tells an agent's own furniture from the text that it shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Look {
+    pub dim: bool,
+    /// The foreground is not the terminal's default.
+    pub coloured: bool,
+    /// Equal for equal backgrounds.
+    pub background: u32,
+}
+
+/// A screen saved as text, with no title, cursor or styles.
+pub struct PlainText<'a>(pub &'a str);
+
+impl Screen for PlainText<'_> {
+    fn write_text(&self, out: &mut String) {
+        for line in self.0.trim_start_matches('\u{feff}').trim_end().lines() {
+            out.push_str(line.trim_end());
+            out.push('\n');
+        }
+    }
+}
+
+/// The screen's text at one moment, with an index of its lines. Reused from scan to scan.
+#[derive(Debug, Default)]
+pub(crate) struct Snapshot {
+    text: String,
+    /// Where each line starts, and where the text ends.
+    starts: Vec<usize>,
+}
+
+impl Snapshot {
+    pub fn of(screen: &dyn Screen) -> Self {
+        let mut snapshot = Self::default();
+        snapshot.take(screen);
+        snapshot
+    }
+
+    pub fn take(&mut self, screen: &dyn Screen) {
+        self.text.clear();
+        screen.write_text(&mut self.text);
+        self.starts.clear();
+        self.starts.push(0);
+        self.starts.extend(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1));
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
+    /// One line without its newline; empty below the last.
+    pub fn line(&self, row: usize) -> &str {
+        if row < self.len() { &self.text[self.starts[row]..self.starts[row + 1] - 1] } else { "" }
+    }
+
+    /// Whole lines with their newlines.
+    pub fn span(&self, from: usize, to: usize) -> &str {
+        let to = to.min(self.len());
+        if from < to { &self.text[self.starts[from]..self.starts[to]] } else { "" }
+    }
+
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
+        (0..self.len()).map(|row| self.line(row))
+    }
+
+    /// The rows above `end` whose text passes `test`, from the bottom up.
+    pub fn rows_up(&self, end: usize, test: impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
+        (0..end.min(self.len())).rev().filter(move |&row| test(self.line(row)))
+    }
+}
+
+pub(crate) fn is_filled(line: &str) -> bool {
+    !line.trim_start().is_empty()
+}

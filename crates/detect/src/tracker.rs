@@ -1,0 +1,388 @@
+//! The state of one agent over time: weighs the evidence, waits out flicker, and counts turns.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::dialog::{Dialog, one_line};
+use crate::input_box::{Draft, InputBox};
+use crate::region::View;
+use crate::report::{Report, Reports};
+use crate::rules::{Memory, Scan};
+use crate::screen::{Screen, Snapshot};
+use crate::source::Rule;
+use crate::transcript::{Reply, TranscriptShape};
+use crate::{Explanation, Manifest, State};
+
+/// Outlasts a frame that is drawn in parts, and the gap before a queued turn or a closing menu.
+const SETTLE_CLEAR: Duration = Duration::from_millis(120);
+/// For an end that is only inferred, and after a dialog, when the work takes a moment to show.
+const SETTLE_INFERRED: Duration = Duration::from_millis(300);
+/// A screen that no rule knows is most often one that is being redrawn.
+const SETTLE_UNKNOWN: Duration = Duration::from_millis(1000);
+const MAX_ATTENTION_CHARS: usize = 240;
+
+/// Why an agent needs a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Permission,
+    Question,
+    Startup,
+    Error,
+    Finished,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attention {
+    pub reason: Reason,
+    /// The question, the error, or the last words of the reply.
+    pub text: String,
+}
+
+impl Attention {
+    pub fn new(reason: Reason, text: &str) -> Self {
+        let mut text = one_line(text).replace(char::is_control, "");
+        if let Some((cut, _)) = text.char_indices().nth(MAX_ATTENTION_CHARS) {
+            text.replace_range(cut.., "…");
+        }
+        Self { reason, text }
+    }
+}
+
+/// The evidence that decided a state, strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decider {
+    Dialog,
+    Hook,
+    Report,
+    Rule,
+    Fallback,
+}
+
+impl Decider {
+    pub(crate) fn of_rule(rule: Option<&Rule>) -> Self {
+        match rule {
+            Some(rule) if rule.state == State::Blocked && rule.visible => Self::Dialog,
+            Some(_) => Self::Rule,
+            None => Self::Fallback,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Dialog => "dialog",
+            Self::Hook => "hook",
+            Self::Report => "osc_7501",
+            Self::Rule => "rule",
+            Self::Fallback => "fallback",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Tracker {
+    /// An agent that only reports its state has none.
+    manifest: Option<Arc<Manifest>>,
+    snapshot: Snapshot,
+    input_box: Option<InputBox>,
+    memory: Memory,
+    reports: Reports,
+    hook: Option<Report>,
+    state: State,
+    decider: Decider,
+    since: Instant,
+    /// A state that will hold if nothing contradicts it before then.
+    pending: Option<(State, Instant)>,
+    attention: Option<Attention>,
+    dialog: Option<Dialog>,
+    /// Until it has been idle or seen at work, an agent is starting up.
+    started: bool,
+    in_turn: bool,
+    turns_begun: u64,
+    turns_ended: u64,
+    prompt: Option<String>,
+}
+
+impl Tracker {
+    pub fn new(manifest: Option<Arc<Manifest>>, now: Instant) -> Self {
+        Self {
+            manifest,
+            snapshot: Snapshot::default(),
+            input_box: None,
+            memory: Memory::default(),
+            reports: Reports::default(),
+            hook: None,
+            state: State::Unknown,
+            decider: Decider::Fallback,
+            since: now,
+            pending: None,
+            attention: None,
+            dialog: None,
+            started: false,
+            in_turn: false,
+            turns_begun: 0,
+            turns_ended: 0,
+            prompt: None,
+        }
+    }
+
+    pub fn manifest(&self) -> Option<&Arc<Manifest>> {
+        self.manifest.as_ref()
+    }
+
+    /// Applies other rules from the next [`observe`](Self::observe) on.
+    pub fn set_manifest(&mut self, manifest: Option<Arc<Manifest>>) {
+        self.manifest = manifest;
+        self.memory = Memory::default();
+        self.input_box = None;
+    }
+
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    pub fn since(&self) -> Instant {
+        self.since
+    }
+
+    /// What a blocked agent asks, or how an idle one's last turn ended.
+    pub fn attention(&self) -> Option<&Attention> {
+        self.attention.as_ref()
+    }
+
+    pub fn dialog(&self) -> Option<&Dialog> {
+        self.dialog.as_ref()
+    }
+
+    pub fn turns_begun(&self) -> u64 {
+        self.turns_begun
+    }
+
+    pub fn turns_ended(&self) -> u64 {
+        self.turns_ended
+    }
+
+    /// When to call [`observe`](Self::observe) again even if nothing is printed.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.pending.map(|(_, due)| due)
+    }
+
+    /// Whether the evidence says blocked, even if that has not settled yet.
+    pub fn may_be_blocked(&self) -> bool {
+        self.state == State::Blocked
+            || self.pending.is_some_and(|(state, _)| state == State::Blocked)
+    }
+
+    /// Takes in the payload of an OSC 7501 sequence. It counts from the next `observe`.
+    pub fn report(&mut self, payload: &str) {
+        let Some(report) = self.reports.apply(payload) else { return };
+        let ignored = is_ignored(self.manifest.as_deref(), report);
+        // A short turn may be over before the screen is next read, or be reported only by its end.
+        let ended = report.state == State::Idle && report.reason.is_some();
+        if !ignored && (report.state == State::Working || ended) {
+            self.begin_turn();
+        }
+    }
+
+    /// Takes in the state that a hook or a script reports. It counts from the next `observe`.
+    pub fn set_hook_state(&mut self, state: State, message: Option<String>) {
+        self.hook = Some(Report { state, reason: None, message });
+    }
+
+    pub fn clear_hook_state(&mut self) {
+        self.hook = None;
+    }
+
+    /// Notes what was submitted, which helps to find where the reply starts.
+    pub fn set_prompt(&mut self, prompt: &str) {
+        self.prompt = Some(prompt.to_owned());
+    }
+
+    /// Counts a turn that is known to have begun though the screen never showed it at work.
+    pub fn begin_turn(&mut self) {
+        if !self.in_turn {
+            self.in_turn = true;
+            self.started = true;
+            self.turns_begun += 1;
+        }
+    }
+
+    /// Reads the screen and weighs all the evidence.
+    pub fn observe(&mut self, screen: &dyn Screen, now: Instant) {
+        let manifest = self.manifest.clone();
+        let manifest = manifest.as_deref();
+        let rule = manifest.and_then(|manifest| self.scan(manifest, screen));
+        let by_screen = Decider::of_rule(rule);
+        let own_report = self.reports.current().filter(|report| !is_ignored(manifest, report));
+        let (decider, report) = match (&self.hook, own_report) {
+            _ if by_screen == Decider::Dialog => (by_screen, own_report),
+            (Some(hook), _) => (Decider::Hook, Some(hook)),
+            (None, Some(report)) => (Decider::Report, Some(report)),
+            (None, None) => (by_screen, None),
+        };
+        let state = match (decider, rule) {
+            (Decider::Hook | Decider::Report, _) => {
+                report.map_or(State::Unknown, |report| report.state)
+            }
+            (_, Some(rule)) if rule.skip_state_update => self.state,
+            (_, Some(rule)) => rule.state,
+            (_, None) => manifest.map_or(State::Unknown, Manifest::fallback),
+        };
+
+        let settle = match (self.state, state, decider) {
+            (_, _, Decider::Hook | Decider::Dialog) => None,
+            (State::Idle | State::Unknown, State::Idle, _) => self.in_turn.then_some(SETTLE_CLEAR),
+            (before, after, _) if before == after => None,
+            (_, State::Unknown, _) => Some(SETTLE_UNKNOWN),
+            (State::Blocked, State::Idle, _) => Some(SETTLE_INFERRED),
+            (_, State::Idle, _)
+                if decider == Decider::Report || rule.is_some_and(|rule| rule.visible) =>
+            {
+                Some(SETTLE_CLEAR)
+            }
+            (_, State::Idle, _) => Some(SETTLE_INFERRED),
+            // An agent says so for a moment even when a hook of its own gives the answer.
+            (_, State::Blocked, Decider::Report) => Some(SETTLE_CLEAR),
+            // An input box vanishes for a moment whenever it is redrawn.
+            (State::Idle, State::Working, Decider::Fallback) => Some(SETTLE_CLEAR),
+            _ => None,
+        };
+        if let Some(settle) = settle {
+            let due = self
+                .pending
+                .filter(|&(pending, _)| pending == state)
+                .map_or(now + settle, |(_, due)| due);
+            if now < due {
+                self.pending = Some((state, due));
+                return;
+            }
+        }
+        let report = report.filter(|report| report.state == state).cloned();
+        self.pending = None;
+        self.decider = decider;
+        let changed = std::mem::replace(&mut self.state, state) != state;
+        if changed {
+            self.since = now;
+            self.attention = None;
+            self.dialog = None;
+        }
+        match state {
+            State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
+            State::Blocked => {
+                self.read_dialog(rule.filter(|rule| rule.state == State::Blocked), report, screen)
+            }
+            State::Idle => {
+                self.started = true;
+                if std::mem::take(&mut self.in_turn) {
+                    self.turns_ended += 1;
+                    self.since = now;
+                    self.attention = Some(self.ending(report));
+                }
+            }
+            State::Working | State::Unknown => {}
+        }
+    }
+
+    fn scan<'a>(&mut self, manifest: &'a Manifest, screen: &dyn Screen) -> Option<&'a Rule> {
+        self.snapshot.take(screen);
+        self.input_box =
+            manifest.input().and_then(|shape| shape.find(&self.snapshot, screen.cursor()));
+        let view = View { screen, snapshot: &self.snapshot, input_box: self.input_box.as_ref() };
+        let winner = Scan::new(manifest, &view, &mut self.memory).winner()?;
+        Some(manifest.rules()[winner].get_ref())
+    }
+
+    fn read_dialog(&mut self, rule: Option<&Rule>, report: Option<Report>, screen: &dyn Screen) {
+        let shape = self.manifest.as_deref().and_then(Manifest::dialog);
+        // With the input box on screen, whatever looks like a menu is the transcript's.
+        let on_screen = self.manifest.is_some()
+            && (self.input_box.is_none() || self.decider == Decider::Dialog);
+        self.dialog = on_screen.then(|| {
+            Dialog::read(
+                shape,
+                rule.map(|rule| rule.menu).unwrap_or_default(),
+                &self.snapshot,
+                screen,
+            )
+        });
+        // An agent that has an input box and hasn't shown it yet is still starting.
+        let starting = !self.started
+            && self.decider != Decider::Hook
+            && self.manifest.as_deref().is_some_and(Manifest::needs_input_box);
+        let reported = report.as_ref().and_then(|report| report.reason);
+        let reason = rule
+            .and_then(|rule| rule.reason)
+            .or(starting.then_some(Reason::Startup))
+            .or(reported)
+            .unwrap_or(Reason::Permission);
+        if reason != Reason::Startup {
+            self.begin_turn();
+        }
+        let question = self
+            .dialog
+            .as_ref()
+            .map(|dialog| dialog.question.as_str())
+            .filter(|question| !question.is_empty());
+        let message = report.as_ref().and_then(|report| report.message.as_deref());
+        let text =
+            if self.decider == Decider::Hook { message.or(question) } else { question.or(message) };
+        self.attention = Some(Attention::new(reason, text.unwrap_or_default()));
+    }
+
+    fn ending(&self, report: Option<Report>) -> Attention {
+        let reply = self.last_reply("");
+        let (reason, message) =
+            report.map_or((None, None), |report| (report.reason, report.message));
+        if reason == Some(Reason::Error) || reason.is_none() && reply.error.is_some() {
+            let text = message.or(reply.error.clone()).unwrap_or_else(|| reply.last_words());
+            return Attention::new(Reason::Error, &text);
+        }
+        let reason = if reply.is_question() { Reason::Question } else { Reason::Finished };
+        Attention::new(
+            reason,
+            &message
+                .filter(|_| self.decider == Decider::Hook)
+                .unwrap_or_else(|| reply.last_words()),
+        )
+    }
+
+    /// The last reply as of the last `observe`. `history` is the text that scrolled off above.
+    pub fn last_reply(&self, history: &str) -> Reply {
+        let end = self.input_box.as_ref().map_or(self.snapshot.len(), |found| found.top);
+        let text = format!("{history}{}", self.snapshot.span(0, end));
+        let plain = TranscriptShape::default();
+        self.manifest
+            .as_deref()
+            .and_then(Manifest::transcript)
+            .unwrap_or(&plain)
+            .last_reply(&text, self.prompt.as_deref())
+    }
+
+    /// What was in the input box at the last `observe` of this screen; `None` if there was no box.
+    pub fn draft(&self, screen: &dyn Screen) -> Option<Draft> {
+        Some(self.manifest.as_deref()?.input()?.read(
+            self.input_box.as_ref()?,
+            &self.snapshot,
+            screen,
+        ))
+    }
+
+    /// `None` for an agent that has no manifest.
+    pub fn explain(&self, screen: &dyn Screen, now: Instant) -> Option<Explanation> {
+        let mut explanation = Explanation::of(self.manifest.as_deref()?, screen);
+        if matches!(self.decider, Decider::Hook | Decider::Report) {
+            explanation.state = self.state;
+            explanation.decided_by = Some(self.decider.as_str());
+        }
+        explanation.evidence_age_ms = now.duration_since(self.since).as_millis().try_into().ok();
+        Some(explanation)
+    }
+}
+
+fn is_ignored(manifest: Option<&Manifest>, report: &Report) -> bool {
+    manifest
+        .zip(report.message.as_deref())
+        .is_some_and(|(manifest, message)| manifest.ignores_report(message))
+}
