@@ -24,6 +24,9 @@ const BUNDLED: &[(&str, &str)] = &bundle! {
 /// The rules of an agent that has none of its own.
 const SHARED_RULES: &str = include_str!("../manifests/shared.toml");
 
+/// Where, in the config folder, the user's manifests are.
+pub const USER_FOLDER: &str = "agent-detection";
+
 /// A user's file that was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {

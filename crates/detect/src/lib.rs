@@ -20,7 +20,7 @@ mod tracker;
 mod transcript;
 mod typing;
 
-pub use catalog::{Catalog, Problem};
+pub use catalog::{Catalog, Problem, USER_FOLDER};
 pub use dialog::{Dialog, Step};
 pub use explain::{EvaluatedRule, Evidence, Explanation, MatchedRule};
 pub use input_box::Draft;

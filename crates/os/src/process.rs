@@ -239,3 +239,13 @@ impl Executable {
         command
     }
 }
+
+/// The first of these variables that the process started with.
+pub fn variable(pid: u32, names: &[&str]) -> Option<String> {
+    let environment = system::environment(pid);
+    let environment = String::from_utf8_lossy(&environment);
+    let value = |name| {
+        environment.split('\0').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
+    };
+    names.iter().copied().find_map(value).map(str::to_owned)
+}
