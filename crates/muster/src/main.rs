@@ -24,6 +24,9 @@ use crate::context::Context;
 struct Cli {
     #[command(flatten)]
     context: Context,
+    /// Run a session that ends, and is forgotten, when the interface exits
+    #[arg(long, conflicts_with = "session")]
+    no_session: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -49,15 +52,17 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    muster_os::stdio::exit_quietly_on_closed_stdout();
     run(Cli::parse()).unwrap_or_else(|error| {
         eprintln!("muster: {error:#}");
         ExitCode::FAILURE
     })
 }
 
-fn run(Cli { context, command }: Cli) -> anyhow::Result<ExitCode> {
+fn run(Cli { context, no_session, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
-        None => anyhow::bail!("give a command; `muster --help` lists them"),
+        None if no_session => lifecycle::attach_without_session(),
+        None => lifecycle::attach(&context),
         Some(Command::Lifecycle(command)) => lifecycle::run(command, &context),
         Some(Command::Herdr(command)) => herdr::run(command, &context),
         Some(Command::Ledger(command)) => ledger::run(command, &context),

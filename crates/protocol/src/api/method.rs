@@ -59,6 +59,8 @@ impl<'de> Deserialize<'de> for Method {
 methods! {
     "ping" => Ping(Empty),
     "server.stop" => ServerStop(Empty),
+    "server.status" => ServerStatus(Empty),
+    "session.undo_close" => SessionUndoClose(Empty),
     "server.reload_config" => ServerReloadConfig(Empty),
     "server.agent_manifests" => ServerAgentManifests(Empty),
     "server.reload_agent_manifests" => ServerReloadAgentManifests(Empty),

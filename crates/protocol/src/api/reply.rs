@@ -10,6 +10,7 @@ variants! {
     enum Reply {
         Ok,
         Pong { version: String, protocol: u32, capabilities: Option<Capabilities> },
+        ServerStatus { server: ServerInfo },
         ConfigReload { status: ReloadStatus, diagnostics: Vec<String> },
         AgentManifestStatus { manifests: Vec<ManifestInfo> },
         AgentManifestReload { manifests: Vec<ManifestInfo> },

@@ -1,0 +1,65 @@
+//! Bare `muster`: the interface, on a session that is started if need be.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{bail, ensure};
+use muster_config::Config;
+use muster_os::paths::Paths;
+use muster_os::{env, file, socket};
+
+use super::{ensure_server, server, session};
+use crate::call;
+use crate::context::Context;
+
+pub fn attach(context: &Context) -> anyhow::Result<ExitCode> {
+    show(&call::paths(context)?)
+}
+
+/// Runs the interface on a session of its own, which ends and is forgotten with it.
+pub fn attach_without_session() -> anyhow::Result<ExitCode> {
+    let paths = Paths::resolve(Some(&format!("temporary-{}", std::process::id())))?;
+    let shown = show(&paths);
+    if session::is_running(&paths) {
+        server::stop(&paths)?;
+    }
+    if paths.session_dir.exists() {
+        session::delete(&paths)?;
+    }
+    shown.map(|_| ExitCode::SUCCESS)
+}
+
+fn show(paths: &Paths) -> anyhow::Result<ExitCode> {
+    refuse_nesting(paths)?;
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "the interface needs a terminal; `muster server start` starts a session without one"
+    );
+    let _ = reconnect(paths.clone());
+    bail!("this build has no interface")
+}
+
+/// A stop removes the socket. One that is there but refuses means that the keeper died too.
+fn reconnect(paths: Paths) -> impl FnMut() -> io::Result<std::os::unix::net::UnixStream> + Send {
+    move || match socket::connect(&paths.wire_socket) {
+        Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => ensure_server(&paths),
+        connection => connection,
+    }
+}
+
+fn refuse_nesting(paths: &Paths) -> anyhow::Result<()> {
+    if env::var("ENV").is_none() {
+        return Ok(());
+    }
+    if Paths::resolve(None)?.api_socket == paths.api_socket {
+        bail!("this is a pane of that very session; a nested interface would show itself");
+    }
+    let config = Config::default().reload(file::read_text(&paths.config_file)).config;
+    ensure!(
+        config.experimental.allow_nested,
+        "this is a muster pane; to run a nested interface in it, set `allow_nested = true` under \
+         [experimental] in {}",
+        paths.config_file.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! `muster status`: this binary, the running server, and whether the two fit.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use muster_os::paths::Paths;
+use muster_os::process;
+use muster_protocol::api::{ApiError, Empty, Method, PROTOCOL, Reply, ServerInfo};
+use muster_protocol::wire;
+use serde_json::{Value, json};
+
+use crate::call::{self, Api};
+use crate::context::Context;
+use crate::output::{self, Output};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show only one of the two
+    part: Option<Part>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    Server,
+    Client,
+}
+
+pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let paths = call::paths(context)?;
+    let (json, text) = match part {
+        Some(Part::Client) => client(&paths)?,
+        Some(Part::Server) => server(&paths),
+        None => {
+            let (client, server) = (client(&paths)?, server(&paths));
+            let update = json!({ "restart_needed": server.0["restart_needed"] });
+            (
+                json!({ "client": client.0, "server": server.0, "update": update }),
+                client.1 + &server.1,
+            )
+        }
+    };
+    if output.json { output::print_json(&json) } else { output::print_text(text) }
+}
+
+pub fn ask(api: &Api) -> Result<ServerInfo, ApiError> {
+    match api.call(Method::ServerStatus(Empty {}))? {
+        Reply::ServerStatus { server } => Ok(server),
+        _ => Err(ApiError::new("protocol_mismatch", "the server did not answer with its status")),
+    }
+}
+
+fn client(paths: &Paths) -> anyhow::Result<(Value, String)> {
+    let binary = process::binary_path()?.to_string_lossy().into_owned();
+    let json = json!({
+        "version": VERSION,
+        "channel": "stable",
+        "protocol": PROTOCOL,
+        "wire_version": wire::VERSION,
+        "binary": binary,
+        "session": paths.session,
+    });
+    Ok((json, format!("client   {VERSION}, {binary}\n")))
+}
+
+fn server(paths: &Paths) -> (Value, String) {
+    let answer = ask(&Api::at(paths).with_timeout(ANSWER_LIMIT));
+    let running = !answer.as_ref().is_err_and(|error| error.code == "server_not_running");
+    let info = answer.as_ref().ok();
+    let outdated = info.is_some_and(|info| info.binary_replaced || info.version != VERSION);
+    let json = json!({
+        "status": if running { "running" } else { "not_running" },
+        "running": running,
+        "version": info.map(|info| &info.version),
+        "protocol": info.map(|info| info.protocol),
+        "wire_version": info.map(|info| info.wire_version),
+        "capabilities": info.map(|info| &info.capabilities),
+        "compatible": info.map(|info| info.protocol == PROTOCOL && info.wire_version == wire::VERSION),
+        "socket": paths.api_socket.to_string_lossy(),
+        "session": paths.session,
+        "restart_needed": outdated,
+        "pid": info.map(|info| info.pid),
+        "keeper_pid": info.map(|info| info.keeper_pid),
+        "panes": info.map(|info| info.panes),
+        "notices": info.map(|info| &info.notices),
+        "log": paths.log.to_string_lossy(),
+        "error": answer.as_ref().err().filter(|_| running),
+    });
+    let mut lines = vec![match &answer {
+        Ok(info) => format!(
+            "server   {}, process {}, keeper {}, panes: {}",
+            info.version, info.pid, info.keeper_pid, info.panes
+        ),
+        Err(error) if running => format!("server   running, but {}", error.message),
+        Err(_) => "server   not running".to_owned(),
+    }];
+    lines.push(format!("session  {}", paths.session_name()));
+    lines.push(format!("socket   {}", paths.api_socket.display()));
+    lines.push(format!("log      {}", paths.log.display()));
+    lines.extend(
+        info.into_iter().flat_map(|info| &info.notices).map(|notice| format!("notice   {notice}")),
+    );
+    if outdated {
+        lines.push(
+            "The server runs another binary. `muster server upgrade` switches, keeping every pane."
+                .to_owned(),
+        );
+    }
+    (json, lines.join("\n"))
+}
