@@ -9,6 +9,8 @@ use log::{LevelFilter, Metadata, Record};
 pub const MAX_LOG_BYTES: u64 = 2 << 20;
 /// How many rotated logs are kept.
 pub const OLD_LOGS: u32 = 2;
+/// What Rust's runtime exits with after a panic.
+const PANIC_EXIT: i32 = 101;
 
 struct FileLog {
     path: PathBuf,
@@ -21,6 +23,15 @@ pub fn init(path: &Path, role: &'static str) {
     if log::set_boxed_logger(Box::new(FileLog { path: path.to_owned(), role })).is_ok() {
         log::set_max_level(level.unwrap_or(LevelFilter::Info));
     }
+}
+
+/// Logs a panic and exits. Unwinding one task would leave the others with half-changed state,
+/// and the keeper has a better server to offer.
+pub fn exit_on_panic() {
+    std::panic::set_hook(Box::new(|panic| {
+        log::error!("{panic}");
+        std::process::exit(PANIC_EXIT);
+    }));
 }
 
 impl FileLog {

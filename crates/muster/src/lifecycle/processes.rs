@@ -7,9 +7,6 @@ use muster_keeper::{Keeper, logging};
 use muster_os::paths::Paths;
 use muster_os::{file, stdio};
 
-/// What Rust's runtime exits with after a panic.
-const PANIC_EXIT: i32 = 101;
-
 pub fn keep_in_foreground(paths: &Paths) -> anyhow::Result<ExitCode> {
     logging::init(&paths.log, "keeper");
     let Some(keeper) = Keeper::claim(paths)? else {
@@ -38,10 +35,6 @@ pub fn keep_for_running_server(paths: &Paths) -> anyhow::Result<ExitCode> {
 
 pub fn serve(paths: Paths) -> anyhow::Result<ExitCode> {
     logging::init(&paths.log, "server");
-    // A panic in one task would leave the others with half-changed state. A new server is safer.
-    std::panic::set_hook(Box::new(|panic| {
-        log::error!("{panic}");
-        std::process::exit(PANIC_EXIT);
-    }));
+    logging::exit_on_panic();
     bail!("this build has no server")
 }
