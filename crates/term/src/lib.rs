@@ -3,16 +3,25 @@
 //! The crate does no I/O and reads no clock. A [`Terminal`] lives in the server; a [`FrameReader`]
 //! turns its changes into [`Frame`]s, which keep a client's [`Mirror`] equal to it.
 
+mod checkpoint;
 mod event;
 mod frame;
 mod geometry;
+mod grid;
+mod history;
 mod input;
+pub mod limits;
 mod line;
 mod modes;
 mod palette;
 mod pen;
+mod reader;
+mod scan;
+mod screen;
+mod terminal;
 mod width;
 
+pub use checkpoint::RestoreError;
 pub use event::{Event, Progress, PromptMark};
 pub use frame::{Frame, Mirror};
 pub use geometry::{Cursor, CursorShape, LineNumber, Size};
@@ -20,8 +29,11 @@ pub use input::{
     Input, KeyCode, KeyEvent, KeyKind, Keypad, Modifiers, MouseButton, MouseEvent, MouseKind,
     UnknownKey,
 };
+pub use limits::SYNC_TIMEOUT;
 pub use line::{Cell, Line, Span, ansi_text, plain_text, unwrapped_ansi_text, unwrapped_text};
 pub use modes::{KeyboardFlags, Modes, MouseEncoding, MouseTracking};
 pub use palette::{ColorOverrides, Palette, Rgb, Scheme};
 pub use pen::{Attributes, Color, Pen, Underline};
+pub use reader::FrameReader;
+pub use terminal::Terminal;
 pub use width::{text_width, width};

@@ -135,6 +135,11 @@ impl Line {
         if self.wrapped { &self.text } else { self.text.trim_end_matches(' ') }
     }
 
+    /// How many blanks [`Line::text`] leaves out.
+    pub(crate) fn trailing_blanks(&self) -> usize {
+        self.text.len() - self.text().len()
+    }
+
     /// The text of the cells that touch these columns.
     pub fn text_between(&self, cols: Range<u16>) -> String {
         let touches =

@@ -1,5 +1,7 @@
 //! What a user or a script sends to a pane, before it is encoded for the program there.
 
+mod encode;
+mod keys;
 mod names;
 
 use serde::{Deserialize, Serialize};
