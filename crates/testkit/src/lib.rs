@@ -3,7 +3,9 @@
 //! Everything here panics on failure, with what a person needs to see why.
 
 mod sandbox;
+mod screen;
 mod wait;
 
 pub use sandbox::{Ran, Sandbox};
+pub use screen::Screen;
 pub use wait::{PATIENCE, wait_for, wait_until};
