@@ -1,0 +1,247 @@
+//! `muster agent`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use clap::builder::TypedValueParser;
+use muster_protocol::api::*;
+use serde_json::Value;
+
+use super::args::{self, Launch, Reading};
+use super::{Call, Caller, explain, tables};
+use crate::output::{print_json, print_text};
+
+pub const EXAMPLES: &str = "\
+A TARGET is an agent's name, or the id of its pane.
+
+Examples:
+  muster agent start reviewer --kind codex --cwd ./api
+  muster agent prompt reviewer 'Review the last commit' --wait
+  muster agent last reviewer
+  muster agent answer reviewer 1
+  muster agent wait reviewer --until verified --until failed";
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// List the agents; with --json, as a bare array
+    List,
+    /// Describe an agent, with the question that it shows
+    Get { target: String },
+    /// Start an agent and wait until it is ready for a prompt
+    Start(StartArgs),
+    /// Send a prompt; succeeds once the turn has started
+    Prompt(PromptArgs),
+    /// Pick an option of the question that a blocked agent shows
+    Answer {
+        target: String,
+        /// The option's number, from 1
+        #[arg(required_unless_present = "text")]
+        option: Option<usize>,
+        /// The option's words, or the answer to a question without options
+        #[arg(long, conflicts_with = "option", allow_hyphen_values = true)]
+        text: Option<String>,
+        /// The `question.id` that `agent get` showed; any other question is refused
+        #[arg(long, value_name = "ID")]
+        question: Option<String>,
+    },
+    /// Wait for a status or a verdict
+    Wait {
+        target: String,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// Print an agent's last reply
+    Last { target: String },
+    /// Print the text of an agent's pane
+    Read {
+        target: String,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Press keys, such as esc or ctrl+c
+    SendKeys {
+        target: String,
+        #[arg(required = true)]
+        keys: Vec<String>,
+    },
+    /// Name an agent
+    Rename {
+        target: String,
+        #[arg(required_unless_present = "clear")]
+        name: Option<String>,
+        /// Remove its name
+        #[arg(long, conflicts_with = "name")]
+        clear: bool,
+    },
+    /// Go to an agent's pane
+    Focus { target: String },
+    /// Say what decided an agent's state, live or for a saved screen
+    Explain(explain::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Waiting {
+    /// What to wait for; may be repeated [default: idle, done or blocked]
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = until())]
+    until: Vec<Until>,
+    /// Give up after this many milliseconds [default: never]
+    #[arg(long, value_name = "MS")]
+    timeout: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct StartArgs {
+    /// What to call it [default: its kind]
+    name: Option<String>,
+    /// The same, as an option
+    #[arg(long = "name", value_name = "NAME", conflicts_with = "name")]
+    name_option: Option<String>,
+    /// Which agent, such as claude or codex
+    #[arg(long, required_unless_present = "argv")]
+    kind: Option<String>,
+    /// The agent and its arguments, such as 'claude --model opus'
+    #[arg(long, num_args = 1.., conflicts_with = "kind")]
+    argv: Vec<String>,
+    /// Start it at this pane's shell prompt [default: in a new tab]
+    #[arg(long, conflicts_with_all = ["workspace", "cwd", "env"])]
+    pane: Option<String>,
+    /// Where the new tab goes [default: this workspace, or the focused one]
+    #[arg(long)]
+    workspace: Option<String>,
+    #[command(flatten)]
+    launch: Launch,
+    /// How many milliseconds it may take to get ready [default: 30000]
+    #[arg(long, value_name = "MS")]
+    timeout: Option<u64>,
+    /// Arguments for the agent
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(mut_group("Waiting", |group| group.requires("wait")))]
+pub struct PromptArgs {
+    target: String,
+    #[arg(required_unless_present = "file", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Take the prompt from a file; - is standard input
+    #[arg(long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    /// If the agent is busy or blocked, deliver it when the agent is next idle
+    #[arg(long)]
+    queue: bool,
+    /// Also wait for the turn to end
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+fn until() -> impl TypedValueParser<Value = Until> {
+    args::word(&[
+        "idle",
+        "working",
+        "blocked",
+        "done",
+        "unknown",
+        "unchecked",
+        "checking",
+        "verified",
+        "failed",
+        "stale",
+        "needs_human",
+    ])
+}
+
+pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
+    let list = Method::AgentList(Empty {});
+    caller.make(match command {
+        Command::List if caller.json => return caller.ask(list, |_, result| print_array(result)),
+        Command::List => Call::List(list, tables::agents),
+        Command::Get { target } => Call::Json(Method::AgentGet(AgentTarget { target })),
+        Command::Focus { target } => Call::Json(Method::AgentFocus(AgentTarget { target })),
+        Command::Start(args) => Call::Json(Method::AgentStart(args.into_params(caller)?)),
+        Command::Prompt(args) => Call::Json(Method::AgentPrompt(args.into_params()?)),
+        Command::Answer { target, option, text, question } => {
+            Call::Json(Method::AgentAnswer(AgentAnswer { target, option, text, question }))
+        }
+        Command::Wait { target, waiting: Waiting { until, timeout: timeout_ms } } => {
+            Call::Json(Method::AgentWait(AgentWait { target, until, timeout_ms }))
+        }
+        Command::Last { target } => return last(target, caller),
+        Command::Read { target, reading } => {
+            let Reading { source, before_row, .. } = reading;
+            let (lines, format) = (reading.lines(), reading.format());
+            let params = AgentRead { target, source, lines, format, before_row };
+            Call::Text(Method::AgentRead(params), "/read/text")
+        }
+        Command::SendKeys { target, keys } => {
+            Call::Json(Method::AgentSendKeys(AgentSendKeys { target, keys }))
+        }
+        Command::Rename { target, name, clear: _ } => {
+            Call::Json(Method::AgentRename(AgentRename { target, name }))
+        }
+        Command::Explain(args) => return explain::run(args, caller),
+    })
+}
+
+fn last(target: String, caller: &Caller) -> anyhow::Result<ExitCode> {
+    let method = Method::AgentLast(AgentTarget { target });
+    if caller.json {
+        return caller.make(Call::Json(method));
+    }
+    caller.ask(method, |_, result| print_text(result["text"].as_str().unwrap_or_default()))
+}
+
+/// An agent without a name is given its pane's id as one, so that every `name` is a target.
+fn print_array(mut result: Value) -> anyhow::Result<ExitCode> {
+    let agents = &mut result["agents"];
+    for agent in agents.as_array_mut().into_iter().flatten() {
+        if agent["name"].is_null() {
+            agent["name"] = agent["pane_id"].clone();
+        }
+    }
+    print_json(agents)
+}
+
+impl StartArgs {
+    fn into_params(self, caller: &Caller) -> anyhow::Result<AgentStart> {
+        let argv = match self.argv.as_slice() {
+            [line] => shlex::split(line).context("--argv has an unfinished quote")?,
+            _ => self.argv,
+        };
+        let mut words = self.kind.into_iter().chain(argv).chain(self.args);
+        let kind = words.next().context("--argv names no agent")?;
+        let mut params = AgentStart {
+            name: self.name.or(self.name_option).unwrap_or_else(|| kind.to_lowercase()),
+            kind,
+            args: words.collect(),
+            pane_id: self.pane,
+            timeout_ms: self.timeout,
+            wait: true,
+            env: self.launch.env(),
+            focus: self.launch.focus.asked(),
+            cwd: self.launch.cwd,
+            workspace_id: self.workspace,
+        };
+        if params.pane_id.is_none() && params.workspace_id.is_none() {
+            params.workspace_id = caller.workspace();
+            params.cwd = Some(params.cwd.map_or_else(|| args::path("."), Ok)?);
+        }
+        Ok(params)
+    }
+}
+
+impl PromptArgs {
+    fn into_params(self) -> anyhow::Result<AgentPrompt> {
+        let text = match self.file {
+            Some(path) => args::read_input(&path)?.replace("\r\n", "\n").trim_end().to_owned(),
+            None => self.text.unwrap_or_default(),
+        };
+        let Waiting { until, timeout: timeout_ms } = self.waiting;
+        let wait = self.wait.then_some(PromptWait { until, timeout_ms });
+        Ok(AgentPrompt { target: self.target, text, wait, queue: self.queue })
+    }
+}

@@ -1,0 +1,73 @@
+//! `muster events`.
+
+use std::process::ExitCode;
+
+use clap::builder::TypedValueParser;
+use muster_protocol::api::*;
+use serde_json::Value;
+
+use crate::call::Api;
+use crate::context::Context;
+use crate::output::print_raw;
+
+pub const EXAMPLES: &str = "\
+Each line has a `seq`. To miss nothing after a break, pass the last one to --since;
+an `events_gap` line stands for events that the server no longer has.
+
+Examples:
+  muster events
+  muster events --type pane.agent_status_changed --pane w1:p2 --count 1
+  muster events --type 'tab.*' --since 1200";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An event such as pane.exited, or a family such as 'pane.*'; may be repeated [default: all]
+    #[arg(long = "type", value_name = "EVENT", value_delimiter = ',', value_parser = subscription())]
+    types: Vec<Subscription>,
+    /// Only the events of the pane with this id
+    #[arg(long)]
+    pane: Option<String>,
+    /// Begin with the events after this number
+    #[arg(long, value_name = "SEQ", alias = "since-seq")]
+    since: Option<u64>,
+    /// Exit after this many events
+    #[arg(long, value_name = "N")]
+    count: Option<usize>,
+    // The output is always JSON.
+    #[arg(long, hide = true)]
+    json: bool,
+}
+
+fn subscription() -> impl TypedValueParser<Value = Subscription> {
+    clap::builder::StringValueParser::new()
+        .try_map(|name| Subscription::try_from(SubscriptionFields { name, ..Default::default() }))
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let api = Api::new(context)?;
+    let pane = args.pane.map(|pane_id| api.call_json(Method::PaneGet(PaneTarget { pane_id })));
+    let pane_id = pane.transpose()?.map(|mut result| result["pane"]["pane_id"].take());
+    let mut subscriptions = args.types;
+    if subscriptions.is_empty() {
+        subscriptions.push(Subscription::Lifecycle("*".to_owned()));
+    }
+    let subscribe = EventsSubscribe { subscriptions, since_seq: args.since };
+    let (_, lines) = api.stream(Method::EventsSubscribe(subscribe))?;
+    let mut wanted = lines.filter(|line| match (line, &pane_id) {
+        (Ok(line), Some(pane_id)) => concerns(line, pane_id),
+        _ => true,
+    });
+    for _ in 0..args.count.unwrap_or(usize::MAX) {
+        let ended = || ApiError::new("server_unavailable", "the server ended the stream");
+        print_raw(wanted.next().ok_or_else(ended)??)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A gap may have held events of any pane.
+fn concerns(line: &str, pane_id: &Value) -> bool {
+    let event: Value = serde_json::from_str(line).unwrap_or_default();
+    let data = &event["data"];
+    event["event"] == "events_gap"
+        || [&data["pane_id"], &data["pane"]["pane_id"], &data["previous_pane_id"]].contains(&pane_id)
+}

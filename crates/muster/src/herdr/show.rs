@@ -1,0 +1,90 @@
+//! Makes a command's API call, and shows the reply in herdr's forms.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use muster_os::env;
+use muster_os::paths::Paths;
+use muster_protocol::api::{ApiError, Method};
+use serde_json::{Value, json};
+
+use crate::call::{self, Api};
+use crate::context::Context;
+use crate::output::{self, Output, print_json, print_raw, print_text};
+
+/// A request, and what its success prints.
+pub enum Call {
+    /// The whole reply, on one line.
+    Json(Method),
+    /// Nothing.
+    Silent(Method),
+    /// The text at this JSON pointer of the result, verbatim.
+    Text(Method, &'static str),
+    /// A table on a terminal, and else the whole reply.
+    List(Method, fn(&Value) -> String),
+}
+
+/// How a command was called.
+pub struct Caller<'a> {
+    pub context: &'a Context,
+    pub json: bool,
+}
+
+impl Caller<'_> {
+    pub fn make(&self, call: Call) -> anyhow::Result<ExitCode> {
+        let envelope = |id, result| print_json(&json!({ "id": id, "result": result }));
+        match call {
+            Call::Silent(method) if !self.json => self.ask(method, |_, _| Ok(ExitCode::SUCCESS)),
+            Call::Text(method, pointer) if !self.json => self.ask(method, |_, result| {
+                print_raw(result.pointer(pointer).and_then(Value::as_str).unwrap_or_default())
+            }),
+            Call::List(method, table) if !self.json && output::is_terminal() => {
+                self.ask(method, |_, result| print_text(table(&result)))
+            }
+            Call::Json(method)
+            | Call::Silent(method)
+            | Call::Text(method, _)
+            | Call::List(method, _) => self.ask(method, envelope),
+        }
+    }
+
+    /// Hands the request's id and its result to `show`, or reports the refusal.
+    pub fn ask(
+        &self,
+        method: Method,
+        show: impl FnOnce(String, Value) -> anyhow::Result<ExitCode>,
+    ) -> anyhow::Result<ExitCode> {
+        let id = call::request_id(&method);
+        match Api::new(self.context).and_then(|api| api.call_json(method)) {
+            Ok(result) => show(id, result),
+            Err(error) => Ok(refuse(id, error)),
+        }
+    }
+
+    /// The pane that this command runs in.
+    pub fn pane(&self) -> Option<String> {
+        self.own("PANE_ID")
+    }
+
+    /// The workspace that this command runs in.
+    pub fn workspace(&self) -> Option<String> {
+        self.own("WORKSPACE_ID")
+    }
+
+    /// In another session, the same id is a stranger's.
+    fn own(&self, variable: &str) -> Option<String> {
+        let socket = |session| Paths::resolve(session).ok().map(|paths| paths.api_socket);
+        let session = self.context.session.as_deref();
+        env::var(variable).filter(|_| session.is_none() || socket(session) == socket(None))
+    }
+}
+
+/// Reports an error on standard error: as a sentence to a person, as the envelope to a program.
+pub fn refuse(id: String, error: ApiError) -> ExitCode {
+    if io::stderr().is_terminal() {
+        let message = format!("{} ({})", error.message, error.code);
+        return Output::default().refuse(&ApiError { message, ..error });
+    }
+    eprintln!("{}", json!({ "id": id, "error": error }));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,92 @@
+//! `muster worktree`.
+
+use std::process::ExitCode;
+
+use muster_protocol::api::*;
+
+use super::args::{self, Focus};
+use super::{Call, Caller, tables};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  muster worktree create --cwd . --branch fix-login --focus
+  muster worktree list --cwd .
+  muster worktree remove --workspace w4";
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// List a repository's worktrees
+    List(Repository),
+    /// Add a worktree, make it ready to run, and open it as a workspace
+    Create {
+        #[command(flatten)]
+        opening: Opening,
+        /// Where a new branch starts [default: HEAD]
+        #[arg(long, value_name = "COMMIT")]
+        base: Option<String>,
+    },
+    /// Open an existing worktree as a workspace
+    Open(Opening),
+    /// Delete a worktree and close its workspace; the branch stays
+    Remove {
+        /// The worktree's workspace
+        #[arg(long)]
+        workspace: String,
+        /// Even if it has uncommitted or unmerged work
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+pub struct Repository {
+    /// The repository of this workspace [default: the focused one]
+    #[arg(long)]
+    workspace: Option<String>,
+    /// The repository of this directory
+    #[arg(long, value_name = "DIR", value_parser = args::path)]
+    cwd: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Opening {
+    #[command(flatten)]
+    repository: Repository,
+    /// The worktree's branch
+    #[arg(long)]
+    branch: Option<String>,
+    /// The worktree's directory
+    #[arg(long, value_name = "DIR", value_parser = args::path)]
+    path: Option<String>,
+    /// The workspace's name [default: the branch]
+    #[arg(long)]
+    label: Option<String>,
+    #[command(flatten)]
+    focus: Focus,
+}
+
+pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
+    caller.make(match command {
+        Command::List(Repository { workspace: workspace_id, cwd }) => {
+            Call::List(Method::WorktreeList(WorktreeList { workspace_id, cwd }), tables::worktrees)
+        }
+        Command::Create { opening, base } => {
+            let WorktreeOpen { workspace_id, cwd, path, branch, label, focus } = opening.into();
+            let params = WorktreeCreate { workspace_id, cwd, branch, base, path, label, focus };
+            Call::Json(Method::WorktreeCreate(params))
+        }
+        Command::Open(opening) => Call::Json(Method::WorktreeOpen(opening.into())),
+        Command::Remove { workspace: workspace_id, force } => {
+            Call::Json(Method::WorktreeRemove(WorktreeRemove { workspace_id, force }))
+        }
+    })
+}
+
+impl From<Opening> for WorktreeOpen {
+    fn from(Opening { repository, branch, path, label, focus }: Opening) -> Self {
+        let Repository { workspace: workspace_id, cwd } = repository;
+        Self { workspace_id, cwd, path, branch, label, focus: focus.asked() }
+    }
+}
