@@ -7,6 +7,7 @@
 
 pub mod env;
 pub mod file;
+pub mod git;
 pub mod folder;
 pub mod paths;
 pub mod poll;

@@ -69,5 +69,6 @@ fn concerns(line: &str, pane_id: &Value) -> bool {
     let event: Value = serde_json::from_str(line).unwrap_or_default();
     let data = &event["data"];
     event["event"] == "events_gap"
-        || [&data["pane_id"], &data["pane"]["pane_id"], &data["previous_pane_id"]].contains(&pane_id)
+        || [&data["pane_id"], &data["pane"]["pane_id"], &data["previous_pane_id"]]
+            .contains(&pane_id)
 }
