@@ -53,7 +53,7 @@ enum Command {
 
 fn main() -> ExitCode {
     muster_os::stdio::exit_quietly_on_closed_stdout();
-    run(Cli::parse()).unwrap_or_else(|error| {
+    run(Cli::parse_from(context::arguments())).unwrap_or_else(|error| {
         eprintln!("muster: {error:#}");
         ExitCode::FAILURE
     })

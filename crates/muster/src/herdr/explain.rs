@@ -44,13 +44,9 @@ pub fn run(args: Args, caller: &Caller) -> anyhow::Result<ExitCode> {
 
 fn explain_file(file: &Path, agent: &str, caller: &Caller) -> anyhow::Result<Value> {
     let screen = args::read_input(file)?;
-    let folder = call::paths(caller.context)?.config_dir.join("agent-detection");
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
-    paths.sort();
+    let folder = call::paths(caller.context)?.config_dir.join(muster_detect::USER_FOLDER);
     let mut catalog = Catalog::bundled();
-    catalog.set_files(paths.into_iter().map(|path| (path.clone(), std::fs::read_to_string(path))));
+    catalog.set_files(muster_os::folder::read_toml_files(&folder));
     Ok(serde_json::to_value(catalog.explain(agent, &PlainText(&screen)))?)
 }
 
