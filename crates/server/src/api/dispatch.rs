@@ -1,0 +1,75 @@
+//! The table from methods to their handlers. Scripts, keys and clicks all come through here.
+
+use muster_protocol::api::{ApiError, Method};
+
+use super::{
+    Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
+};
+use crate::{Handle, Server};
+
+/// Handles the methods that wait, and hands the rest to `answer`.
+pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
+    match method {
+        Method::PaneWaitForOutput(request) => text::wait_for_output(handle, request).await,
+        Method::EventsWait(request) => subscriptions::wait(handle, request).await,
+        method => handle.with(|server| answer(server, caller, method)),
+    }
+}
+
+fn answer(server: &mut Server, _caller: Caller, method: Method) -> Outcome {
+    match method {
+        Method::Ping(_) => session::ping(),
+        Method::ServerStop(_) => session::stop(server),
+        Method::ServerReloadConfig(_) => session::reload_config(server),
+        Method::SessionSnapshot(_) => session::snapshot(server),
+        Method::NotificationShow(request) => session::notify(server, request),
+        Method::ClientWindowTitleSet(request) => session::set_window_title(server, &request.title),
+        Method::ClientWindowTitleClear(_) => session::set_window_title(server, ""),
+
+        Method::WorkspaceCreate(request) => workspaces::create(server, request),
+        Method::WorkspaceList(_) => workspaces::list(server),
+        Method::WorkspaceGet(request) => workspaces::get(server, request),
+        Method::WorkspaceFocus(request) => workspaces::focus(server, request),
+        Method::WorkspaceRename(request) => workspaces::rename(server, request),
+        Method::WorkspaceMove(request) => workspaces::move_one(server, request),
+        Method::WorkspaceMoveBlock(request) => workspaces::move_block(server, request),
+        Method::WorkspaceClose(request) => workspaces::close(server, request),
+
+        Method::TabCreate(request) => tabs::create(server, request),
+        Method::TabList(request) => tabs::list(server, request),
+        Method::TabGet(request) => tabs::get(server, request),
+        Method::TabFocus(request) => tabs::focus(server, request),
+        Method::TabRename(request) => tabs::rename(server, request),
+        Method::TabMove(request) => tabs::move_to(server, request),
+        Method::TabClose(request) => tabs::close(server, request),
+
+        Method::PaneList(request) => panes::list(server, request),
+        Method::PaneGet(request) => panes::get(server, request),
+        Method::PaneCurrent(request) => panes::current(server, request),
+        Method::PaneSplit(request) => panes::split(server, request),
+        Method::PaneClose(request) => panes::close(server, request),
+        Method::PaneRename(request) => panes::rename(server, request),
+        Method::PaneFocus(request) => panes::focus(server, request),
+        Method::PaneProcessInfo(request) => panes::process_info(server, request),
+        Method::PaneInputSet(request) => panes::set_input(server, request),
+        Method::PaneFocusDirection(request) => arrange::focus_direction(server, request),
+        Method::PaneLayout(request) => arrange::layout(server, request),
+        Method::PaneNeighbor(request) => arrange::neighbor(server, request),
+        Method::PaneEdges(request) => arrange::edges(server, request),
+        Method::PaneResize(request) => arrange::resize(server, request),
+        Method::PaneSwap(request) => arrange::swap(server, request),
+        Method::PaneZoom(request) => arrange::zoom(server, request),
+        Method::PaneMove(request) => moves::move_pane(server, request),
+        Method::PaneSendText(request) => text::send_text(server, request),
+        Method::PaneSendKeys(request) => text::send_keys(server, request),
+        Method::PaneSendInput(request) => text::send_input(server, request),
+        Method::PaneRead(request) => text::read(server, request),
+        Method::LayoutExport(request) => layouts::export(server, request),
+        Method::LayoutApply(request) => layouts::apply(server, request),
+        Method::LayoutSetSplitRatio(request) => layouts::set_split_ratio(server, request),
+
+        method => Err(method.refusal().unwrap_or_else(|| {
+            ApiError::new("not_implemented", format!("{} is not offered here", method.name()))
+        })),
+    }
+}

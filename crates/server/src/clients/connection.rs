@@ -1,0 +1,170 @@
+//! One client's connection: the greeting, then reading and writing side by side.
+
+use std::io;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use muster_protocol::wire::{self, Decoder, Farewell, Hello, Role, ToClient, ToServer};
+use tokio::sync::Notify;
+
+use super::{Client, ClientId, append};
+use crate::panes::Launch;
+use crate::readiness::Socket;
+use crate::server::now_unix_ms;
+use crate::{Handle, Server};
+
+const MAX_CLIENTS: usize = 256;
+const HELLO_TIME_LIMIT: Duration = Duration::from_secs(10);
+const READ_BYTES: usize = 16 << 10;
+/// A client that asks for this much without reading it is dropped.
+const MAX_OUTBOX_BYTES: usize = 64 << 20;
+
+struct Incoming<'a> {
+    socket: &'a Socket,
+    decoder: Decoder,
+    buffer: Vec<u8>,
+}
+
+impl Incoming<'_> {
+    async fn next(&mut self) -> io::Result<ToServer> {
+        loop {
+            if let Some(message) = self.decoder.decode().map_err(io::Error::other)? {
+                return Ok(message);
+            }
+            match self.socket.read(&mut self.buffer).await? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                count => self.decoder.push(&self.buffer[..count]),
+            }
+        }
+    }
+}
+
+pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
+    socket.write_all(&wire::header()).await?;
+    let mut incoming =
+        Incoming { socket: &socket, decoder: Decoder::default(), buffer: vec![0; READ_BYTES] };
+    let ToServer::Hello(hello) = tokio::time::timeout(HELLO_TIME_LIMIT, incoming.next()).await??
+    else {
+        return Err(io::Error::other("a client sent no greeting"));
+    };
+    let wake = Rc::new(Notify::new());
+    let id = match handle.with(|server| server.attach(hello, socket.peer_pid(), Rc::clone(&wake))) {
+        Ok(id) => id,
+        Err(reason) => {
+            let mut refusal = Vec::new();
+            append(&ToClient::Farewell(Farewell::Refused(reason)), &mut refusal);
+            return socket.write_all(&refusal).await;
+        }
+    };
+    let ended = tokio::select! {
+        biased;
+        ended = write_batches(&handle, &socket, id, &wake) => ended,
+        ended = read_messages(&handle, incoming, id) => ended,
+    };
+    handle.with(|server| server.detach(id));
+    ended
+}
+
+async fn read_messages(
+    handle: &Handle,
+    mut incoming: Incoming<'_>,
+    id: ClientId,
+) -> io::Result<()> {
+    loop {
+        let message = incoming.next().await?;
+        let unread = handle.with(|server| {
+            server.handle_message(id, message);
+            server.clients.get(id).map_or(0, |client| client.outbox.len())
+        });
+        if unread > MAX_OUTBOX_BYTES {
+            return Err(io::Error::other("a client reads none of its replies"));
+        }
+    }
+}
+
+async fn write_batches(
+    handle: &Handle,
+    socket: &Socket,
+    id: ClientId,
+    wake: &Notify,
+) -> io::Result<()> {
+    let mut batch = Vec::new();
+    loop {
+        let due = handle.with(|server| server.next_batch(id, Instant::now(), &mut batch));
+        socket.write_all(&batch).await?;
+        batch.clear();
+        batch.shrink_to(READ_BYTES);
+        match due {
+            Some(due) => drop(tokio::time::timeout_at(due.into(), wake.notified()).await),
+            None => wake.notified().await,
+        }
+    }
+}
+
+impl Server {
+    fn attach(
+        &mut self,
+        hello: Hello,
+        pid: Option<u32>,
+        wake: Rc<Notify>,
+    ) -> Result<ClientId, String> {
+        if self.clients.attached.len() >= MAX_CLIENTS {
+            return Err(format!("a server takes at most {MAX_CLIENTS} clients"));
+        }
+        self.clients.clock += 1;
+        let id = ClientId(self.clients.clock);
+        let mut client = Client {
+            role: hello.role,
+            viewport: hello.viewport,
+            focus: None,
+            window_focused: true,
+            pid,
+            last_used: self.clients.clock,
+            views: Default::default(),
+            session_is_stale: true,
+            stale_panes: self.panes.keys().copied().collect(),
+            stale_workspaces: self.workspace_facts.keys().copied().collect(),
+            stale_notices: self.clients.notices.keys().cloned().collect(),
+            outbox: Vec::new(),
+            window: Default::default(),
+            calls: 0,
+            wake,
+        };
+        let hostname = muster_os::env::host_name();
+        client.send(&ToClient::Welcome {
+            version: crate::VERSION.to_owned(),
+            hostname,
+            now_unix_ms: now_unix_ms(),
+        });
+        self.clients.attached.insert(id, client);
+        if hello.role == Role::Terminal {
+            return Ok(id);
+        }
+        if let Some(directory) = hello.open_in.filter(|_| self.session().workspaces().is_empty()) {
+            // A remote client's directory may not exist here.
+            let cwd = Some(self.new_cwd(Some(&directory), None)).filter(|cwd| cwd.is_dir());
+            let launch = Launch {
+                cwd: cwd.unwrap_or_else(|| self.new_cwd(None, None)),
+                ..Launch::default()
+            };
+            if let Err(error) = self.open_workspace(None, None, launch) {
+                self.detach(id);
+                return Err(error.message);
+            }
+        }
+        // The client says itself where it looks: it may be back from a lost link, or on another machine.
+        if let Some(focus) = self.session().focus() {
+            self.clients.send(id, &ToClient::Focus(focus.pane));
+        }
+        for alert in std::mem::take(&mut self.clients.kept_alerts) {
+            self.clients.send(id, &ToClient::Alert(alert));
+        }
+        Ok(id)
+    }
+
+    fn detach(&mut self, id: ClientId) {
+        self.clients.attached.remove(&id);
+        self.release_sizes(id);
+        self.events.watchers.wake();
+    }
+}

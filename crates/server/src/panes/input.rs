@@ -1,0 +1,92 @@
+//! Bytes on their way to a program. One that doesn't read holds up nobody.
+
+use std::io::ErrorKind;
+use std::rc::Rc;
+
+use muster_os::pty;
+use muster_protocol::api::ApiError;
+use muster_session::TerminalId;
+use muster_term::{Input, KeyEvent};
+
+use super::Pane;
+use crate::{Server, moments, readiness};
+
+/// Input beyond this, unread by the program, is refused.
+const MAX_BACKLOG_BYTES: usize = 32 << 20;
+/// Answers to a program's queries are dropped while it leaves this much unread.
+const MAX_BACKLOG_FOR_REPLIES: usize = 64 << 10;
+
+/// Key presses by name. One unknown name fails them all.
+pub fn key_inputs(names: &[String]) -> Result<Vec<Input>, ApiError> {
+    let key = |name: &String| {
+        KeyEvent::from_any_name(name)
+            .map(Input::Key)
+            .map_err(|error| ApiError::new("invalid_key", error))
+    };
+    names.iter().map(key).collect()
+}
+
+impl Pane {
+    /// Writes what the program takes now, and says whether that was all.
+    fn flush(&mut self) -> bool {
+        while !self.backlog.is_empty() {
+            match pty::write(self.pty.get_ref(), self.backlog.as_slices().0) {
+                Ok(written) => drop(self.backlog.drain(..written)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
+                // The program is gone, and the keeper is about to say so.
+                Err(_) => self.backlog.clear(),
+            }
+        }
+        self.backlog.shrink_to(256);
+        true
+    }
+}
+
+impl Server {
+    /// Types on behalf of a person or a script, in one write.
+    pub fn send_input(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
+        inputs.iter().for_each(|input| moments::pane_input(self, id, input));
+        self.write_input(id, inputs)
+    }
+
+    /// Like `send_input`, for features whose own typing the others need not hear of.
+    pub fn write_input(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
+        let pane = self.running(id)?;
+        let bytes: Vec<u8> = inputs.iter().flat_map(|input| pane.terminal.encode(input)).collect();
+        if pane.backlog.len() + bytes.len() > MAX_BACKLOG_BYTES {
+            let limit = MAX_BACKLOG_BYTES >> 20;
+            return Err(ApiError::new(
+                "pane_send_failed",
+                format!("nothing was sent: a pane holds at most {limit} MiB of unread input"),
+            ));
+        }
+        self.write(id, &bytes);
+        Ok(())
+    }
+
+    /// Sends the terminal's answers to the program's queries.
+    pub fn write_replies(&mut self, id: TerminalId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        let replies = pane.terminal.take_replies();
+        if !replies.is_empty() && pane.backlog.len() < MAX_BACKLOG_FOR_REPLIES {
+            self.write(id, &replies);
+        }
+    }
+
+    fn write(&mut self, id: TerminalId, bytes: &[u8]) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.backlog.extend(bytes);
+        if pane.flush() || pane.writing.as_ref().is_some_and(|task| !task.is_finished()) {
+            return;
+        }
+        let pty = Rc::clone(&pane.pty);
+        let writing = self.spawn(move |handle| async move {
+            while readiness::writable(pty.get_ref()).await.is_ok() {
+                if handle.with(|server| server.panes.get_mut(&id).is_none_or(Pane::flush)) {
+                    break;
+                }
+            }
+        });
+        self.panes.entry(id).and_modify(|pane| pane.writing = Some(writing));
+    }
+}

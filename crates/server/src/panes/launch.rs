@@ -1,0 +1,178 @@
+//! Starting a pane's process: its program, its directory and its environment.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use muster_config::{NewCwd, ShellMode};
+use muster_keeper::Spawn;
+use muster_os::{env, process};
+use muster_protocol::api::ApiError;
+use muster_session::TerminalId;
+use muster_term::{Size, Terminal};
+use serde::{Deserialize, Serialize};
+
+use crate::Server;
+
+pub const MAX_PANES: usize = 4096;
+
+/// Set by the agent, multiplexer or terminal that the server was started from, and untrue in a pane.
+const INHERITED_MARKERS: &[&str] = &[
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "QWEN_CODE",
+    "TMUX",
+    "TMUX_PANE",
+    "STY",
+    "ZELLIJ",
+    "ZELLIJ_PANE_ID",
+    "ZELLIJ_SESSION_NAME",
+    "KITTY_WINDOW_ID",
+    "WEZTERM_PANE",
+    "ITERM_SESSION_ID",
+    "TERM_SESSION_ID",
+    "VTE_VERSION",
+    "COLUMNS",
+    "LINES",
+    "HERDR_PANE_ID",
+    "HERDR_TAB_ID",
+    "HERDR_WORKSPACE_ID",
+    "MUSTER_PANE_ID",
+    "MUSTER_TAB_ID",
+    "MUSTER_WORKSPACE_ID",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub cwd: PathBuf,
+    /// `None` runs the user's shell.
+    pub command: Option<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Launch {
+    pub fn new(
+        cwd: PathBuf,
+        command: Option<Vec<String>>,
+        env: BTreeMap<String, String>,
+    ) -> Result<Self, ApiError> {
+        let unusable = |(name, value): &(&String, &String)| {
+            name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
+        };
+        if let Some((name, _)) = env.iter().find(unusable) {
+            return Err(ApiError::new(
+                "invalid_env",
+                format!(
+                    "{name:?} cannot be set: a name is not empty and has no `=`, and nothing holds a NUL"
+                ),
+            ));
+        }
+        if command.as_ref().is_some_and(Vec::is_empty) {
+            return Err(ApiError::new("invalid_params", "command names no program"));
+        }
+        Ok(Self { cwd, command, env })
+    }
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), env::home()) {
+        (Ok(rest), Ok(home)) => home.components().chain(rest.components()).collect(),
+        _ => path.into(),
+    }
+}
+
+impl Server {
+    /// The directory that was asked for, or else what `terminal.new_cwd` makes of the source pane.
+    pub fn new_cwd(&self, asked: Option<&str>, source: Option<TerminalId>) -> PathBuf {
+        if let Some(asked) = asked.map(expand_home) {
+            return std::path::absolute(&asked).unwrap_or(asked);
+        }
+        let preferred = match &self.config.terminal.new_cwd {
+            NewCwd::Follow => source.and_then(|id| self.panes.get(&id)).map(super::Pane::cwd),
+            NewCwd::Home => None,
+            NewCwd::Current => std::env::current_dir().ok(),
+            NewCwd::Path(path) => Some(expand_home(path)),
+        };
+        preferred
+            .into_iter()
+            .chain(env::home())
+            .find(|path| path.is_dir())
+            .unwrap_or_else(|| "/".into())
+    }
+
+    /// Starts a terminal. If the session already has a pane for it, the process is told its ids.
+    pub fn start_terminal(&mut self, id: TerminalId, launch: Launch, size: Size) -> io::Result<()> {
+        if self.panes.len() >= MAX_PANES {
+            return Err(io::Error::other(format!("a server runs at most {MAX_PANES} panes")));
+        }
+        if !launch.cwd.is_dir() {
+            return Err(io::Error::other(format!("{} is not a directory", launch.cwd.display())));
+        }
+        let size = size.clamped();
+        let spawn = Spawn {
+            argv: launch.command.clone().unwrap_or_else(|| self.shell_command()),
+            cwd: launch.cwd.clone(),
+            env: self.environment(id, &launch),
+            env_remove: INHERITED_MARKERS.iter().map(|name| name.to_string()).collect(),
+            cols: size.cols,
+            rows: size.rows,
+        };
+        let mut kept = self.keeper.spawn(id.0, &spawn)?;
+        kept.journal.note_resize(size.cols, size.rows);
+        let mut terminal = Terminal::new(size, self.config.terminal.scrollback_lines);
+        if let Some(palette) = &self.clients.palette {
+            terminal.set_palette(palette.clone());
+        }
+        self.adopt(id, kept, terminal, launch).inspect_err(|_| self.keeper.hang_up(id.0))
+    }
+
+    fn shell_command(&self) -> Vec<String> {
+        let settings = &self.config.terminal;
+        let shell = if settings.default_shell.is_empty() {
+            env::shell()
+        } else {
+            expand_home(&settings.default_shell).to_string_lossy().into_owned()
+        };
+        let login = match settings.shell_mode {
+            ShellMode::Auto => std::env::consts::OS == "macos",
+            mode => mode == ShellMode::Login,
+        };
+        [shell].into_iter().chain(login.then(|| "-l".to_owned())).collect()
+    }
+
+    /// Later entries win, so muster's own variables beat the caller's.
+    fn environment(&self, id: TerminalId, launch: &Launch) -> Vec<(String, String)> {
+        let text = |path: &Path| OsString::from(path).to_string_lossy().into_owned();
+        let mut own = vec![("ENV", "1".to_owned()), ("SOCKET_PATH", text(&self.paths.api_socket))];
+        own.extend(process::binary_path().ok().map(|path| ("BIN_PATH", text(&path))));
+        if let Some(pane) = self.session().pane(id) {
+            own.push(("WORKSPACE_ID", pane.tab.workspace.to_string()));
+            own.push(("TAB_ID", pane.tab.to_string()));
+            own.push(("PANE_ID", pane.id.to_string()));
+        }
+        let terminal = [
+            ("TERM", "xterm-256color"),
+            ("COLORTERM", "truecolor"),
+            ("TERM_PROGRAM", "muster"),
+            ("TERM_PROGRAM_VERSION", crate::VERSION),
+            ("PWD", &text(&launch.cwd)),
+        ];
+        let mut all: Vec<_> =
+            terminal.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        all.extend(crate::moments::pane_environment(self, id));
+        all.extend(launch.env.clone());
+        for (name, value) in own {
+            all.extend(
+                ["MUSTER", "HERDR"].map(|product| (format!("{product}_{name}"), value.clone())),
+            );
+        }
+        all
+    }
+}

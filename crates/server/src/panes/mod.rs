@@ -1,0 +1,120 @@
+//! Running terminals: a process on a PTY, and the screen that its output makes.
+
+mod directory;
+mod input;
+mod launch;
+mod output;
+mod read;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+use std::time::Instant;
+
+use muster_keeper::{Journal, KeptPane};
+use muster_protocol::wire::PaneFacts;
+use muster_session::TerminalId;
+use muster_term::{Size, Terminal};
+use tokio::io::unix::AsyncFd;
+use tokio::task::AbortHandle;
+
+pub use self::input::key_inputs;
+pub use self::launch::Launch;
+pub use self::read::DEFAULT_RECENT_ROWS;
+use crate::handle::Watchers;
+use crate::{Server, moments, readiness};
+
+pub struct Pane {
+    pub terminal: Terminal,
+    /// Changed only through `Server::update_facts`.
+    pub facts: PaneFacts,
+    pub launch: Launch,
+    pub pid: u32,
+    pub pty: Rc<AsyncFd<OwnedFd>>,
+    pub journal: Journal,
+    /// Woken by output and by scrolling.
+    pub watchers: Watchers,
+    /// Counts changes of the title and the tokens.
+    pub revision: u64,
+    /// Input that the program has not read yet.
+    backlog: VecDeque<u8>,
+    reading: AbortHandle,
+    writing: Option<AbortHandle>,
+    /// The timer that ends an unfinished synchronized update.
+    synchronizing: Option<AbortHandle>,
+    checkpoint_planned: bool,
+    directory_checks: u8,
+    last_alert: Option<Instant>,
+}
+
+impl Pane {
+    pub fn resize(&mut self, size: Size) {
+        if self.journal.is_full() {
+            self.checkpoint();
+        }
+        self.journal.note_resize(size.cols, size.rows);
+        self.terminal.resize(size);
+        if let Err(error) = muster_os::pty::resize(self.pty.get_ref(), size.cols, size.rows) {
+            log::warn!("cannot resize the terminal of process {}: {error}", self.pid);
+        }
+    }
+
+    fn checkpoint(&mut self) {
+        self.journal.checkpoint(&self.terminal.checkpoint());
+    }
+}
+
+impl Drop for Pane {
+    fn drop(&mut self) {
+        self.writing.iter().chain([&self.reading]).for_each(AbortHandle::abort);
+    }
+}
+
+impl Server {
+    /// Starts serving a terminal that the keeper holds.
+    pub fn adopt(
+        &mut self,
+        id: TerminalId,
+        kept: KeptPane,
+        terminal: Terminal,
+        launch: Launch,
+    ) -> io::Result<()> {
+        let pty = Rc::new(readiness::for_reading(kept.pty)?);
+        let source = Rc::clone(&pty);
+        let pane = Pane {
+            terminal,
+            facts: PaneFacts {
+                cwd: Some(launch.cwd.to_string_lossy().into_owned()),
+                ..PaneFacts::default()
+            },
+            launch,
+            pid: kept.pid,
+            pty,
+            journal: kept.journal,
+            watchers: Watchers::default(),
+            revision: 0,
+            backlog: VecDeque::new(),
+            reading: self.spawn(move |handle| output::pump(handle, id, source)),
+            writing: None,
+            synchronizing: None,
+            checkpoint_planned: false,
+            directory_checks: 0,
+            last_alert: None,
+        };
+        self.panes.insert(id, pane);
+        self.clients.pane_changed(id);
+        moments::pane_opened(self, id);
+        Ok(())
+    }
+
+    /// Ends a terminal's processes and forgets it. It must be out of the session already.
+    pub fn discard(&mut self, id: TerminalId) {
+        if self.panes.remove(&id).is_some() {
+            self.keeper.hang_up(id.0);
+            self.clients.pane_gone(id);
+            self.events.watchers.wake();
+            moments::pane_closed(self, id);
+        }
+    }
+}

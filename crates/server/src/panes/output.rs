@@ -1,0 +1,140 @@
+//! The path of a byte: from the PTY, through the journal, into the terminal, and on to its readers.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use muster_protocol::wire::{Alert, AlertKind, ToClient};
+use muster_session::{TerminalId, clean_label};
+use muster_term::Event;
+use tokio::io::unix::AsyncFd;
+
+use crate::{Handle, Server, moments};
+
+/// No system cuts a PTY read shorter than this while it has more to give.
+const SHORT_READ_BYTES: usize = 1024;
+/// A synchronized update that never ends is shown after this long.
+const SYNCHRONIZED_UPDATE_LIMIT: Duration = Duration::from_millis(200);
+/// A quiet pane with a longer journal takes a checkpoint, which gives the journal's memory back.
+const QUIET_JOURNAL_BYTES: usize = 32 << 10;
+const QUIET: Duration = Duration::from_millis(400);
+/// The least time between two alerts of one pane.
+const ALERT_INTERVAL: Duration = Duration::from_secs(1);
+/// How many reads an ended process's last words get, in case another process still writes.
+const MAX_LAST_READS: usize = 64;
+
+pub(super) async fn pump(handle: Handle, id: TerminalId, pty: Rc<AsyncFd<OwnedFd>>) {
+    while let Ok(mut ready) = pty.readable().await {
+        match handle.with(|server| server.read_output(id)) {
+            Ok(0) => return,
+            Ok(bytes) if bytes < SHORT_READ_BYTES => ready.clear_ready(),
+            // Keys and other panes get their turn between the reads of a flood.
+            Ok(_) => tokio::task::yield_now().await,
+            Err(error)
+                if error.kind() == ErrorKind::WouldBlock && !ready.ready().is_read_closed() =>
+            {
+                ready.clear_ready()
+            }
+            Err(error) => return log::warn!("cannot read {id}: {error}"),
+        }
+    }
+}
+
+/// A title less the one glyph that agents animate in front of it.
+fn without_spinner(title: &str) -> Option<String> {
+    let is_spinner = |glyph: char| !glyph.is_ascii() && !glyph.is_alphanumeric();
+    let rest = title
+        .trim_start()
+        .strip_prefix(is_spinner)
+        .filter(|rest| rest.is_empty() || rest.starts_with([' ', '\u{fe0f}']));
+    clean_label(rest.map_or(title, |rest| rest.trim_start_matches('\u{fe0f}')))
+}
+
+impl Server {
+    fn read_output(&mut self, id: TerminalId) -> io::Result<usize> {
+        let Some(pane) = self.panes.get_mut(&id) else { return Ok(0) };
+        if pane.journal.is_full() {
+            pane.checkpoint();
+        }
+        let bytes = pane.journal.read_from(pane.pty.get_ref())?;
+        let count = bytes.len();
+        pane.terminal.feed(bytes);
+        pane.journal.mark_parsed();
+        let events = pane.terminal.take_events();
+        let long_journal =
+            !pane.checkpoint_planned && pane.journal.pending_bytes() > QUIET_JOURNAL_BYTES;
+        self.write_replies(id);
+        events.into_iter().for_each(|event| self.handle_terminal_event(id, event));
+        self.show_output(id);
+        if long_journal {
+            self.plan_checkpoint(id);
+        }
+        Ok(count)
+    }
+
+    /// Reads what a process wrote just before it ended.
+    pub fn drain_output(&mut self, id: TerminalId) {
+        (0..MAX_LAST_READS).find(|_| !matches!(self.read_output(id), Ok(1..)));
+    }
+
+    /// Tells a terminal's readers that it changed, once it shows a whole frame.
+    pub fn show_output(&mut self, id: TerminalId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        if !pane.terminal.synchronizing() {
+            pane.synchronizing.take().inspect(|timer| timer.abort());
+            pane.watchers.wake();
+            self.clients.screen_changed(id);
+            moments::pane_output(self, id);
+        } else if pane.synchronizing.is_none() {
+            let timer = self.after(SYNCHRONIZED_UPDATE_LIMIT, move |server| {
+                server.panes.entry(id).and_modify(|pane| pane.terminal.end_synchronized_update());
+                server.show_output(id);
+            });
+            self.panes.entry(id).and_modify(|pane| pane.synchronizing = Some(timer));
+        }
+    }
+
+    fn plan_checkpoint(&mut self, id: TerminalId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.checkpoint_planned = true;
+        let length = pane.journal.pending_bytes();
+        self.after(QUIET, move |server| match server.panes.get_mut(&id) {
+            Some(pane) if pane.journal.pending_bytes() == length => {
+                pane.checkpoint_planned = false;
+                pane.checkpoint();
+            }
+            _ => server.plan_checkpoint(id),
+        });
+    }
+
+    fn handle_terminal_event(&mut self, id: TerminalId, event: Event) {
+        match event {
+            Event::Bell => self.alert_from(id, AlertKind::Bell, String::new(), String::new()),
+            Event::Notification { title, body } => {
+                self.alert_from(id, AlertKind::Notice, title, body)
+            }
+            Event::Clipboard(text) => self.clients.offer_to_latest(&ToClient::Clipboard(text)),
+            Event::TitleChanged => self.publish_title(id),
+            Event::CwdChanged => self.check_directory(id),
+            Event::AgentReport(report) => moments::pane_reported(self, id, &report),
+            _ => {}
+        }
+    }
+
+    pub fn publish_title(&mut self, id: TerminalId) {
+        let Some(pane) = self.panes.get(&id) else { return };
+        let title = without_spinner(pane.terminal.title());
+        if title != pane.facts.terminal_title {
+            self.update_facts(id, |facts| facts.terminal_title = title);
+        }
+    }
+
+    fn alert_from(&mut self, id: TerminalId, kind: AlertKind, title: String, body: String) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        if pane.last_alert.is_none_or(|last| last.elapsed() >= ALERT_INTERVAL) {
+            pane.last_alert = Some(Instant::now());
+            self.alert(Alert { kind, pane: Some(id), title, body });
+        }
+    }
+}
