@@ -36,5 +36,5 @@ pub fn keep_for_running_server(paths: &Paths) -> anyhow::Result<ExitCode> {
 pub fn serve(paths: Paths) -> anyhow::Result<ExitCode> {
     logging::init(&paths.log, "server");
     logging::exit_on_panic();
-    bail!("this build has no server")
+    muster_server::run(paths).map(|()| ExitCode::SUCCESS)
 }
