@@ -195,6 +195,11 @@ impl Terminal {
         self.screen.state.progress
     }
 
+    /// What followed `OSC 9 ;` last, such as `4;3`: detection rules match on it as it came.
+    pub fn last_osc_9(&self) -> &str {
+        &self.screen.state.last_osc_9
+    }
+
     /// Grows whenever anything visible changes, the title and progress included.
     pub fn revision(&self) -> u64 {
         self.screen.state.clock
@@ -242,7 +247,19 @@ impl Terminal {
 
     /// Each row of the screen, less trailing blanks.
     pub fn screen_text(&self) -> Vec<String> {
-        self.screen.rows.iter().map(|row| row.text()).collect()
+        let mut text = String::new();
+        self.write_screen_text(&mut text);
+        text.lines().map(str::to_owned).collect()
+    }
+
+    /// Appends each row of the screen, less trailing blanks, and a newline. Reuses `out`'s memory.
+    pub fn write_screen_text(&self, out: &mut String) {
+        let mut bytes = std::mem::take(out).into_bytes();
+        for row in &self.screen.rows {
+            row.write_trimmed_text(&mut bytes);
+            bytes.push(b'\n');
+        }
+        *out = String::from_utf8(bytes).unwrap_or_default();
     }
 
     pub(crate) fn header(&self) -> Header {

@@ -5,9 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 /// The columns that one grapheme takes: 0, 1 or 2.
 pub fn width(grapheme: &str) -> usize {
-    // Unicode counts the half-width sound marks as combining, but fonts give them a column.
-    let sound_marks = grapheme.matches(['\u{ff9e}', '\u{ff9f}']).count();
-    (grapheme.width() + sound_marks).min(2)
+    grapheme.width().min(2)
 }
 
 /// The columns that a line of text takes.

@@ -280,30 +280,35 @@ impl Row {
         let cells = &self.cells[segment.cols.clone()];
         if segment.ascii {
             out.extend(cells.iter().map(|&cell| cell as u8));
-        } else if segment.shape.is_cluster() {
-            out.extend_from_slice(cluster_of(&self.clusters, cells[0]).as_bytes());
         } else {
-            for &cell in cells.iter().step_by(segment.shape.cell_width()) {
-                // Copying a fixed four bytes and cutting back is quicker than a copy of varying size.
-                let mut bytes = [0; 4];
-                let len = out.len() + character_of(cell).encode_utf8(&mut bytes).len();
-                out.extend_from_slice(&bytes);
-                out.truncate(len);
+            cells.iter().for_each(|&cell| self.write_cell_text(cell, out));
+        }
+    }
+
+    /// Appends the text as UTF-8, less trailing blanks.
+    pub fn write_trimmed_text(&self, out: &mut Vec<u8>) {
+        let cells = &self.cells
+            [..self.cells.iter().rposition(|&cell| cell != BLANK).map_or(0, |col| col + 1)];
+        for block in cells.chunks(16) {
+            if block.iter().fold(0, |bits, cell| bits | cell) < 0x80 {
+                out.extend(block.iter().map(|&cell| cell as u8));
+            } else {
+                block.iter().for_each(|&cell| self.write_cell_text(cell, out));
             }
         }
     }
 
-    /// The text, less trailing blanks.
-    pub fn text(&self) -> String {
-        let len = self.cells.iter().rposition(|&cell| cell != BLANK).map_or(0, |col| col + 1);
-        let cells = &self.cells[..len];
-        if cells.iter().fold(0, |bits, cell| bits | cell) < 0x80 {
-            return String::from_utf8(cells.iter().map(|&cell| cell as u8).collect())
-                .unwrap_or_default();
+    #[inline]
+    fn write_cell_text(&self, cell: u32, out: &mut Vec<u8>) {
+        if cell & CLUSTER != 0 {
+            out.extend_from_slice(cluster_of(&self.clusters, cell).as_bytes());
+        } else if cell != TAIL {
+            // Copying a fixed four bytes and cutting back is quicker than a copy of varying size.
+            let mut bytes = [0; 4];
+            let len = out.len() + character_of(cell).encode_utf8(&mut bytes).len();
+            out.extend_from_slice(&bytes);
+            out.truncate(len);
         }
-        let mut text = String::with_capacity(len + 16);
-        (0..len).for_each(|col| self.push_cell_text(col, &mut text));
-        text
     }
 
     pub fn to_line(&self, links: &Links) -> Line {

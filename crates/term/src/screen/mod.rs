@@ -96,6 +96,7 @@ pub(crate) struct State {
     title_stack: Vec<String>,
     pub cwd: Option<String>,
     pub progress: Progress,
+    pub last_osc_9: String,
     /// The title and body of an OSC 99 notification that comes in parts.
     notification: (String, String),
     palette: Palette,
@@ -130,6 +131,7 @@ impl State {
             title_stack: Vec::new(),
             cwd: None,
             progress: Progress::None,
+            last_osc_9: String::new(),
             notification: Default::default(),
             palette: Palette::default(),
             colors: ColorOverrides::default(),

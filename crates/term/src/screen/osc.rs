@@ -82,6 +82,8 @@ impl Screen {
 
     /// OSC 9 is a notification, unless it opens with the number of one of ConEmu's commands.
     fn conemu(&mut self, text: &str) {
+        self.state.last_osc_9 = clean(text, MAX_TITLE_BYTES);
+        self.state.clock += 1;
         let (command, rest) = split(text);
         match command.parse::<u8>() {
             Ok(4) => {

@@ -50,8 +50,8 @@ impl Screen {
     pub fn print(&mut self, character: char) {
         let Some(width) = character.width() else { return };
         let may_join = match character {
-            // Skin tones and the halves of flags.
-            '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}' => true,
+            // Skin tones, the halves of flags, and half-width sound marks.
+            '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}' | '\u{ff9e}' | '\u{ff9f}' => true,
             _ => {
                 let row = &self.rows[self.state.caret.at.row];
                 width == 0 || self.previous_col().is_some_and(|col| row.ends_in_joiner(col))
