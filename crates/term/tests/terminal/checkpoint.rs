@@ -10,7 +10,6 @@ const OUTPUT: &str = "plain\r\n\x1b[1;38;2;1;2;3m日本e\u{301}\x1b]8;;https://e
 
 #[test]
 fn a_version_1_checkpoint_opens() {
-        .unwrap();
     let mut restored = Terminal::restore(include_bytes!("../fixtures/checkpoint-1.bin")).unwrap();
     let mut expected = terminal(12, 3, OUTPUT);
     for rest in ["1mred", "\x1b[?1049lback"] {
