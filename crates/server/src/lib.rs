@@ -13,6 +13,7 @@ mod readiness;
 mod runtime;
 mod server;
 mod settings;
+mod survival;
 mod topology;
 
 use crate::handle::Handle;

@@ -5,7 +5,7 @@ use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
-use crate::Server;
+use crate::{Server, survival};
 
 /// The settings are loaded, and no connection has been served.
 pub fn started(server: &mut Server) {
@@ -13,35 +13,62 @@ pub fn started(server: &mut Server) {
 }
 
 /// The server is about to end for good; its panes still run.
-pub fn stopping(_server: &mut Server) {}
+pub fn stopping(server: &mut Server) {
+    survival::stopping(server);
+}
 
-pub fn session_changed(_server: &mut Server) {}
+/// After every visit to the server, and so on the hot path.
+pub fn settled(server: &mut Server) {
+    survival::settle(server);
+}
 
-pub fn pane_opened(_server: &mut Server, _pane: TerminalId) {}
+/// A moment after a line was entered, when the pane may be running something else.
+pub fn line_entered(server: &mut Server, pane: TerminalId) {
+    survival::note_command(server, pane);
+}
+
+pub fn session_changed(server: &mut Server) {
+    server.survival.layout_changed();
+}
+
+pub fn pane_opened(server: &mut Server, pane: TerminalId) {
+    survival::pane_opened(server, pane);
+}
 
 /// After each read, outside a synchronized update. This is the hot path.
-pub fn pane_output(_server: &mut Server, _pane: TerminalId) {}
+pub fn pane_output(server: &mut Server, pane: TerminalId) {
+    survival::pane_output(server, pane);
+}
 
 /// The payload of an OSC 7501 report.
 pub fn pane_reported(_server: &mut Server, _pane: TerminalId, _report: &str) {}
 
 /// Before input from a client or from `pane.send_*` is written.
 pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
+    survival::pane_input(server, pane, input);
     server.expect_new_directory(pane, input);
 }
 
 /// The pane's own process has ended. The pane is still there, and closes next.
-pub fn pane_exited(_server: &mut Server, _pane: TerminalId, _code: Option<i32>) {}
+pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
+    survival::pane_exited(server, pane, code);
+}
 
 /// The terminal is gone from `Server::panes`.
-pub fn pane_closed(_server: &mut Server, _pane: TerminalId) {}
+pub fn pane_closed(server: &mut Server, pane: TerminalId) {
+    survival::pane_closed(server, pane);
+}
 
-pub fn facts_changed(_server: &mut Server, _pane: TerminalId, _before: &PaneFacts) {}
+pub fn facts_changed(server: &mut Server, pane: TerminalId, _before: &PaneFacts) {
+    server.survival.pane_changed(pane);
+}
 
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(_server: &mut Server, _tab: TabId) {}
 
-pub fn event(_server: &mut Server, _event: &Event) {}
+pub fn event(server: &mut Server, _event: &Event) {
+    server.survival.changed();
+}
 
 /// Adds to a pane's record what its facts don't hold.
 pub fn describe_pane(_server: &Server, _pane: TerminalId, _info: &mut PaneInfo) {}

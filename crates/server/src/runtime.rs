@@ -1,19 +1,21 @@
 //! The life of a server process: taking over from the keeper, serving, and stopping.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
-use muster_keeper::{Event, Link};
+use muster_keeper::{Event, Inheritance, Link};
 use muster_os::paths::Paths;
 use muster_protocol::wire::{Farewell, ToClient};
 use muster_session::TerminalId;
+use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Handle, Server, api, clients, moments, readiness, settings};
+use crate::{Handle, Server, api, clients, moments, readiness, settings, survival};
 
 /// How long clients get to read the farewell.
 const FAREWELL_TIME_LIMIT: Duration = Duration::from_millis(200);
+const KEEPER_RETRY: Duration = Duration::from_secs(1);
 
 /// Serves until told to stop. It must be started by a keeper.
 pub fn run(paths: Paths) -> anyhow::Result<()> {
@@ -23,28 +25,33 @@ pub fn run(paths: Paths) -> anyhow::Result<()> {
     // Work on other threads, such as a check, must not hold up the exit.
     drop(tasks);
     runtime.shutdown_background();
-    Ok(served??)
+    served?
 }
 
-async fn serve(paths: Paths) -> io::Result<()> {
+async fn serve(paths: Paths) -> anyhow::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let (keeper, inheritance) = Link::inherit()?;
+    let Inheritance { api_listener, wire_listener, panes, state, start, failed_starts } =
+        inheritance;
     let handle = Server::create(paths, keeper);
     let stop = handle.with(|server| {
         settings::reload(server);
+        if let Err(error) = survival::revive(server, panes, state, start, failed_starts) {
+            // Returning would save this empty session over the state that the old binary needs.
+            log::error!("cannot take over: {error}");
+            std::process::exit(1);
+        }
         moments::started(server);
         server.keeper.ready();
         server.stop.clone()
     });
-    let (mut terminate, mut hangup, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::hangup())?,
-        signal(SignalKind::interrupt())?,
-    );
     tokio::select! {
-        failed = readiness::accept(inheritance.api_listener, |socket| api::serve(handle.clone(), socket)) => failed?,
-        failed = readiness::accept(inheritance.wire_listener, |socket| clients::serve(handle.clone(), socket)) => failed?,
+        failed = readiness::accept(api_listener, |socket| api::serve(handle.clone(), socket)) => failed?,
+        failed = readiness::accept(wire_listener, |socket| clients::serve(handle.clone(), socket)) => failed?,
         ended = follow_keeper(&handle) => ended?,
-        () = stop.notified() => {}
+        () = stop.notified() => handle.with(survival::forget_ended_agents),
         _ = terminate.recv() => {}
         _ = hangup.recv() => {}
         _ = interrupt.recv() => {}
@@ -61,10 +68,7 @@ async fn serve(paths: Paths) -> io::Result<()> {
 
 /// Ends when the keeper says to stop.
 async fn follow_keeper(handle: &Handle) -> io::Result<()> {
-    let listen = || {
-        readiness::for_reading(handle.with(|server| server.keeper.as_fd().try_clone_to_owned())?)
-    };
-    let mut link = listen()?;
+    let mut link = listen(handle)?;
     loop {
         link.readable().await?.clear_ready();
         for event in handle.with(|server| server.keeper.events()) {
@@ -76,17 +80,29 @@ async fn follow_keeper(handle: &Handle) -> io::Result<()> {
                     handle.with(|server| server.process_exited(TerminalId(key), code));
                 }
                 Event::Stop => return Ok(()),
-                Event::KeeperLost => {
-                    handle.with(|server| {
-                        let panes = server
-                            .panes
-                            .iter()
-                            .map(|(id, pane)| (id.0, pane.pid, pane.pty.as_fd(), &pane.journal));
-                        server.keeper.replace_keeper(panes)
-                    })?;
-                    link = listen()?;
-                }
+                Event::KeeperLost => link = replace_keeper(handle).await,
             }
         }
+    }
+}
+
+fn listen(handle: &Handle) -> io::Result<AsyncFd<OwnedFd>> {
+    readiness::for_reading(handle.with(|server| server.keeper.as_fd().try_clone_to_owned())?)
+}
+
+/// Never gives up: this server is now all that holds the panes open.
+async fn replace_keeper(handle: &Handle) -> AsyncFd<OwnedFd> {
+    log::error!("the keeper died; starting another");
+    loop {
+        let replaced = handle.with(|server| {
+            let panes = server.panes.iter();
+            let panes = panes.map(|(id, pane)| (id.0, pane.pid, pane.pty.as_fd(), &pane.journal));
+            server.keeper.replace_keeper(panes)
+        });
+        match replaced.and_then(|()| listen(handle)) {
+            Ok(link) => return link,
+            Err(error) => log::error!("cannot start a keeper: {error}"),
+        }
+        tokio::time::sleep(KEEPER_RETRY).await;
     }
 }

@@ -16,6 +16,7 @@ use crate::clients::Clients;
 use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::panes::Pane;
+use crate::survival::Survival;
 use crate::topology::Sizes;
 use crate::{Handle, moments};
 
@@ -35,6 +36,7 @@ pub struct Server {
     pub events: EventLog,
     pub files: FileWatches,
     pub branches: Branches,
+    pub survival: Survival,
     pub stop: Rc<Notify>,
 }
 
@@ -55,6 +57,7 @@ impl Server {
                 events: EventLog::default(),
                 files: FileWatches::default(),
                 branches: Branches::default(),
+                survival: Survival::default(),
                 stop: Rc::default(),
             })
         }))
@@ -81,6 +84,7 @@ impl Server {
                 moments::session_changed(self);
             }
         }
+        moments::settled(self);
     }
 }
 

@@ -12,7 +12,8 @@ pub use geometry::{Arrangement, Direction, Insets, Rect, Split, SplitArea, Viewp
 pub use id::{PaneId, TabId, TerminalId, WorkspaceId};
 pub use layout::{Layout, Ratio, Side};
 pub use session::{
-    Focus, MAX_LABEL_CHARS, Origin, Pane, Removed, RightClick, Session, Workspace, clean_label,
+    Cutting, Focus, MAX_LABEL_CHARS, Origin, Pane, Removed, RightClick, Session, Workspace,
+    clean_label,
 };
 pub use status::{Attention, AttentionReason, Status, Verdict, Work};
 pub use tab::Tab;

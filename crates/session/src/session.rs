@@ -1,10 +1,13 @@
 //! The whole session and its transitions. No tab is without a pane, and no workspace without a tab.
 
+mod cutting;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::cutting::Cutting;
 use crate::{Layout, PaneId, Ratio, Split, Tab, TabId, TerminalId, WorkspaceId};
 
 pub const MAX_LABEL_CHARS: usize = 256;

@@ -5,21 +5,24 @@ use muster_protocol::api::{ApiError, Method};
 use super::{
     Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
 };
-use crate::{Handle, Server};
+use crate::{Handle, Server, survival};
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
     match method {
         Method::PaneWaitForOutput(request) => text::wait_for_output(handle, request).await,
+        Method::ServerLiveHandoff(request) => survival::live_handoff(handle, request).await,
         Method::EventsWait(request) => subscriptions::wait(handle, request).await,
         method => handle.with(|server| answer(server, caller, method)),
     }
 }
 
-fn answer(server: &mut Server, _caller: Caller, method: Method) -> Outcome {
+fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
     match method {
         Method::Ping(_) => session::ping(),
         Method::ServerStop(_) => session::stop(server),
+        Method::ServerStatus(_) => Ok(survival::status(server)),
+        Method::SessionUndoClose(_) => survival::undo_close(server),
         Method::ServerReloadConfig(_) => session::reload_config(server),
         Method::SessionSnapshot(_) => session::snapshot(server),
         Method::NotificationShow(request) => session::notify(server, request),
@@ -33,7 +36,7 @@ fn answer(server: &mut Server, _caller: Caller, method: Method) -> Outcome {
         Method::WorkspaceRename(request) => workspaces::rename(server, request),
         Method::WorkspaceMove(request) => workspaces::move_one(server, request),
         Method::WorkspaceMoveBlock(request) => workspaces::move_block(server, request),
-        Method::WorkspaceClose(request) => workspaces::close(server, request),
+        Method::WorkspaceClose(request) => workspaces::close(server, caller, request),
 
         Method::TabCreate(request) => tabs::create(server, request),
         Method::TabList(request) => tabs::list(server, request),
@@ -41,13 +44,13 @@ fn answer(server: &mut Server, _caller: Caller, method: Method) -> Outcome {
         Method::TabFocus(request) => tabs::focus(server, request),
         Method::TabRename(request) => tabs::rename(server, request),
         Method::TabMove(request) => tabs::move_to(server, request),
-        Method::TabClose(request) => tabs::close(server, request),
+        Method::TabClose(request) => tabs::close(server, caller, request),
 
         Method::PaneList(request) => panes::list(server, request),
         Method::PaneGet(request) => panes::get(server, request),
         Method::PaneCurrent(request) => panes::current(server, request),
         Method::PaneSplit(request) => panes::split(server, request),
-        Method::PaneClose(request) => panes::close(server, request),
+        Method::PaneClose(request) => panes::close(server, caller, request),
         Method::PaneRename(request) => panes::rename(server, request),
         Method::PaneFocus(request) => panes::focus(server, request),
         Method::PaneProcessInfo(request) => panes::process_info(server, request),

@@ -60,8 +60,8 @@ pub fn split(server: &mut Server, request: PaneSplit) -> Outcome {
     Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
 }
 
-pub fn close(server: &mut Server, request: PaneTarget) -> Outcome {
-    server.close(Closing::Pane(server.find_pane(&request.pane_id)?))?;
+pub fn close(server: &mut Server, caller: super::Caller, request: PaneTarget) -> Outcome {
+    server.close_for(caller, Closing::Pane(server.find_pane(&request.pane_id)?))?;
     Ok(Reply::Ok)
 }
 

@@ -71,7 +71,7 @@ pub fn move_to(server: &mut Server, request: TabMove) -> Outcome {
     Ok(Reply::TabList { tabs })
 }
 
-pub fn close(server: &mut Server, request: TabTarget) -> Outcome {
-    server.close(Closing::Tab(server.find_tab(&request.tab_id)?))?;
+pub fn close(server: &mut Server, caller: super::Caller, request: TabTarget) -> Outcome {
+    server.close_for(caller, Closing::Tab(server.find_tab(&request.tab_id)?))?;
     Ok(Reply::Ok)
 }

@@ -99,7 +99,7 @@ pub fn move_block(server: &mut Server, request: WorkspaceMoveBlock) -> Outcome {
     list(server)
 }
 
-pub fn close(server: &mut Server, request: WorkspaceClose) -> Outcome {
+pub fn close(server: &mut Server, caller: super::Caller, request: WorkspaceClose) -> Outcome {
     let id = server.find_workspace(&request.workspace_id)?;
     let repository = server
         .workspace(id)?
@@ -112,7 +112,7 @@ pub fn close(server: &mut Server, request: WorkspaceClose) -> Outcome {
         other.id == id || other.origin.as_ref().is_some_and(|origin| in_group(&origin.repo_key))
     });
     for id in closed.map(|workspace| workspace.id).collect::<Vec<_>>() {
-        server.close(Closing::Workspace(id))?;
+        server.close_for(caller, Closing::Workspace(id))?;
     }
     Ok(Reply::Ok)
 }

@@ -43,6 +43,7 @@ impl Server {
             if let Some(pane) = server.panes.get_mut(&id) {
                 pane.directory_checks -= 1;
                 server.check_directory(id);
+                crate::moments::line_entered(server, id);
                 server.plan_directory_check(id);
             }
         });

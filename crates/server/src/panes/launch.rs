@@ -103,7 +103,8 @@ impl Server {
         preferred
             .into_iter()
             .chain(env::home())
-            .find(|path| path.is_dir())
+            // Directories are saved and sent as text.
+            .find(|path| path.is_dir() && path.to_str().is_some())
             .unwrap_or_else(|| "/".into())
     }
 

@@ -37,6 +37,8 @@ pub struct Pane {
     pub watchers: Watchers,
     /// Counts changes of the title and the tokens.
     pub revision: u64,
+    /// Its output is thrown away unparsed, because it keeps crashing the server.
+    pub muted: bool,
     /// Input that the program has not read yet.
     backlog: VecDeque<u8>,
     reading: AbortHandle,
@@ -60,7 +62,7 @@ impl Pane {
         }
     }
 
-    fn checkpoint(&mut self) {
+    pub fn checkpoint(&mut self) {
         self.journal.checkpoint(&self.terminal.checkpoint());
     }
 }
@@ -94,6 +96,7 @@ impl Server {
             journal: kept.journal,
             watchers: Watchers::default(),
             revision: 0,
+            muted: false,
             backlog: VecDeque::new(),
             reading: self.spawn(move |handle| output::pump(handle, id, source)),
             writing: None,

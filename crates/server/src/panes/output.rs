@@ -19,6 +19,9 @@ const SYNCHRONIZED_UPDATE_LIMIT: Duration = Duration::from_millis(200);
 /// A quiet pane with a longer journal takes a checkpoint, which gives the journal's memory back.
 const QUIET_JOURNAL_BYTES: usize = 32 << 10;
 const QUIET: Duration = Duration::from_millis(400);
+/// A pane that never goes quiet, but prints less than this between two looks, is only trickling.
+const TRICKLE_BYTES: usize = 64 << 10;
+const TRICKLING_JOURNAL_BYTES: usize = 512 << 10;
 /// The least time between two alerts of one pane.
 const ALERT_INTERVAL: Duration = Duration::from_secs(1);
 /// How many reads an ended process's last words get, in case another process still writes.
@@ -51,9 +54,17 @@ fn without_spinner(title: &str) -> Option<String> {
     clean_label(rest.map_or(title, |rest| rest.trim_start_matches('\u{fe0f}')))
 }
 
+/// Takes the journal's length at the last look and now. A flood waits until the journal is full.
+fn is_good_time_for_checkpoint(before: usize, now: usize) -> bool {
+    now == before || (now > TRICKLING_JOURNAL_BYTES && now.abs_diff(before) < TRICKLE_BYTES)
+}
+
 impl Server {
     fn read_output(&mut self, id: TerminalId) -> io::Result<usize> {
         let Some(pane) = self.panes.get_mut(&id) else { return Ok(0) };
+        if pane.muted {
+            return muster_os::pty::read(pane.pty.get_ref(), &mut [0; 2 * SHORT_READ_BYTES]);
+        }
         if pane.journal.is_full() {
             pane.checkpoint();
         }
@@ -100,7 +111,7 @@ impl Server {
         pane.checkpoint_planned = true;
         let length = pane.journal.pending_bytes();
         self.after(QUIET, move |server| match server.panes.get_mut(&id) {
-            Some(pane) if pane.journal.pending_bytes() == length => {
+            Some(pane) if is_good_time_for_checkpoint(length, pane.journal.pending_bytes()) => {
                 pane.checkpoint_planned = false;
                 pane.checkpoint();
             }

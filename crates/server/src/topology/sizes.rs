@@ -28,6 +28,21 @@ pub struct Sizes {
     pinned: HashMap<TerminalId, ClientId>,
 }
 
+impl Sizes {
+    /// With these, the next server gives every pane the size that it has now.
+    pub fn viewports(&self) -> Vec<(TabId, Viewport)> {
+        let mut viewports: Vec<_> =
+            self.tabs.iter().map(|(tab, (_, viewport))| (*tab, *viewport)).collect();
+        viewports.sort_by_key(|(tab, _)| *tab);
+        viewports
+    }
+
+    pub fn set_viewports(&mut self, viewports: Vec<(TabId, Viewport)>) {
+        self.latest = viewports.last().map(|(_, viewport)| *viewport);
+        self.tabs = viewports.into_iter().map(|(tab, viewport)| (tab, (None, viewport))).collect();
+    }
+}
+
 fn cells(viewport: &Viewport) -> u32 {
     u32::from(viewport.area.width) * u32::from(viewport.area.height)
 }
@@ -45,7 +60,7 @@ impl Server {
     }
 
     /// Panes hidden by a zoom keep the size that they have when tiled.
-    pub(super) fn pane_sizes(&self, id: TabId) -> BTreeMap<TerminalId, Size> {
+    pub fn pane_sizes(&self, id: TabId) -> BTreeMap<TerminalId, Size> {
         let Some(tab) = self.session().tab(id) else { return BTreeMap::new() };
         let viewport = self.viewport(id);
         let tiled = tab.layout.arrange(viewport.area).panes.into_iter();
@@ -112,6 +127,7 @@ impl Server {
         let Some(viewport) = self.clients.get(id).map(|client| client.viewport) else { return };
         self.sizes.latest = Some(viewport);
         if self.sizes.tabs.insert(tab, (Some(id), viewport)) != Some((Some(id), viewport)) {
+            self.survival.layout_changed();
             self.fit(tab);
         }
     }

@@ -1,0 +1,59 @@
+//! Private state that a feature wants back in the next server.
+
+use muster_session::TerminalId;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Server;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lasts {
+    /// Through a crash or an upgrade. It never reaches the disk.
+    Process,
+    /// Also through a stop or a reboot.
+    Pane,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Memo {
+    pub lasts: Lasts,
+    pub value: Value,
+}
+
+impl Server {
+    /// Call it whenever the value changes.
+    pub fn remember(&mut self, pane: TerminalId, key: &str, lasts: Lasts, value: &impl Serialize) {
+        let Some(value) = encode(key, value).filter(|_| self.panes.contains_key(&pane)) else {
+            return;
+        };
+        let memo = Memo { lasts, value };
+        if self.survival.notes.get(&pane).and_then(|notes| notes.memos.get(key)) != Some(&memo) {
+            self.survival.notes(pane).memos.insert(key.to_owned(), memo);
+        }
+    }
+
+    /// Available from `moments::pane_opened` on. A value of an incompatible version is `None`.
+    pub fn recall<T: DeserializeOwned>(&self, pane: TerminalId, key: &str) -> Option<T> {
+        T::deserialize(&self.survival.notes.get(&pane)?.memos.get(key)?.value).ok()
+    }
+
+    /// For state of no one pane. It lasts through a crash or an upgrade.
+    pub fn remember_shared(&mut self, key: &str, value: &impl Serialize) {
+        if let Some(value) = encode(key, value) {
+            self.survival.shared_memos.insert(key.to_owned(), value);
+            self.survival.changed();
+        }
+    }
+
+    pub fn recall_shared<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        T::deserialize(self.survival.shared_memos.get(key)?).ok()
+    }
+}
+
+fn encode(key: &str, value: &impl Serialize) -> Option<Value> {
+    serde_json::to_value(value)
+        .inspect_err(|error| log::error!("cannot remember {key}: {error}"))
+        .ok()
+}

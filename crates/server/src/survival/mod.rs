@@ -1,0 +1,168 @@
+//! Losing nothing: through a crash, an upgrade, a reboot or a close by mistake.
+//!
+//! State is kept in two places. `mirror` copies all of it to the keeper's memory before any
+//! change is acknowledged, and `recover` carries on from there with the same processes. `store`
+//! writes the part that outlasts processes to disk a moment later, and `restore` starts new
+//! processes from that.
+
+mod memos;
+mod mirror;
+mod offer;
+mod recover;
+mod restore;
+mod scrollback;
+mod snapshot;
+mod store;
+mod undo;
+mod upgrade;
+
+use std::collections::BTreeMap;
+
+use muster_keeper::{KeptPane, Start};
+use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
+use muster_session::TerminalId;
+use serde::{Deserialize, Serialize};
+
+pub use self::memos::Lasts;
+pub use self::mirror::settle;
+pub use self::offer::{note_command, pane_input};
+pub use self::scrollback::pane_output;
+pub use self::snapshot::{forget_ended_agents, pane_exited, stopping};
+pub use self::undo::undo_close;
+pub use self::upgrade::{live_handoff, status};
+use crate::Server;
+
+/// The newest notices that `server.status` reports.
+const MAX_NOTICES: usize = 16;
+/// From this many failed starts on, only the layout and the processes are taken over, in case
+/// the rest is what crashes the server.
+const FAILED_STARTS_TO_DISTRUST: u32 = 4;
+
+#[derive(Default)]
+pub struct Survival {
+    notes: BTreeMap<TerminalId, Notes>,
+    shared_memos: BTreeMap<String, serde_json::Value>,
+    /// For the pane that is being adopted: its facts and its revision.
+    arriving: Option<(PaneFacts, u64)>,
+    closed: Vec<undo::Closed>,
+    casualties: Vec<snapshot::Casualty>,
+    mirror: mirror::Mirror,
+    saving: snapshot::Saving,
+    scrollback: scrollback::Unsaved,
+    notices: Vec<String>,
+    upgrade_error: Option<String>,
+}
+
+/// What is known about a pane only so that it can be brought back.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Notes {
+    memos: BTreeMap<String, memos::Memo>,
+    /// The command line in the foreground, or the one that is on offer.
+    command: Option<String>,
+    offering: bool,
+    agent: snapshot::LastAgent,
+    missing_directory: Option<restore::MissingDirectory>,
+    /// How often its output was dropped for crashing the server, since anyone last typed in it.
+    drops: u32,
+}
+
+/// Fills the new server from what the last one left, in memory or on disk.
+pub fn revive(
+    server: &mut Server,
+    panes: Vec<(u64, KeptPane)>,
+    state: Option<Vec<u8>>,
+    start: Start,
+    failed_starts: u32,
+) -> anyhow::Result<()> {
+    log::info!("muster {} starts ({start:?}), panes: {}", crate::VERSION, panes.len());
+    let mut image = match state.as_deref().map(mirror::Image::decode).transpose() {
+        Ok(image) => image,
+        // The old binary can read it, and failing brings that back.
+        Err(error) if start == Start::Upgraded => return Err(error),
+        Err(error) => {
+            server.notice(format!("cannot read the last server's state: {error}"));
+            None
+        }
+    };
+    if let Some(image) = image.as_mut().filter(|_| failed_starts >= FAILED_STARTS_TO_DISTRUST) {
+        image.keep_only_layout();
+        server.notice(
+            "the server kept failing, so the panes' names and states were reset".to_owned(),
+        );
+    }
+    let panes = panes.into_iter().map(|(key, pane)| (TerminalId(key), pane)).collect();
+    match image {
+        Some(image) => recover::carry_on(server, image, panes),
+        None => restore::from_disk(server, panes),
+    }
+    match start {
+        Start::Crashed { how } => {
+            server.notice(format!(
+                "the server crashed ({how}) and was replaced; see {}",
+                server.paths.log.display()
+            ));
+        }
+        Start::UpgradeFailed { reason } => {
+            server.notice(format!("the upgrade failed: {reason}"));
+            server.survival.upgrade_error = Some(reason);
+        }
+        Start::Fresh | Start::Killed | Start::Upgraded => {}
+    }
+    Ok(())
+}
+
+/// Runs before any feature sees the pane, so that they all find its facts as they were.
+pub fn pane_opened(server: &mut Server, id: TerminalId) {
+    if let (Some(arriving), Some(pane)) =
+        (server.survival.arriving.take(), server.panes.get_mut(&id))
+    {
+        (pane.facts, pane.revision) = arriving;
+    }
+    server.survival.pane_changed(id);
+}
+
+pub fn pane_closed(server: &mut Server, id: TerminalId) {
+    server.survival.notes.remove(&id);
+    undo::forget(server, id);
+    server.survival.pane_changed(id);
+}
+
+impl Survival {
+    fn notes(&mut self, pane: TerminalId) -> &mut Notes {
+        self.pane_changed(pane);
+        self.notes.entry(pane).or_default()
+    }
+}
+
+impl Server {
+    /// Tells the user, now or when they next attach, and keeps it for `muster status`.
+    fn notice(&mut self, text: String) {
+        log::warn!("{text}");
+        let body = text.replace(char::is_control, " ");
+        let notices = &mut self.survival.notices;
+        notices.retain(|earlier| *earlier != body);
+        notices.drain(..notices.len().saturating_sub(MAX_NOTICES - 1));
+        notices.push(body.clone());
+        self.alert(Alert {
+            kind: AlertKind::Failure,
+            pane: None,
+            title: "muster".to_owned(),
+            body,
+        });
+    }
+}
+
+/// A line of muster's own among a program's output.
+fn remark(text: &str) -> Vec<u8> {
+    format!("\x1b[0;2m[muster] {}\x1b[m\r\n", text.replace(char::is_control, " ")).into_bytes()
+}
+
+/// Runs blocking work on a thread that ends with it, and so never wakes an idle server.
+async fn off_thread(
+    work: impl FnOnce() -> std::io::Result<()> + Send + 'static,
+) -> std::io::Result<()> {
+    let (sender, outcome) = tokio::sync::oneshot::channel();
+    std::thread::Builder::new().spawn(move || sender.send(work()))?;
+    outcome.await.map_err(std::io::Error::other)?
+}

@@ -1,0 +1,73 @@
+//! A pane's command: noting what runs, and offering it again after a reboot.
+//!
+//! The offer is taken by Enter as the first key. Typing the command ahead instead would join it
+//! to whatever a script sends next.
+
+use muster_os::{process, pty};
+use muster_session::TerminalId;
+use muster_term::{Input, KeyCode, KeyKind};
+
+use crate::Server;
+
+/// A terminal that is not yet in raw mode takes 1,024 bytes in a line on macOS.
+const MAX_COMMAND_BYTES: usize = 1000;
+
+/// The words as a line for the shell, unless typing it would press other keys.
+pub(super) fn command_line(argv: &[String]) -> Option<String> {
+    shlex::try_join(argv.iter().map(String::as_str)).ok().filter(|line| is_typable(line))
+}
+
+pub(super) fn is_typable(line: &str) -> bool {
+    (1..=MAX_COMMAND_BYTES).contains(&line.len()) && !line.contains(char::is_control)
+}
+
+/// The job that has the pane's terminal, unless that is the pane's own process.
+fn foreground_command(server: &Server, id: TerminalId) -> Option<String> {
+    let pane = server.panes.get(&id)?;
+    let group = pty::foreground_group(pane.pty.get_ref()).filter(|&group| group != pane.pid)?;
+    let members = process::group_members(group);
+    let shell = members.first()?.parent;
+    let stages = members
+        .iter()
+        .filter(|member| member.parent == shell)
+        .map(|member| command_line(&member.argv));
+    Some(stages.collect::<Option<Vec<_>>>()?.join(" | "))
+}
+
+/// Looks at what a pane runs, a moment after a line was entered in it.
+pub fn note_command(server: &mut Server, id: TerminalId) {
+    let command = foreground_command(server, id);
+    let known = server.survival.notes.get(&id);
+    if known.and_then(|notes| notes.command.as_ref()) != command.as_ref()
+        && !known.is_some_and(|notes| notes.offering)
+    {
+        server.survival.notes(id).command = command;
+    }
+}
+
+/// At a stop, a command that is no longer there may have died of the shutdown, and is kept.
+pub(super) fn note_running_command(server: &mut Server, id: TerminalId) {
+    if let Some(command) = foreground_command(server, id) {
+        server.survival.notes(id).command = Some(command);
+    }
+}
+
+/// Runs before the input is written.
+pub fn pane_input(server: &mut Server, id: TerminalId, input: &Input) {
+    if !server.survival.notes.get(&id).is_some_and(|notes| notes.offering || notes.drops > 0) {
+        return;
+    }
+    let accepts = match input {
+        Input::Key(key) if key.kind != KeyKind::Release => key.code == KeyCode::Enter,
+        Input::Bytes(_) | Input::Paste(_) => false,
+        Input::Key(_) | Input::Mouse(_) | Input::Focus(_) => return,
+    };
+    server.panes.entry(id).and_modify(|pane| pane.muted = false);
+    let notes = server.survival.notes(id);
+    notes.drops = 0;
+    if std::mem::take(&mut notes.offering)
+        && let Some(command) = notes.command.take().filter(|_| accepts)
+    {
+        let _ = server.write_input(id, &[Input::Bytes(command.into_bytes())]);
+    }
+}

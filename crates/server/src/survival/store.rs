@@ -1,0 +1,61 @@
+//! The saved session's files: written whole, with earlier copies, and never over a damaged one.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use muster_os::file;
+
+use crate::server::now_unix_ms;
+
+/// The newest first.
+const COPIES: [&str; 3] = ["session.json", "session.json.1", "session.json.2"];
+
+pub(super) fn write(folder: &Path, contents: &[u8]) -> io::Result<()> {
+    let [current, previous, oldest] = COPIES.map(|name| folder.join(name));
+    let _ = fs::rename(&previous, oldest);
+    // A link, so that there is no moment without a current file.
+    let first = fs::hard_link(&current, &previous).is_err();
+    file::write_atomically(&current, contents)?;
+    if first { file::write_atomically(&previous, contents) } else { Ok(()) }
+}
+
+/// The newest copy that `parse` accepts, and what to tell the user about the others.
+pub(super) fn read<T>(
+    folder: &Path,
+    parse: impl Fn(&str) -> anyhow::Result<T>,
+) -> (Option<T>, Vec<String>) {
+    let mut complaints = Vec::new();
+    for name in COPIES {
+        let path = folder.join(name);
+        let problem = match file::read_text(&path) {
+            // Deleting the file is how one starts afresh.
+            Err(error) if error.kind() == ErrorKind::NotFound && complaints.is_empty() => break,
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            Err(error) => error.into(),
+            Ok(text) => match parse(&text) {
+                Ok(saved) if complaints.is_empty() => return (Some(saved), complaints),
+                Ok(saved) => {
+                    complaints.push(format!("restored the earlier copy {}", path.display()));
+                    let _ = file::write_atomically(folder.join(COPIES[0]), text);
+                    return (Some(saved), complaints);
+                }
+                Err(error) => error,
+            },
+        };
+        complaints.push(match set_aside(&path) {
+            Ok(aside) => {
+                format!("{name} is damaged ({problem}); it is kept as {}", aside.display())
+            }
+            Err(error) => {
+                format!("{} is damaged ({problem}) and cannot be moved: {error}", path.display())
+            }
+        });
+    }
+    (None, complaints)
+}
+
+fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let aside = path.with_added_extension(format!("damaged-{}", now_unix_ms()));
+    fs::rename(path, &aside).map(|()| aside)
+}

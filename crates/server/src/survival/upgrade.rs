@@ -1,0 +1,84 @@
+//! `server.status` and `server.live_handoff`. An upgrade is an exit that the keeper expects.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use muster_os::process::{self, Executable};
+use muster_protocol::api::{
+    ApiError, Capabilities, PROTOCOL, Reply, ServerInfo, ServerLiveHandoff,
+};
+use muster_protocol::wire;
+use serde::Deserialize;
+
+use crate::{Handle, Server, VERSION};
+
+/// How long a new binary has to say what it is.
+const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// Lets the reply leave before the server does.
+const EXIT_DELAY: Duration = Duration::from_millis(10);
+
+pub fn status(server: &Server) -> Reply {
+    let binary = Executable::current().ok();
+    let server = ServerInfo {
+        version: VERSION.to_owned(),
+        protocol: PROTOCOL,
+        wire_version: wire::VERSION,
+        capabilities: Capabilities { live_handoff: true, detached_server_daemon: true },
+        pid: std::process::id(),
+        keeper_pid: server.keeper.keeper_pid(),
+        panes: server.session().panes().count(),
+        binary: binary
+            .as_ref()
+            .map(|binary| binary.path().display().to_string())
+            .unwrap_or_default(),
+        binary_replaced: binary.is_some_and(|binary| binary.is_replaced()),
+        upgrade_error: server.survival.upgrade_error.clone(),
+        notices: server.survival.notices.clone(),
+    };
+    Reply::ServerStatus { server }
+}
+
+pub async fn live_handoff(handle: &Handle, request: ServerLiveHandoff) -> Result<Reply, ApiError> {
+    let refusal = |reason: String| ApiError::new("handoff_failed", reason);
+    let binary = match request.import_exe {
+        Some(path) => std::path::absolute(PathBuf::from(path)),
+        None => process::binary_path(),
+    };
+    let binary = binary.map_err(|error| refusal(format!("no binary to upgrade to: {error}")))?;
+    let name = binary.display();
+    let found = probe(&binary)
+        .await
+        .map_err(|error| refusal(format!("{name} is no working muster: {error}")))?;
+    if let Some(expected) = request.expected_version.filter(|expected| *expected != found.version) {
+        return Err(refusal(format!("{name} has version {}, not {expected}", found.version)));
+    }
+    if let Some(expected) = request.expected_protocol.filter(|expected| *expected != found.protocol)
+    {
+        return Err(refusal(format!("{name} speaks protocol {}, not {expected}", found.protocol)));
+    }
+    handle.with(|server| {
+        server.after(EXIT_DELAY, move |server| match server.keeper.upgrade(&binary) {
+            // All that the next server needs is with the keeper already.
+            Ok(()) => std::process::exit(0),
+            Err(error) => server.notice(format!("the upgrade failed: {error}")),
+        })
+    });
+    Ok(Reply::Ok)
+}
+
+#[derive(Deserialize)]
+struct Identity {
+    version: String,
+    protocol: u32,
+}
+
+/// Catches a wrong path or a broken download while this server still serves.
+async fn probe(binary: &Path) -> anyhow::Result<Identity> {
+    let mut command = tokio::process::Command::new(binary);
+    command.args(["status", "client", "--json"]).stdin(Stdio::null()).kill_on_drop(true);
+    let output = tokio::time::timeout(PROBE_LIMIT, command.output()).await??;
+    anyhow::ensure!(output.status.success(), "{}", output.status);
+    serde_json::from_slice(&output.stdout)
+        .map_err(|_| anyhow::anyhow!("it does not report a version"))
+}
