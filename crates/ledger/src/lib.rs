@@ -1,1 +1,127 @@
-//! Goals, tasks, evidence, checks and completion packets.
+//! Goals, tasks, evidence, checks and completion packets: what makes "done" a guarded change.
+//!
+//! Everything here is synchronous and needs no server. The command line and the JSON API both
+//! hand a [`Request`] to [`Ledger::perform`]. What only a person may do takes a [`Presence`]
+//! and is no request.
+
+mod assess;
+mod audit;
+mod blobs;
+mod changes;
+mod criteria;
+mod dashboard;
+mod decisions;
+mod doctor;
+mod error;
+mod evidence;
+mod export;
+mod git;
+mod goals;
+mod handoff;
+mod ids;
+pub mod init;
+mod packet;
+mod project;
+mod records;
+pub mod request;
+mod runner;
+mod scripts;
+mod settings;
+mod status;
+mod store;
+mod tasks;
+pub mod text;
+mod tree;
+mod trust;
+mod validate;
+mod verify;
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+pub use crate::{
+    assess::{CriterionState, Gap, GapKind},
+    audit::{Event, LOG_NAME},
+    changes::{Change, ChangeKind},
+    doctor::{Finding, Readiness, Ready},
+    error::{Error, Result},
+    export::PacketReview,
+    ids::*,
+    packet::{CheckResult, CheckStatus, Packet},
+    project::Project,
+    records::*,
+    request::{Reply, Request},
+    runner::{Observer, Priority, Progress},
+    settings::{Protected, SETTINGS_NAME, Settings},
+    status::{Actor, Next, Overview, Status, Verdict},
+    tasks::Todo,
+    tree::Snapshot,
+    trust::{Trust, TrustRequest},
+    validate::Validation,
+};
+use crate::{
+    blobs::Blobs,
+    store::{Store, Tx},
+};
+
+/// Who is asking, and from where.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// Commands run here, and relative paths start here.
+    pub cwd: PathBuf,
+    /// The caller's pane, from [`Caller::pane_name`]. It owns the goals that it starts.
+    pub pane: Option<String>,
+}
+
+impl Caller {
+    /// Pane ids repeat between sessions, which share a ledger.
+    pub fn pane_name(session: Option<&str>, pane_id: &str) -> String {
+        session.map_or_else(|| pane_id.to_owned(), |session| format!("{session}/{pane_id}"))
+    }
+}
+
+/// One connection to a project's ledger. Any number may be open, in any processes.
+pub struct Ledger {
+    project: Project,
+    caller: Caller,
+    store: Store,
+    blobs: Blobs,
+}
+
+impl Ledger {
+    /// Opens, or creates, the ledger of the project that the caller is in.
+    pub fn open(caller: Caller, state_dir: &Path) -> Result<Self> {
+        Self::of(Project::locate(&caller.cwd, state_dir)?, caller)
+    }
+
+    pub fn of(project: Project, caller: Caller) -> Result<Self> {
+        let dir = &project.ledger_dir;
+        std::fs::create_dir_all(dir).map_err(Error::at(dir))?;
+        Ok(Self { store: Store::open(dir)?, blobs: Blobs::new(dir), project, caller })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    fn write<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.store.write(self.caller.pane.as_deref(), change)
+    }
+}
+
+fn now_unix_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Replaces a file in one step without waiting for the disk: for what can be made again.
+fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().map_err(Error::at(path))
+}

@@ -1,0 +1,141 @@
+//! Readiness in four separate groups. What was not tried is never called ready.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    DecisionStatus, Ledger, Result, Settings, Status, Trust, records::words, request::Validate, text,
+};
+
+words!(Ready {
+    Ready = "ready",
+    NotTried = "not_tried",
+    /// It waits for a person, or for something optional.
+    Pending = "pending",
+    Problem = "problem",
+});
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    pub name: String,
+    pub status: Ready,
+    pub detail: String,
+    /// The command that would try it or mend it.
+    pub command: Option<String>,
+}
+
+impl Finding {
+    pub fn new(name: impl ToString, status: Ready, detail: impl ToString) -> Self {
+        Self { name: name.to_string(), status, detail: detail.to_string(), command: None }
+    }
+
+    pub fn command(self, command: impl ToString) -> Self {
+        Self { command: Some(command.to_string()), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Readiness {
+    pub settings: Vec<Finding>,
+    pub local_checks: Vec<Finding>,
+    pub external_dependencies: Vec<Finding>,
+    pub human_approvals: Vec<Finding>,
+}
+
+impl Readiness {
+    pub fn groups(&self) -> [(&'static str, &[Finding]); 4] {
+        [
+            ("Settings accepted", &self.settings),
+            ("Local checks", &self.local_checks),
+            ("External dependencies", &self.external_dependencies),
+            ("Human approvals", &self.human_approvals),
+        ]
+    }
+
+    pub fn has_problem(&self) -> bool {
+        self.groups().iter().flat_map(|group| group.1).any(|it| it.status == Ready::Problem)
+    }
+}
+
+impl Ledger {
+    pub fn doctor(&self) -> Readiness {
+        let mut report = Readiness::default();
+        let settings = Settings::load(&self.project.root);
+        report.settings = examine_settings(&settings);
+        report.external_dependencies = vec![
+            match self.project.git_text(&["--version"]) {
+                Ok(version) => Finding::new("git", Ready::Ready, version),
+                Err(error) => Finding::new("git", Ready::Problem, error),
+            },
+            Finding::new("agents' logins and providers", Ready::NotTried, "muster contacts no service"),
+        ];
+        report.local_checks.push(match self.validate(&Validate { repair: false }) {
+            Ok(it) if it.ok => Finding::new("ledger", Ready::Ready, format!("{} agree with the log", text::count(it.events, "event"))),
+            Ok(it) => Finding::new("ledger", Ready::Problem, text::count(it.problems.len(), "problem")).command("muster validate"),
+            Err(error) => Finding::new("ledger", Ready::Problem, error),
+        });
+        let examined = self.status(None).and_then(|status| {
+            report.local_checks.extend(examine_checks(&status, &settings.unwrap_or_default()));
+            report.human_approvals = self.examine_approvals(status.trust)?;
+            Ok(())
+        });
+        if let Err(error) = examined {
+            report.local_checks.push(Finding::new("working files", Ready::Problem, error));
+        }
+        report
+    }
+
+    fn examine_approvals(&self, trust: Trust) -> Result<Vec<Finding>> {
+        let finding = |status, detail| Finding::new("trust", status, detail);
+        let mut findings = vec![match trust {
+            Trust::Trusted => finding(Ready::Ready, "the checks are as they were pinned"),
+            Trust::NoChecks => finding(Ready::NotTried, "there are no checks to trust"),
+            Trust::Unpinned => finding(Ready::Pending, "the checks were never pinned").command("muster trust"),
+            Trust::Changed => finding(Ready::Pending, "the checks changed").command("muster trust"),
+        }];
+        let open = self.store.tagged::<crate::Decision>(DecisionStatus::Open)?;
+        findings.extend(open.iter().map(|decision| {
+            let id = decision.decision_id;
+            Finding::new(id, Ready::Pending, text::one_line(&decision.text, 80))
+                .command(format!("muster decision approve {id}"))
+        }));
+        Ok(findings)
+    }
+}
+
+fn examine_settings(settings: &Result<Settings>) -> Vec<Finding> {
+    let finding = |status, detail: String| Finding::new(crate::SETTINGS_NAME, status, detail);
+    let settings = match settings {
+        Ok(settings) => settings,
+        Err(error) => return vec![finding(Ready::Problem, error.to_string())],
+    };
+    let checks = text::count(settings.checks.len(), "check");
+    let protected = text::count(settings.protect.len(), "protected pattern");
+    let summary = if settings.checks.is_empty() {
+        finding(Ready::Pending, "no checks are defined".into()).command("muster init")
+    } else {
+        finding(Ready::Ready, format!("{checks}, {protected}"))
+    };
+    let unknown = settings.unknown_keys().into_iter();
+    let unknown = unknown.map(|key| finding(Ready::Problem, format!("unknown key {key:?}")));
+    [summary].into_iter().chain(unknown).collect()
+}
+
+fn examine_checks(status: &Status, settings: &Settings) -> Vec<Finding> {
+    let mut findings = vec![match &status.tree {
+        Some(tree) => Finding::new("working files", Ready::Ready, format!("tree {}", text::short(tree))),
+        None => Finding::new("working files", Ready::Pending, "verifying needs git").command("git init"),
+    }];
+    let results = status.packet.as_ref().filter(|_| status.checked);
+    findings.extend(settings.checks.iter().map(|check| {
+        let name = format!("check {}", check.name);
+        match results.and_then(|packet| packet.checks.iter().find(|it| it.name == check.name)) {
+            Some(result) if result.status.is_failure() => {
+                Finding::new(name, Ready::Problem, format!("{} on these files", result.status)).command("muster verify")
+            }
+            Some(result) if result.exit_code.is_some() => Finding::new(name, Ready::Ready, "passed on these files"),
+            _ => Finding::new(name, Ready::NotTried, "has not run on these files").command("muster verify"),
+        }
+    }));
+    findings
+}

@@ -1,0 +1,215 @@
+//! Setting a project up: `muster.toml`, and a marked block in the files that agents and git read.
+
+use std::{fs, io::ErrorKind, path::Path};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
+
+use crate::{
+    Error, Ledger, Project, Result, SETTINGS_NAME, Settings, Trust, records::words, settings, text,
+};
+
+const NEW_SETTINGS: &str = "\
+# What \"verified\" means in this project. After a change here, a human runs `muster trust`.
+
+# Paths whose change needs a human's approval, written as in .gitignore.
+protect = []
+";
+
+const INSTRUCTIONS: &str = "\
+## Proving work with muster
+
+- `muster next` names the next step, and `muster resume` says where the work stands.
+- Begin with `muster goal start \"what to achieve\"`, unless a goal is open. End with `muster finish`:
+  it runs the project's checks, and the work is done only if it exits 0.
+- Do not weaken the checks, their scripts or the tests to get there.
+- For a choice that is a person's to make, run `muster decision open \"the question\"` and stop.
+";
+
+/// What checks leave behind, by the start of a word in their command. Unignored, it would change
+/// the tree during every run.
+const LEFTOVERS: &[(&[&str], &str)] = &[
+    (&["cargo"], "target/"),
+    (&["npm", "pnpm", "yarn", "bun"], "node_modules/"),
+    (&["python", "pytest"], "__pycache__/"),
+];
+
+words!(Action {
+    Create = "create",
+    Update = "update",
+    Skip = "skip",
+});
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Step {
+    pub path: String,
+    pub action: Action,
+    #[serde(skip)]
+    contents: String,
+}
+
+/// The check commands that the files at `root` suggest.
+pub fn proposals(root: &Path) -> Vec<String> {
+    let has = |name: &str| root.join(name).exists();
+    let read = |name: &str| muster_os::file::read_text(root.join(name)).unwrap_or_default();
+    let has_test_rule = |names: &[&str]| {
+        let is_rule = |line: &str| line.starts_with("test:") || line.starts_with("test ") && line.contains(':');
+        names.iter().any(|name| read(name).lines().any(is_rule))
+    };
+    let package: serde_json::Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
+    let npm_test = package["scripts"]["test"].as_str().is_some_and(|it| !it.contains("no test specified"));
+    let locks = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test"), ("bun.lock", "bun run test")];
+    let npm = locks.iter().find(|(lock, _)| has(lock)).map_or("npm test", |(_, command)| command);
+    let has_python_tests = |dir: &str| {
+        let mut names = fs::read_dir(root.join(dir)).into_iter().flatten().flatten().map(|it| it.file_name());
+        names.any(|name| name.to_str().is_some_and(|it| it.starts_with("test_") && it.ends_with(".py")))
+    };
+    let pytest = has("pytest.ini") || has("conftest.py") || read("pyproject.toml").contains("pytest")
+        || [".", "tests", "test"].into_iter().any(has_python_tests);
+    let found = [
+        (has("Cargo.toml"), "cargo test"),
+        (npm_test, npm),
+        (pytest, "pytest"),
+        (has("go.mod"), "go test ./..."),
+        (has_test_rule(&["GNUmakefile", "makefile", "Makefile"]), "make test"),
+        (has_test_rule(&["justfile", "Justfile", ".justfile"]), "just test"),
+    ];
+    found.into_iter().filter(|(found, _)| *found).map(|(_, command)| command.to_owned()).collect()
+}
+
+/// What adding these checks and patterns would do to each file. Nothing is written.
+pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<Vec<Step>> {
+    let read = |name: &str| match fs::read_to_string(project.root.join(name)) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::at(Path::new(name))(error)),
+    };
+    let step = |path: &str, old: Option<String>, new: Option<String>| {
+        let action = match &new {
+            None => Action::Skip,
+            Some(_) if old.is_none() => Action::Create,
+            Some(_) if old == new => Action::Skip,
+            Some(_) => Action::Update,
+        };
+        Step { path: path.into(), action, contents: new.unwrap_or_default() }
+    };
+    let [settings, agents, claude, ignore] = [SETTINGS_NAME, "AGENTS.md", "CLAUDE.md", ".gitignore"].map(read);
+    let (settings, agents, claude, ignore) = (settings?, agents?, claude?, ignore?);
+
+    let new_settings = with_additions(settings.as_deref().unwrap_or(NEW_SETTINGS), checks, protect)?;
+    let instruct = |name, old: &Option<String>| {
+        with_block(name, old.as_deref().unwrap_or_default(), ("<!-- ", " -->"), |_| INSTRUCTIONS.into())
+    };
+    let new_agents = instruct("AGENTS.md", &agents)?;
+    // Claude Code reads CLAUDE.md alone, which may already lead it to AGENTS.md.
+    let real = |name| project.root.join(name).canonicalize().ok();
+    let needs_own = claude.as_ref().is_some_and(|text| !text.contains("@AGENTS.md"))
+        && real("CLAUDE.md") != real("AGENTS.md");
+    let new_claude = needs_own.then(|| instruct("CLAUDE.md", &claude)).transpose()?;
+    let leftovers = leftovers(project, &Settings::parse(&new_settings)?);
+    let new_ignore = (!leftovers.is_empty()).then(|| {
+        with_block(".gitignore", ignore.as_deref().unwrap_or_default(), ("# ", ""), |old| old + &leftovers)
+    });
+    Ok(vec![
+        step(SETTINGS_NAME, settings, Some(new_settings)),
+        step("AGENTS.md", agents, Some(new_agents)),
+        step("CLAUDE.md", claude, new_claude),
+        step(".gitignore", ignore, new_ignore.transpose()?),
+    ])
+}
+
+impl Ledger {
+    /// Carries out a [`plan`], and pins the checks if nothing was ever pinned.
+    pub fn init(&self, steps: &[Step]) -> Result<Trust> {
+        for step in steps {
+            let path = self.project.root.join(&step.path);
+            match step.action {
+                Action::Skip => Ok(()),
+                // The project's files are shared, so they get the usual permissions.
+                Action::Create => fs::write(&path, &step.contents),
+                Action::Update => muster_os::file::write_atomically(&path, &step.contents),
+            }
+            .map_err(Error::at(&path))?;
+        }
+        self.pin_if_first(&self.project.definition()?)
+    }
+}
+
+fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<String> {
+    let mut known = Settings::parse(old)?;
+    let mut document: DocumentMut = old.parse().map_err(settings::invalid)?;
+    let unchanged = document.to_string();
+    for pattern in protect {
+        let patterns = document.entry("protect").or_insert(value(Array::new())).as_array_mut();
+        if let Some(patterns) = patterns.filter(|it| it.iter().all(|it| it.as_str() != Some(pattern))) {
+            patterns.push(pattern);
+        }
+    }
+    for command in checks {
+        let command = text::required("check's command", command)?;
+        if known.checks.iter().any(|check| check.command == command) {
+            continue;
+        }
+        let stem = name_for(&command);
+        let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
+        let name = names.find(|name| known.checks.iter().all(|it| it.name != *name)).unwrap_or_default();
+        let tables = document.entry("check").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+        let tables = tables.as_array_of_tables_mut().ok_or_else(|| settings::invalid("write each check as a [[check]] table"))?;
+        tables.push(Table::from_iter([("name", &name), ("command", &command)]));
+        known.checks.push(crate::Check { name, command, timeout_seconds: 0 });
+    }
+    let new = document.to_string();
+    Ok(if new == unchanged { old.to_owned() } else { with_line_ends_of(old, new) })
+}
+
+fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    command.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// A short name, such as `test` for `cargo test --all`.
+fn name_for(command: &str) -> String {
+    let roles: [(&str, &[&str]); 5] = [
+        ("test", &["test", "tests", "pytest", "unittest", "jest", "vitest", "nextest", "rspec"]),
+        ("lint", &["lint", "clippy", "ruff", "eslint", "vet", "shellcheck"]),
+        ("types", &["typecheck", "mypy", "pyright", "tsc"]),
+        ("format", &["fmt", "format", "prettier"]),
+        ("build", &["build"]),
+    ];
+    let role = |word| roles.iter().find(|(_, words)| words.contains(&word)).map(|(role, _)| *role);
+    words_of(command).find_map(role).unwrap_or("check").to_owned()
+}
+
+fn leftovers(project: &Project, settings: &Settings) -> String {
+    let words: Vec<_> = settings.checks.iter().flat_map(|check| words_of(&check.command)).collect();
+    let is_used = |tools: &[&str]| words.iter().any(|word| tools.contains(&word.trim_end_matches(char::is_numeric)));
+    let needed = LEFTOVERS.iter().filter(|(tools, dir)| is_used(tools) && project.is_git() && !project.ignores(dir));
+    needed.map(|(_, dir)| format!("{dir}\n")).collect()
+}
+
+/// `old` with muster's block added at its end, or brought up to date where it stands.
+fn with_block(
+    name: &str,
+    old: &str,
+    (open, close): (&str, &str),
+    body: impl FnOnce(String) -> String,
+) -> Result<String> {
+    let (begin, end) = (format!("{open}muster:begin{close}"), format!("{open}muster:end{close}"));
+    let block = |inside: &str| {
+        let inside = inside.trim_start().replace("\r\n", "\n");
+        with_line_ends_of(old, format!("{begin}\n{}{end}", body(inside)))
+    };
+    let Some((before, rest)) = old.split_once(&begin) else {
+        let newline = with_line_ends_of(old, "\n".into());
+        let gap = if old.is_empty() { 0 } else if old.ends_with('\n') { 1 } else { 2 };
+        return Ok(format!("{old}{}{}{newline}", newline.repeat(gap), block("")));
+    };
+    let (inside, after) = rest.split_once(&end).ok_or_else(|| {
+        Error::new("invalid_block", format!("{name} has `{begin}` but no `{end}`; add or remove one"))
+    })?;
+    Ok(format!("{before}{}{after}", block(inside)))
+}
+
+fn with_line_ends_of(old: &str, new: String) -> String {
+    if old.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new }
+}

@@ -1,0 +1,281 @@
+//! What the ledger stores. These shapes are the stored format and the JSON API's results.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ids::{CriterionId, DecisionId, EvidenceId, GoalId, PinId, RunId, TaskId},
+    store::{Index, Record},
+};
+
+/// An enum whose variants are stored and shown as the same words.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $word,)+ })
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+/// Paths, each with a fingerprint of its contents.
+pub type Fingerprints = BTreeMap<String, String>;
+
+words!(GoalStatus {
+    Open = "open",
+    Blocked = "blocked",
+    Closed = "closed",
+    Cancelled = "cancelled",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Goal {
+    pub goal_id: GoalId,
+    pub title: String,
+    pub status: GoalStatus,
+    /// Why it is blocked or cancelled.
+    pub reason: Option<String>,
+    /// The pane whose plan this is.
+    pub owner: Option<String>,
+    pub worktree: String,
+    pub base: Option<Baseline>,
+    /// The packet that closed it.
+    pub packet: Option<EvidenceId>,
+    pub started_unix_ms: i64,
+}
+
+impl Goal {
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.status, GoalStatus::Open | GoalStatus::Blocked)
+    }
+}
+
+/// The working files at some moment, to measure later changes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Baseline {
+    pub tree: String,
+    /// The tree of the commit that was checked out.
+    pub committed_tree: String,
+    /// Protected files that git ignores, and that the tree therefore lacks.
+    pub ignored_protected: Fingerprints,
+}
+
+words!(TaskStatus {
+    Todo = "todo",
+    InProgress = "in_progress",
+    Blocked = "blocked",
+    /// Ticked off in the agent's own to-do list; the next passing checks become its evidence.
+    Claimed = "claimed",
+    Done = "done",
+    Skipped = "skipped",
+});
+
+impl TaskStatus {
+    /// Whether nobody has to work on it any more.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Claimed | Self::Done | Self::Skipped)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    pub task_id: TaskId,
+    pub goal_id: GoalId,
+    pub title: String,
+    pub status: TaskStatus,
+    pub reason: Option<String>,
+    /// The tasks that must be settled first.
+    pub after: Vec<TaskId>,
+    pub evidence: Vec<EvidenceId>,
+    /// Its key in the agent's own to-do list, if it came from there.
+    pub todo_key: Option<String>,
+}
+
+/// What meets an acceptance criterion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "by", rename_all = "snake_case")]
+pub enum Proof {
+    Check { name: String },
+    Evidence { evidence_id: Option<EvidenceId> },
+    Human,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Criterion {
+    pub criterion_id: CriterionId,
+    pub goal_id: GoalId,
+    pub text: String,
+    pub proof: Proof,
+}
+
+words!(EvidenceKind {
+    /// Attached by someone: muster knows its bytes, not that its summary is true.
+    File = "file",
+    Command = "command",
+    Check = "check",
+    Packet = "packet",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    pub evidence_id: EvidenceId,
+    pub goal_id: Option<GoalId>,
+    pub kind: EvidenceKind,
+    pub summary: String,
+    pub sha256: String,
+    pub bytes: u64,
+    /// Where the ledger's copy is. Never stored, so that a repository can move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<PathBuf>,
+    /// The file that it was copied from.
+    pub source: Option<String>,
+    /// The command that muster ran to produce it.
+    pub command: Option<String>,
+    /// Absent for a file, and for a command that was killed.
+    pub exit_code: Option<i32>,
+    /// Why it no longer counts.
+    pub retracted: Option<String>,
+    pub added_unix_ms: i64,
+}
+
+words!(DecisionStatus {
+    Open = "open",
+    Approved = "approved",
+    Rejected = "rejected",
+    /// What it asked about is gone.
+    Withdrawn = "withdrawn",
+});
+
+/// What a decision is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Subject {
+    Question,
+    /// An answer holds for exactly these contents.
+    Protected { worktree: String, paths: Fingerprints },
+    Criterion { criterion_id: CriterionId },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub decision_id: DecisionId,
+    /// Absent when it concerns the whole project.
+    pub goal_id: Option<GoalId>,
+    pub text: String,
+    pub subject: Subject,
+    pub status: DecisionStatus,
+    pub note: Option<String>,
+    pub answered_at: Option<Presence>,
+    pub opened_unix_ms: i64,
+}
+
+words!(
+    /// Where a person was seen to answer. Whoever passes one in has checked for that person.
+    Presence {
+        Terminal = "terminal",
+        Client = "client",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: String,
+    pub command: String,
+    #[serde(default = "Check::default_timeout")]
+    pub timeout_seconds: u32,
+}
+
+impl Check {
+    pub fn default_timeout() -> u32 {
+        600
+    }
+}
+
+/// All that decides what "the checks passed" means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Definition {
+    pub checks: Vec<Check>,
+    pub protect: Vec<String>,
+    /// The repository's scripts that the checks name, with their SHA-256.
+    pub scripts: Fingerprints,
+}
+
+/// A definition that muster may run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pin {
+    pub pin_id: PinId,
+    pub worktree: String,
+    pub definition: Definition,
+    /// Absent for the first pin, which `init` or `verify` makes.
+    pub answered_at: Option<Presence>,
+}
+
+words!(Outcome {
+    CompletedVerified = "COMPLETED_VERIFIED",
+    CompletedWithRisk = "COMPLETED_WITH_RISK",
+    NoChanges = "NO_CHANGES",
+    IncompleteValidation = "INCOMPLETE_VALIDATION",
+    IncompleteHumanDecisionRequired = "INCOMPLETE_HUMAN_DECISION_REQUIRED",
+    IncompleteBudgetExhausted = "INCOMPLETE_BUDGET_EXHAUSTED",
+});
+
+impl Outcome {
+    pub fn is_completed(self) -> bool {
+        matches!(self, Self::CompletedVerified | Self::CompletedWithRisk)
+    }
+}
+
+/// The index entry of a stored packet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub run_id: RunId,
+    pub goal_id: Option<GoalId>,
+    pub worktree: String,
+    pub tree: String,
+    pub outcome: Outcome,
+    pub packet: EvidenceId,
+    pub ended_unix_ms: i64,
+}
+
+macro_rules! record {
+    ($type:ident, $kind:literal, $id:ident: $id_type:ident, |$it:ident| $index:expr) => {
+        impl Record for $type {
+            const KIND: &'static str = $kind;
+            type Id = $id_type;
+
+            fn id(&self) -> $id_type {
+                self.$id
+            }
+
+            fn index(&self) -> Index {
+                let $it = self;
+                $index
+            }
+        }
+    };
+}
+
+/// The tag of unfinished goals and of open decisions.
+pub(crate) const OPEN: &str = "open";
+
+record!(Goal, "goal", goal_id: GoalId, |goal| {
+    Index::new(None, if goal.is_unfinished() { OPEN } else { "" })
+});
+record!(Task, "task", task_id: TaskId, |task| Index::new(Some(task.goal_id), ""));
+record!(Criterion, "criterion", criterion_id: CriterionId, |it| Index::new(Some(it.goal_id), ""));
+record!(Evidence, "evidence", evidence_id: EvidenceId, |it| Index::new(it.goal_id, ""));
+record!(Decision, "decision", decision_id: DecisionId, |it| Index::new(it.goal_id, it.status));
+record!(Pin, "pin", pin_id: PinId, |pin| Index::new(None, &pin.worktree));
+record!(Run, "run", run_id: RunId, |run| Index::new(run.goal_id, &run.worktree));

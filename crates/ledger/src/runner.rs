@@ -1,0 +1,178 @@
+//! Running one shell command with a time limit, a bounded log, and nothing left behind.
+
+use std::{
+    collections::VecDeque,
+    io::{self, Read},
+    path::Path,
+    process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use muster_os::process::{self, Prepare, Signal};
+
+use crate::{Check, CheckResult, Error, Result};
+
+/// A long log keeps its start, where set-up fails, and its end, where tests do.
+const LOG_HEAD_BYTES: usize = 128 << 10;
+const LOG_TAIL_BYTES: usize = 384 << 10;
+
+/// How soon a cancellation is noticed, and how often the observer hears of a silent command.
+pub(crate) const TICK: Duration = Duration::from_millis(100);
+
+/// How long a process that escaped every kill may hold the log open.
+const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+
+/// Inherited by all that a command starts, so that those which leave its group can be found.
+const MARKER: &str = "MUSTER_CHECK_RUN";
+
+/// Runs `$1` beside a watchdog that kills the process group when its standard input ends.
+/// muster holds the other end, so even `kill -9` of muster leaves nothing running.
+const SUPERVISOR: &str = r#"exec 3<&0 </dev/null
+( (trap '' HUP INT TERM; read -r _ <&3; kill -s KILL 0) & )
+exec sh -c "$1" 3<&-"#;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// Another run holds this worktree.
+    Waiting,
+    Started(&'a Check),
+    /// What the command printed; empty when it has been silent for a moment.
+    Output(&'a [u8]),
+    Finished(&'a CheckResult),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    #[default]
+    Normal,
+    Low,
+}
+
+/// Follows, and can stop, an operation that runs commands. The default does neither.
+#[derive(Default)]
+pub struct Observer<'a> {
+    pub progress: Option<&'a dyn Fn(Progress)>,
+    /// Once set, the operation fails with `cancelled` and records nothing.
+    pub cancel: Arc<AtomicBool>,
+    pub priority: Priority,
+}
+
+impl Observer<'_> {
+    pub(crate) fn tell(&self, progress: Progress) {
+        self.progress.inspect(|tell| tell(progress));
+    }
+
+    pub(crate) fn go_on(&self) -> Result<()> {
+        if self.cancel.load(Ordering::Relaxed) {
+            return Err(Error::new("cancelled", "the run was cancelled"));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Finished {
+    /// Absent when it was stopped at its time limit.
+    pub exit_code: Option<i32>,
+    pub log: String,
+    pub duration: Duration,
+}
+
+enum Message {
+    Output(Vec<u8>),
+    Exited(Option<i32>),
+}
+
+pub(crate) fn run(command: &str, cwd: &Path, limit: Duration, observer: &Observer) -> Result<Finished> {
+    let cannot_run = |error| Error::new("io_error", format!("cannot run `{command}`: {error}"));
+    let marker = format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
+    let (mut output, writer) = io::pipe().map_err(cannot_run)?;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", SUPERVISOR, "sh", command]).current_dir(cwd).env(MARKER, &marker);
+    shell.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(cannot_run)?).stderr(writer);
+    shell.own_session();
+    if observer.priority == Priority::Low {
+        shell.low_priority();
+    }
+    let started = Instant::now();
+    let mut child = shell.spawn().map_err(cannot_run)?;
+    drop(shell);
+    let (group, _lifeline) = (child.id(), child.stdin.take());
+
+    let (sender, messages) = mpsc::sync_channel(8);
+    let exits = sender.clone();
+    thread::spawn(move || exits.send(Message::Exited(child.wait().ok().map(process::exit_code))));
+    thread::spawn(move || {
+        let mut chunk = vec![0; 64 << 10];
+        while let Ok(read @ 1..) = output.read(&mut chunk)
+            && sender.send(Message::Output(chunk[..read].to_vec())).is_ok()
+        {}
+    });
+
+    let mut log = Log::default();
+    let mut record = |bytes: &[u8]| {
+        log.push(bytes);
+        observer.tell(Progress::Output(bytes));
+    };
+    let mut exit_code = None;
+    while started.elapsed() < limit && observer.go_on().is_ok() {
+        match messages.recv_timeout(TICK) {
+            Ok(Message::Output(bytes)) => record(&bytes),
+            Err(RecvTimeoutError::Timeout) => record(&[]),
+            Err(RecvTimeoutError::Disconnected) => break,
+            Ok(Message::Exited(code)) => {
+                exit_code = code;
+                break;
+            }
+        }
+    }
+    let duration = started.elapsed();
+
+    // The watchdog keeps the group, and so its id, alive until now.
+    let _ = process::signal_group(group, Signal::KILL);
+    process::kill_marked(MARKER, &marker);
+    let deadline = Instant::now() + DRAIN_LIMIT;
+    while let Some(left) = deadline.checked_duration_since(Instant::now())
+        && let Ok(message) = messages.recv_timeout(left)
+    {
+        if let Message::Output(bytes) = message {
+            record(&bytes);
+        }
+    }
+    observer.go_on()?;
+    if exit_code.is_none() {
+        record(format!("\n[stopped by muster after {:.0} s]\n", limit.as_secs_f32()).as_bytes());
+    }
+    Ok(Finished { exit_code, log: log.into_text(), duration })
+}
+
+#[derive(Default)]
+struct Log {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    dropped: usize,
+}
+
+impl Log {
+    fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(LOG_HEAD_BYTES - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        let excess = self.tail.len().saturating_sub(LOG_TAIL_BYTES);
+        self.tail.drain(..excess);
+        self.dropped += excess;
+    }
+
+    fn into_text(mut self) -> String {
+        if self.dropped > 0 {
+            self.head.extend(format!("\n[{} bytes left out by muster]\n", self.dropped).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).into_owned()
+    }
+}

@@ -1,0 +1,248 @@
+//! Where things stand: the verdict, the next action, and the five answers that sum it up.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    CriterionState, Decision, Definition, Error, Fingerprints, Gap, GapKind, Goal, GoalId, Ledger,
+    Packet, Result, Task, TaskStatus, Trust,
+    assess::{Assessment, Facts},
+    records::words,
+    text,
+};
+
+words!(Verdict {
+    Unchecked = "unchecked",
+    Checking = "checking",
+    Verified = "verified",
+    Failed = "failed",
+    Stale = "stale",
+    NeedsHuman = "needs_human",
+});
+
+words!(Actor {
+    Agent = "agent",
+    Human = "human",
+});
+
+/// One action, why, and who may take it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Next {
+    pub command: String,
+    pub reason: String,
+    pub actor: Actor,
+    pub requires_human: bool,
+}
+
+impl Next {
+    fn new(actor: Actor, reason: impl ToString, command: impl ToString) -> Self {
+        let requires_human = actor == Actor::Human;
+        Self { command: command.to_string(), reason: reason.to_string(), actor, requires_human }
+    }
+}
+
+/// Now, Done, Next, Human needed and Risks, as lines for people.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Overview {
+    pub now: Vec<String>,
+    pub done: Vec<String>,
+    pub next: Vec<String>,
+    pub human: Vec<String>,
+    pub risks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Status {
+    pub goal: Option<Goal>,
+    pub verdict: Verdict,
+    pub trust: Trust,
+    /// The tree hash of the working files; absent outside git.
+    pub tree: Option<String>,
+    /// The newest packet for these files, else the newest for this worktree.
+    pub packet: Option<Packet>,
+    /// Whether that packet's checks all ran on these files and still count.
+    pub checked: bool,
+    /// What changed since that packet.
+    pub stale_paths: Vec<String>,
+    pub tasks: Vec<Task>,
+    pub criteria: Vec<CriterionState>,
+    pub decisions: Vec<Decision>,
+    pub gaps: Vec<Gap>,
+    pub risks: Vec<String>,
+    pub next: Next,
+    /// Whether [`Ledger::reassess`] would record something.
+    #[serde(skip)]
+    pub wants_reassessing: bool,
+}
+
+impl Ledger {
+    pub fn next(&self, id: Option<GoalId>) -> Result<Next> {
+        match self.meant_goal(id) {
+            Err(Error { code: "ambiguous_goal", message, .. }) => {
+                Ok(Next::new(Actor::Agent, message, "muster next --goal G-…"))
+            }
+            goal => Ok(self.status(goal?)?.next),
+        }
+    }
+
+    /// The goal that is named or meant; with none open, the newest.
+    pub fn show_goal(&self, id: Option<GoalId>) -> Result<Status> {
+        let goal = match self.meant_goal(id)? {
+            Some(goal) => goal,
+            None => self.store.all::<Goal>()?.pop().map_or_else(|| self.required_goal(None), Ok)?,
+        };
+        self.status(Some(goal))
+    }
+
+    /// How a goal, or the bare worktree, stands at this moment. It runs no check and records nothing.
+    pub fn status(&self, goal: Option<Goal>) -> Result<Status> {
+        let snapshot = self.project.is_git().then(|| self.project.snapshot()).transpose()?;
+        self.status_at(goal, snapshot.map(|snapshot| snapshot.tree))
+    }
+
+    /// Like [`Self::status`], for a caller that has just hashed the tree.
+    pub fn status_at(&self, goal: Option<Goal>, tree: Option<String>) -> Result<Status> {
+        let (definition, broken) = match self.project.definition() {
+            Ok(definition) => (definition, None),
+            Err(error) => (Definition::default(), Some(error)),
+        };
+        let trust = self.trust_in(&definition)?;
+        let run = tree.as_ref().map(|tree| self.run_for(tree)).transpose()?.flatten();
+        let packet = run.as_ref().and_then(|run| self.load_packet(run.packet).ok());
+        let is_current = |it: &&Packet| Some(&it.tree) == tree.as_ref() && it.definition == definition;
+        let current = packet.as_ref().filter(is_current);
+        let (goal_id, base) = goal.as_ref().map(|goal| (goal.goal_id, goal.base.as_ref())).unzip();
+        let protected = match current {
+            Some(packet) => self.project.protected_changes(&self.protected()?, base.flatten(), &packet.tree)?,
+            None => Fingerprints::new(),
+        };
+        let mut found = self.assess(&Facts { goal: goal.as_ref(), trust, current, protected: &protected })?;
+        if let Some(error) = broken {
+            found.gaps.retain(|gap| !matches!(gap.kind, GapKind::Trust | GapKind::Unchecked));
+            found.lacks(GapKind::Trust, text::one_line(&error.message, 300), "muster doctor");
+        }
+        // These are too dear to work out each time, and hold for as long as the packet does.
+        if let Some(packet) = current.filter(|packet| packet.goal_id == goal_id) {
+            for gap in packet.gaps.iter().filter(|gap| gap.kind == GapKind::NoChanges) {
+                found.lacks(gap.kind, &gap.text, &gap.command);
+            }
+        }
+        if let Some(packet) = packet.as_ref().filter(|it| it.goal_id == goal_id || goal.is_none()) {
+            found.risks.extend(packet.weakened_tests.iter().cloned());
+        }
+
+        let stale_paths = match (&run, &tree) {
+            (Some(run), Some(tree)) => self.project.changes(&run.tree, tree).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let passed = current.is_some_and(|packet| self.holds(packet));
+        let failed = current.is_some_and(|it| it.failures().count() > 0 && it.changed_during_checks.is_empty());
+        let has = |wanted: fn(GapKind) -> bool| found.gaps.iter().any(|gap| wanted(gap.kind));
+        let ever_ran = packet.as_ref().map_or(run.is_some(), |it| it.checks.iter().any(|it| it.evidence_id.is_some()));
+        let verdict = match trust {
+            _ if self.project.is_git() && self.project.is_checking() => Verdict::Checking,
+            Trust::Changed | Trust::Unpinned => Verdict::NeedsHuman,
+            _ if failed || has(|kind| kind == GapKind::Rejected) => Verdict::Failed,
+            Trust::Trusted if !passed && ever_ran => Verdict::Stale,
+            _ if has(GapKind::needs_human) || !found.to_ask.is_empty() => Verdict::NeedsHuman,
+            _ if passed => Verdict::Verified,
+            _ => Verdict::Unchecked,
+        };
+        let has_claims = found.tasks.iter().any(|task| task.status == TaskStatus::Claimed);
+        let wants_reassessing = (passed || failed)
+            && (!found.to_ask.is_empty() || !found.outdated.is_empty() || passed && has_claims);
+        if goal.as_ref().is_some_and(|goal| !goal.is_unfinished()) {
+            found.gaps.clear();
+        }
+        let next = next(goal.as_ref(), &found);
+        let Assessment { tasks, criteria, decisions, gaps, risks, .. } = found;
+        Ok(Status {
+            goal,
+            verdict,
+            trust,
+            tree,
+            packet,
+            checked: passed || failed,
+            stale_paths: stale_paths.into_iter().map(|change| change.path).collect(),
+            tasks,
+            criteria,
+            decisions,
+            gaps,
+            risks,
+            next,
+            wants_reassessing,
+        })
+    }
+
+    /// Whether a packet's checks passed, and their logs are still there to show it.
+    fn holds(&self, packet: &Packet) -> bool {
+        let mut logs = packet.checks.iter().filter_map(|check| check.evidence_id);
+        packet.checks_passed() && logs.all(|log| self.citable(log).is_ok())
+    }
+}
+
+fn next(goal: Option<&Goal>, found: &Assessment) -> Next {
+    let goal = goal.filter(|goal| goal.is_unfinished());
+    match (found.gaps.first(), goal) {
+        (Some(gap), _) if gap.kind.needs_human() => Next::new(Actor::Human, &gap.text, &gap.command),
+        (Some(gap), goal) if goal.is_some() || gap.kind == GapKind::Check => {
+            Next::new(Actor::Agent, &gap.text, &gap.command)
+        }
+        (_, Some(goal)) => {
+            let reason = "the checks pass on these files and nothing is open";
+            Next::new(Actor::Agent, reason, format!("muster goal close {}", goal.goal_id))
+        }
+        (_, None) => Next::new(Actor::Agent, "no goal is open", "muster goal start \"what to achieve\""),
+    }
+}
+
+impl Status {
+    pub fn tasks_settled(&self) -> usize {
+        self.tasks.iter().filter(|task| task.status.is_settled()).count()
+    }
+
+    /// The verdict, with how stale it is.
+    pub fn verdict_line(&self) -> String {
+        match self.verdict {
+            Verdict::Stale if !self.stale_paths.is_empty() => {
+                format!("stale: {} changed since the checks ran", text::count(self.stale_paths.len(), "file"))
+            }
+            verdict => verdict.to_string(),
+        }
+    }
+
+    pub fn overview(&self) -> Overview {
+        let line = |text: &str| text::one_line(text, 160);
+        let with = |status| self.tasks.iter().filter(move |task| task.status == status);
+        let mut now: Vec<_> = match &self.goal {
+            Some(goal) => vec![format!("{} {} ({})", goal.goal_id, line(&goal.title), goal.status)],
+            None => vec!["No goal is open".into()],
+        };
+        now.extend(with(TaskStatus::InProgress).map(|task| format!("{} {}", task.task_id, line(&task.title))));
+
+        let mut done = Vec::new();
+        if let Some(packet) = self.packet.as_ref().filter(|it| self.checked && it.checks_passed()) {
+            let logs = text::some_of(packet.checks.iter().filter_map(|check| check.evidence_id), 4);
+            done.push(format!("{} passed on these files · {logs}", text::count(packet.checks.len(), "check")));
+        }
+        done.extend(with(TaskStatus::Done).map(|task| {
+            format!("{} {} · {}", task.task_id, line(&task.title), text::some_of(&task.evidence, 3))
+        }));
+        done.extend(with(TaskStatus::Claimed).map(|task| {
+            format!("{} {} · the agent's word, unchecked", task.task_id, line(&task.title))
+        }));
+
+        let human = self.gaps.iter().filter(|gap| gap.kind.needs_human()).map(|gap| gap.text.clone());
+        let unpinned = (self.trust == Trust::Unpinned).then(|| "nobody has trusted these checks yet".into());
+        let is_fault = |gap: &&Gap| matches!(gap.kind, GapKind::Check | GapKind::Evidence | GapKind::Rejected);
+        let faults = self.gaps.iter().filter(is_fault).map(|gap| gap.text.clone());
+        let stale = (self.verdict == Verdict::Stale).then(|| self.verdict_line());
+        Overview {
+            now,
+            done,
+            next: vec![self.next.reason.clone(), self.next.command.clone()],
+            human: unpinned.into_iter().chain(human).collect(),
+            risks: faults.chain(stale).chain(self.risks.iter().cloned()).collect(),
+        }
+    }
+}

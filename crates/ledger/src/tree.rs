@@ -1,0 +1,319 @@
+//! The git tree hash of the working files: untracked ones too, ignored ones not.
+//!
+//! git's index cannot serve as the cache. It compares times to the second and obeys
+//! `assume-unchanged`, so it can miss an edit. Here a file is hashed again unless its path, size,
+//! inode, mtime and ctime are the same to the nanosecond, and no program can set a ctime back.
+
+use std::{
+    collections::HashMap,
+    ffi::OsStr,
+    fs::{self, Metadata},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    io::{BufRead, BufReader, ErrorKind, Write},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::Path,
+    process::{Child, ChildStdout, Stdio},
+    time::{Duration, SystemTime},
+};
+
+use crate::{Error, Project, Result, git};
+
+/// Files can vanish between being listed and being read.
+const ATTEMPTS: usize = 3;
+
+/// The kernel's clock for file times moves in steps; within one, two edits look alike.
+const CLOCK_STEP: Duration = Duration::from_millis(30);
+const WHOLE_SECONDS_CLOCK_STEP: Duration = Duration::from_secs(2);
+
+/// Fewer files than this are not worth a thread.
+const FILES_PER_THREAD: usize = 2000;
+
+const SYMLINK: &str = "120000";
+const GITLINK: &str = "160000";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    pub tree: String,
+    /// Differs when any file was written, even with the contents that it had.
+    pub(crate) stamp: u64,
+}
+
+struct Entry<'a> {
+    path: &'a [u8],
+    mode: &'a str,
+    /// Empty until it is known.
+    oid: &'a str,
+    /// A digest of the file's path and metadata.
+    stamp: u64,
+    /// Whether any further edit is sure to change the stamp.
+    settled: bool,
+}
+
+/// Object ids by digest: of a file's stamp, or of a folder's listing.
+type Cache<'a> = HashMap<u64, &'a str>;
+
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+impl Project {
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_without(Path::new(""))
+    }
+
+    /// A snapshot that leaves out one untracked file, given from the root.
+    pub(crate) fn snapshot_without(&self, omitted: &Path) -> Result<Snapshot> {
+        let omitted = omitted.as_os_str().as_bytes();
+        let cache_path = self.worktree_dir()?.join("tree-cache");
+        self.prepare_objects()?;
+        let stored = fs::read_to_string(&cache_path).unwrap_or_default();
+        let mut attempt = self.scan(&stored, omitted);
+        for _ in 1..ATTEMPTS {
+            attempt = attempt.or_else(|_| self.scan(&stored, omitted));
+        }
+        let (snapshot, cache) = attempt?;
+        if let Some(cache) = cache {
+            // Without its cache the next snapshot is slower, and no less right.
+            let _ = crate::replace_file(&cache_path, cache.as_bytes());
+        }
+        Ok(snapshot)
+    }
+
+    /// Also returns the cache's new text, if there is something to add to it.
+    fn scan(&self, stored: &str, omitted: &[u8]) -> Result<(Snapshot, Option<String>)> {
+        let (mut tracked, mut untracked) = (Vec::new(), Vec::new());
+        let (mut entries, cache) = std::thread::scope(|scope| {
+            let others = scope.spawn(|| self.git_bytes(&["ls-files", "-zo", "--exclude-standard"]));
+            let cache = scope.spawn(|| parse_cache(stored));
+            tracked = self.git_bytes(&["ls-files", "-zst"])?;
+            let mut listed: Vec<_> = git::items(&tracked).filter_map(Listed::tracked).collect();
+            listed.dedup_by_key(|file| file.path);
+            let mut entries = self.examine(&listed)?;
+            untracked = joined(others)?;
+            let others = git::items(&untracked).filter(|&path| path != omitted);
+            let listed: Vec<_> = others.map(Listed::untracked).collect();
+            entries.extend(self.examine(&listed)?);
+            Ok::<_, Error>((entries, joined(cache)))
+        })?;
+        entries.sort_by_key(|entry| entry.path);
+
+        for entry in entries.iter_mut().filter(|entry| entry.oid.is_empty() && entry.settled) {
+            entry.oid = cache.get(&entry.stamp).unwrap_or(&"");
+        }
+        let unknown: Vec<_> = entries.iter().filter(|entry| entry.oid.is_empty()).collect();
+        let learnt_files = unknown.iter().any(|entry| entry.settled);
+        let oids = self.hash(&unknown)?;
+        for (entry, oid) in entries.iter_mut().filter(|entry| entry.oid.is_empty()).zip(&oids) {
+            entry.oid = oid;
+        }
+
+        let mut folders = Folders { project: self, cache: &cache, mktree: None, seen: Vec::new() };
+        let tree = folders.write(&entries, 0)?;
+        let stamp = entries.iter().fold(0u64, |sum, entry| sum.wrapping_add(entry.stamp));
+        let text = (learnt_files || folders.mktree.is_some()).then(|| {
+            let files = entries.iter().filter(|it| it.settled).map(|it| (it.stamp, it.oid));
+            print_cache(files.chain(folders.seen.iter().map(|(key, oid)| (*key, oid.as_str()))))
+        });
+        Ok((Snapshot { tree, stamp }, text))
+    }
+
+    fn examine<'a>(&self, listed: &[Listed<'a>]) -> Result<Vec<Entry<'a>>> {
+        let now = SystemTime::now();
+        let some = |files: &[Listed<'a>]| -> Result<Vec<Entry<'a>>> {
+            files.iter().filter_map(|file| file.examine(self, now).transpose()).collect()
+        };
+        if listed.len() <= FILES_PER_THREAD {
+            return some(listed);
+        }
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let share = listed.len().div_ceil(threads).max(FILES_PER_THREAD);
+        std::thread::scope(|scope| {
+            let parts: Vec<_> = listed.chunks(share).map(|it| scope.spawn(|| some(it))).collect();
+            let mut entries = Vec::with_capacity(listed.len());
+            for part in parts {
+                entries.extend(joined(part)?);
+            }
+            Ok(entries)
+        })
+    }
+
+    /// The object ids of `entries`, in order.
+    fn hash(&self, entries: &[&Entry]) -> Result<Vec<String>> {
+        let mut paths = Vec::new();
+        for entry in entries.iter().filter(|entry| ![SYMLINK, GITLINK].contains(&entry.mode)) {
+            // Quoted as in C, which is how git takes a name with a newline.
+            let octal = entry.path.iter().map(|byte| format!("\\{byte:03o}"));
+            paths.extend(format!("\"{}\"\n", octal.collect::<String>()).bytes());
+        }
+        let store = |how, input: &[u8]| {
+            let oids = git::output(self.git(["hash-object", "-w", how]), input)?;
+            Ok::<_, Error>(String::from_utf8_lossy(&oids).trim_end().to_owned())
+        };
+        let files = if paths.is_empty() { String::new() } else { store("--stdin-paths", &paths)? };
+        let mut files = files.lines();
+        let oid = |entry: &&Entry| {
+            let path = self.root.join(OsStr::from_bytes(entry.path));
+            match entry.mode {
+                SYMLINK => {
+                    let target = fs::read_link(&path).map_err(Error::at(&path))?;
+                    store("--stdin", target.as_os_str().as_bytes())
+                }
+                GITLINK => Self::repository_at(&path)
+                    .ok_or_else(|| Error::at(&path)(ErrorKind::NotFound.into()))?
+                    .nested_oid(),
+                _ => Ok(files.next().unwrap_or_default().to_owned()),
+            }
+        };
+        entries.iter().map(oid).collect()
+    }
+
+    /// A clean submodule counts as its commit, as in git; an edited one as its own tree hash.
+    fn nested_oid(&self) -> Result<String> {
+        let tree = self.snapshot()?.tree;
+        match self.tree_of("HEAD") {
+            Ok(committed) if committed == tree => self.git_text(&["rev-parse", "HEAD"]),
+            _ => Ok(tree),
+        }
+    }
+}
+
+fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn parse_cache(text: &str) -> Cache<'_> {
+    let mut cache = Cache::with_capacity(text.len() / 56);
+    cache.extend(text.split_terminator('\n').filter_map(|line| {
+        let (key, oid) = line.split_at_checked(16)?;
+        Some((u64::from_str_radix(key, 16).ok()?, oid)).filter(|_| matches!(oid.len(), 40 | 64))
+    }));
+    cache
+}
+
+fn print_cache<'a>(items: impl Iterator<Item = (u64, &'a str)>) -> String {
+    use std::fmt::Write;
+    items.fold(String::new(), |mut text, (key, oid)| {
+        let _ = writeln!(text, "{key:016x}{oid}");
+        text
+    })
+}
+
+/// A path as `git ls-files` gives it.
+struct Listed<'a> {
+    path: &'a [u8],
+    /// The mode and object that stand in for a path that is rightly not checked out: a submodule,
+    /// or a file outside a sparse checkout.
+    stand_in: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Listed<'a> {
+    /// Reads `<tag> <mode> <oid> <stage>\t<path>`.
+    fn tracked(item: &'a [u8]) -> Option<Self> {
+        let (fields, path) = item.split_at(item.iter().position(|&byte| byte == b'\t')?);
+        let fields = str::from_utf8(fields).ok()?;
+        let (mode, oid) = (fields.get(2..8)?, fields.get(9..fields.len() - 2)?);
+        let stand_in = (fields.starts_with('S') || mode == GITLINK).then_some((mode, oid));
+        Some(Self { path: &path[1..], stand_in })
+    }
+
+    fn untracked(item: &'a [u8]) -> Self {
+        Self { path: item.strip_suffix(b"/").unwrap_or(item), stand_in: None }
+    }
+
+    fn examine(&self, project: &Project, now: SystemTime) -> Result<Option<Entry<'a>>> {
+        let unstamped = |(mode, oid)| Entry { path: self.path, mode, oid, stamp: 0, settled: false };
+        let path = project.root.join(OsStr::from_bytes(self.path));
+        let file = match fs::symlink_metadata(&path) {
+            Ok(file) => file,
+            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(self.stand_in.map(unstamped));
+            }
+            Err(error) => return Err(Error::at(&path)(error)),
+        };
+        let mode = if file.is_symlink() {
+            SYMLINK
+        } else if file.is_file() {
+            if file.mode() & 0o100 == 0 { "100644" } else { "100755" }
+        } else {
+            // A worktree kept inside the repository has verdicts of its own.
+            let nested = Project::repository_at(&path).filter(|it| it.ledger_dir != project.ledger_dir);
+            return Ok(nested.map(|_| (GITLINK, "")).or(self.stand_in).map(unstamped));
+        };
+        let times = (file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
+        let stamp = digest((self.path, file.size(), file.ino(), file.mode(), times));
+        Ok(Some(Entry { path: self.path, mode, oid: "", stamp, settled: is_settled(&file, now) }))
+    }
+}
+
+fn is_settled(file: &Metadata, now: SystemTime) -> bool {
+    let step = if file.ctime_nsec() == 0 { WHOLE_SECONDS_CLOCK_STEP } else { CLOCK_STEP };
+    let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+    now.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|now| now > changed + step)
+}
+
+/// Turns sorted entries into tree objects, asking git only about folders that it has not seen.
+struct Folders<'a> {
+    project: &'a Project,
+    cache: &'a Cache<'a>,
+    mktree: Option<(Child, BufReader<ChildStdout>)>,
+    seen: Vec<(u64, String)>,
+}
+
+impl Folders<'_> {
+    /// All of `entries` lie in the folder that their first `depth` bytes name.
+    fn write(&mut self, mut entries: &[Entry], depth: usize) -> Result<String> {
+        let mut listing = Vec::new();
+        while let Some(first) = entries.first() {
+            let name = &first.path[depth..];
+            let mut list = |mode: &str, kind: &str, oid: &str, name: &[u8]| {
+                for part in [mode.as_bytes(), kind.as_bytes(), oid.as_bytes(), b"\t", name, b"\0"] {
+                    listing.extend_from_slice(part);
+                }
+            };
+            let used = if let Some(slash) = name.iter().position(|&byte| byte == b'/') {
+                let folder = &first.path[..=depth + slash];
+                let inside = entries.partition_point(|entry| entry.path.starts_with(folder));
+                let oid = self.write(&entries[..inside], folder.len())?;
+                list("040000", " tree ", &oid, &name[..slash]);
+                inside
+            } else {
+                let kind = if first.mode == GITLINK { " commit " } else { " blob " };
+                list(first.mode, kind, first.oid, name);
+                1
+            };
+            entries = &entries[used..];
+        }
+        let key = digest(&listing);
+        let oid = match self.cache.get(&key) {
+            Some(&oid) => oid.to_owned(),
+            None => self.make_tree(listing).map_err(git::failed)?,
+        };
+        self.seen.push((key, oid.clone()));
+        Ok(oid)
+    }
+
+    fn make_tree(&mut self, mut listing: Vec<u8>) -> std::io::Result<String> {
+        let (child, answers) = match &mut self.mktree {
+            Some(running) => running,
+            none => {
+                let mut git = self.project.git(["mktree", "-z", "--missing", "--batch"]);
+                git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+                let mut child = git.spawn()?;
+                let answers = child.stdout.take().ok_or(ErrorKind::BrokenPipe)?;
+                none.insert((child, BufReader::new(answers)))
+            }
+        };
+        listing.push(0);
+        child.stdin.as_ref().ok_or(ErrorKind::BrokenPipe)?.write_all(&listing)?;
+        let stopped = || Err(std::io::Error::other("mktree stopped; is the disk full?"));
+        answers.lines().next().unwrap_or_else(stopped)
+    }
+}
+
+impl Drop for Folders<'_> {
+    fn drop(&mut self) {
+        if let Some((child, _)) = &mut self.mktree {
+            let _ = child.wait();
+        }
+    }
+}
