@@ -135,7 +135,9 @@ pub(crate) fn run(command: &str, cwd: &Path, limit: Duration, observer: &Observe
 
     // The watchdog keeps the group, and so its id, alive until now.
     let _ = process::signal_group(group, Signal::KILL);
-    process::kill_marked(MARKER, &marker);
+    for escaped in process::with_variable(MARKER, &marker) {
+        let _ = process::signal(escaped, Signal::KILL);
+    }
     let deadline = Instant::now() + DRAIN_LIMIT;
     while let Some(left) = deadline.checked_duration_since(Instant::now())
         && let Ok(message) = messages.recv_timeout(left)

@@ -1,12 +1,280 @@
-//! Goals, tasks, evidence and checks.
+//! Goals, tasks, evidence and checks: each command becomes one request to the ledger.
 
-use std::process::ExitCode;
+mod doctor;
+mod gates;
+pub mod human;
+mod init;
+mod progress;
+mod show;
 
+use std::process::{ExitCode, Stdio};
+
+use anyhow::Context as _;
+use muster_ledger::request::*;
+use muster_ledger::{Caller, Error, Ledger, Observer, Project};
+use muster_protocol::api::ApiError;
+
+use crate::call;
 use crate::context::Context;
+use crate::output::Output;
+
+// A command's parameters and `--json`.
+#[derive(clap::Args)]
+pub struct With<T: clap::Args> {
+    #[command(flatten)]
+    params: T,
+    #[command(flatten)]
+    output: Output,
+}
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+#[command(defer = true)]
+pub enum Command {
+    /// Write muster.toml with the project's checks, and tell agents about them
+    Init(With<init::Init>),
+    /// Start, show, close, block, cancel and resume goals
+    Goal {
+        #[command(subcommand)]
+        command: GoalCommand,
+    },
+    /// Split a goal into tasks, each done only with evidence
+    Task {
+        #[command(subcommand)]
+        command: TaskCommand,
+    },
+    /// Say what must be true before a goal closes
+    Criterion {
+        #[command(subcommand)]
+        command: CriterionCommand,
+    },
+    /// Keep files and real command runs as evidence
+    Evidence {
+        #[command(subcommand)]
+        command: EvidenceCommand,
+    },
+    /// Ask a human, and answer as one
+    Decision {
+        #[command(subcommand)]
+        command: DecisionCommand,
+    },
+    /// Run the project's checks and store a completion packet
+    Verify(With<Verify>),
+    /// Verify, and close the goal if that completes it
+    Finish(With<Verify>),
+    /// Export a completion packet, or check one against these files
+    Packet {
+        #[command(subcommand)]
+        command: PacketCommand,
+    },
+    /// Show how the checks changed, and trust them again (needs a person)
+    Trust(Output),
+    /// Name the one next action, and who may take it
+    Next(With<InGoal>),
+    /// Print a short handoff from which any agent can carry on
+    Resume(With<InGoal>),
+    /// Report what is ready, what is not, and what was not tried
+    Doctor(Output),
+    /// Check that the ledger, its audit log and its evidence agree
+    Validate(With<Validate>),
+    /// Write a page that shows people where the work stands
+    Dashboard {
+        #[command(flatten)]
+        args: With<Dashboard>,
+        /// Open it in the browser
+        #[arg(long)]
+        open: bool,
+    },
+}
 
-pub fn run(command: Command, _context: &Context) -> anyhow::Result<ExitCode> {
-    match command {}
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum GoalCommand {
+    /// Start a goal, measured from the files as they are now
+    Start(With<GoalStart>),
+    /// List goals
+    List(With<GoalList>),
+    /// Show a goal, its verdict and what it still lacks
+    Show(With<GoalRef>),
+    /// Close a goal, if its newest packet still holds for these files
+    Close(With<GoalRef>),
+    /// Set a goal aside until it is resumed
+    Block(With<GoalStop>),
+    /// Give a goal up
+    Cancel(With<GoalStop>),
+    /// Reopen a blocked goal, or take one over for this pane
+    Resume(With<GoalRef>),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum TaskCommand {
+    /// Add a task to a goal
+    Add(With<TaskAdd>),
+    /// Make a task wait for others
+    Depend(With<TaskDepend>),
+    /// Start a task whose dependencies are settled
+    Start(With<TaskStart>),
+    /// Finish a task, naming its evidence
+    Done(With<TaskDone>),
+    /// Set a task aside until it is started again
+    Block(With<TaskStop>),
+    /// Leave a task undone, which the packet lists as a risk
+    Skip(With<TaskStop>),
+    /// List a goal's tasks
+    List(With<InGoal>),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum CriterionCommand {
+    /// Add an acceptance criterion to a goal
+    Add(With<CriterionAdd>),
+    /// Meet a criterion with evidence
+    Meet(With<CriterionMeet>),
+    /// List a goal's criteria, met or not
+    List(With<InGoal>),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum EvidenceCommand {
+    /// Copy a file into the ledger
+    Add(With<EvidenceAdd>),
+    /// Run a command, and record it with its exit code and output
+    Run(With<EvidenceRun>),
+    /// List evidence
+    List(With<EvidenceList>),
+    /// Show a piece of evidence and its contents
+    Show(With<EvidenceShow>),
+    /// Stop a piece of evidence from counting; its record stays
+    Retract(With<EvidenceRetract>),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum DecisionCommand {
+    /// Ask a question that stops completion until a human answers
+    Open(With<DecisionOpen>),
+    /// List decisions
+    List(With<DecisionList>),
+    /// Approve a decision (needs a person)
+    Approve(With<gates::Answer>),
+    /// Reject a decision (needs a person)
+    Reject(With<gates::Answer>),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum PacketCommand {
+    /// Print or write the newest packet, with its logs
+    Export(With<PacketExport>),
+    /// Check that an exported packet is whole and about the files that are here
+    Check(With<PacketCheck>),
+}
+
+pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
+    macro_rules! perform {
+        ($variant:ident, $args:expr) => {
+            perform(&Request::$variant($args.params), $args.output, context)
+        };
+    }
+    match command {
+        Command::Init(args) => reporting(args.output, init::run(&args, context)),
+        Command::Goal { command } => match command {
+            GoalCommand::Start(args) => perform!(GoalStart, args),
+            GoalCommand::List(args) => perform!(GoalList, args),
+            GoalCommand::Show(args) => perform!(GoalShow, args),
+            GoalCommand::Close(args) => perform!(GoalClose, args),
+            GoalCommand::Block(args) => perform!(GoalBlock, args),
+            GoalCommand::Cancel(args) => perform!(GoalCancel, args),
+            GoalCommand::Resume(args) => perform!(GoalResume, args),
+        },
+        Command::Task { command } => match command {
+            TaskCommand::Add(args) => perform!(TaskAdd, args),
+            TaskCommand::Depend(args) => perform!(TaskDepend, args),
+            TaskCommand::Start(args) => perform!(TaskStart, args),
+            TaskCommand::Done(args) => perform!(TaskDone, args),
+            TaskCommand::Block(args) => perform!(TaskBlock, args),
+            TaskCommand::Skip(args) => perform!(TaskSkip, args),
+            TaskCommand::List(args) => perform!(TaskList, args),
+        },
+        Command::Criterion { command } => match command {
+            CriterionCommand::Add(args) => perform!(CriterionAdd, args),
+            CriterionCommand::Meet(args) => perform!(CriterionMeet, args),
+            CriterionCommand::List(args) => perform!(CriterionList, args),
+        },
+        Command::Evidence { command } => match command {
+            EvidenceCommand::Add(args) => perform!(EvidenceAdd, args),
+            EvidenceCommand::Run(args) => perform!(EvidenceRun, args),
+            EvidenceCommand::List(args) => perform!(EvidenceList, args),
+            EvidenceCommand::Show(args) => perform!(EvidenceShow, args),
+            EvidenceCommand::Retract(args) => perform!(EvidenceRetract, args),
+        },
+        Command::Decision { command } => match command {
+            DecisionCommand::Open(args) => perform!(DecisionOpen, args),
+            DecisionCommand::List(args) => perform!(DecisionList, args),
+            DecisionCommand::Approve(args) => reporting(args.output, gates::approve(&args, context)),
+            DecisionCommand::Reject(args) => reporting(args.output, gates::reject(&args, context)),
+        },
+        Command::Verify(args) => perform!(Verify, args),
+        Command::Finish(args) => perform!(Finish, args),
+        Command::Packet { command } => match command {
+            PacketCommand::Export(args) => perform!(PacketExport, args),
+            PacketCommand::Check(args) => perform!(PacketCheck, args),
+        },
+        Command::Trust(output) => reporting(output, gates::trust(output, context)),
+        Command::Next(args) => perform!(Next, args),
+        Command::Resume(args) => perform!(Resume, args),
+        Command::Doctor(output) => reporting(output, doctor::run(output, context)),
+        Command::Validate(args) => perform!(Validate, args),
+        Command::Dashboard { args, open: false } => perform!(Dashboard, args),
+        Command::Dashboard { args, open: true } => reporting(args.output, open_dashboard(&args, context)),
+    }
+}
+
+/// The project that this command runs in, and who runs it. Nothing is created.
+pub fn locate(context: &Context) -> anyhow::Result<(Project, Caller)> {
+    let paths = call::paths(context)?;
+    let cwd = std::env::current_dir().context("cannot read the current folder")?;
+    let pane = muster_os::env::var("PANE_ID").map(|id| Caller::pane_name(paths.session.as_deref(), &id));
+    Ok((Project::locate(&cwd, &paths.state_dir)?, Caller { cwd, pane }))
+}
+
+pub fn open(context: &Context) -> anyhow::Result<Ledger> {
+    let (project, caller) = locate(context)?;
+    Ok(Ledger::of(project, caller)?)
+}
+
+fn perform(request: &Request, output: Output, context: &Context) -> anyhow::Result<ExitCode> {
+    let live = progress::Live::new(request, output);
+    let observer = Observer { progress: Some(&|progress| live.show(progress)), ..Observer::default() };
+    let reply = open(context).and_then(|ledger| Ok(ledger.perform(request, &observer)?));
+    live.clear();
+    reporting(output, reply.and_then(|reply| print(&reply, output)))
+}
+
+fn print(reply: &Reply, output: Output) -> anyhow::Result<ExitCode> {
+    match reply {
+        // Every byte of an exported packet counts.
+        Reply::Export(Export { text: Some(text), .. }) if !output.json => crate::output::print_raw(text),
+        _ => output.result(reply, || show::reply(reply)),
+    }?;
+    Ok(if reply.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Gives the ledger's refusals their code under `--json`.
+fn reporting(output: Output, outcome: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+    outcome.or_else(|error| {
+        let error: Error = error.downcast()?;
+        Ok(output.refuse(&ApiError::new(error.code, &error)))
+    })
+}
+
+fn open_dashboard(args: &With<Dashboard>, context: &Context) -> anyhow::Result<ExitCode> {
+    let files = open(context)?.write_dashboard(&args.params)?;
+    print(&Reply::Dashboard(files.clone()), args.output)?;
+    let mut opener = std::process::Command::new(muster_os::env::OPENER);
+    let opener = opener.arg(&files.html).stdin(Stdio::null()).stdout(Stdio::null());
+    opener.spawn().with_context(|| format!("cannot run {}", muster_os::env::OPENER))?;
+    Ok(ExitCode::SUCCESS)
 }

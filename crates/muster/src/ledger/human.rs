@@ -1,0 +1,64 @@
+//! Making sure that a person, and no agent or script, says yes.
+
+use std::io::{self, IsTerminal};
+
+use muster_detect::Catalog;
+use muster_ledger::{Error, Presence, text};
+use muster_os::process::{self, Process};
+use muster_protocol::api::{Method, WorkTyped};
+
+use crate::call::{self, Api};
+use crate::context::Context;
+
+/// Set by agents for the commands that they run, which may have been detached from them since.
+const AGENT_VARIABLES: &[&str] = &["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
+
+/// Shows `question` and has a person type yes, on a terminal that no agent controls.
+pub fn confirm(question: &str, context: &Context) -> anyhow::Result<Presence> {
+    if !io::stdin().is_terminal() {
+        return Err(refusal("its input is not a terminal"));
+    }
+    if let Some(agent) = controlling_agent(context)? {
+        return Err(refusal(&format!("it runs under an agent ({agent})")));
+    }
+    let asked = std::time::Instant::now();
+    if !ask(&format!("{question}\nType yes to confirm: "))? {
+        return Err(Error::new("not_confirmed", "not confirmed; nothing was changed").into());
+    }
+    // Any script can type into a pane, so there the server has to vouch for the keyboard.
+    if let Some(pane_id) = muster_os::env::var("PANE_ID") {
+        let within_ms = asked.elapsed().as_millis() as u64;
+        let typed = Api::new(context)?.call(Method::WorkTyped(WorkTyped { pane_id, within_ms }));
+        typed.map_err(|error| refusal(&error.message))?;
+    }
+    Ok(Presence::Terminal)
+}
+
+/// Asks on the terminal; anything but yes is no.
+pub fn ask(question: &str) -> io::Result<bool> {
+    eprint!("{}", text::printable(question));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn refusal(cause: &str) -> anyhow::Error {
+    let message = format!(
+        "this needs a human, and {cause}. A person can answer in muster's inspector, \
+         or run this command in a terminal of their own"
+    );
+    Error::new("human_required", message).into()
+}
+
+fn controlling_agent(context: &Context) -> anyhow::Result<Option<String>> {
+    let mut catalog = Catalog::bundled();
+    let manifests = call::paths(context)?.config_dir.join(muster_detect::USER_FOLDER);
+    catalog.set_files(muster_os::folder::read_toml_files(&manifests));
+    let mut ancestors = process::ancestors(std::process::id()).filter_map(Process::inspect);
+    let ancestor = ancestors.find_map(|Process { name, argv, .. }| {
+        let process = muster_detect::Process { name: &name, argv: &argv, executable: None };
+        catalog.recognise(&process).map(str::to_owned)
+    });
+    let variable = || AGENT_VARIABLES.iter().find(|name| std::env::var_os(name).is_some());
+    Ok(ancestor.or_else(|| variable().map(|name| format!("{name} is set"))))
+}

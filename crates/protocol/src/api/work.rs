@@ -1,0 +1,85 @@
+//! A pane's plan, checks and evidence, and the ledger's operations.
+
+use serde_json::{Map, Value};
+
+use super::Work;
+
+records! {
+    /// One of the ledger's operations. Its other parameters are those of its command.
+    #[derive(Default)]
+    struct LedgerCall {
+        /// A folder of the project. The default is the pane's.
+        cwd?: Option<String>,
+        /// The pane whose goal is meant when no id is given.
+        pane_id?: Option<String>,
+        #[serde(flatten)]
+        params: Map<String, Value>,
+    }
+
+    struct WorkTarget { pane_id: String }
+
+    /// A check's log by the check's name, or any evidence by its id.
+    struct WorkLog { pane_id: String, check?: Option<String>, evidence_id?: Option<String> }
+
+    /// Only from an attached client.
+    struct WorkDecide { pane_id: String, decision_id: String, approve: bool, note?: Option<String> }
+
+    /// Only from an attached client, with the `digest` of the change that it showed.
+    struct WorkTrust { pane_id: String, digest: String }
+
+    /// Fixes the route of the pane's prompts; without `route`, the policy decides again.
+    struct WorkRoute { pane_id: String, route?: Option<String> }
+
+    /// Succeeds if the pane's last input came from an attached client, at most this long ago.
+    struct WorkTyped { pane_id: String, within_ms: u64 }
+
+    /// All that the inspector shows. Every text is free of control characters but newline and tab.
+    #[derive(Default)]
+    struct Inspection {
+        work: Work,
+        /// The worktree's top folder.
+        project: String,
+        title?: Option<String>,
+        /// The verdict with its cause, such as `stale: 2 files changed since the checks ran`.
+        verdict_text: String,
+        /// Why the last prompt got its route.
+        route_reasons: Vec<String>,
+        route_overridden?: bool,
+        now: Vec<String>,
+        done: Vec<String>,
+        next: Vec<String>,
+        human: Vec<String>,
+        risks: Vec<String>,
+        tasks: Vec<InspectedTask>,
+        checks: Vec<InspectedCheck>,
+        /// The newest first.
+        evidence: Vec<InspectedEvidence>,
+        /// Those that are open.
+        decisions: Vec<InspectedDecision>,
+        /// Present while the checks wait for a human's trust.
+        trust?: Option<TrustChange>,
+    }
+
+    /// `status` is `todo`, `in_progress`, `blocked`, `claimed`, `done` or `skipped`.
+    struct InspectedTask { task_id: String, title: String, status: String }
+
+    struct InspectedCheck {
+        name: String,
+        command: String,
+        /// `passed`, `failed`, `timed_out`, `skipped`, `not_run` or `running`.
+        status: String,
+        /// The result is for other files than those that are there now.
+        stale?: bool,
+        duration_ms: u64,
+        /// The last lines of its log, unless it passed.
+        tail?: Option<String>,
+    }
+
+    /// `kind` is `file`, `command`, `check` or `packet`.
+    struct InspectedEvidence { evidence_id: String, kind: String, summary: String, exit_code?: Option<i32> }
+
+    struct InspectedDecision { decision_id: String, text: String }
+
+    /// `change` is a unified diff from what was trusted last.
+    struct TrustChange { digest: String, change: String }
+}
