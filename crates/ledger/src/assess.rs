@@ -98,7 +98,11 @@ impl Assessment {
     }
 
     fn must_ask(&mut self, text: String, subject: Subject) {
-        self.lacks(GapKind::Unchecked, format!("a human has yet to be asked: {text}"), "muster verify");
+        self.lacks(
+            GapKind::Unchecked,
+            format!("a human has yet to be asked: {text}"),
+            "muster verify",
+        );
         self.to_ask.push((text, subject));
     }
 }
@@ -153,7 +157,11 @@ impl Ledger {
         for check in &packet.checks {
             let name = &check.name;
             let Some(log) = check.evidence_id else {
-                found.lacks(GapKind::Unchecked, format!("check {name} has not run"), "muster verify");
+                found.lacks(
+                    GapKind::Unchecked,
+                    format!("check {name} has not run"),
+                    "muster verify",
+                );
                 continue;
             };
             let fault = match (check.status, check.exit_code) {
@@ -167,7 +175,11 @@ impl Ledger {
                 (_, Some(code)) => format!("failed with exit code {code}"),
                 (_, None) => format!("timed out after {}", check.seconds()),
             };
-            found.lacks(GapKind::Check, format!("check {name} {fault}"), format!("muster evidence show {log}"));
+            found.lacks(
+                GapKind::Check,
+                format!("check {name} {fault}"),
+                format!("muster evidence show {log}"),
+            );
         }
         if !packet.changed_during_checks.is_empty() {
             let paths = text::some_of(&packet.changed_during_checks, 5);
@@ -177,7 +189,9 @@ impl Ledger {
             found.lacks(GapKind::Unchecked, text, "muster verify");
         }
         if packet.rewritten_during_checks {
-            found.risks.push("files were written while the checks ran, though they ended as they began".into());
+            found.risks.push(
+                "files were written while the checks ran, though they ended as they began".into(),
+            );
         }
         Ok(())
     }
@@ -190,7 +204,8 @@ impl Ledger {
                 let answered = |path: &String, now: &mut String| {
                     decision.answered_at.is_some() && paths.get(path) == Some(now)
                 };
-                let answered: Vec<_> = unanswered.extract_if(.., answered).map(|(path, _)| path).collect();
+                let answered: Vec<_> =
+                    unanswered.extract_if(.., answered).map(|(path, _)| path).collect();
                 if answered.is_empty() {
                     continue;
                 }
@@ -211,7 +226,8 @@ impl Ledger {
                     found.awaits(open);
                 }
                 Subject::Protected { .. }
-                    if open.goal_id.is_none() || open.goal_id == facts.goal.map(|it| it.goal_id) =>
+                    if open.goal_id.is_none()
+                        || open.goal_id == facts.goal.map(|it| it.goal_id) =>
                 {
                     found.outdated.push(open);
                 }
@@ -219,7 +235,8 @@ impl Ledger {
             }
         }
         if wanted {
-            let text = format!("Accept the change to protected {}?", text::some_of(unanswered.keys(), 50));
+            let text =
+                format!("Accept the change to protected {}?", text::some_of(unanswered.keys(), 50));
             let worktree = self.project.worktree.clone();
             found.must_ask(text, Subject::Protected { worktree, paths: unanswered });
         }
@@ -237,7 +254,10 @@ impl Ledger {
         });
         for task in by_urgency {
             let (id, title) = (task.task_id, text::one_line(&task.title, 120));
-            let (start, done) = (format!("muster task start {id}"), format!("muster task done {id} --evidence E-…"));
+            let (start, done) = (
+                format!("muster task start {id}"),
+                format!("muster task done {id} --evidence E-…"),
+            );
             let state = format!("{id} is {}: {title}{}", task.status, because(&task.reason));
             match task.status {
                 TaskStatus::InProgress => found.lacks(GapKind::Task, state, done),
@@ -259,14 +279,17 @@ impl Ledger {
         command: &str,
         found: &mut Assessment,
     ) -> Result<bool> {
-        let cited = cited.iter().map(|&id| self.store.get(id)).collect::<Result<Vec<Evidence>>>()?;
+        let cited =
+            cited.iter().map(|&id| self.store.get(id)).collect::<Result<Vec<Evidence>>>()?;
         if let Some(gone) = cited.iter().find(|evidence| evidence.retracted.is_some()) {
             let text = format!("{claim} rests on {}, which was retracted", gone.evidence_id);
             found.lacks(GapKind::Evidence, text, command);
             return Ok(false);
         }
         if cited.iter().all(|evidence| evidence.kind == EvidenceKind::File) {
-            found.risks.push(format!("{claim} rests on an attached file, not on anything that muster ran"));
+            found.risks.push(format!(
+                "{claim} rests on an attached file, not on anything that muster ran"
+            ));
         }
         Ok(true)
     }
@@ -283,7 +306,9 @@ impl Ledger {
             let unmet = format!("{id} is not met: {}", text::one_line(&criterion.text, 120));
             let meet = format!("muster criterion meet {id} --evidence E-…");
             let met = match &criterion.proof {
-                Proof::Evidence { evidence_id: Some(cited) } => self.assess_support(id, &[*cited], &meet, found)?,
+                Proof::Evidence { evidence_id: Some(cited) } => {
+                    self.assess_support(id, &[*cited], &meet, found)?
+                }
                 Proof::Evidence { evidence_id: None } => {
                     found.lacks(GapKind::Criterion, unmet, meet);
                     false
@@ -292,7 +317,11 @@ impl Ledger {
                     let mut checks = facts.current.iter().flat_map(|packet| &packet.checks);
                     let met = checks.any(|it| it.name == *name && it.status == CheckStatus::Passed);
                     if !met {
-                        found.lacks(GapKind::Criterion, format!("{unmet} (check {name})"), "muster verify");
+                        found.lacks(
+                            GapKind::Criterion,
+                            format!("{unmet} (check {name})"),
+                            "muster verify",
+                        );
                     }
                     met
                 }
@@ -320,9 +349,12 @@ fn assess_approval(
             found.decisions.push(approved.clone());
             return true;
         }
-        (Some(open @ Decision { status: DecisionStatus::Open, .. }), _) => found.awaits(open.clone()),
+        (Some(open @ Decision { status: DecisionStatus::Open, .. }), _) => {
+            found.awaits(open.clone())
+        }
         (Some(rejected), Some(packet)) if rejected.opened_unix_ms >= packet.checked_unix_ms => {
-            let text = format!("{unmet}; {} rejected it{}", rejected.decision_id, because(&rejected.note));
+            let text =
+                format!("{unmet}; {} rejected it{}", rejected.decision_id, because(&rejected.note));
             found.lacks(GapKind::Rejected, text, "muster verify");
             found.decisions.push(rejected.clone());
         }

@@ -45,8 +45,12 @@ pub(crate) fn append(
     let event = Event { seq, at_unix_ms: now_unix_ms(), event, id, by, record, previous };
     let line = serde_json::to_string(&event)?;
     let log_end = log_end + line.len() as i64 + 1;
-    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?
-        .execute(params![seq, log_end, sha256(&line), line])?;
+    db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?.execute(params![
+        seq,
+        log_end,
+        sha256(&line),
+        line
+    ])?;
     Ok(())
 }
 

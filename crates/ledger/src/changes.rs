@@ -74,7 +74,8 @@ impl Project {
         self.read_diff(&["-M", from, to], |patch| {
             patch.take(MAX_DIFF_BYTES).read_to_end(&mut diff).map(drop)
         })?;
-        let cut = if diff.len() as u64 == MAX_DIFF_BYTES { "\n[the rest is left out]\n" } else { "" };
+        let cut =
+            if diff.len() as u64 == MAX_DIFF_BYTES { "\n[the rest is left out]\n" } else { "" };
         Ok(text::printable(&String::from_utf8_lossy(&diff)) + cut)
     }
 
@@ -89,7 +90,10 @@ impl Project {
         let done = child.stdout.take().map_or(Ok(()), |patch| read(&mut BufReader::new(patch)));
         // A reader that has had enough ends git with SIGPIPE, which leaves no exit code.
         if child.wait().map_err(git::failed)?.code().is_some_and(|code| code != 0) {
-            return Err(Error::new("git_failed", format!("git diff-tree {} failed", args.join(" "))));
+            return Err(Error::new(
+                "git_failed",
+                format!("git diff-tree {} failed", args.join(" ")),
+            ));
         }
         done.map_err(git::failed)
     }
@@ -152,7 +156,8 @@ impl Project {
             let full = self.root.join(&path);
             if path.ends_with('/') {
                 for entry in fs::read_dir(&full).into_iter().flatten().flatten() {
-                    let slash = if entry.file_type().is_ok_and(|it| it.is_dir()) { "/" } else { "" };
+                    let slash =
+                        if entry.file_type().is_ok_and(|it| it.is_dir()) { "/" } else { "" };
                     pending.push(format!("{path}{}{slash}", entry.file_name().display()));
                 }
             } else if protected.covers(&path) && full.is_file() {
@@ -182,7 +187,8 @@ struct Tally {
 
 fn weakened_tests(patch: impl Iterator<Item = String>) -> Vec<String> {
     let pattern = |source| Regex::new(source).expect("a constant pattern");
-    let test_file = pattern(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](test|spec)s?\.|Tests?\.");
+    let test_file =
+        pattern(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](test|spec)s?\.|Tests?\.");
     let test = pattern(
         r"(?x-u) ^\s*( \#\[(\w+::)?test\b | (async\ )?def\ test | func\ Test | @[Tt]est\b
         | x?(it|test)(\.\w+)?(\(|\ ['\x22]) | \[(Fact|Test)\] )",

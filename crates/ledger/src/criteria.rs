@@ -10,7 +10,9 @@ impl Ledger {
     pub fn add_criterion(&self, params: &CriterionAdd) -> Result<Criterion> {
         let text = text::required("criterion", &params.text)?;
         let proof = match (&params.check, params.human) {
-            (Some(_), true) => return Err(Error::new("invalid_params", "give check or human, not both")),
+            (Some(_), true) => {
+                return Err(Error::new("invalid_params", "give check or human, not both"));
+            }
             (Some(name), false) => Proof::Check { name: self.known_check(name)? },
             (None, true) => Proof::Human,
             (None, false) => Proof::Evidence { evidence_id: None },
@@ -41,7 +43,10 @@ impl Ledger {
                 Proof::Human => "a human's approval".to_owned(),
                 Proof::Evidence { .. } => {
                     let evidence_id = Some(self.citable(params.evidence)?.evidence_id);
-                    return tx.put("met", Criterion { proof: Proof::Evidence { evidence_id }, ..criterion });
+                    return tx.put(
+                        "met",
+                        Criterion { proof: Proof::Evidence { evidence_id }, ..criterion },
+                    );
                 }
             };
             let message = format!("only {only} can meet {}", criterion.criterion_id);

@@ -45,7 +45,9 @@ impl Ledger {
         let elsewhere = all_decisions.iter().filter(|it| {
             it.status == crate::DecisionStatus::Open && !status.decisions.contains(it)
         });
-        overview.human.extend(elsewhere.map(|it| format!("{} {}", it.decision_id, text::one_line(&it.text, 200))));
+        overview.human.extend(
+            elsewhere.map(|it| format!("{} {}", it.decision_id, text::one_line(&it.text, 200))),
+        );
         let data = Data {
             format: FORMAT,
             project: self.project.root.file_name().unwrap_or_default().display().to_string(),
@@ -61,9 +63,11 @@ impl Ledger {
             None => self.project.ledger_dir.join("dashboard"),
         };
         fs::create_dir_all(&dir).map_err(Error::at(&dir))?;
-        let files = DashboardFiles { html: dir.join("index.html"), data: dir.join("dashboard-data.json") };
+        let files =
+            DashboardFiles { html: dir.join("index.html"), data: dir.join("dashboard-data.json") };
         fs::write(&files.html, self.page(&data).into_string()).map_err(Error::at(&files.html))?;
-        fs::write(&files.data, serde_json::to_vec_pretty(&data)?).map_err(Error::at(&files.data))?;
+        fs::write(&files.data, serde_json::to_vec_pretty(&data)?)
+            .map_err(Error::at(&files.data))?;
         Ok(files)
     }
 
@@ -151,7 +155,9 @@ fn card(heading: &str, class: &str, lines: &[String], when_empty: &str) -> Marku
 }
 
 fn details(Data { status, goals, all_decisions, evidence, .. }: &Data) -> Markup {
-    let row = |id: &dyn ToString, state: &dyn ToString, text: &str| [id.to_string(), state.to_string(), text.to_owned()];
+    let row = |id: &dyn ToString, state: &dyn ToString, text: &str| {
+        [id.to_string(), state.to_string(), text.to_owned()]
+    };
     let changes = status.packet.iter().flat_map(|packet| &packet.changed_paths);
     let met = |met| if met { "met" } else { "unmet" };
     let result = |it: &Evidence| match it.exit_code {

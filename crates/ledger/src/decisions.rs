@@ -9,7 +9,12 @@ use crate::{
 };
 
 impl Tx<'_> {
-    pub(crate) fn ask(&self, goal_id: Option<GoalId>, text: String, subject: Subject) -> Result<Decision> {
+    pub(crate) fn ask(
+        &self,
+        goal_id: Option<GoalId>,
+        text: String,
+        subject: Subject,
+    ) -> Result<Decision> {
         let decision = Decision {
             decision_id: self.next_id::<Decision>()?,
             goal_id,
@@ -73,7 +78,9 @@ impl Ledger {
                 && decision.subject != Subject::Question;
             if decision.status != DecisionStatus::Open && !relents {
                 let message = format!("{id} is already {}", decision.status);
-                return Err(Error::new("decision_closed", message).remedy("muster decision list --open"));
+                return Err(
+                    Error::new("decision_closed", message).remedy("muster decision list --open")
+                );
             }
             tx.put(status, Decision { status, note, answered_at: Some(at), ..decision })
         })

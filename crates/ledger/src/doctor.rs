@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    DecisionStatus, Ledger, Result, Settings, Status, Trust, records::words, request::Validate, text,
+    DecisionStatus, Ledger, Result, Settings, Status, Trust, records::words, request::Validate,
+    text,
 };
 
 words!(Ready {
@@ -67,11 +68,22 @@ impl Ledger {
                 Ok(version) => Finding::new("git", Ready::Ready, version),
                 Err(error) => Finding::new("git", Ready::Problem, error),
             },
-            Finding::new("agents' logins and providers", Ready::NotTried, "muster contacts no service"),
+            Finding::new(
+                "agents' logins and providers",
+                Ready::NotTried,
+                "muster contacts no service",
+            ),
         ];
         report.local_checks.push(match self.validate(&Validate { repair: false }) {
-            Ok(it) if it.ok => Finding::new("ledger", Ready::Ready, format!("{} agree with the log", text::count(it.events, "event"))),
-            Ok(it) => Finding::new("ledger", Ready::Problem, text::count(it.problems.len(), "problem")).command("muster validate"),
+            Ok(it) if it.ok => Finding::new(
+                "ledger",
+                Ready::Ready,
+                format!("{} agree with the log", text::count(it.events, "event")),
+            ),
+            Ok(it) => {
+                Finding::new("ledger", Ready::Problem, text::count(it.problems.len(), "problem"))
+                    .command("muster validate")
+            }
             Err(error) => Finding::new("ledger", Ready::Problem, error),
         });
         let examined = self.status(None).and_then(|status| {
@@ -90,7 +102,9 @@ impl Ledger {
         let mut findings = vec![match trust {
             Trust::Trusted => finding(Ready::Ready, "the checks are as they were pinned"),
             Trust::NoChecks => finding(Ready::NotTried, "there are no checks to trust"),
-            Trust::Unpinned => finding(Ready::Pending, "the checks were never pinned").command("muster trust"),
+            Trust::Unpinned => {
+                finding(Ready::Pending, "the checks were never pinned").command("muster trust")
+            }
             Trust::Changed => finding(Ready::Pending, "the checks changed").command("muster trust"),
         }];
         let open = self.store.tagged::<crate::Decision>(DecisionStatus::Open)?;
@@ -123,18 +137,26 @@ fn examine_settings(settings: &Result<Settings>) -> Vec<Finding> {
 
 fn examine_checks(status: &Status, settings: &Settings) -> Vec<Finding> {
     let mut findings = vec![match &status.tree {
-        Some(tree) => Finding::new("working files", Ready::Ready, format!("tree {}", text::short(tree))),
-        None => Finding::new("working files", Ready::Pending, "verifying needs git").command("git init"),
+        Some(tree) => {
+            Finding::new("working files", Ready::Ready, format!("tree {}", text::short(tree)))
+        }
+        None => {
+            Finding::new("working files", Ready::Pending, "verifying needs git").command("git init")
+        }
     }];
     let results = status.packet.as_ref().filter(|_| status.checked);
     findings.extend(settings.checks.iter().map(|check| {
         let name = format!("check {}", check.name);
         match results.and_then(|packet| packet.checks.iter().find(|it| it.name == check.name)) {
             Some(result) if result.status.is_failure() => {
-                Finding::new(name, Ready::Problem, format!("{} on these files", result.status)).command("muster verify")
+                Finding::new(name, Ready::Problem, format!("{} on these files", result.status))
+                    .command("muster verify")
             }
-            Some(result) if result.exit_code.is_some() => Finding::new(name, Ready::Ready, "passed on these files"),
-            _ => Finding::new(name, Ready::NotTried, "has not run on these files").command("muster verify"),
+            Some(result) if result.exit_code.is_some() => {
+                Finding::new(name, Ready::Ready, "passed on these files")
+            }
+            _ => Finding::new(name, Ready::NotTried, "has not run on these files")
+                .command("muster verify"),
         }
     }));
     findings

@@ -73,7 +73,9 @@ impl Ledger {
         let command = text::required("command", &command)?;
         let summary = text::required("summary", params.summary.as_ref().unwrap_or(&command))?;
         let goal = self.goal_or_project(params.goal_id)?.map(|goal| goal.goal_id);
-        let limit = Duration::from_secs(params.timeout_seconds.unwrap_or_else(Check::default_timeout).into());
+        let limit = Duration::from_secs(
+            params.timeout_seconds.unwrap_or_else(Check::default_timeout).into(),
+        );
         let runner::Finished { exit_code, log, .. } =
             runner::run(&command, &self.caller.cwd, limit, observer)?;
         let blob = self.blobs.put(log.as_bytes())?;
@@ -81,7 +83,12 @@ impl Ledger {
             let evidence = tx.new_evidence(goal, EvidenceKind::Command, summary, blob)?;
             tx.put("added", Evidence { command: Some(command), exit_code, ..evidence })
         })?;
-        Ok(Ran { ok: exit_code == Some(0), exit_code, output: log, evidence: self.with_path(evidence) })
+        Ok(Ran {
+            ok: exit_code == Some(0),
+            exit_code,
+            output: log,
+            evidence: self.with_path(evidence),
+        })
     }
 
     pub fn list_evidence(&self, goal: Option<GoalId>) -> Result<Vec<Evidence>> {
@@ -140,6 +147,7 @@ impl Ledger {
             }
             _ => return Ok(evidence),
         };
-        Err(Error::new("evidence_unfit", format!("{id} {flaw}")).remedy("muster evidence run -- CMD"))
+        Err(Error::new("evidence_unfit", format!("{id} {flaw}"))
+            .remedy("muster evidence run -- CMD"))
     }
 }

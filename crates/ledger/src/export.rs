@@ -36,7 +36,9 @@ impl Ledger {
         let stored = self.packet_bytes(newest.first().ok_or_else(none)?.packet)?;
         let packet: Packet = serde_json::from_slice(&stored)?;
         let mut logs = Map::new();
-        for (check, hash) in packet.checks.iter().filter_map(|it| Some((it, it.log_sha256.as_ref()?))) {
+        for (check, hash) in
+            packet.checks.iter().filter_map(|it| Some((it, it.log_sha256.as_ref()?)))
+        {
             let log = self.blobs.read(hash).ok_or_else(|| {
                 let message = format!("the log of check {} is missing or altered", check.name);
                 Error::new("evidence_damaged", message).remedy("muster verify")
@@ -69,7 +71,8 @@ impl Ledger {
         if document["format"].as_u64().is_some_and(|format| format > packet::FORMAT.into()) {
             return Err(Error::new("invalid_packet", "the packet is from a newer muster; upgrade"));
         }
-        let packet: Packet = serde::Deserialize::deserialize(&document).map_err(|it| invalid(&it))?;
+        let packet: Packet =
+            serde::Deserialize::deserialize(&document).map_err(|it| invalid(&it))?;
 
         let mut problems = Vec::new();
         for check in &packet.checks {
@@ -119,15 +122,24 @@ fn markdown(packet: &Packet) -> String {
     );
     for check in &packet.checks {
         let (name, command, status) = (plain(&check.name), plain(&check.command), check.status);
-        let _ = writeln!(out, "| {name} | {command} | {} {status} | {} |", status.mark(), check.seconds());
+        let _ = writeln!(
+            out,
+            "| {name} | {command} | {} {status} | {} |",
+            status.mark(),
+            check.seconds()
+        );
     }
     let tick = |done: bool, text: String| format!("[{}] {text}", if done { 'x' } else { ' ' });
     let tasks = packet.tasks.iter().map(|task| {
-        tick(task.status == crate::TaskStatus::Done, format!("{} {}", task.task_id, plain(&task.title)))
+        tick(
+            task.status == crate::TaskStatus::Done,
+            format!("{} {}", task.task_id, plain(&task.title)),
+        )
     });
     let criteria = packet.criteria.iter().map(|it| tick(it.met, plain(&it.criterion.text)));
     let decisions = packet.decisions.iter().map(|it| format!("{}: {}", it.status, plain(&it.text)));
-    let paths = packet.changed_paths.iter().map(|it| format!("{} ({})", plain(&it.path), it.change));
+    let paths =
+        packet.changed_paths.iter().map(|it| format!("{} ({})", plain(&it.path), it.change));
     let more = packet.changed_paths.len().checked_sub(MAX_LISTED_PATHS).filter(|&more| more > 0);
     let sections: [(_, Vec<_>); 6] = [
         ("Missing", packet.gaps.iter().map(|gap| plain(&gap.text)).collect()),
@@ -135,7 +147,10 @@ fn markdown(packet: &Packet) -> String {
         ("Criteria", criteria.collect()),
         ("Tasks", tasks.collect()),
         ("Decisions", decisions.collect()),
-        ("Changed", paths.take(MAX_LISTED_PATHS).chain(more.map(|it| format!("{it} more"))).collect()),
+        (
+            "Changed",
+            paths.take(MAX_LISTED_PATHS).chain(more.map(|it| format!("{it} more"))).collect(),
+        ),
     ];
     for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
         let _ = writeln!(out, "\n### {heading}\n\n- {}", lines.join("\n- "));

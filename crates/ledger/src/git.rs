@@ -10,9 +10,6 @@ use std::{
 
 use crate::{Error, Project, Result};
 
-/// Set when muster runs inside a git hook; they would point git at something else.
-const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
-
 impl Project {
     /// Holds the objects of snapshots, so that uncommitted files never enter the repository.
     fn objects_dir(&self) -> PathBuf {
@@ -30,11 +27,8 @@ impl Project {
     }
 
     pub(crate) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
-        let mut git = Command::new("git");
-        git.args(args).current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0");
-        for name in INHERITED {
-            git.env_remove(name);
-        }
+        let mut git = muster_os::git::command(&self.root);
+        git.args(args);
         if self.objects_dir().exists() {
             git.env("GIT_OBJECT_DIRECTORY", self.objects_dir());
         }
@@ -51,7 +45,12 @@ impl Project {
 
     /// The tree of a revision.
     pub(crate) fn tree_of(&self, revision: &str) -> Result<String> {
-        self.git_text(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")])
+        self.git_text(&[
+            "rev-parse",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{tree}}"),
+        ])
     }
 
     /// The tree of `HEAD`; the empty tree before the first commit.

@@ -27,7 +27,9 @@ impl Ledger {
             return Ok(vec![own.clone()]);
         }
         let is_here = |goal: &Goal| goal.worktree == self.project.worktree;
-        for narrower in [&is_here as &dyn Fn(&Goal) -> bool, &|goal| goal.status == GoalStatus::Open] {
+        for narrower in
+            [&is_here as &dyn Fn(&Goal) -> bool, &|goal| goal.status == GoalStatus::Open]
+        {
             if goals.iter().any(narrower) {
                 goals.retain(narrower);
             }

@@ -12,7 +12,8 @@ impl Ledger {
     pub fn handoff(&self, id: Option<GoalId>) -> Result<Handoff> {
         let status = self.status(self.meant_goal(id)?)?;
         let goal_id = status.goal.as_ref().map(|goal| goal.goal_id);
-        let changes = match (status.goal.as_ref().and_then(|goal| goal.base.as_ref()), &status.tree) {
+        let changes = match (status.goal.as_ref().and_then(|goal| goal.base.as_ref()), &status.tree)
+        {
             (Some(base), Some(tree)) => self.project.changes(&base.tree, tree)?,
             _ => Vec::new(),
         };
@@ -24,16 +25,40 @@ impl Ledger {
         let sections = [
             ("Human needed", overview.human),
             ("Risks", overview.risks),
-            ("Open tasks", open.map(|it| format!("{} [{}] {}", it.task_id, it.status, it.title)).collect()),
-            ("Criteria", status.criteria.iter().map(|it| {
-                let state = if it.met { "met" } else { "unmet" };
-                format!("{} [{state}] {}", it.criterion.criterion_id, it.criterion.text)
-            }).collect()),
-            ("Decided", answered.map(|it| format!("{} {}: {}", it.decision_id, it.status, it.text)).collect()),
+            (
+                "Open tasks",
+                open.map(|it| format!("{} [{}] {}", it.task_id, it.status, it.title)).collect(),
+            ),
+            (
+                "Criteria",
+                status
+                    .criteria
+                    .iter()
+                    .map(|it| {
+                        let state = if it.met { "met" } else { "unmet" };
+                        format!("{} [{state}] {}", it.criterion.criterion_id, it.criterion.text)
+                    })
+                    .collect(),
+            ),
+            (
+                "Decided",
+                answered
+                    .map(|it| format!("{} {}: {}", it.decision_id, it.status, it.text))
+                    .collect(),
+            ),
             ("Done", overview.done),
             ("Checks", checks.iter().map(|it| format!("{}: {}", it.name, it.command)).collect()),
-            ("Changed since the goal began", changes.iter().map(|it| format!("{} ({})", it.path, it.change)).collect()),
-            ("Recent evidence", evidence.iter().map(|it| format!("{} [{}] {}", it.evidence_id, it.kind, it.summary)).collect()),
+            (
+                "Changed since the goal began",
+                changes.iter().map(|it| format!("{} ({})", it.path, it.change)).collect(),
+            ),
+            (
+                "Recent evidence",
+                evidence
+                    .iter()
+                    .map(|it| format!("{} [{}] {}", it.evidence_id, it.kind, it.summary))
+                    .collect(),
+            ),
         ];
         let mut fitting = (0..=8).rev().map(|items| render(&status, &sections, items));
         let handoff = fitting.find(|text| text.len() <= MAX_BYTES).unwrap_or_default();
@@ -43,17 +68,24 @@ impl Ledger {
 
 fn cut(line: &str, bytes: usize) -> String {
     let line = text::one_line(line, bytes + 1);
-    if line.len() <= bytes { line } else { format!("{}…", &line[..line.floor_char_boundary(bytes)]) }
+    if line.len() <= bytes {
+        line
+    } else {
+        format!("{}…", &line[..line.floor_char_boundary(bytes)])
+    }
 }
 
 fn render(status: &Status, sections: &[(&str, Vec<String>)], items: usize) -> String {
     let mut out = match &status.goal {
-        Some(goal) => format!("Goal {} ({}): {}\n", goal.goal_id, goal.status, cut(&goal.title, 600)),
+        Some(goal) => {
+            format!("Goal {} ({}): {}\n", goal.goal_id, goal.status, cut(&goal.title, 600))
+        }
         None => "No goal is open.\n".to_owned(),
     };
     let who = if status.next.actor == Actor::Human { "a human must" } else { "an agent may" };
     let (command, reason) = (&status.next.command, cut(&status.next.reason, 300));
-    let _ = writeln!(out, "Verdict: {}\nNext ({who}): {command}\nWhy: {reason}", status.verdict_line());
+    let _ =
+        writeln!(out, "Verdict: {}\nNext ({who}): {command}\nWhy: {reason}", status.verdict_line());
     for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
         let _ = writeln!(out, "\n{heading}:");
         for line in lines.iter().take(items) {

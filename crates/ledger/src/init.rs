@@ -54,18 +54,28 @@ pub fn proposals(root: &Path) -> Vec<String> {
     let has = |name: &str| root.join(name).exists();
     let read = |name: &str| muster_os::file::read_text(root.join(name)).unwrap_or_default();
     let has_test_rule = |names: &[&str]| {
-        let is_rule = |line: &str| line.starts_with("test:") || line.starts_with("test ") && line.contains(':');
+        let is_rule = |line: &str| {
+            line.starts_with("test:") || line.starts_with("test ") && line.contains(':')
+        };
         names.iter().any(|name| read(name).lines().any(is_rule))
     };
-    let package: serde_json::Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
-    let npm_test = package["scripts"]["test"].as_str().is_some_and(|it| !it.contains("no test specified"));
-    let locks = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test"), ("bun.lock", "bun run test")];
+    let package: serde_json::Value =
+        serde_json::from_str(&read("package.json")).unwrap_or_default();
+    let npm_test =
+        package["scripts"]["test"].as_str().is_some_and(|it| !it.contains("no test specified"));
+    let locks =
+        [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test"), ("bun.lock", "bun run test")];
     let npm = locks.iter().find(|(lock, _)| has(lock)).map_or("npm test", |(_, command)| command);
     let has_python_tests = |dir: &str| {
-        let mut names = fs::read_dir(root.join(dir)).into_iter().flatten().flatten().map(|it| it.file_name());
-        names.any(|name| name.to_str().is_some_and(|it| it.starts_with("test_") && it.ends_with(".py")))
+        let mut names =
+            fs::read_dir(root.join(dir)).into_iter().flatten().flatten().map(|it| it.file_name());
+        names.any(|name| {
+            name.to_str().is_some_and(|it| it.starts_with("test_") && it.ends_with(".py"))
+        })
     };
-    let pytest = has("pytest.ini") || has("conftest.py") || read("pyproject.toml").contains("pytest")
+    let pytest = has("pytest.ini")
+        || has("conftest.py")
+        || read("pyproject.toml").contains("pytest")
         || [".", "tests", "test"].into_iter().any(has_python_tests);
     let found = [
         (has("Cargo.toml"), "cargo test"),
@@ -94,12 +104,16 @@ pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<
         };
         Step { path: path.into(), action, contents: new.unwrap_or_default() }
     };
-    let [settings, agents, claude, ignore] = [SETTINGS_NAME, "AGENTS.md", "CLAUDE.md", ".gitignore"].map(read);
+    let [settings, agents, claude, ignore] =
+        [SETTINGS_NAME, "AGENTS.md", "CLAUDE.md", ".gitignore"].map(read);
     let (settings, agents, claude, ignore) = (settings?, agents?, claude?, ignore?);
 
-    let new_settings = with_additions(settings.as_deref().unwrap_or(NEW_SETTINGS), checks, protect)?;
+    let new_settings =
+        with_additions(settings.as_deref().unwrap_or(NEW_SETTINGS), checks, protect)?;
     let instruct = |name, old: &Option<String>| {
-        with_block(name, old.as_deref().unwrap_or_default(), ("<!-- ", " -->"), |_| INSTRUCTIONS.into())
+        with_block(name, old.as_deref().unwrap_or_default(), ("<!-- ", " -->"), |_| {
+            INSTRUCTIONS.into()
+        })
     };
     let new_agents = instruct("AGENTS.md", &agents)?;
     // Claude Code reads CLAUDE.md alone, which may already lead it to AGENTS.md.
@@ -109,7 +123,9 @@ pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<
     let new_claude = needs_own.then(|| instruct("CLAUDE.md", &claude)).transpose()?;
     let leftovers = leftovers(project, &Settings::parse(&new_settings)?);
     let new_ignore = (!leftovers.is_empty()).then(|| {
-        with_block(".gitignore", ignore.as_deref().unwrap_or_default(), ("# ", ""), |old| old + &leftovers)
+        with_block(".gitignore", ignore.as_deref().unwrap_or_default(), ("# ", ""), |old| {
+            old + &leftovers
+        })
     });
     Ok(vec![
         step(SETTINGS_NAME, settings, Some(new_settings)),
@@ -142,7 +158,9 @@ fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<St
     let unchanged = document.to_string();
     for pattern in protect {
         let patterns = document.entry("protect").or_insert(value(Array::new())).as_array_mut();
-        if let Some(patterns) = patterns.filter(|it| it.iter().all(|it| it.as_str() != Some(pattern))) {
+        if let Some(patterns) =
+            patterns.filter(|it| it.iter().all(|it| it.as_str() != Some(pattern)))
+        {
             patterns.push(pattern);
         }
     }
@@ -153,9 +171,12 @@ fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<St
         }
         let stem = name_for(&command);
         let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}-{n}") });
-        let name = names.find(|name| known.checks.iter().all(|it| it.name != *name)).unwrap_or_default();
+        let name =
+            names.find(|name| known.checks.iter().all(|it| it.name != *name)).unwrap_or_default();
         let tables = document.entry("check").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let tables = tables.as_array_of_tables_mut().ok_or_else(|| settings::invalid("write each check as a [[check]] table"))?;
+        let tables = tables
+            .as_array_of_tables_mut()
+            .ok_or_else(|| settings::invalid("write each check as a [[check]] table"))?;
         tables.push(Table::from_iter([("name", &name), ("command", &command)]));
         known.checks.push(crate::Check { name, command, timeout_seconds: 0 });
     }
@@ -182,8 +203,12 @@ fn name_for(command: &str) -> String {
 
 fn leftovers(project: &Project, settings: &Settings) -> String {
     let words: Vec<_> = settings.checks.iter().flat_map(|check| words_of(&check.command)).collect();
-    let is_used = |tools: &[&str]| words.iter().any(|word| tools.contains(&word.trim_end_matches(char::is_numeric)));
-    let needed = LEFTOVERS.iter().filter(|(tools, dir)| is_used(tools) && project.is_git() && !project.ignores(dir));
+    let is_used = |tools: &[&str]| {
+        words.iter().any(|word| tools.contains(&word.trim_end_matches(char::is_numeric)))
+    };
+    let needed = LEFTOVERS
+        .iter()
+        .filter(|(tools, dir)| is_used(tools) && project.is_git() && !project.ignores(dir));
     needed.map(|(_, dir)| format!("{dir}\n")).collect()
 }
 
@@ -201,11 +226,20 @@ fn with_block(
     };
     let Some((before, rest)) = old.split_once(&begin) else {
         let newline = with_line_ends_of(old, "\n".into());
-        let gap = if old.is_empty() { 0 } else if old.ends_with('\n') { 1 } else { 2 };
+        let gap = if old.is_empty() {
+            0
+        } else if old.ends_with('\n') {
+            1
+        } else {
+            2
+        };
         return Ok(format!("{old}{}{}{newline}", newline.repeat(gap), block("")));
     };
     let (inside, after) = rest.split_once(&end).ok_or_else(|| {
-        Error::new("invalid_block", format!("{name} has `{begin}` but no `{end}`; add or remove one"))
+        Error::new(
+            "invalid_block",
+            format!("{name} has `{begin}` but no `{end}`; add or remove one"),
+        )
     })?;
     Ok(format!("{before}{}{after}", block(inside)))
 }

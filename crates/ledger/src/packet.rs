@@ -119,8 +119,11 @@ impl Ledger {
         let evidence: Evidence = self.store.get(id)?;
         let bytes = self.blobs.read(&evidence.sha256).filter(|_| evidence.retracted.is_none());
         bytes.ok_or_else(|| {
-            Error::new("evidence_damaged", format!("the packet {id} is missing, altered or retracted"))
-                .remedy("muster verify")
+            Error::new(
+                "evidence_damaged",
+                format!("the packet {id} is missing, altered or retracted"),
+            )
+            .remedy("muster verify")
         })
     }
 

@@ -163,8 +163,13 @@ words!(DecisionStatus {
 pub enum Subject {
     Question,
     /// An answer holds for exactly these contents.
-    Protected { worktree: String, paths: Fingerprints },
-    Criterion { criterion_id: CriterionId },
+    Protected {
+        worktree: String,
+        paths: Fingerprints,
+    },
+    Criterion {
+        criterion_id: CriterionId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -88,9 +88,15 @@ enum Message {
     Exited(Option<i32>),
 }
 
-pub(crate) fn run(command: &str, cwd: &Path, limit: Duration, observer: &Observer) -> Result<Finished> {
+pub(crate) fn run(
+    command: &str,
+    cwd: &Path,
+    limit: Duration,
+    observer: &Observer,
+) -> Result<Finished> {
     let cannot_run = |error| Error::new("io_error", format!("cannot run `{command}`: {error}"));
-    let marker = format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
+    let marker =
+        format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
     let (mut output, writer) = io::pipe().map_err(cannot_run)?;
     let mut shell = Command::new("sh");
     shell.args(["-c", SUPERVISOR, "sh", command]).current_dir(cwd).env(MARKER, &marker);

@@ -7,11 +7,13 @@ use std::path::{Component, Path, PathBuf};
 
 /// Words that run the command after them.
 const WRAPPERS: &[&str] = &[
-    "!", "{", "bundle", "command", "do", "elif", "else", "env", "exec", "if", "nice", "nohup", "npx",
-    "pipenv", "poetry", "run", "then", "time", "timeout", "until", "uv", "while", "xvfb-run",
+    "!", "{", "bundle", "command", "do", "elif", "else", "env", "exec", "if", "nice", "nohup",
+    "npx", "pipenv", "poetry", "run", "then", "time", "timeout", "until", "uv", "while",
+    "xvfb-run",
 ];
 const SHELLS: &[&str] = &[".", "source", "sh", "bash", "dash", "zsh", "fish", "ksh"];
-const INTERPRETERS: &[&str] = &["python", "node", "deno", "tsx", "ruby", "perl", "php", "lua", "pwsh"];
+const INTERPRETERS: &[&str] =
+    &["python", "node", "deno", "tsx", "ruby", "perl", "php", "lua", "pwsh"];
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 
@@ -38,7 +40,8 @@ fn collect(command: &str, mut dir: PathBuf, found: &mut Vec<PathBuf>) {
             args.windows(2).find(|pair| flags.contains(&pair[0])).map(|pair| pair[1])
         };
         let is_operand = |arg: &&str| !arg.starts_with(['-', '<']) && *arg != "run";
-        let (options, operands) = args.split_at(args.iter().position(is_operand).unwrap_or(args.len()));
+        let (options, operands) =
+            args.split_at(args.iter().position(is_operand).unwrap_or(args.len()));
         let name = program.rsplit('/').next().unwrap_or(program);
         let unversioned = name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
         if program.contains('/') || program.contains('.') && !SHELLS.contains(&name) {
@@ -59,7 +62,8 @@ fn collect(command: &str, mut dir: PathBuf, found: &mut Vec<PathBuf>) {
                 found.push(dir.join(package).join(PACKAGE_JSON));
             }
             _ if SHELLS.contains(&name) => {
-                let has = |flag| options.iter().any(|it| !it.starts_with("--") && it.contains(flag));
+                let has =
+                    |flag| options.iter().any(|it| !it.starts_with("--") && it.contains(flag));
                 let mut operands = operands.iter().skip(usize::from(has('o')));
                 match operands.next() {
                     Some(inline) if has('c') => collect(inline, dir.clone(), found),
@@ -117,7 +121,10 @@ mod tests {
     #[test]
     fn scripts_are_found_wherever_they_run() {
         assert_eq!(scripts("./check.sh --all"), "check.sh");
-        assert_eq!(scripts("CI=1 timeout 5 bash -eo pipefail ci/a.sh;sh 'b c.sh'"), "ci/a.sh b c.sh");
+        assert_eq!(
+            scripts("CI=1 timeout 5 bash -eo pipefail ci/a.sh;sh 'b c.sh'"),
+            "ci/a.sh b c.sh"
+        );
         assert_eq!(scripts("cd web&&npm test && ../lint"), "web/package.json lint");
         assert_eq!(scripts("sh -c 'uv run python3 -u t.py | tee log'"), "t.py");
         assert_eq!(scripts("make -C lib -f ci.mk test"), "lib/ci.mk");
@@ -126,7 +133,9 @@ mod tests {
 
     #[test]
     fn files_under_test_are_not_scripts() {
-        for command in ["pytest t/a.py", "python -m py_compile a.py", "grep -q 'a;./b' c", "sh -n a"] {
+        for command in
+            ["pytest t/a.py", "python -m py_compile a.py", "grep -q 'a;./b' c", "sh -n a"]
+        {
             assert_eq!(scripts(command), "", "{command}");
         }
     }

@@ -40,10 +40,14 @@ impl Settings {
         let mut names = HashSet::new();
         for Check { name, command, timeout_seconds } in &settings.checks {
             if name.trim().is_empty() || !names.insert(name) {
-                return Err(invalid(format!("each check needs a name of its own, unlike {name:?}")));
+                return Err(invalid(format!(
+                    "each check needs a name of its own, unlike {name:?}"
+                )));
             }
             if command.trim().is_empty() || *timeout_seconds == 0 {
-                return Err(invalid(format!("check {name:?} needs a command and a timeout above 0")));
+                return Err(invalid(format!(
+                    "check {name:?} needs a command and a timeout above 0"
+                )));
             }
         }
         Protected::new(settings.protect.clone())?;
@@ -82,7 +86,8 @@ impl Protected {
             }
             let glob = from_root(pattern);
             for glob in [format!("{glob}/**"), glob] {
-                globs.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
+                globs
+                    .add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
             }
         }
         Ok(Self { patterns, globs: globs.build().map_err(invalid)? })
@@ -127,7 +132,9 @@ mod tests {
     fn patterns_read_as_in_gitignore() {
         let patterns = ["migrations/", ".env", "/deploy/*.yml", "./keys/**"];
         let protected = Protected::new(patterns.map(String::from).into()).unwrap();
-        for path in ["migrations/a/1.sql", "db/migrations/1.sql", "a/.env", "deploy/a.yml", "keys/k"] {
+        for path in
+            ["migrations/a/1.sql", "db/migrations/1.sql", "a/.env", "deploy/a.yml", "keys/k"]
+        {
             assert!(protected.covers(path), "{path}");
         }
         for path in ["migrations.md", ".env.example", "deploy/a/b.yml", "a/keys/k"] {

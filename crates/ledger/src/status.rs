@@ -109,14 +109,18 @@ impl Ledger {
         let trust = self.trust_in(&definition)?;
         let run = tree.as_ref().map(|tree| self.run_for(tree)).transpose()?.flatten();
         let packet = run.as_ref().and_then(|run| self.load_packet(run.packet).ok());
-        let is_current = |it: &&Packet| Some(&it.tree) == tree.as_ref() && it.definition == definition;
+        let is_current =
+            |it: &&Packet| Some(&it.tree) == tree.as_ref() && it.definition == definition;
         let current = packet.as_ref().filter(is_current);
         let (goal_id, base) = goal.as_ref().map(|goal| (goal.goal_id, goal.base.as_ref())).unzip();
         let protected = match current {
-            Some(packet) => self.project.protected_changes(&self.protected()?, base.flatten(), &packet.tree)?,
+            Some(packet) => {
+                self.project.protected_changes(&self.protected()?, base.flatten(), &packet.tree)?
+            }
             None => Fingerprints::new(),
         };
-        let mut found = self.assess(&Facts { goal: goal.as_ref(), trust, current, protected: &protected })?;
+        let mut found =
+            self.assess(&Facts { goal: goal.as_ref(), trust, current, protected: &protected })?;
         if let Some(error) = broken {
             found.gaps.retain(|gap| !matches!(gap.kind, GapKind::Trust | GapKind::Unchecked));
             found.lacks(GapKind::Trust, text::one_line(&error.message, 300), "muster doctor");
@@ -136,9 +140,12 @@ impl Ledger {
             _ => Vec::new(),
         };
         let passed = current.is_some_and(|packet| self.holds(packet));
-        let failed = current.is_some_and(|it| it.failures().count() > 0 && it.changed_during_checks.is_empty());
+        let failed = current
+            .is_some_and(|it| it.failures().count() > 0 && it.changed_during_checks.is_empty());
         let has = |wanted: fn(GapKind) -> bool| found.gaps.iter().any(|gap| wanted(gap.kind));
-        let ever_ran = packet.as_ref().map_or(run.is_some(), |it| it.checks.iter().any(|it| it.evidence_id.is_some()));
+        let ever_ran = packet
+            .as_ref()
+            .map_or(run.is_some(), |it| it.checks.iter().any(|it| it.evidence_id.is_some()));
         let verdict = match trust {
             _ if self.project.is_git() && self.project.is_checking() => Verdict::Checking,
             Trust::Changed | Trust::Unpinned => Verdict::NeedsHuman,
@@ -184,7 +191,9 @@ impl Ledger {
 fn next(goal: Option<&Goal>, found: &Assessment) -> Next {
     let goal = goal.filter(|goal| goal.is_unfinished());
     match (found.gaps.first(), goal) {
-        (Some(gap), _) if gap.kind.needs_human() => Next::new(Actor::Human, &gap.text, &gap.command),
+        (Some(gap), _) if gap.kind.needs_human() => {
+            Next::new(Actor::Human, &gap.text, &gap.command)
+        }
         (Some(gap), goal) if goal.is_some() || gap.kind == GapKind::Check => {
             Next::new(Actor::Agent, &gap.text, &gap.command)
         }
@@ -192,7 +201,9 @@ fn next(goal: Option<&Goal>, found: &Assessment) -> Next {
             let reason = "the checks pass on these files and nothing is open";
             Next::new(Actor::Agent, reason, format!("muster goal close {}", goal.goal_id))
         }
-        (_, None) => Next::new(Actor::Agent, "no goal is open", "muster goal start \"what to achieve\""),
+        (_, None) => {
+            Next::new(Actor::Agent, "no goal is open", "muster goal start \"what to achieve\"")
+        }
     }
 }
 
@@ -205,7 +216,10 @@ impl Status {
     pub fn verdict_line(&self) -> String {
         match self.verdict {
             Verdict::Stale if !self.stale_paths.is_empty() => {
-                format!("stale: {} changed since the checks ran", text::count(self.stale_paths.len(), "file"))
+                format!(
+                    "stale: {} changed since the checks ran",
+                    text::count(self.stale_paths.len(), "file")
+                )
             }
             verdict => verdict.to_string(),
         }
@@ -218,12 +232,18 @@ impl Status {
             Some(goal) => vec![format!("{} {} ({})", goal.goal_id, line(&goal.title), goal.status)],
             None => vec!["No goal is open".into()],
         };
-        now.extend(with(TaskStatus::InProgress).map(|task| format!("{} {}", task.task_id, line(&task.title))));
+        now.extend(
+            with(TaskStatus::InProgress)
+                .map(|task| format!("{} {}", task.task_id, line(&task.title))),
+        );
 
         let mut done = Vec::new();
         if let Some(packet) = self.packet.as_ref().filter(|it| self.checked && it.checks_passed()) {
             let logs = text::some_of(packet.checks.iter().filter_map(|check| check.evidence_id), 4);
-            done.push(format!("{} passed on these files · {logs}", text::count(packet.checks.len(), "check")));
+            done.push(format!(
+                "{} passed on these files · {logs}",
+                text::count(packet.checks.len(), "check")
+            ));
         }
         done.extend(with(TaskStatus::Done).map(|task| {
             format!("{} {} · {}", task.task_id, line(&task.title), text::some_of(&task.evidence, 3))
@@ -232,9 +252,12 @@ impl Status {
             format!("{} {} · the agent's word, unchecked", task.task_id, line(&task.title))
         }));
 
-        let human = self.gaps.iter().filter(|gap| gap.kind.needs_human()).map(|gap| gap.text.clone());
-        let unpinned = (self.trust == Trust::Unpinned).then(|| "nobody has trusted these checks yet".into());
-        let is_fault = |gap: &&Gap| matches!(gap.kind, GapKind::Check | GapKind::Evidence | GapKind::Rejected);
+        let human =
+            self.gaps.iter().filter(|gap| gap.kind.needs_human()).map(|gap| gap.text.clone());
+        let unpinned =
+            (self.trust == Trust::Unpinned).then(|| "nobody has trusted these checks yet".into());
+        let is_fault =
+            |gap: &&Gap| matches!(gap.kind, GapKind::Check | GapKind::Evidence | GapKind::Rejected);
         let faults = self.gaps.iter().filter(is_fault).map(|gap| gap.text.clone());
         let stale = (self.verdict == Verdict::Stale).then(|| self.verdict_line());
         Overview {

@@ -95,7 +95,8 @@ impl Store {
         self.db.pragma_update(None, "journal_mode", "WAL")?;
         for (done, step) in SCHEMA_STEPS.iter().enumerate().skip(version) {
             let next = done + 1;
-            self.db.execute_batch(&format!("BEGIN; {step} PRAGMA user_version = {next}; COMMIT"))?;
+            self.db
+                .execute_batch(&format!("BEGIN; {step} PRAGMA user_version = {next}; COMMIT"))?;
         }
         Ok(())
     }

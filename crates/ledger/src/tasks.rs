@@ -104,7 +104,8 @@ impl Ledger {
         if tasks.iter().any(|task| task.status == TaskStatus::InProgress) {
             tasks.retain(|task| task.status == TaskStatus::InProgress);
         }
-        let message = format!("{} could be meant; give the id of one", text::count(tasks.len(), "task"));
+        let message =
+            format!("{} could be meant; give the id of one", text::count(tasks.len(), "task"));
         let only = tasks.pop().filter(|_| tasks.is_empty());
         only.ok_or_else(|| Error::new("ambiguous_task", message).remedy("muster task list"))
     }
@@ -134,7 +135,8 @@ impl Ledger {
                     Error::new("no_task", "no task is ready to start").remedy("muster task list")
                 })
             };
-            let task = if id.is_some() { self.unsettled(self.meant_task(id)?)? } else { first_ready()? };
+            let task =
+                if id.is_some() { self.unsettled(self.meant_task(id)?)? } else { first_ready()? };
             self.require_dependencies(&task)?;
             tx.put("started", Task { status: TaskStatus::InProgress, reason: None, ..task })
         })
@@ -146,7 +148,8 @@ impl Ledger {
             self.require_dependencies(&task)?;
             if params.evidence.is_empty() {
                 let id = task.task_id;
-                let remedy = format!("muster evidence run -- CMD; muster task done {id} --evidence E-…");
+                let remedy =
+                    format!("muster evidence run -- CMD; muster task done {id} --evidence E-…");
                 let message = format!("{id} cannot be done without evidence");
                 return Err(Error::new("evidence_required", message).remedy(remedy));
             }
@@ -180,7 +183,8 @@ impl Ledger {
             dropped.then_some(Todo { key, title: String::new(), status: TaskStatus::Skipped })
         };
         let tasks = self.store.of_goal::<Task>(Some(goal))?;
-        let all: Vec<_> = todos.iter().cloned().chain(tasks.iter().filter_map(is_dropped)).collect();
+        let all: Vec<_> =
+            todos.iter().cloned().chain(tasks.iter().filter_map(is_dropped)).collect();
         self.update_todos(goal, &all)
     }
 
@@ -194,7 +198,8 @@ impl Ledger {
                 let todo_key = Some(text::one_line(&todo.key, MAX_TODO_CHARS));
                 let title = text::one_line(&todo.title, MAX_TODO_CHARS);
                 // An agent's word is never evidence.
-                let status = if todo.status == TaskStatus::Done { TaskStatus::Claimed } else { todo.status };
+                let status =
+                    if todo.status == TaskStatus::Done { TaskStatus::Claimed } else { todo.status };
                 match tasks.iter().find(|task| task.todo_key == todo_key) {
                     Some(task) if task.status == TaskStatus::Done && status.is_settled() => {}
                     Some(task) => {
@@ -205,7 +210,9 @@ impl Ledger {
                         }
                     }
                     None if title.is_empty() => {}
-                    None => drop(tx.put("added", Task { status, todo_key, ..Task::new(tx, goal, title)? })?),
+                    None => drop(
+                        tx.put("added", Task { status, todo_key, ..Task::new(tx, goal, title)? })?,
+                    ),
                 }
             }
             Ok(())

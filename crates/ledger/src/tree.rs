@@ -221,7 +221,8 @@ impl<'a> Listed<'a> {
     }
 
     fn examine(&self, project: &Project, now: SystemTime) -> Result<Option<Entry<'a>>> {
-        let unstamped = |(mode, oid)| Entry { path: self.path, mode, oid, stamp: 0, settled: false };
+        let unstamped =
+            |(mode, oid)| Entry { path: self.path, mode, oid, stamp: 0, settled: false };
         let path = project.root.join(OsStr::from_bytes(self.path));
         let file = match fs::symlink_metadata(&path) {
             Ok(file) => file,
@@ -236,7 +237,8 @@ impl<'a> Listed<'a> {
             if file.mode() & 0o100 == 0 { "100644" } else { "100755" }
         } else {
             // A worktree kept inside the repository has verdicts of its own.
-            let nested = Project::repository_at(&path).filter(|it| it.ledger_dir != project.ledger_dir);
+            let nested =
+                Project::repository_at(&path).filter(|it| it.ledger_dir != project.ledger_dir);
             return Ok(nested.map(|_| (GITLINK, "")).or(self.stand_in).map(unstamped));
         };
         let times = (file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());

@@ -140,7 +140,11 @@ impl Ledger {
 }
 
 /// Writes a definition out as files, for git to compare.
-fn lay_out(dir: &Path, definition: &Definition, script: &dyn Fn(&str) -> Option<Vec<u8>>) -> Result<()> {
+fn lay_out(
+    dir: &Path,
+    definition: &Definition,
+    script: &dyn Fn(&str) -> Option<Vec<u8>>,
+) -> Result<()> {
     let checks = definition.checks.iter().map(|check| {
         format!("check {} ({}s): {}\n", check.name, check.timeout_seconds, check.command)
     });
@@ -149,7 +153,8 @@ fn lay_out(dir: &Path, definition: &Definition, script: &dyn Fn(&str) -> Option<
     let scripts = definition.scripts.keys().map(|path| (&**path, script(path).unwrap_or_default()));
     for (path, bytes) in scripts.chain([settings]) {
         let path = dir.join(path);
-        let written = fs::create_dir_all(path.parent().unwrap_or(dir)).and_then(|()| fs::write(&path, bytes));
+        let written =
+            fs::create_dir_all(path.parent().unwrap_or(dir)).and_then(|()| fs::write(&path, bytes));
         written.map_err(Error::at(&path))?;
     }
     Ok(())

@@ -43,7 +43,8 @@ impl Project {
 
     /// Whether any process is running this worktree's checks.
     pub fn is_checking(&self) -> bool {
-        self.run_lock().is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        self.run_lock()
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Blocks for as long as [`Self::is_checking`] holds.
@@ -78,8 +79,14 @@ impl Ledger {
         Ok(verified)
     }
 
-    fn verify_in_turn(&self, goal: Option<&Goal>, params: &Verify, observer: &Observer) -> Result<Verified> {
-        let base = params.base.as_ref().map(|revision| self.project.tree_of(revision)).transpose()?;
+    fn verify_in_turn(
+        &self,
+        goal: Option<&Goal>,
+        params: &Verify,
+        observer: &Observer,
+    ) -> Result<Verified> {
+        let base =
+            params.base.as_ref().map(|revision| self.project.tree_of(revision)).transpose()?;
         let definition = self.project.definition()?;
         let trust = self.pin_if_first(&definition)?;
         if trust == Trust::NoChecks {
@@ -126,11 +133,13 @@ impl Ledger {
             let message = format!("the checks have not run since {id} began");
             return Err(Error::new("not_verified", message).remedy("muster finish"));
         }
-        let Verified { outcome, packet, goal, .. } = self.seal(Some(&goal), trust, packet, base, Then::Close)?;
+        let Verified { outcome, packet, goal, .. } =
+            self.seal(Some(&goal), trust, packet, base, Then::Close)?;
         if let Some(closed) = goal.filter(|goal| goal.status == GoalStatus::Closed) {
             return Ok(closed);
         }
-        let gaps: String = packet.gaps.iter().take(10).map(|gap| format!("\n  {}", gap.text)).collect();
+        let gaps: String =
+            packet.gaps.iter().take(10).map(|gap| format!("\n  {}", gap.text)).collect();
         let message = format!("{id} cannot close: {outcome}{gaps}");
         let remedy = packet.gaps.first().map(|gap| gap.command.clone());
         Err(Error { remedy, ..Error::new("incomplete", message) })
@@ -152,7 +161,10 @@ impl Ledger {
         if run.tree != tree {
             let changes = self.project.changes(&run.tree, &tree).unwrap_or_default();
             let paths = text::some_of(changes.iter().map(|change| &change.path), 5);
-            return refuse("stale", format!("the verdict is stale; changed since the checks ran: {paths}"));
+            return refuse(
+                "stale",
+                format!("the verdict is stale; changed since the checks ran: {paths}"),
+            );
         }
         let packet = self.load_packet(run.packet)?;
         if packet.definition != definition {
@@ -176,7 +188,8 @@ impl Ledger {
         let started = Instant::now();
         let mut checks = Vec::new();
         for check in &definition.checks {
-            let left = budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
+            let left =
+                budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
             let allowed = if trust == Trust::Trusted { left } else { Duration::ZERO };
             let result = self.run_check(goal, check, allowed, observer)?;
             observer.tell(Progress::Finished(&result));
@@ -210,7 +223,13 @@ impl Ledger {
     }
 
     /// A check that is not `allowed` enough time counts as not run.
-    fn run_check(&self, goal: Option<&Goal>, check: &Check, allowed: Duration, observer: &Observer) -> Result<CheckResult> {
+    fn run_check(
+        &self,
+        goal: Option<&Goal>,
+        check: &Check,
+        allowed: Duration,
+        observer: &Observer,
+    ) -> Result<CheckResult> {
         let not_run = CheckResult {
             name: check.name.clone(),
             command: check.command.clone(),
@@ -238,9 +257,13 @@ impl Ledger {
         };
         let blob = self.blobs.put(log.as_bytes())?;
         let evidence = self.write(|tx| {
-            let (goal, summary) = (goal.map(|goal| goal.goal_id), format!("check {} {status}", check.name));
+            let (goal, summary) =
+                (goal.map(|goal| goal.goal_id), format!("check {} {status}", check.name));
             let evidence = tx.new_evidence(goal, EvidenceKind::Check, summary, blob)?;
-            tx.put("added", Evidence { command: Some(check.command.clone()), exit_code, ..evidence })
+            tx.put(
+                "added",
+                Evidence { command: Some(check.command.clone()), exit_code, ..evidence },
+            )
         })?;
         Ok(CheckResult {
             status,
@@ -269,13 +292,21 @@ impl Ledger {
     }
 
     /// Judges a goal by a packet's results, asks what a human must be asked, and stores the packet.
-    fn seal(&self, goal: Option<&Goal>, trust: Trust, mut packet: Packet, base: Option<String>, then: Then) -> Result<Verified> {
+    fn seal(
+        &self,
+        goal: Option<&Goal>,
+        trust: Trust,
+        mut packet: Packet,
+        base: Option<String>,
+        then: Then,
+    ) -> Result<Verified> {
         let goal_id = goal.map(|goal| goal.goal_id);
         packet.base_tree = base.map_or_else(|| self.base_tree(goal, &packet.tree), Ok)?;
         packet.changed_paths = self.project.changes(&packet.base_tree, &packet.tree)?;
         packet.weakened_tests = self.project.weakened_tests(&packet.base_tree, &packet.tree)?;
         let baseline = goal.and_then(|goal| goal.base.as_ref());
-        let protected = self.project.protected_changes(&self.protected()?, baseline, &packet.tree)?;
+        let protected =
+            self.project.protected_changes(&self.protected()?, baseline, &packet.tree)?;
         let damage = goal_id.map_or(Ok(Vec::new()), |goal| self.damaged_evidence(goal))?;
 
         // From here on no other writer can come between the judgement and what follows from it.
@@ -319,7 +350,11 @@ impl Ledger {
     }
 
     /// Stores a packet, unless it is the newest already.
-    fn store_packet(&self, tx: &crate::store::Tx, packet: Packet) -> Result<(crate::EvidenceId, Packet)> {
+    fn store_packet(
+        &self,
+        tx: &crate::store::Tx,
+        packet: Packet,
+    ) -> Result<(crate::EvidenceId, Packet)> {
         let newest = self.run_for(&packet.tree)?.map(|run| run.packet);
         if let Some(id) = newest.filter(|&id| self.load_packet(id).is_ok_and(|old| old == packet)) {
             return Ok((id, packet));
@@ -344,7 +379,8 @@ impl Ledger {
     fn damaged_evidence(&self, goal: GoalId) -> Result<Vec<Error>> {
         let mut relied_on = self.store.of_goal::<Evidence>(Some(goal))?;
         relied_on.retain(|it| matches!(it.kind, EvidenceKind::File | EvidenceKind::Command));
-        let by_tasks = self.store.of_goal::<Task>(Some(goal))?.into_iter().flat_map(|task| task.evidence);
+        let by_tasks =
+            self.store.of_goal::<Task>(Some(goal))?.into_iter().flat_map(|task| task.evidence);
         let by_criteria = self.store.of_goal::<crate::Criterion>(Some(goal))?.into_iter();
         let by_criteria = by_criteria.filter_map(|criterion| match criterion.proof {
             crate::Proof::Evidence { evidence_id } => evidence_id,
@@ -354,7 +390,8 @@ impl Ledger {
             relied_on.push(self.store.get(id)?);
         }
         let mut seen = HashSet::new();
-        let distinct = relied_on.iter().filter(|it| it.retracted.is_none() && seen.insert(&it.sha256));
+        let distinct =
+            relied_on.iter().filter(|it| it.retracted.is_none() && seen.insert(&it.sha256));
         Ok(distinct.filter_map(|evidence| self.damage(evidence)).collect())
     }
 }
@@ -368,7 +405,11 @@ enum Then {
 fn judged(packet: Packet, goal: Option<&Goal>, found: Assessment) -> Packet {
     let outcome = found.outcome();
     let Assessment { tasks, criteria, decisions, gaps, risks, .. } = found;
-    let answer = |it: crate::Decision| Answer { decision_id: it.decision_id, text: it.text, status: it.status };
+    let answer = |it: crate::Decision| Answer {
+        decision_id: it.decision_id,
+        text: it.text,
+        status: it.status,
+    };
     let packet = Packet {
         outcome,
         goal_id: goal.map(|goal| goal.goal_id),
@@ -389,7 +430,9 @@ fn skipped_every_test(tail: &str) -> bool {
         r"(?-u)(?:(?:^|\n)=* ?\d+ skipped(?:, \d+ (?:deselected|warnings?))* in [ -~]*|Ran (\d+) tests? in [ -~]*\s+OK \(skipped=(\d+)\))$",
     );
     let found = summary.expect("a constant pattern").captures(tail);
-    found.is_some_and(|it| it.get(1).map(|ran| ran.as_str()) == it.get(2).map(|skipped| skipped.as_str()))
+    found.is_some_and(|it| {
+        it.get(1).map(|ran| ran.as_str()) == it.get(2).map(|skipped| skipped.as_str())
+    })
 }
 
 #[cfg(test)]

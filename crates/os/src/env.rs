@@ -62,3 +62,6 @@ fn belongs_to_herdr(path: &Path) -> bool {
 fn non_empty(variable: &str) -> Option<OsString> {
     std::env::var_os(variable).filter(|value| !value.is_empty())
 }
+
+/// The program that opens a file or a link in the user's own application.
+pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };

@@ -19,10 +19,13 @@ pub fn run(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 fn user_settings(paths: &Paths) -> Vec<Finding> {
-    let Loaded { diagnostics, .. } = Config::default().reload(muster_os::file::read_text(&paths.config_file));
+    let Loaded { diagnostics, .. } =
+        Config::default().reload(muster_os::file::read_text(&paths.config_file));
     let config = diagnostics.iter().map(|it| it.in_file(&paths.config_file).to_string());
     let mut catalog = Catalog::bundled();
-    catalog.set_files(muster_os::folder::read_toml_files(&paths.config_dir.join(muster_detect::USER_FOLDER)));
+    catalog.set_files(muster_os::folder::read_toml_files(
+        &paths.config_dir.join(muster_detect::USER_FOLDER),
+    ));
     let manifests = catalog.problems().iter().map(ToString::to_string);
     let judge = |name, problems: Vec<String>| match &problems[..] {
         [] => vec![Finding::new(name, Ready::Ready, "accepted")],

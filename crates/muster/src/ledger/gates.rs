@@ -23,23 +23,27 @@ pub struct Answer {
 pub fn approve(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode> {
     let ledger = super::open(context)?;
     let (id, question) = question(&ledger, &args.params, "Approve")?;
-    let decision = ledger.approve(id, args.params.note.clone(), human::confirm(&question, context)?)?;
+    let decision =
+        ledger.approve(id, args.params.note.clone(), human::confirm(&question, context)?)?;
     super::print(&Reply::Decision { decision }, args.output)
 }
 
 pub fn reject(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode> {
     let ledger = super::open(context)?;
     let (id, question) = question(&ledger, &args.params, "Reject")?;
-    let decision = ledger.reject(id, args.params.note.clone(), human::confirm(&question, context)?)?;
+    let decision =
+        ledger.reject(id, args.params.note.clone(), human::confirm(&question, context)?)?;
     super::print(&Reply::Decision { decision }, args.output)
 }
 
 fn question(ledger: &Ledger, answer: &Answer, verb: &str) -> Result<(DecisionId, String), Error> {
-    let decision = match (answer.decision_id, &ledger.decisions(&DecisionList { open: true })?[..]) {
+    let decision = match (answer.decision_id, &ledger.decisions(&DecisionList { open: true })?[..])
+    {
         (Some(id), _) => ledger.decision(id)?,
         (None, [only]) => only.clone(),
         (None, open) => {
-            let message = format!("{} open; give the id of one", text::count(open.len(), "decision"));
+            let message =
+                format!("{} open; give the id of one", text::count(open.len(), "decision"));
             return Err(Error::new("ambiguous_decision", message).remedy("muster decision list"));
         }
     };
@@ -52,13 +56,18 @@ pub fn trust(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
     let request = ledger.trust_request()?;
     match request.trust {
         Trust::Trusted => output.result(&request, || "The checks are already trusted."),
-        Trust::NoChecks => {
-            Err(Error::new("no_checks", "there are no checks to trust").remedy("muster init").into())
-        }
+        Trust::NoChecks => Err(Error::new("no_checks", "there are no checks to trust")
+            .remedy("muster init")
+            .into()),
         Trust::Changed | Trust::Unpinned => {
-            let question = format!("{}\nLet muster run these checks, also by itself?", request.change);
-            let pin = ledger.trust(&request.definition_sha256, human::confirm(&question, context)?)?;
-            output.result(&json!({ "trust": Trust::Trusted, "pin": pin }), || "The checks are trusted.")
+            let question =
+                format!("{}\nLet muster run these checks, also by itself?", request.change);
+            let pin =
+                ledger.trust(&request.definition_sha256, human::confirm(&question, context)?)?;
+            output.result(
+                &json!({ "trust": Trust::Trusted, "pin": pin }),
+                || "The checks are trusted.",
+            )
         }
     }
 }

@@ -34,7 +34,8 @@ pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::R
     let steps = init::plan(&project, &checks, &params.protect)?;
     let apply = || Ledger::of(project.clone(), caller)?.init(&steps);
     let trust = (!params.dry_run).then(apply).transpose()?;
-    let result = json!({ "dry_run": params.dry_run, "files": steps, "proposed": proposed, "trust": trust });
+    let result =
+        json!({ "dry_run": params.dry_run, "files": steps, "proposed": proposed, "trust": trust });
     output.result(&result, || {
         let files = steps.iter().map(|step| format!("{:<7}{}\n", step.action, step.path));
         files.collect::<String>() + &closing(&project, trust, &proposed)
@@ -50,7 +51,10 @@ fn choose(proposed: &[String]) -> anyhow::Result<Vec<String>> {
         return refuse("no check command was recognised here; name one", &["CMD".into()]);
     }
     if !io::stdin().is_terminal() {
-        return refuse("there is no terminal to ask on; confirm the proposed checks by naming them", proposed);
+        return refuse(
+            "there is no terminal to ask on; confirm the proposed checks by naming them",
+            proposed,
+        );
     }
     let mut chosen = Vec::new();
     for command in proposed {
@@ -65,7 +69,9 @@ fn closing(project: &Project, trust: Option<Trust>, proposed: &[String]) -> Stri
     match trust {
         None if proposed.is_empty() => "Nothing was written.".into(),
         None => format!("Nothing was written. It would propose: {}", proposed.join(", ")),
-        Some(Trust::Changed) => "The checks differ from those trusted. A human must run: muster trust".into(),
+        Some(Trust::Changed) => {
+            "The checks differ from those trusted. A human must run: muster trust".into()
+        }
         Some(_) if !project.is_git() => "Verifying needs git. Next: git init".into(),
         Some(_) => "Next: muster goal start \"what to achieve\"".into(),
     }

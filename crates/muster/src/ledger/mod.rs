@@ -213,7 +213,9 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Decision { command } => match command {
             DecisionCommand::Open(args) => perform!(DecisionOpen, args),
             DecisionCommand::List(args) => perform!(DecisionList, args),
-            DecisionCommand::Approve(args) => reporting(args.output, gates::approve(&args, context)),
+            DecisionCommand::Approve(args) => {
+                reporting(args.output, gates::approve(&args, context))
+            }
             DecisionCommand::Reject(args) => reporting(args.output, gates::reject(&args, context)),
         },
         Command::Verify(args) => perform!(Verify, args),
@@ -228,7 +230,9 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Doctor(output) => reporting(output, doctor::run(output, context)),
         Command::Validate(args) => perform!(Validate, args),
         Command::Dashboard { args, open: false } => perform!(Dashboard, args),
-        Command::Dashboard { args, open: true } => reporting(args.output, open_dashboard(&args, context)),
+        Command::Dashboard { args, open: true } => {
+            reporting(args.output, open_dashboard(&args, context))
+        }
     }
 }
 
@@ -236,7 +240,8 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
 pub fn locate(context: &Context) -> anyhow::Result<(Project, Caller)> {
     let paths = call::paths(context)?;
     let cwd = std::env::current_dir().context("cannot read the current folder")?;
-    let pane = muster_os::env::var("PANE_ID").map(|id| Caller::pane_name(paths.session.as_deref(), &id));
+    let pane =
+        muster_os::env::var("PANE_ID").map(|id| Caller::pane_name(paths.session.as_deref(), &id));
     Ok((Project::locate(&cwd, &paths.state_dir)?, Caller { cwd, pane }))
 }
 
@@ -247,7 +252,8 @@ pub fn open(context: &Context) -> anyhow::Result<Ledger> {
 
 fn perform(request: &Request, output: Output, context: &Context) -> anyhow::Result<ExitCode> {
     let live = progress::Live::new(request, output);
-    let observer = Observer { progress: Some(&|progress| live.show(progress)), ..Observer::default() };
+    let observer =
+        Observer { progress: Some(&|progress| live.show(progress)), ..Observer::default() };
     let reply = open(context).and_then(|ledger| Ok(ledger.perform(request, &observer)?));
     live.clear();
     reporting(output, reply.and_then(|reply| print(&reply, output)))
@@ -256,7 +262,9 @@ fn perform(request: &Request, output: Output, context: &Context) -> anyhow::Resu
 fn print(reply: &Reply, output: Output) -> anyhow::Result<ExitCode> {
     match reply {
         // Every byte of an exported packet counts.
-        Reply::Export(Export { text: Some(text), .. }) if !output.json => crate::output::print_raw(text),
+        Reply::Export(Export { text: Some(text), .. }) if !output.json => {
+            crate::output::print_raw(text)
+        }
         _ => output.result(reply, || show::reply(reply)),
     }?;
     Ok(if reply.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

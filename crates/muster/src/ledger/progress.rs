@@ -79,7 +79,10 @@ impl Live {
 
 impl Running {
     fn draw(&mut self, output: &[u8]) {
-        let line = text::one_line(&text::tail(&output[output.len().saturating_sub(1024)..], 1), MAX_LINE_CHARS);
+        let line = text::one_line(
+            &text::tail(&output[output.len().saturating_sub(1024)..], 1),
+            MAX_LINE_CHARS,
+        );
         if !line.is_empty() {
             self.last_line = line;
         }
@@ -88,7 +91,10 @@ impl Running {
         {
             self.drawn = Some(Instant::now());
             let Self { name, last_line, .. } = self;
-            say(format!("{REWRITE}◐ {name} {:.1}s  {last_line}{WRAP_AGAIN}", started.elapsed().as_secs_f32()));
+            say(format!(
+                "{REWRITE}◐ {name} {:.1}s  {last_line}{WRAP_AGAIN}",
+                started.elapsed().as_secs_f32()
+            ));
         }
     }
 }

@@ -16,30 +16,54 @@ pub fn reply(reply: &Reply) -> String {
     match reply {
         Reply::Goal { goal } => format!("{} {}: {}", goal.goal_id, goal.status, title(&goal.title)),
         Reply::Goals { goals } => table(["GOAL", "STATUS", "PANE", "TITLE"], goals, |it| {
-            [it.goal_id.into(), it.status.to_string(), it.owner.clone().unwrap_or_default(), title(&it.title)]
+            [
+                it.goal_id.into(),
+                it.status.to_string(),
+                it.owner.clone().unwrap_or_default(),
+                title(&it.title),
+            ]
         }),
         Reply::Status(status) => self::status(status),
         Reply::Task { task } => format!("{} {}: {}", task.task_id, task.status, title(&task.title)),
         Reply::Tasks { tasks } => self::tasks(tasks),
         Reply::Criterion { criterion } => {
-            format!("{} ({}): {}", criterion.criterion_id, proof(&criterion.proof), title(&criterion.text))
+            format!(
+                "{} ({}): {}",
+                criterion.criterion_id,
+                proof(&criterion.proof),
+                title(&criterion.text)
+            )
         }
         Reply::Criteria { criteria } => self::criteria(criteria),
         Reply::Evidence { evidence } | Reply::Ran(request::Ran { evidence, .. }) => {
             format!("{} {}: {}", evidence.evidence_id, result(evidence), title(&evidence.summary))
         }
-        Reply::EvidenceList { evidence } => table(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], evidence, |it| {
-            let goal = it.goal_id.map(String::from).unwrap_or_default();
-            [it.evidence_id.into(), goal, result(it), short(&it.sha256).into(), title(&it.summary)]
-        }),
+        Reply::EvidenceList { evidence } => {
+            table(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], evidence, |it| {
+                let goal = it.goal_id.map(String::from).unwrap_or_default();
+                [
+                    it.evidence_id.into(),
+                    goal,
+                    result(it),
+                    short(&it.sha256).into(),
+                    title(&it.summary),
+                ]
+            })
+        }
         Reply::Content(content) => self::content(content),
-        Reply::Decision { decision } => format!("{} {}: {}", decision.decision_id, decision.status, title(&decision.text)),
-        Reply::Decisions { decisions } => table(["DECISION", "GOAL", "STATUS", "QUESTION"], decisions, |it| {
-            let goal = it.goal_id.map_or("project".into(), String::from);
-            [it.decision_id.into(), goal, it.status.to_string(), title(&it.text)]
-        }),
+        Reply::Decision { decision } => {
+            format!("{} {}: {}", decision.decision_id, decision.status, title(&decision.text))
+        }
+        Reply::Decisions { decisions } => {
+            table(["DECISION", "GOAL", "STATUS", "QUESTION"], decisions, |it| {
+                let goal = it.goal_id.map_or("project".into(), String::from);
+                [it.decision_id.into(), goal, it.status.to_string(), title(&it.text)]
+            })
+        }
         Reply::Verified(verified) => self::verified(verified),
-        Reply::Export(export) => export.path.iter().map(|path| path.display().to_string()).collect(),
+        Reply::Export(export) => {
+            export.path.iter().map(|path| path.display().to_string()).collect()
+        }
         Reply::Review(review) if review.ok => format!(
             "✓ the packet is whole, and records {} for exactly these files (tree {})",
             review.outcome,
@@ -47,21 +71,34 @@ pub fn reply(reply: &Reply) -> String {
         ),
         Reply::Review(PacketReview { problems, .. }) => problems_of(problems),
         Reply::Next { next } => {
-            let who = if next.requires_human { "a human must do this" } else { "an agent may do this" };
+            let who =
+                if next.requires_human { "a human must do this" } else { "an agent may do this" };
             format!("{}\n  why: {}\n  who: {who}", next.command, next.reason)
         }
         Reply::Handoff(handoff) => handoff.handoff.clone(),
         Reply::Readiness(readiness) => self::readiness(readiness),
         Reply::Validation(it) if it.ok => {
-            format!("✓ the ledger, its log ({}) and its evidence ({}) agree", count(it.events, "event"), count(it.evidence, "item"))
+            format!(
+                "✓ the ledger, its log ({}) and its evidence ({}) agree",
+                count(it.events, "event"),
+                count(it.evidence, "item")
+            )
         }
         Reply::Validation(Validation { problems, .. }) => problems_of(problems),
         Reply::Dashboard(files) => files.html.display().to_string(),
     }
 }
 
-fn table<T, const N: usize>(heading: [&str; N], items: &[T], row: impl Fn(&T) -> [String; N]) -> String {
-    if items.is_empty() { "None.".into() } else { Table::new(heading, items.iter().map(row)).to_string() }
+fn table<T, const N: usize>(
+    heading: [&str; N],
+    items: &[T],
+    row: impl Fn(&T) -> [String; N],
+) -> String {
+    if items.is_empty() {
+        "None.".into()
+    } else {
+        Table::new(heading, items.iter().map(row)).to_string()
+    }
 }
 
 fn problems_of(problems: &[String]) -> String {
@@ -71,15 +108,30 @@ fn problems_of(problems: &[String]) -> String {
 fn tasks(tasks: &[Task]) -> String {
     table(["TASK", "STATUS", "AFTER", "EVIDENCE", "TITLE"], tasks, |it| {
         let (after, evidence) = (text::some_of(&it.after, 3), text::some_of(&it.evidence, 3));
-        [it.task_id.into(), it.status.to_string(), after, evidence, one_line(&it.title, TITLE_CHARS)]
+        [
+            it.task_id.into(),
+            it.status.to_string(),
+            after,
+            evidence,
+            one_line(&it.title, TITLE_CHARS),
+        ]
     })
 }
 
 fn criteria(criteria: &[CriterionState]) -> String {
-    table(["CRITERION", "STATUS", "PROOF", "TEXT"], criteria, |CriterionState { criterion: it, met }| {
-        let status = if *met { "met" } else { "unmet" };
-        [it.criterion_id.into(), status.into(), proof(&it.proof), one_line(&it.text, TITLE_CHARS)]
-    })
+    table(
+        ["CRITERION", "STATUS", "PROOF", "TEXT"],
+        criteria,
+        |CriterionState { criterion: it, met }| {
+            let status = if *met { "met" } else { "unmet" };
+            [
+                it.criterion_id.into(),
+                status.into(),
+                proof(&it.proof),
+                one_line(&it.text, TITLE_CHARS),
+            ]
+        },
+    )
 }
 
 fn proof(proof: &Proof) -> String {
@@ -112,35 +164,45 @@ fn content(Content { evidence, intact, text }: &Content) -> String {
     for (name, value) in fields.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
         let _ = writeln!(out, "{name:<9}{value}");
     }
-    out + "\n" + &match text {
-        Some(text) => text::printable(text),
-        None if *intact => format!("[{}, not text]", count(evidence.bytes as usize, "byte")),
-        None => "✗ the stored copy is missing or altered".into(),
-    }
+    out + "\n"
+        + &match text {
+            Some(text) => text::printable(text),
+            None if *intact => format!("[{}, not text]", count(evidence.bytes as usize, "byte")),
+            None => "✗ the stored copy is missing or altered".into(),
+        }
 }
 
 fn checks(packet: &Packet) -> String {
     let width = packet.checks.iter().map(|check| check.name.chars().count()).max().unwrap_or(0);
     let line = |check: &CheckResult| {
-        let log = check.evidence_id.map(|id| format!("  {}  {id}", check.seconds())).unwrap_or_default();
+        let log =
+            check.evidence_id.map(|id| format!("  {}  {id}", check.seconds())).unwrap_or_default();
         format!("{} {:<width$}  {}{log}\n", check.status.mark(), check.name, check.status)
     };
     packet.checks.iter().map(line).collect()
 }
 
 fn gaps(gaps: &[Gap]) -> String {
-    let shown = gaps.iter().take(MAX_GAPS).map(|gap| format!("  {}\n    run: {}\n", gap.text, gap.command));
+    let shown =
+        gaps.iter().take(MAX_GAPS).map(|gap| format!("  {}\n    run: {}\n", gap.text, gap.command));
     let more = gaps.get(MAX_GAPS).map(|_| format!("  and {} more\n", gaps.len() - MAX_GAPS));
     shown.chain(more).collect()
 }
 
 fn verified(Verified { outcome, packet, evidence_id, goal }: &Verified) -> String {
     let mut out = checks(packet);
-    for (name, tail) in packet.failures().filter_map(|it| Some((&it.name, it.tail.as_ref().filter(|it| !it.is_empty())?))) {
+    for (name, tail) in packet
+        .failures()
+        .filter_map(|it| Some((&it.name, it.tail.as_ref().filter(|it| !it.is_empty())?)))
+    {
         let _ = writeln!(out, "\n── {name} ──\n{tail}");
     }
     let changed = count(packet.changed_paths.len(), "changed path");
-    let _ = writeln!(out, "\n{outcome} · tree {} · {changed} · packet {evidence_id}", short(&packet.tree));
+    let _ = writeln!(
+        out,
+        "\n{outcome} · tree {} · {changed} · packet {evidence_id}",
+        short(&packet.tree)
+    );
     out.extend(packet.risks.iter().map(|risk| format!("  risk: {risk}\n")));
     out += &gaps(&packet.gaps);
     if let Some(goal) = goal.as_ref().filter(|goal| goal.status == GoalStatus::Closed) {
@@ -152,7 +214,14 @@ fn verified(Verified { outcome, packet, evidence_id, goal }: &Verified) -> Strin
 fn status(status: &Status) -> String {
     let Overview { now, done, next, human, risks } = status.overview();
     let verdict = vec![status.verdict_line()];
-    let rows = [("Now", now), ("Verdict", verdict), ("Done", done), ("Next", next), ("Human", human), ("Risks", risks)];
+    let rows = [
+        ("Now", now),
+        ("Verdict", verdict),
+        ("Done", done),
+        ("Next", next),
+        ("Human", human),
+        ("Risks", risks),
+    ];
     let mut out = String::new();
     for (label, lines) in rows.iter().filter(|(_, lines)| !lines.is_empty()) {
         let _ = writeln!(out, "{label:<9}{}", lines.join("\n         "));

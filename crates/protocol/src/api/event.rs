@@ -55,6 +55,15 @@ events! {
         forced: bool,
     },
 
+    "work.changed" => WorkChanged { pane_id: String, work: Option<Work> },
+    /// `change` is the ledger's own event, such as `goal.started`, and `record` what it left.
+    "ledger.changed" => LedgerChanged {
+        project: String,
+        change: String,
+        id: String,
+        record: serde_json::Value,
+    },
+
     "tab.created" => TabCreated { tab: TabInfo },
     "tab.closed" => TabClosed { tab_id: String, workspace_id: String },
     "tab.focused" => TabFocused { tab_id: String, workspace_id: String },

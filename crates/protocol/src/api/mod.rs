@@ -22,6 +22,7 @@ mod server;
 mod subscription;
 mod survival;
 mod text;
+mod work;
 mod workspace;
 mod worktree;
 
@@ -43,6 +44,7 @@ pub use server::*;
 pub use subscription::*;
 pub use survival::*;
 pub use text::*;
+pub use work::*;
 pub use workspace::*;
 pub use worktree::*;
 

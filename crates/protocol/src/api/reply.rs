@@ -46,6 +46,11 @@ variants! {
         },
         WorktreeRemoved { workspace_id: String, path: String, forced: bool },
 
+        WorkInspection { inspection: Inspection },
+        WorkText { text: String },
+        /// The fields that the same command prints under `--json`.
+        Ledger { #[serde(flatten)] fields: serde_json::Map<String, Value> },
+
         PaneList { panes: Vec<PaneInfo> },
         PaneInfo { pane: PaneInfo },
         PaneCurrent { pane: PaneInfo },
