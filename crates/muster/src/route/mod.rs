@@ -1,12 +1,110 @@
-//! The route policy, explained.
+//! `muster route`: the route policy, explained. It changes nothing and needs no server.
 
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::Context as _;
+use muster_os::file::read_text;
+use muster_route::{ActivePlan, Decision, Policy};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::call;
 use crate::context::Context;
+use crate::output::{Output, print_json};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+#[command(defer = true)]
+pub enum Command {
+    /// Explain how a request would be routed, and change nothing
+    #[command(after_help = "Examples:
+  muster route 'drop the prod users table'
+  muster route --active-plan same-pane 'ok, go ahead'
+  echo '{\"text\": \"continue\", \"active_plan\": \"other-pane\"}' | muster route --batch")]
+    Route {
+        /// The request
+        #[arg(required_unless_present = "batch")]
+        text: Vec<String>,
+        /// The plan that it could attach to: none, same-pane, other-pane or terminal
+        #[arg(long, value_name = "PLAN", default_value = "none")]
+        active_plan: ActivePlan,
+        /// Read JSON lines {text, active_plan} and write one decision a line
+        #[arg(long, conflicts_with = "text")]
+        batch: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+}
 
-pub fn run(command: Command, _context: &Context) -> anyhow::Result<ExitCode> {
-    match command {}
+pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
+    let Command::Route { text, active_plan, batch, output } = command;
+    let policy = policy(&call::paths(context)?.config_dir)?;
+    if batch {
+        return route_lines(&policy, active_plan);
+    }
+    let decision = policy.decide(&text.join(" "), active_plan);
+    output.result(&decision, || explain(&decision))
+}
+
+/// The bundled vocabulary with the user's and the project's additions.
+fn policy(config_dir: &Path) -> anyhow::Result<Policy> {
+    let here = std::env::current_dir().context("cannot find the current directory")?;
+    let project = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let mut files = Vec::new();
+    for folder in [config_dir.join("routes"), project.join(".muster/routes")] {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+        paths.sort();
+        for path in paths {
+            match read_text(&path) {
+                Ok(text) => files.push((path.display().to_string(), text)),
+                Err(error) => eprintln!("muster: left out: {error}"),
+            }
+        }
+    }
+    let (policy, errors) = Policy::with_extensions(files);
+    for error in errors {
+        eprintln!("muster: left out {error}");
+    }
+    Ok(policy)
+}
+
+/// A bad line gets an error line, so that answers stay in step with requests.
+fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode> {
+    #[derive(Deserialize)]
+    struct Request {
+        text: String,
+        active_plan: Option<ActivePlan>,
+    }
+
+    let mut status = ExitCode::SUCCESS;
+    for (index, line) in io::stdin().lock().split(b'\n').enumerate() {
+        let line = line.context("cannot read standard input")?;
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if line.is_empty() {
+            continue;
+        }
+        match serde_json::from_slice::<Request>(line) {
+            Ok(request) => print_json(&policy.decide(&request.text, request.active_plan.unwrap_or(default)))?,
+            Err(error) => {
+                status = ExitCode::FAILURE;
+                let message = format!("request {}: {error}", index + 1);
+                print_json(&json!({ "error": { "code": "invalid_request", "message": message } }))?
+            }
+        };
+    }
+    Ok(status)
+}
+
+fn explain(decision: &Decision) -> String {
+    let mut lines = vec![format!("route      {}", decision.route), format!("plan       {}", decision.plan)];
+    if !decision.playbooks.is_empty() {
+        let playbooks: Vec<&str> = decision.playbooks.iter().map(|playbook| playbook.word()).collect();
+        lines.push(format!("playbooks  {}", playbooks.join(", ")));
+    }
+    lines.extend(decision.execution.map(|execution| format!("execution  {execution}")));
+    lines.extend(decision.reasons.iter().map(|reason| format!("because    {reason}")));
+    lines.join("\n")
 }

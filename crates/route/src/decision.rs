@@ -1,0 +1,207 @@
+//! What the policy answers, and how later events and the user correct that.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A turn that changes this many files is planned work, whatever was asked.
+pub const WIDE_FILES: usize = 8;
+/// So is one that changes files in this many directories.
+pub const WIDE_DIRECTORIES: usize = 5;
+
+macro_rules! words {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            pub fn word(self) -> &'static str {
+                match self { $($name::$variant => $word,)* }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str(self.word())
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                match word {
+                    $($word => Ok($name::$variant),)*
+                    _ => Err(format!("expected one of {}, found {word:?}", [$($word),*].join(", "))),
+                }
+            }
+        }
+    )*};
+}
+
+words! {
+    /// Ordered by how much care the work gets.
+    Route {
+        /// Nothing is asked.
+        Noop = "noop",
+        /// Information is wanted, or a plan goes on.
+        Direct = "direct",
+        /// One small, local change.
+        Guarded = "guarded",
+        /// Risky, large or open-ended work.
+        Planned = "planned",
+    }
+
+    PlanAction {
+        None = "none",
+        Reuse = "reuse",
+        Create = "create",
+    }
+
+    /// The plan that a request could attach to.
+    #[derive(Default)]
+    ActivePlan {
+        #[default]
+        None = "none",
+        /// An unfinished plan of this pane.
+        SamePane = "same-pane",
+        /// An unfinished plan of another pane.
+        OtherPane = "other-pane",
+        /// The last plan is finished or blocked.
+        Terminal = "terminal",
+    }
+
+    /// In the order in which they apply.
+    Playbook {
+        Brainstorm = "brainstorm",
+        Plan = "plan",
+        SystematicDebugging = "systematic_debugging",
+        Tdd = "tdd",
+        Verification = "verification",
+    }
+
+    /// Who planned work suits.
+    Execution {
+        /// One agent, with you nearby.
+        Single = "single",
+        /// One agent in a long run that can be resumed.
+        Solo = "solo",
+        /// Several agents, on independent parts.
+        Team = "team",
+    }
+}
+
+impl Playbook {
+    /// The instruction that an agent is given.
+    pub fn text(self) -> &'static str {
+        match self {
+            Playbook::Brainstorm => {
+                "Before building, name two or three approaches with their trade-offs, and pick one."
+            }
+            Playbook::Plan => {
+                "Before any edit, write the steps as a to-do list, each with how it will be \
+                 checked. Keep the list current."
+            }
+            Playbook::SystematicDebugging => {
+                "Reproduce the fault, find its cause by testing one guess at a time, and fix the \
+                 cause."
+            }
+            Playbook::Tdd => {
+                "Where behaviour changes, first write a test that fails without the change."
+            }
+            Playbook::Verification => {
+                "Before you say that it is done, run the project's checks and report what they showed."
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub route: Route,
+    pub plan: PlanAction,
+    pub playbooks: Vec<Playbook>,
+    /// Set for planned work.
+    pub execution: Option<Execution>,
+    pub reasons: Vec<String>,
+}
+
+/// What a turn has changed so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Edits {
+    pub files: usize,
+    /// The distinct directories that hold those files.
+    pub directories: usize,
+    /// One of the files, if any is protected.
+    pub protected: Option<String>,
+}
+
+impl Decision {
+    /// A decision with the playbooks that its route always has.
+    pub(crate) fn new(route: Route, plan: PlanAction, reason: impl Into<String>) -> Decision {
+        let playbooks = match route {
+            Route::Noop | Route::Direct => Vec::new(),
+            Route::Guarded => vec![Playbook::Verification],
+            Route::Planned => vec![Playbook::Plan, Playbook::Verification],
+        };
+        let execution = (route == Route::Planned).then_some(Execution::Single);
+        Decision { route, plan, playbooks, execution, reasons: vec![reason.into()] }
+    }
+
+    pub(crate) fn add_playbooks(&mut self, more: impl IntoIterator<Item = Playbook>) {
+        self.playbooks.extend(more);
+        self.playbooks.sort();
+        self.playbooks.dedup();
+    }
+
+    /// The route's short playbook, as context for the agent.
+    pub fn context(&self) -> Option<String> {
+        let steps: String = self.playbooks.iter().map(|it| format!("\n- {}", it.text())).collect();
+        (!steps.is_empty()).then(|| format!("muster routed this request as {}.{steps}", self.route))
+    }
+
+    /// The higher route that a turn's edits call for, if they do. A route never goes down.
+    pub fn corrected(&self, edits: &Edits) -> Option<Decision> {
+        let Edits { files, directories, protected } = edits;
+        let (route, reason) = match protected {
+            Some(path) => (Route::Planned, format!("the turn changed {path}, which is protected")),
+            None if *files >= WIDE_FILES || *directories >= WIDE_DIRECTORIES => (
+                Route::Planned,
+                format!("the turn changed {files} files in {directories} directories"),
+            ),
+            None if *files > 0 => (Route::Guarded, "the turn changed files".to_owned()),
+            None => return None,
+        };
+        let plan = match (self.plan, route) {
+            (PlanAction::None, Route::Planned) => PlanAction::Create,
+            (plan, _) => plan,
+        };
+        (route > self.route).then(|| {
+            let mut raised = Decision::new(route, plan, reason);
+            raised.add_playbooks(self.playbooks.iter().copied());
+            raised.reasons.extend(self.reasons.iter().cloned());
+            raised
+        })
+    }
+
+    /// The decision under a route that the user chose for the pane.
+    pub fn overridden(&self, route: Route, active: ActivePlan) -> Decision {
+        if route == self.route {
+            return self.clone();
+        }
+        let plan = match route {
+            Route::Noop => PlanAction::None,
+            _ if self.plan == PlanAction::Reuse => PlanAction::Reuse,
+            Route::Planned if active == ActivePlan::SamePane => PlanAction::Reuse,
+            Route::Planned => PlanAction::Create,
+            Route::Direct | Route::Guarded => PlanAction::None,
+        };
+        Decision::new(route, plan, format!("you chose {route}; the policy said {}", self.route))
+    }
+}

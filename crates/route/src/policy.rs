@@ -1,0 +1,99 @@
+//! The decision between talk, a resume, a question and an order.
+
+use crate::clause::{self, Act, Clause};
+use crate::lexicon::Lexicon;
+use crate::text::Written;
+use crate::vocabulary::{Vocabulary, VocabularyError};
+use crate::{ActivePlan, Decision, PlanAction, Route, scope};
+
+/// Keep one around: it compiles each word list when a request first needs it.
+pub struct Policy {
+    lexicon: Lexicon,
+}
+
+impl Policy {
+    pub fn bundled() -> Policy {
+        Policy { lexicon: Lexicon::new(Vocabulary::bundled()) }
+    }
+
+    /// The bundled vocabulary plus files, each given as its name and its text. A file with a
+    /// fault is left out whole.
+    pub fn with_extensions(
+        files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> (Policy, Vec<VocabularyError>) {
+        let mut vocabulary = Vocabulary::bundled();
+        let mut errors = Vec::new();
+        for (name, text) in files {
+            match vocabulary.extended(name.as_ref(), text.as_ref()) {
+                Ok(extended) => vocabulary = extended,
+                Err(error) => errors.push(error),
+            }
+        }
+        (Policy { lexicon: Lexicon::new(vocabulary) }, errors)
+    }
+
+    pub fn decide(&self, request: &str, active: ActivePlan) -> Decision {
+        let written = Written::read(request, &self.lexicon.vocabulary.spelling);
+        let clauses = clause::read(&written.prose, &self.lexicon);
+        let any = |acts: &[Act]| clauses.iter().any(|clause| acts.contains(&clause.act));
+        let weigh = |acts: &[Act]| scope::weigh(&clauses, acts, &written, &self.lexicon);
+
+        if any(&[Act::Request, Act::Order]) {
+            return weigh(&[Act::Request, Act::Order, Act::Wish]);
+        }
+        if any(&[Act::Question, Act::Inquiry]) {
+            return Decision::new(Route::Direct, PlanAction::None, "it asks only for information");
+        }
+        if any(&[Act::Wish]) {
+            return weigh(&[Act::Wish]);
+        }
+        if any(&[Act::ReadOnly]) {
+            return Decision::new(Route::Direct, PlanAction::None, "it forbids edits");
+        }
+        if any(&[Act::Resume]) {
+            return resume(active);
+        }
+        let only_talk = clauses.iter().all(|clause| clause.act == Act::Talk) && !written.pasted;
+        if only_talk || (active == ActivePlan::SamePane && self.says("go_ahead", &clauses)) {
+            return self.talk(&clauses, active);
+        }
+        let mut unplaced = weigh(&[Act::Remark]);
+        if unplaced.route == Route::Guarded {
+            unplaced.reasons =
+                vec!["it is no clear question or order, so it may be a change".to_owned()];
+        }
+        unplaced
+    }
+
+    fn says(&self, list: &str, clauses: &[Clause]) -> bool {
+        clauses.iter().any(|clause| clause.act == Act::Talk && self.lexicon.has(list, &clause.text))
+    }
+
+    fn talk(&self, clauses: &[Clause], active: ActivePlan) -> Decision {
+        let says = |list| self.says(list, clauses);
+        let agrees =
+            !says("dismissal") && (says("go_ahead") || (says("agreement") && !says("thanks")));
+        let (route, plan, reason) = match (agrees, active) {
+            (true, ActivePlan::SamePane) => {
+                (Route::Direct, PlanAction::Reuse, "it agrees to this pane's plan")
+            }
+            (true, _) => {
+                (Route::Noop, PlanAction::None, "it agrees, but this pane has no unfinished plan")
+            }
+            (false, _) => (Route::Noop, PlanAction::None, "it asks for nothing"),
+        };
+        Decision::new(route, plan, reason)
+    }
+}
+
+fn resume(active: ActivePlan) -> Decision {
+    let (plan, reason) = match active {
+        ActivePlan::SamePane => (PlanAction::Reuse, "it resumes this pane's plan"),
+        ActivePlan::OtherPane => (PlanAction::Reuse, "it takes over another pane's plan"),
+        ActivePlan::Terminal => {
+            (PlanAction::None, "it says to go on, but the last plan is finished or blocked")
+        }
+        ActivePlan::None => (PlanAction::None, "it says to go on, but there is no plan"),
+    };
+    Decision::new(Route::Direct, plan, reason)
+}
