@@ -1,0 +1,133 @@
+//! A repository and its checkouts, as git lists them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use muster_os::{file, git};
+use muster_protocol::api::{ApiError, WorktreeInfo};
+
+use crate::Result;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Repository {
+    /// The git directory that all checkouts share.
+    pub git_dir: PathBuf,
+    pub main: Checkout,
+    pub linked: Vec<Checkout>,
+    /// The checkout that the repository was found from.
+    pub source: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkout {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    pub is_bare: bool,
+    pub is_prunable: bool,
+    pub is_linked: bool,
+}
+
+impl Repository {
+    /// The repository that `directory` lies in.
+    pub fn find(directory: &Path) -> Result<Self> {
+        let outside = |error| {
+            let message = format!("{} is in no git repository: {error}", directory.display());
+            ApiError::new("not_git_worktree", message)
+        };
+        let locate = |what| {
+            let answer = git::run(directory, &["rev-parse", what])?;
+            directory.join(answer.trim_end_matches('\n')).canonicalize()
+        };
+        let git_dir = locate("--git-common-dir").map_err(outside)?;
+        let listing = git::run(directory, &["worktree", "list", "--porcelain"])
+            .map_err(|error| ApiError::new("worktree_list_failed", error))?;
+        let mut checkouts = listing.split("\n\n").filter_map(Checkout::parse);
+        let mut main = checkouts.next().ok_or_else(|| outside(io::ErrorKind::NotFound.into()))?;
+        let linked: Vec<_> = checkouts.map(|it| Checkout { is_linked: true, ..it }).collect();
+        let source = locate("--show-toplevel").unwrap_or_else(|_| main.path.clone());
+        // For a submodule, git lists the git directory in place of the main checkout.
+        if linked.iter().all(|checkout| checkout.path != source) {
+            main.path.clone_from(&source);
+        }
+        Ok(Self { git_dir, main, linked, source })
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.main.path.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_suffix(".git").filter(|stem| !stem.is_empty()).unwrap_or(&name).to_owned()
+    }
+
+    pub fn checkouts(&self) -> impl Iterator<Item = &Checkout> {
+        [&self.main].into_iter().chain(&self.linked)
+    }
+
+    pub fn at(&self, path: &Path) -> Result<&Checkout> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let found = self.checkouts().find(|checkout| checkout.path == path);
+        found.ok_or_else(|| self.missing(format_args!("at {}", path.display())))
+    }
+
+    pub fn on(&self, branch: &str) -> Result<&Checkout> {
+        let mut found = self.checkouts().filter(|it| it.branch.as_deref() == Some(branch));
+        match (found.next(), found.next()) {
+            (Some(checkout), None) => Ok(checkout),
+            (None, _) => Err(self.missing(format_args!("on the branch {branch:?}"))),
+            _ => {
+                let message = format!("several worktrees are on {branch:?}; give a path");
+                Err(ApiError::new("ambiguous_worktree_branch", message))
+            }
+        }
+    }
+
+    fn missing(&self, place: std::fmt::Arguments) -> ApiError {
+        ApiError::new("worktree_not_found", format!("{} has no worktree {place}", self.name()))
+    }
+
+    /// Where muster keeps its own files about this repository.
+    pub(crate) fn own_dir(&self) -> PathBuf {
+        self.git_dir.join("muster")
+    }
+
+    /// Makes additions and removals take turns; git's own locks would fail the later one.
+    pub(crate) fn lock(&self) -> io::Result<file::Lock> {
+        std::fs::create_dir_all(self.own_dir())?;
+        file::Lock::acquire(self.own_dir().join("worktrees.lock"))
+    }
+}
+
+impl Checkout {
+    fn parse(record: &str) -> Option<Self> {
+        let field = |name: &str| record.lines().find_map(|line| line.strip_prefix(name));
+        let path = PathBuf::from(field("worktree ")?);
+        Some(Self {
+            path: path.canonicalize().unwrap_or(path),
+            branch: field("branch refs/heads/").map(str::to_owned),
+            // All zeros stands for a branch without commits.
+            head: field("HEAD ").filter(|id| id.contains(|c| c != '0')).map(str::to_owned),
+            is_bare: field("bare").is_some(),
+            is_prunable: field("prunable").is_some(),
+            is_linked: false,
+        })
+    }
+
+    /// A linked worktree goes by its branch, and any other checkout by its directory.
+    pub fn label(&self) -> String {
+        let folder = || self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.branch.clone().filter(|_| self.is_linked).unwrap_or_else(folder)
+    }
+
+    /// Its record, less what only a session knows.
+    pub fn info(&self) -> WorktreeInfo {
+        WorktreeInfo {
+            path: self.path.display().to_string(),
+            branch: self.branch.clone(),
+            label: self.label(),
+            is_bare: self.is_bare,
+            is_detached: self.branch.is_none() && !self.is_bare,
+            is_prunable: self.is_prunable,
+            is_linked_worktree: self.is_linked,
+            ..WorktreeInfo::default()
+        }
+    }
+}
