@@ -92,6 +92,12 @@ pub async fn within<T>(
         .unwrap_or_else(|_| Err(ApiError::new("timeout", format!("timed out after {limit_ms} ms"))))
 }
 
+/// Does work that blocks on a thread of its own.
+pub async fn off_loop<T: Send + 'static>(work: impl FnOnce() -> Result<T, ApiError> + Send + 'static) -> Result<T, ApiError> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.unwrap_or_else(|error| Err(ApiError::new("internal_error", error)))
+}
+
 /// Tasks to wake when something changes. One that has ended drops out by itself.
 #[derive(Default)]
 pub struct Watchers(Vec<Weak<Notify>>);

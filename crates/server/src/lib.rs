@@ -3,18 +3,22 @@
 mod api;
 mod branches;
 mod clients;
+mod commands;
 mod events;
 mod facts;
 mod files;
 mod handle;
+mod metadata;
 mod moments;
 mod panes;
+mod plugins;
 mod readiness;
 mod runtime;
 mod server;
 mod settings;
 mod survival;
 mod topology;
+mod worktrees;
 
 use crate::handle::Handle;
 pub use crate::runtime::run;

@@ -5,11 +5,14 @@ use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
-use crate::{Server, survival};
+use crate::commands::passing;
+use crate::{Server, metadata, plugins, survival, worktrees};
 
 /// The settings are loaded, and no connection has been served.
 pub fn started(server: &mut Server) {
     crate::settings::follow(server);
+    plugins::start(server);
+    metadata::started(server);
 }
 
 /// The server is about to end for good; its panes still run.
@@ -29,10 +32,13 @@ pub fn line_entered(server: &mut Server, pane: TerminalId) {
 
 pub fn session_changed(server: &mut Server) {
     server.survival.layout_changed();
+    metadata::session_changed(server);
+    passing::session_changed(server);
 }
 
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {
     survival::pane_opened(server, pane);
+    metadata::pane_opened(server, pane);
 }
 
 /// After each read, outside a synchronized update. This is the hot path.
@@ -57,17 +63,21 @@ pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
 /// The terminal is gone from `Server::panes`.
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     survival::pane_closed(server, pane);
+    metadata::pane_closed(server, pane);
+    passing::pane_closed(server, pane);
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, _before: &PaneFacts) {
     server.survival.pane_changed(pane);
+    metadata::facts_changed(server, pane);
 }
 
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(_server: &mut Server, _tab: TabId) {}
 
-pub fn event(server: &mut Server, _event: &Event) {
+pub fn event(server: &mut Server, event: &Event) {
     server.survival.changed();
+    plugins::event(server, event);
 }
 
 /// Adds to a pane's record what its facts don't hold.
@@ -78,6 +88,6 @@ pub fn agent_list(_server: &Server) -> Vec<AgentInfo> {
 }
 
 /// Variables for a process that is about to start, which its caller's own may override.
-pub fn pane_environment(_server: &Server, _pane: TerminalId) -> Vec<(String, String)> {
-    Vec::new()
+pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
+    worktrees::environment(server, pane)
 }

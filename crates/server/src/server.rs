@@ -13,6 +13,9 @@ use tokio::sync::Notify;
 
 use crate::branches::Branches;
 use crate::clients::Clients;
+use crate::commands::passing::Passing;
+use crate::metadata::Metadata;
+use crate::plugins::Plugins;
 use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::panes::Pane;
@@ -36,6 +39,9 @@ pub struct Server {
     pub events: EventLog,
     pub files: FileWatches,
     pub branches: Branches,
+    pub metadata: Metadata,
+    pub plugins: Plugins,
+    pub passing: Passing,
     pub survival: Survival,
     pub stop: Rc<Notify>,
 }
@@ -57,6 +63,9 @@ impl Server {
                 events: EventLog::default(),
                 files: FileWatches::default(),
                 branches: Branches::default(),
+metadata: Metadata::default(),
+plugins: Plugins::default(),
+passing: Passing::default(),
                 survival: Survival::default(),
                 stop: Rc::default(),
             })

@@ -12,6 +12,7 @@ mod metadata;
 mod pane;
 mod pane_io;
 mod plugin;
+mod setup;
 mod show;
 mod tab;
 mod tables;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use muster_protocol::api::*;
 
 use super::args::{self, Focus};
-use super::{Call, Caller, tables};
+use super::{Call, Caller, setup, tables};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +37,14 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Run the project's set-up command here, asking first unless it is trusted
+    Setup {
+        /// Ask nothing: run it only if it is trusted
+        #[arg(long)]
+        if_trusted: bool,
+    },
+    /// Let the project's set-up command run by itself in each new worktree
+    Trust,
 }
 
 #[derive(clap::Args)]
@@ -77,6 +85,9 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
             let params = WorktreeCreate { workspace_id, cwd, branch, base, path, label, focus };
             Call::Json(Method::WorktreeCreate(params))
         }
+        Command::Setup { if_trusted: true } => return setup::run_if_trusted(caller.context),
+        Command::Setup { if_trusted: false } => return setup::ask_and_run(caller.context),
+        Command::Trust => return setup::trust(caller.context),
         Command::Open(opening) => Call::Json(Method::WorktreeOpen(opening.into())),
         Command::Remove { workspace: workspace_id, force } => {
             Call::Json(Method::WorktreeRemove(WorktreeRemove { workspace_id, force }))

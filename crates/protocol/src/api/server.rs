@@ -70,12 +70,14 @@ records! {
 
     #[derive(Default)]
     struct CommandInvoke {
-        /// A `[[keys.command]]` entry by its key, description or position from 0, or a plugin action.
+        /// A `[[keys.command]]` entry by its description or its position from 0, or a plugin action.
         command_id: String,
         workspace_id?: Option<String>,
         tab_id?: Option<String>,
         pane_id?: Option<String>,
         selection?: Option<PaneSelectionRead>,
+        /// The selection as text, from a caller that has it already.
+        selected_text?: Option<String>,
     }
 }
 

@@ -72,8 +72,12 @@ records! {
 
     struct PaneLinkActivate {
         pane_id: String,
+        #[serde(default)]
         viewport_row: usize,
+        #[serde(default)]
         col: usize,
+        /// The link, from a caller that has it already, in place of a position.
+        url?: Option<String>,
         offset_from_bottom?: Option<usize>,
         content_revision?: Option<u64>,
     }

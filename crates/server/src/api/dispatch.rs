@@ -5,7 +5,7 @@ use muster_protocol::api::{ApiError, Method};
 use super::{
     Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
 };
-use crate::{Handle, Server, survival};
+use crate::{Handle, Server, commands, metadata, plugins, survival, worktrees};
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
@@ -13,6 +13,11 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::PaneWaitForOutput(request) => text::wait_for_output(handle, request).await,
         Method::ServerLiveHandoff(request) => survival::live_handoff(handle, request).await,
         Method::EventsWait(request) => subscriptions::wait(handle, request).await,
+        Method::WorktreeList(request) => worktrees::list(handle, request).await,
+        Method::WorktreeCreate(request) => worktrees::create(handle, request).await,
+        Method::WorktreeOpen(request) => worktrees::open(handle, request).await,
+        Method::WorktreeRemove(request) => worktrees::remove(handle, request).await,
+        Method::PluginLink(_) | Method::PluginUnlink(_) | Method::PluginEnable(_) | Method::PluginDisable(_) => plugins::change(handle, method).await,
         method => handle.with(|server| answer(server, caller, method)),
     }
 }
@@ -70,6 +75,21 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::LayoutExport(request) => layouts::export(server, request),
         Method::LayoutApply(request) => layouts::apply(server, request),
         Method::LayoutSetSplitRatio(request) => layouts::set_split_ratio(server, request),
+
+        Method::PaneReportMetadata(request) => metadata::report_pane(server, request),
+        Method::WorkspaceReportMetadata(request) => metadata::report_workspace(server, request),
+        Method::AgentViewSet(request) => metadata::view::set(server, request),
+        Method::AgentViewClear(request) => metadata::view::clear(server, request),
+        Method::CommandInvoke(request) => commands::invoke(server, request),
+        Method::PaneEditScrollback(request) => commands::edit_scrollback(server, request),
+        Method::PopupClose(_) => commands::passing::close_popup(server),
+        Method::PluginList(request) => plugins::list(server, request),
+        Method::PluginActionList(request) => plugins::list_actions(server, request),
+        Method::PluginActionInvoke(request) => plugins::invoke(server, *request),
+        Method::PluginLogList(request) => plugins::list_logs(server, request),
+        Method::PluginPaneOpen(request) => plugins::open_pane(server, request),
+        Method::PluginPaneFocus(request) => plugins::focus_pane(server, request),
+        Method::PluginPaneClose(request) => plugins::close_pane(server, request),
 
         method => Err(method.refusal().unwrap_or_else(|| {
             ApiError::new("not_implemented", format!("{} is not offered here", method.name()))

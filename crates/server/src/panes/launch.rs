@@ -18,7 +18,7 @@ use crate::Server;
 pub const MAX_PANES: usize = 4096;
 
 /// Set by the agent, multiplexer or terminal that the server was started from, and untrue in a pane.
-const INHERITED_MARKERS: &[&str] = &[
+pub const INHERITED_MARKERS: &[&str] = &[
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ID",

@@ -20,7 +20,7 @@ use tokio::io::unix::AsyncFd;
 use tokio::task::AbortHandle;
 
 pub use self::input::key_inputs;
-pub use self::launch::Launch;
+pub use self::launch::{INHERITED_MARKERS, Launch};
 pub use self::read::DEFAULT_RECENT_ROWS;
 use crate::handle::Watchers;
 use crate::{Server, moments, readiness};

@@ -1,0 +1,151 @@
+//! The `worktree.*` methods. Git runs off the event loop; only workspaces are changed on it.
+
+mod workspaces;
+
+use std::path::{Path, PathBuf};
+
+use muster_protocol::api::*;
+use muster_protocol::wire::{Alert, AlertKind};
+use muster_session::{TerminalId, clean_label};
+use muster_term::Input;
+use muster_worktree::{Addition, Checkout, Ports, Repository};
+
+pub use self::workspaces::environment;
+use self::workspaces::{Opened, Source, describe, open_at, workspace_at};
+use crate::api::Outcome;
+use crate::handle::off_loop;
+use crate::topology::Closing;
+use crate::{Handle, Server};
+
+pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome {
+    let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
+    handle.with(|server| {
+        let source = WorktreeSource {
+            repo_key: repository.git_dir.display().to_string(),
+            repo_name: repository.name(),
+            repo_root: repository.main.path.display().to_string(),
+            source_checkout_path: repository.source.display().to_string(),
+            source_workspace_id: workspace_at(server, &repository.source).map(|id| id.to_string()),
+        };
+        let worktrees = repository.checkouts().map(|checkout| describe(server, checkout)).collect();
+        Ok(Reply::WorktreeList { source, worktrees })
+    })
+}
+
+pub async fn create(handle: &Handle, request: WorktreeCreate) -> Outcome {
+    require_absolute(request.path.as_deref())?;
+    let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
+    let home = handle.with(|server| server.new_cwd(Some(&server.config.worktrees.directory), None));
+    let (adding, asked) = (repository.clone(), request.clone());
+    let Addition { checkout, mut preparation } = off_loop(move || adding.add(&asked, &home)).await?;
+    preparation.warnings.extend(assign_port(handle, &checkout).await.err().map(|error| error.message));
+    handle.with(|server| {
+        let opened = open_at(server, &repository, &checkout, request.workspace_id.as_deref(), request.label.as_deref())?;
+        finish_preparing(server, opened.pane, &preparation)?;
+        if request.focus {
+            server.focus(opened.pane);
+        }
+        let ((workspace, tab, root_pane), worktree) = (opened.records(server)?, describe(server, &checkout));
+        server.emit(Event::WorktreeCreated { workspace: workspace.clone(), worktree: worktree.clone() });
+        Ok(Reply::WorktreeCreated { workspace, tab, root_pane, worktree, preparation })
+    })
+}
+
+pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome {
+    require_absolute(request.path.as_deref())?;
+    let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
+    let checkout = match (&request.path, &request.branch) {
+        (Some(path), None) => repository.at(Path::new(path))?,
+        (None, Some(branch)) => repository.on(branch)?,
+        _ => return Err(ApiError::invalid_request("give either a path or a branch")),
+    };
+    if checkout.is_bare || !checkout.path.is_dir() {
+        let message = format!("{} has no working files", checkout.path.display());
+        return Err(ApiError::new("worktree_open_failed", message));
+    }
+    if let Err(error) = assign_port(handle, checkout).await {
+        log::warn!("{error}");
+    }
+    handle.with(|server| {
+        let opened @ Opened { already_open, .. } = open_at(server, &repository, checkout, request.workspace_id.as_deref(), request.label.as_deref())?;
+        if request.focus {
+            server.focus(server.tab(opened.tab)?.focused);
+        }
+        let ((workspace, tab, root_pane), worktree) = (opened.records(server)?, describe(server, checkout));
+        server.emit(Event::WorktreeOpened { workspace: workspace.clone(), worktree: worktree.clone(), already_open });
+        Ok(Reply::WorktreeOpened { workspace, tab, root_pane, worktree, already_open })
+    })
+}
+
+pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
+    let (id, origin, cwd) = handle.with(|server| {
+        let workspace = server.workspace(server.find_workspace(&request.workspace_id)?)?;
+        Ok::<_, ApiError>((workspace.id, workspace.origin.clone(), workspace.cwd.clone()))
+    })?;
+    // The worktree's own directory may be gone already.
+    let (known, path) = origin.map_or((cwd.clone(), cwd), |it| (it.repo_key.into(), it.checkout_path.into()));
+    let forced = request.force;
+    let checkout = off_loop(move || {
+        let not_linked = || ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree"));
+        let repository = Repository::find(&known).map_err(|_| not_linked())?;
+        let checkout = repository.at(&path).ok().filter(|it| it.is_linked).ok_or_else(not_linked)?;
+        let removed = if forced { repository.remove_by_force(checkout) } else { repository.remove(checkout) };
+        removed.map(|()| checkout.clone())
+    });
+    let worktree = checkout.await?.info();
+    handle.with(|server| {
+        let (workspace_id, workspace) = (id.to_string(), server.workspace_info(id).ok());
+        if workspace.is_some() {
+            server.close(Closing::Workspace(id))?;
+        }
+        let reply = Reply::WorktreeRemoved { workspace_id: workspace_id.clone(), path: worktree.path.clone(), forced };
+        server.emit(Event::WorktreeRemoved { workspace_id, workspace, worktree, forced });
+        Ok(reply)
+    })
+}
+
+/// The repository of a directory, or of a workspace, by default the focused one.
+async fn find(handle: &Handle, workspace: Option<&str>, cwd: Option<&str>) -> Result<Repository, ApiError> {
+    require_absolute(cwd)?;
+    let Source { first, fallback } = match (workspace, cwd) {
+        (Some(_), Some(_)) => return Err(ApiError::invalid_request("give a workspace or a cwd, not both")),
+        (None, Some(cwd)) => Source { first: cwd.into(), fallback: None },
+        (workspace, None) => handle.with(|server| Source::of(server, workspace))?,
+    };
+    let again = |error| fallback.and_then(|path: PathBuf| Repository::find(&path).ok()).ok_or(error);
+    off_loop(move || Repository::find(&first).or_else(again)).await
+}
+
+fn require_absolute(path: Option<&str>) -> Result<(), ApiError> {
+    match path.filter(|path| Path::new(path).is_relative()) {
+        Some(path) => Err(ApiError::invalid_request(format!("the path {path:?} is not absolute"))),
+        None => Ok(()),
+    }
+}
+
+async fn assign_port(handle: &Handle, checkout: &Checkout) -> Result<(), ApiError> {
+    if !checkout.is_linked {
+        return Ok(());
+    }
+    let (ports, path) = (handle.with(|server| Ports::new(&server.paths.state_dir)), checkout.path.clone());
+    let failed = |error| ApiError::new("internal_error", format!("the worktree has no port: {error}"));
+    off_loop(move || ports.assign(&path).map(drop).map_err(failed)).await
+}
+
+/// Types the set-up command at the first prompt, so that it has the user's shell environment and
+/// whatever is typed next runs after it. Alerts to what needs a person.
+fn finish_preparing(server: &mut Server, pane: TerminalId, preparation: &Preparation) -> Result<(), ApiError> {
+    if preparation.setup.is_some() {
+        let binary = muster_os::process::binary_path().map_or("muster".into(), |it| it.display().to_string());
+        let line = format!(" {} worktree setup --if-trusted\r", shlex::try_quote(&binary).unwrap_or_default());
+        server.write_input(pane, &[Input::Bytes(line.into_bytes())])?;
+    }
+    let (kind, title, body) = match (preparation.setup, preparation.warnings.first()) {
+        (Some(Setup::NeedsTrust), _) => (AlertKind::Request, "Worktree set-up needs you", "Run `muster worktree setup` there"),
+        (_, Some(warning)) => (AlertKind::Failure, "The worktree may not be ready", warning.as_str()),
+        _ => return Ok(()),
+    };
+    let body = clean_label(body).unwrap_or_default();
+    server.alert(Alert { kind, pane: Some(pane), title: title.to_owned(), body });
+    Ok(())
+}
