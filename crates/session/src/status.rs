@@ -111,4 +111,7 @@ pub struct Work {
     pub tasks_done: u32,
     pub tasks_total: u32,
     pub verdict: Verdict,
+    /// The project has gates, and this agent's hooks don't reach muster.
+    #[serde(default)]
+    pub ungated: bool,
 }

@@ -13,6 +13,9 @@ pub struct PaneFacts {
     pub agent: Option<AgentFacts>,
     pub attention: Option<Attention>,
     pub work: Option<Work>,
+    /// Changes whenever `work.inspect` may answer differently.
+    #[serde(default)]
+    pub work_revision: u64,
     /// Open decisions of the pane's project.
     pub decisions: Vec<Decision>,
     /// From `pane.report_metadata`, like the three below.
