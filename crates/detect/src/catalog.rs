@@ -27,6 +27,10 @@ const SHARED_RULES: &str = include_str!("../manifests/shared.toml");
 /// Where, in the config folder, the user's manifests are.
 pub const USER_FOLDER: &str = "agent-detection";
 
+pub(crate) fn is_bundled(id: &str) -> bool {
+ BUNDLED.iter().any(|&(bundled, _)| bundled == id)
+}
+
 /// A user's file that was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -76,6 +80,8 @@ impl Entry {
 pub struct Catalog {
     agents: BTreeMap<String, Entry>,
     problems: Vec<Problem>,
+    /// What `set_files` was last given.
+    files: Vec<(PathBuf, Result<String, String>)>,
 }
 
 impl Default for Catalog {
@@ -89,16 +95,22 @@ impl Catalog {
         let entry = |&(id, text): &(&str, _)| {
             (id.to_owned(), Entry { bundled: Some(text), ..Entry::default() })
         };
-        Self { agents: BUNDLED.iter().map(entry).collect(), problems: Vec::new() }
+        Self { agents: BUNDLED.iter().map(entry).collect(), problems: Vec::new(), files: Vec::new() }
     }
 
     /// Replaces the user's files with these. A faulty one keeps what it last defined.
-    pub fn set_files(&mut self, files: impl IntoIterator<Item = (PathBuf, io::Result<String>)>) {
+    ///
+    /// Returns whether they differ from those given before.
+    pub fn set_files(&mut self, files: impl IntoIterator<Item = (PathBuf, io::Result<String>)>) -> bool {
+        let files: Vec<_> = files.into_iter().map(|(path, text)| (path, text.map_err(|error| error.to_string()))).collect();
+        if files == self.files {
+            return false;
+        }
         let before = std::mem::take(self);
         let mut accepted = BTreeMap::new();
-        for (path, text) in files {
+        for (path, text) in &files {
             let stem = normalise(&path.file_stem().unwrap_or_default().to_string_lossy());
-            let outcome = text.map_err(|error| (None, error.to_string())).and_then(|text| {
+            let outcome = text.as_ref().map_err(|error| (None, error.clone())).and_then(|text| {
                 self.accept(&stem, text.trim_start_matches('\u{feff}'))
                     .map_err(|fault| (Some(fault.line), fault.reason))
             });
@@ -113,7 +125,7 @@ impl Catalog {
             let (id, file) = match outcome {
                 Ok((id, source)) => (id, UserFile { path: path.clone(), source: Arc::new(source) }),
                 Err((line, reason)) => {
-                    let last_good = before.defined_by(&path);
+                    let last_good = before.defined_by(path);
                     refuse(
                         last_good.map_or(before.resolve(&stem).unwrap_or(&stem), |(id, _)| id),
                         line,
@@ -133,6 +145,8 @@ impl Catalog {
         for (id, file) in accepted {
             self.agents.entry(id).or_default().user = Some(file);
         }
+ self.files = files;
+ true
     }
 
     fn defined_by(&self, path: &Path) -> Option<(&str, &UserFile)> {

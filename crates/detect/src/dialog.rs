@@ -10,6 +10,7 @@ use crate::screen::{Screen, Snapshot, is_filled};
 
 /// Marks the option that Enter would choose.
 const POINTERS: [char; 5] = ['❯', '›', '●', '→', '▶'];
+const FREE_TEXT: [&str; 4] = ["Type ", "Other (type", "Enter a custom", "Tell Claude"];
 /// Lines above the options that can belong to a dialog.
 const MAX_BODY_LINES: usize = 40;
 
@@ -142,6 +143,11 @@ impl Dialog {
             .iter()
             .position(|label| *label == name)
             .or_else(|| starting.next().filter(|_| starting.next().is_none()))
+    }
+
+    /// The option that takes an answer in the user's own words.
+    pub fn free_text_option(&self) -> Option<usize> {
+        self.options.iter().rposition(|label| FREE_TEXT.iter().any(|start| label.starts_with(start)))
     }
 
     /// `None` when the screen doesn't show where the pointer is.

@@ -29,7 +29,7 @@ pub use process::Process;
 pub use screen::{Cursor, Look, PlainText, Screen};
 pub use tracker::{Attention, Decider, Reason, Tracker};
 pub use transcript::Reply;
-pub use typing::Typing;
+pub use typing::{Stroke, Typing};
 
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use toml::Spanned;
 
@@ -13,9 +12,6 @@ use crate::input_box::InputShape;
 use crate::rules::Index;
 use crate::source::{Rule, Source};
 use crate::transcript::TranscriptShape;
-
-/// Between a paste and its Enter, when the input box can't be watched for the paste to show.
-const BLIND_ENTER_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -86,10 +82,9 @@ impl Manifest {
         deciding.is_some_and(|layer| layer.input.is_some())
     }
 
-    /// How long to leave between a paste and the Enter that submits it.
-    pub fn enter_delay(&self) -> Duration {
-        self.input()
-            .map_or(BLIND_ENTER_DELAY, |input| Duration::from_millis(input.enter_delay_ms.into()))
+    /// Whether this is one of the coding agents that muster knows, and not a program that a user added.
+    pub fn is_bundled_agent(&self) -> bool {
+        crate::catalog::is_bundled(&self.id)
     }
 
     pub(crate) fn fallback(&self) -> State {

@@ -1,7 +1,7 @@
 //! The names by which a process may be an agent.
 
 const EXTENSIONS: [&str; 9] = [".exe", ".cmd", ".bat", ".ps1", ".js", ".mjs", ".cjs", ".py", ".sh"];
-const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "fish"];
+const SHELLS: [&str; 14] = ["sh", "bash", "dash", "zsh", "fish", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish", "xonsh", "pwsh"];
 
 /// One process of a pane's foreground group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,7 +29,7 @@ impl<'a> Process<'a> {
     /// Whether this is a shell that runs no script, such as one at its prompt.
     pub fn is_bare_shell(&self) -> bool {
         self.interpreter() == Some(Interpreter::Shell)
-            && self.argv.iter().skip(1).all(|word| word.starts_with('-'))
+            && self.script().is_none() && !self.argv.iter().skip(1).any(|word| is_inline_flag(word))
     }
 
     fn interpreter(&self) -> Option<Interpreter> {
@@ -49,15 +49,14 @@ impl<'a> Process<'a> {
         let interpreter = self.interpreter()?;
         let mut words = self.argv.iter().skip(1).map(String::as_str);
         while let Some(word) = words.next() {
-            let short_flags = word.strip_prefix('-').filter(|flags| !flags.starts_with('-'));
             match (interpreter, word) {
                 (JavaScript, "-e" | "-p" | "--eval" | "--print") => return None,
-                (Shell | Python, _) if short_flags.is_some_and(|flags| flags.ends_with('c')) => {
+                (Shell | Python, _) if is_inline_flag(word) => {
                     return None;
                 }
                 (JavaScript, "-r" | "--require" | "--import" | "--loader")
                 | (Python, "-W" | "-X")
-                | (Shell, "-o") => drop(words.next()),
+                | (Shell, "-o" | "--rcfile" | "--init-file") => drop(words.next()),
                 (JavaScript, "run") => {}
                 _ if word.starts_with('-') => {}
                 _ => return Some(word),
@@ -65,6 +64,11 @@ impl<'a> Process<'a> {
         }
         None
     }
+}
+
+/// `-c`, alone or last in a cluster of flags.
+fn is_inline_flag(word: &str) -> bool {
+    word.strip_prefix('-').is_some_and(|flags| !flags.starts_with('-') && flags.ends_with('c'))
 }
 
 fn base_name(path: &str) -> &str {

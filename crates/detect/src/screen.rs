@@ -1,5 +1,7 @@
 //! What detection needs to know about a terminal.
 
+use muster_term::{Attributes, Color, Terminal};
+
 /// A pane's live screen, whatever the user has scrolled to.
 pub trait Screen {
     /// Appends the rows, each right-trimmed and ended by `\n`, without the trailing blank ones.
@@ -42,8 +44,40 @@ pub struct Look {
     pub dim: bool,
     /// The foreground is not the terminal's default.
     pub coloured: bool,
-    /// Equal for equal backgrounds.
-    pub background: u32,
+    pub background: Color,
+}
+
+impl Screen for Terminal {
+    fn write_text(&self, out: &mut String) {
+        self.write_screen_text(out);
+        out.truncate(out.trim_end_matches('\n').len());
+        if !out.is_empty() {
+            out.push('\n');
+        }
+    }
+
+    fn title(&self) -> &str {
+        self.title()
+    }
+
+    fn progress(&self) -> &str {
+        self.last_osc_9()
+    }
+
+    fn cursor(&self) -> Cursor {
+        let cursor = self.cursor();
+        if cursor.visible { Cursor::At { row: cursor.row.into(), column: cursor.col.into() } } else { Cursor::Hidden }
+    }
+
+    fn look(&self, row: usize, offset: usize) -> Option<Look> {
+        let line = self.line(self.screen_top() + row as u64)?;
+        let mut end = 0;
+        let pen = line.spans().find(|span| {
+            end += span.text.len();
+            end > offset
+        })?.pen;
+        Some(Look { dim: pen.attributes.contains(Attributes::DIM), coloured: pen.fg != Color::default(), background: pen.bg })
+    }
 }
 
 /// A screen saved as text, with no title, cursor or styles.

@@ -21,6 +21,8 @@ const SETTLE_CLEAR: Duration = Duration::from_millis(120);
 const SETTLE_INFERRED: Duration = Duration::from_millis(300);
 /// A screen that no rule knows is most often one that is being redrawn.
 const SETTLE_UNKNOWN: Duration = Duration::from_millis(1000);
+/// Between a paste and its Enter, when the input box can't be watched for the paste to show.
+const BLIND_ENTER_DELAY: Duration = Duration::from_millis(300);
 const MAX_ATTENTION_CHARS: usize = 240;
 
 /// Why an agent needs a person.
@@ -102,6 +104,7 @@ pub struct Tracker {
     in_turn: bool,
     turns_begun: u64,
     turns_ended: u64,
+    times_blocked: u64,
     prompt: Option<String>,
 }
 
@@ -124,6 +127,7 @@ impl Tracker {
             in_turn: false,
             turns_begun: 0,
             turns_ended: 0,
+ times_blocked: 0,
             prompt: None,
         }
     }
@@ -143,6 +147,15 @@ impl Tracker {
         self.state
     }
 
+    /// The state that the evidence points to, whether or not it has settled.
+    pub fn latest_state(&self) -> State {
+        self.pending.map_or(self.state, |(state, _)| state)
+    }
+
+    pub fn decider(&self) -> Decider {
+        self.decider
+    }
+
     pub fn since(&self) -> Instant {
         self.since
     }
@@ -152,8 +165,28 @@ impl Tracker {
         self.attention.as_ref()
     }
 
+    /// Replaces the word on how the last turn ended.
+    pub fn set_ending(&mut self, ending: Option<Attention>) {
+        if self.state == State::Idle {
+            self.attention = ending;
+        }
+    }
+
+    /// Goes on from where another tracker of the same agent left off.
+    pub fn take_over(&mut self, state: State, ending: Option<Attention>) {
+        (self.state, self.attention, self.started) = (state, ending, true);
+        if state == State::Working {
+            self.begin_turn();
+        }
+    }
+
+    /// The dialog on screen. One that has just gone is not given, though the state lingers.
     pub fn dialog(&self) -> Option<&Dialog> {
-        self.dialog.as_ref()
+        self.dialog.as_ref().filter(|_| self.pending.is_none())
+    }
+
+    pub fn times_blocked(&self) -> u64 {
+        self.times_blocked
     }
 
     pub fn turns_begun(&self) -> u64 {
@@ -267,6 +300,7 @@ impl Tracker {
             self.since = now;
             self.attention = None;
             self.dialog = None;
+ self.times_blocked += u64::from(state == State::Blocked);
         }
         match state {
             State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
@@ -339,13 +373,10 @@ impl Tracker {
             let text = message.or(reply.error.clone()).unwrap_or_else(|| reply.last_words());
             return Attention::new(Reason::Error, &text);
         }
-        let reason = if reply.is_question() { Reason::Question } else { Reason::Finished };
-        Attention::new(
-            reason,
-            &message
-                .filter(|_| self.decider == Decider::Hook)
-                .unwrap_or_else(|| reply.last_words()),
-        )
+        match message.filter(|_| self.decider == Decider::Hook) {
+            Some(text) => Reply { text, ..Reply::default() }.ending(),
+            None => reply.ending(),
+        }
     }
 
     /// The last reply as of the last `observe`. `history` is the text that scrolled off above.
@@ -369,15 +400,31 @@ impl Tracker {
         ))
     }
 
-    /// `None` for an agent that has no manifest.
-    pub fn explain(&self, screen: &dyn Screen, now: Instant) -> Option<Explanation> {
-        let mut explanation = Explanation::of(self.manifest.as_deref()?, screen);
+    pub fn shows_input_box(&self) -> bool {
+        self.input_box.is_some()
+    }
+
+    /// Whether this text stood on the screen at the last `observe`, however it wrapped.
+    pub fn shows(&self, text: &str) -> bool {
+        let squeezed = |text: &str| text.replace(char::is_whitespace, "");
+        squeezed(self.snapshot.span(0, usize::MAX)).contains(&squeezed(text))
+    }
+
+    /// How long to leave between a paste and the Enter that submits it.
+    pub fn enter_delay(&self) -> Duration {
+        let shape = self.manifest.as_deref().and_then(Manifest::input).filter(|_| self.shows_input_box());
+        shape.map_or(BLIND_ENTER_DELAY, |shape| Duration::from_millis(shape.enter_delay_ms.into()))
+    }
+
+    /// What the manifest's rules make of the screen, and what overruled them.
+    pub fn explain(&self, manifest: &Manifest, screen: &dyn Screen, now: Instant) -> Explanation {
+        let mut explanation = Explanation::of(manifest, screen);
         if matches!(self.decider, Decider::Hook | Decider::Report) {
             explanation.state = self.state;
             explanation.decided_by = Some(self.decider.as_str());
         }
         explanation.evidence_age_ms = now.duration_since(self.since).as_millis().try_into().ok();
-        Some(explanation)
+        explanation
     }
 }
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::dialog::one_line;
 use crate::pattern::{Pattern, matches};
 use crate::screen::is_filled;
+use crate::tracker::{Attention, Reason};
 
 /// Characters from the end of a prompt that must be found to say where its echo ends.
 const ECHO_CHARS: usize = 60;
@@ -46,7 +47,12 @@ impl Reply {
         one_line(&paragraph[start.unwrap_or(0)..])
     }
 
-    pub fn is_question(&self) -> bool {
+    /// How a turn that ends in this reply, and not in an error, is shown.
+    pub fn ending(&self) -> Attention {
+        Attention::new(if self.is_question() { Reason::Question } else { Reason::Finished }, &self.last_words())
+    }
+
+    fn is_question(&self) -> bool {
         self.text.trim_end_matches(['*', '_', ')', '"']).ends_with(['?', '？'])
     }
 }

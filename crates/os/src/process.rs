@@ -249,3 +249,8 @@ pub fn variable(pid: u32, names: &[&str]) -> Option<String> {
     };
     names.iter().copied().find_map(value).map(str::to_owned)
 }
+
+/// The program that a process runs, with links followed.
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    system::executable(pid)
+}

@@ -1,5 +1,6 @@
 //! The event loop that owns the terminals. All of its state is one [`Server`] on one thread.
 
+mod agents;
 mod api;
 mod branches;
 mod clients;

@@ -42,6 +42,7 @@ pub struct Server {
     pub metadata: Metadata,
     pub plugins: Plugins,
     pub passing: Passing,
+    pub agents: crate::agents::Agents,
     pub survival: Survival,
     pub stop: Rc<Notify>,
 }
@@ -66,6 +67,7 @@ impl Server {
 metadata: Metadata::default(),
 plugins: Plugins::default(),
 passing: Passing::default(),
+                agents: Default::default(),
                 survival: Survival::default(),
                 stop: Rc::default(),
             })

@@ -89,6 +89,16 @@ fn argument_area(pid: u32) -> Option<Vec<u8>> {
     }
 }
 
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    let mut path = [0u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the kernel writes at most the given length.
+    let length = unsafe {
+        libc::proc_pidpath(pid.try_into().ok()?, path.as_mut_ptr().cast(), path.len() as u32)
+    };
+    let length = usize::try_from(length).ok().filter(|&length| length > 0)?;
+    Some(OsStr::from_bytes(&path[..length]).into())
+}
+
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     // SAFETY: this flavour fills a `proc_vnodepathinfo`.
     let info: libc::proc_vnodepathinfo = unsafe { pid_info(pid, libc::PROC_PIDVNODEPATHINFO) }?;

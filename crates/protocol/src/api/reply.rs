@@ -91,7 +91,7 @@ variants! {
             queued?: bool,
         },
         AgentAnswered { agent: AgentInfo },
-        AgentLast { pane_id: String, text: String, source: ReplySource },
+        AgentLast { pane_id: String, text: String, source: ReplySource, truncated?: bool },
         AgentExplain { explain: Value },
         AgentView { active: bool, source?: Option<String>, label?: Option<String> },
 

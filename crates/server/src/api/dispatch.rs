@@ -1,11 +1,11 @@
 //! The table from methods to their handlers. Scripts, keys and clicks all come through here.
 
-use muster_protocol::api::{ApiError, Method};
+use muster_protocol::api::{ApiError, Method, Reply};
 
 use super::{
     Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
 };
-use crate::{Handle, Server, commands, metadata, plugins, survival, worktrees};
+use crate::{Handle, Server, agents, commands, metadata, plugins, survival, worktrees};
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
@@ -18,6 +18,10 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::WorktreeOpen(request) => worktrees::open(handle, request).await,
         Method::WorktreeRemove(request) => worktrees::remove(handle, request).await,
         Method::PluginLink(_) | Method::PluginUnlink(_) | Method::PluginEnable(_) | Method::PluginDisable(_) => plugins::change(handle, method).await,
+        Method::AgentWait(request) => agents::wait(handle, request).await,
+        Method::AgentStart(request) => agents::start(handle, request).await,
+        Method::AgentPrompt(request) => agents::prompt(handle, request).await,
+        Method::AgentAnswer(request) => agents::answer(handle, request).await,
         method => handle.with(|server| answer(server, caller, method)),
     }
 }
@@ -90,6 +94,20 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::PluginPaneOpen(request) => plugins::open_pane(server, request),
         Method::PluginPaneFocus(request) => plugins::focus_pane(server, request),
         Method::PluginPaneClose(request) => plugins::close_pane(server, request),
+        Method::AgentList(_) => Ok(Reply::AgentList { agents: agents::list(server) }),
+        Method::AgentGet(request) => agents::get(server, request),
+        Method::AgentRead(request) => agents::read(server, request),
+        Method::AgentLast(request) => agents::last(server, request),
+        Method::AgentSendKeys(request) => agents::send_keys(server, request),
+        Method::AgentRename(request) => agents::rename(server, request),
+        Method::AgentFocus(request) => agents::focus(server, request),
+        Method::AgentExplain(request) => agents::explain(server, request),
+        Method::PaneReportAgent(report) => agents::report_state(server, report, caller.pid),
+        Method::PaneReportAgentSession(report) => agents::report_session(server, report, caller.pid),
+        Method::PaneReleaseAgent(request) => agents::release(server, request),
+        Method::PaneClearAgentAuthority(request) => agents::clear_authority(server, request),
+        Method::ServerAgentManifests(_) => agents::manifest_status(server),
+        Method::ServerReloadAgentManifests(_) => agents::reload_manifests(server),
 
         method => Err(method.refusal().unwrap_or_else(|| {
             ApiError::new("not_implemented", format!("{} is not offered here", method.name()))

@@ -1,0 +1,3 @@
+//! Detection from the outside: recordings of real agents, and manifests as users write them.
+
+mod recordings;

@@ -1,0 +1,79 @@
+//! The user's manifests, kept current.
+
+use muster_detect::{Origin, USER_FOLDER};
+use muster_os::folder::read_toml_files;
+use muster_protocol::api::{ApiError, ManifestInfo, Reply};
+use muster_protocol::wire::{Alert, AlertKind};
+
+use super::{presence, status};
+use crate::Server;
+use crate::files::FolderChanges;
+
+pub fn follow_manifests(server: &mut Server) {
+    // Restored panes are looked at before the task first runs.
+    load(server);
+    server.spawn(|handle| async move {
+        let changes = FolderChanges::default();
+        loop {
+            handle.with(|server| {
+                let folder = server.paths.config_dir.join(USER_FOLDER);
+                server.files.add(&changes, &folder);
+                for file in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|file| file.is_symlink()) {
+                    server.files.add_file(&changes, &file);
+                }
+                load(server);
+            });
+            changes.next().await;
+        }
+    });
+}
+
+/// Rereads the files, and applies them to every pane if any of them changed.
+fn load(server: &mut Server) {
+    let known = server.agents.catalog.problems().to_vec();
+    if !server.agents.catalog.set_files(read_toml_files(&server.paths.config_dir.join(USER_FOLDER))) {
+        return;
+    }
+    for problem in server.agents.catalog.problems().to_vec().into_iter().filter(|problem| !known.contains(problem)) {
+        log::warn!("{problem}");
+        let name = problem.file.file_name().unwrap_or_default().into();
+        let body = muster_detect::Problem { file: name, ..problem }.to_string().replace(char::is_control, " ");
+        server.alert(Alert { kind: AlertKind::Failure, pane: None, title: "An agent manifest was not loaded".to_owned(), body });
+    }
+    for pane in server.panes.keys().copied().collect::<Vec<_>>() {
+        let detected = server.agents.of(pane).filter(|agent| agent.process.is_some());
+        let manifest = detected.map(|agent| server.agents.catalog.get(&agent.kind));
+        match (server.agents.of_mut(pane), manifest) {
+            (Some(agent), Some(None)) if agent.tracker.manifest().is_some() => presence::remove(server, pane),
+            (Some(agent), Some(manifest)) => agent.tracker.set_manifest(manifest),
+            _ => {}
+        }
+        presence::look(server, pane);
+        status::refresh(server, pane);
+    }
+}
+
+pub fn reload_manifests(server: &mut Server) -> Result<Reply, ApiError> {
+    load(server);
+    Ok(Reply::AgentManifestReload { manifests: records(server) })
+}
+
+pub fn manifest_status(server: &Server) -> Result<Reply, ApiError> {
+    Ok(Reply::AgentManifestStatus { manifests: records(server) })
+}
+
+/// Every agent, and every refused file that defines none.
+fn records(server: &Server) -> Vec<ManifestInfo> {
+    let catalog = &server.agents.catalog;
+    let record = |agent: &str, origin: &Origin, version: Option<&str>| ManifestInfo {
+        agent: agent.to_owned(),
+        source: origin.to_string(),
+        source_kind: if *origin == Origin::Bundled { "bundled" } else { "local override" }.to_owned(),
+        local_override_shadowing_remote: false,
+        active_version: version.map(str::to_owned),
+        warning: catalog.warning(agent),
+    };
+    let loaded = catalog.ids().filter_map(|id| catalog.get(id)).map(|manifest| record(manifest.id(), manifest.origin(), manifest.version()));
+    let refused = catalog.problems().iter().filter(|problem| catalog.resolve(&problem.agent).is_none());
+    loaded.chain(refused.map(|problem| record(&problem.agent, &Origin::File(problem.file.clone()), None))).collect()
+}

@@ -1,0 +1,194 @@
+//! The agents in the panes: recognising them, following their state, and driving them safely.
+//!
+//! Nothing here polls. Output and input lead to a look at the screen or at the foreground
+//! processes, and the kernel says when an agent's process ends.
+
+mod answer;
+mod manifests;
+mod methods;
+mod presence;
+mod prompt;
+mod reports;
+mod saved;
+mod start;
+mod status;
+mod wait;
+
+use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
+use std::time::Instant;
+
+use muster_detect::{Catalog, Tracker, Typing};
+use muster_protocol::api::{AgentSession, ApiError};
+use muster_session::{Status, TerminalId};
+use tokio::sync::Mutex;
+use tokio::task::AbortHandle;
+
+pub use self::answer::answer;
+pub use self::manifests::{follow_manifests, manifest_status, reload_manifests};
+pub use self::methods::{explain, focus, get, last, list, read, rename, send_keys};
+pub use self::presence::{is_own_process, pane_exited, pane_opened};
+pub use self::prompt::{prompt, queue_prompt};
+pub use self::reports::{HookNote, clear_authority, note_hook, release, report_session, report_state};
+pub use self::saved::{Saved, restore, resume_command, save};
+pub use self::start::start;
+pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
+pub use self::wait::wait;
+use crate::Server;
+
+#[derive(Default)]
+pub struct Agents {
+    catalog: Catalog,
+    panes: HashMap<TerminalId, Watch>,
+    /// Counts every agent's changes of status.
+    changes: u64,
+    runs: u64,
+}
+
+/// What is kept for each pane, whether or not it has an agent now.
+#[derive(Default)]
+struct Watch {
+    agent: Option<Agent>,
+    looks: presence::Looks,
+    /// The title and progress that the last agent left behind, which say nothing of the next.
+    leftovers: status::Leftovers,
+    conversation: Option<AgentSession>,
+    /// The last `seq` of each source of reports.
+    sequences: HashMap<String, u64>,
+    /// What the next agent of the saved kind inherits.
+    awaited: Option<Saved>,
+}
+
+/// One stay of one agent in a pane.
+struct Agent {
+    run: Run,
+    kind: String,
+    name: Option<String>,
+    tracker: Tracker,
+    /// `None` for an agent that was only reported, or is still being launched.
+    process: Option<presence::Running>,
+    reporter: Option<reports::Reporter>,
+    /// `agent.start` typed its command, and it has not been ready since.
+    launching: bool,
+    /// It has stopped starting up, so a prompt won't be lost.
+    ready: bool,
+    unseen: bool,
+    /// The tracker's counts of turns begun and ended, as far as they were announced.
+    announced: (u64, u64),
+    /// For each status, the `state_change_seq` at which it was last entered.
+    entered: HashMap<Status, u64>,
+    scans: status::Scans,
+    typing: Typing,
+    /// When someone last pressed a key that may be meant to end the agent.
+    asked_to_quit: Option<Instant>,
+    /// The last turn's reply, as a hook gave it.
+    hook_reply: Option<String>,
+    /// Held by whoever is typing a prompt or an answer.
+    keyboard: Rc<Mutex<()>>,
+    /// Held by the queued prompt whose turn it is.
+    queue_head: Rc<Mutex<()>>,
+    queued: VecDeque<Rc<str>>,
+}
+
+/// Names one stay of an agent, so that a wait never follows the pane's next one by mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Run {
+    pane: TerminalId,
+    number: u64,
+}
+
+/// A task that ends when this is dropped.
+struct Task(AbortHandle);
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Agents {
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    fn of(&self, pane: TerminalId) -> Option<&Agent> {
+        self.panes.get(&pane)?.agent.as_ref()
+    }
+
+    fn of_mut(&mut self, pane: TerminalId) -> Option<&mut Agent> {
+        self.panes.get_mut(&pane)?.agent.as_mut()
+    }
+
+    fn running(&mut self, run: Run) -> Result<&mut Agent, ApiError> {
+        self.of_mut(run.pane).filter(|agent| agent.run == run).ok_or_else(not_running)
+    }
+
+    fn named(&self, name: &str) -> Option<Run> {
+        let mut all = self.panes.values().filter_map(|watch| watch.agent.as_ref());
+        all.find(|agent| agent.name.as_deref() == Some(name)).map(|agent| agent.run)
+    }
+
+    /// Puts a new agent in a pane that has none.
+    fn admit(&mut self, pane: TerminalId, kind: &str) -> &mut Agent {
+        self.runs += 1;
+        let agent = Agent {
+            run: Run { pane, number: self.runs },
+            kind: kind.to_owned(),
+            name: None,
+            tracker: Tracker::new(None, Instant::now()),
+            process: None,
+            reporter: None,
+            launching: false,
+            ready: false,
+            unseen: false,
+            announced: (0, 0),
+            entered: HashMap::new(),
+            scans: status::Scans::default(),
+            typing: Typing::default(),
+            asked_to_quit: None,
+            hook_reply: None,
+            keyboard: Rc::default(),
+            queue_head: Rc::default(),
+            queued: VecDeque::new(),
+        };
+        self.panes.entry(pane).or_default().agent.insert(agent)
+    }
+}
+
+fn not_running() -> ApiError {
+    ApiError::new("agent_not_running", "the agent has ended")
+}
+
+/// The pane of the agent with this name or pane id. A crashed agent is found too.
+fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
+    if let Some(run) = server.agents.named(target) {
+        return Ok(run.pane);
+    }
+    let by_id = server.session().find_pane(target);
+    // An agent that has printed nothing yet may have gone unnoticed.
+    by_id.inspect(|&pane| presence::look(server, pane));
+    let shown = |pane: &TerminalId| server.panes.get(pane)?.facts.agent.as_ref();
+    let crashed = || server.session().panes().find(|pane| shown(pane).is_some_and(|agent| agent.name.as_deref() == Some(target)));
+    by_id.filter(|pane| shown(pane).is_some()).or_else(crashed).ok_or_else(|| {
+        ApiError::new("agent_not_found", format!("no agent is named {target:?} or runs in a pane of that id; see `muster agent list`"))
+    })
+}
+
+fn find_running(server: &mut Server, target: &str) -> Result<Run, ApiError> {
+    let pane = find(server, target)?;
+    server.agents.of(pane).map(|agent| agent.run).ok_or_else(not_running)
+}
+
+/// The conversation that the pane's agent could be resumed with.
+pub fn conversation(server: &Server, pane: TerminalId) -> Option<&AgentSession> {
+    server.agents.panes.get(&pane)?.conversation.as_ref()
+}
+
+/// The source whose reports set the pane's state.
+pub fn reporter(server: &Server, pane: TerminalId) -> Option<&str> {
+    Some(&server.agents.of(pane)?.reporter.as_ref()?.source)
+}
+
+pub fn pane_closed(server: &mut Server, pane: TerminalId) {
+    server.agents.panes.remove(&pane);
+}
