@@ -28,7 +28,7 @@ const SHARED_RULES: &str = include_str!("../manifests/shared.toml");
 pub const USER_FOLDER: &str = "agent-detection";
 
 pub(crate) fn is_bundled(id: &str) -> bool {
- BUNDLED.iter().any(|&(bundled, _)| bundled == id)
+    BUNDLED.iter().any(|&(bundled, _)| bundled == id)
 }
 
 /// A user's file that was refused.
@@ -95,14 +95,24 @@ impl Catalog {
         let entry = |&(id, text): &(&str, _)| {
             (id.to_owned(), Entry { bundled: Some(text), ..Entry::default() })
         };
-        Self { agents: BUNDLED.iter().map(entry).collect(), problems: Vec::new(), files: Vec::new() }
+        Self {
+            agents: BUNDLED.iter().map(entry).collect(),
+            problems: Vec::new(),
+            files: Vec::new(),
+        }
     }
 
     /// Replaces the user's files with these. A faulty one keeps what it last defined.
     ///
     /// Returns whether they differ from those given before.
-    pub fn set_files(&mut self, files: impl IntoIterator<Item = (PathBuf, io::Result<String>)>) -> bool {
-        let files: Vec<_> = files.into_iter().map(|(path, text)| (path, text.map_err(|error| error.to_string()))).collect();
+    pub fn set_files(
+        &mut self,
+        files: impl IntoIterator<Item = (PathBuf, io::Result<String>)>,
+    ) -> bool {
+        let files: Vec<_> = files
+            .into_iter()
+            .map(|(path, text)| (path, text.map_err(|error| error.to_string())))
+            .collect();
         if files == self.files {
             return false;
         }
@@ -145,8 +155,8 @@ impl Catalog {
         for (id, file) in accepted {
             self.agents.entry(id).or_default().user = Some(file);
         }
- self.files = files;
- true
+        self.files = files;
+        true
     }
 
     fn defined_by(&self, path: &Path) -> Option<(&str, &UserFile)> {

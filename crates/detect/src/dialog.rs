@@ -147,7 +147,9 @@ impl Dialog {
 
     /// The option that takes an answer in the user's own words.
     pub fn free_text_option(&self) -> Option<usize> {
-        self.options.iter().rposition(|label| FREE_TEXT.iter().any(|start| label.starts_with(start)))
+        self.options
+            .iter()
+            .rposition(|label| FREE_TEXT.iter().any(|start| label.starts_with(start)))
     }
 
     /// `None` when the screen doesn't show where the pointer is.

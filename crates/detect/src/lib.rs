@@ -26,6 +26,7 @@ pub use explain::{EvaluatedRule, Evidence, Explanation, MatchedRule};
 pub use input_box::Draft;
 pub use manifest::{Manifest, Origin};
 pub use process::Process;
+pub use report::Testimony;
 pub use screen::{Cursor, Look, PlainText, Screen};
 pub use tracker::{Attention, Decider, Reason, Tracker};
 pub use transcript::Reply;

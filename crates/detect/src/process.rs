@@ -1,7 +1,10 @@
 //! The names by which a process may be an agent.
 
 const EXTENSIONS: [&str; 9] = [".exe", ".cmd", ".bat", ".ps1", ".js", ".mjs", ".cjs", ".py", ".sh"];
-const SHELLS: [&str; 14] = ["sh", "bash", "dash", "zsh", "fish", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish", "xonsh", "pwsh"];
+const SHELLS: [&str; 14] = [
+    "sh", "bash", "dash", "zsh", "fish", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish",
+    "xonsh", "pwsh",
+];
 
 /// One process of a pane's foreground group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,7 +32,8 @@ impl<'a> Process<'a> {
     /// Whether this is a shell that runs no script, such as one at its prompt.
     pub fn is_bare_shell(&self) -> bool {
         self.interpreter() == Some(Interpreter::Shell)
-            && self.script().is_none() && !self.argv.iter().skip(1).any(|word| is_inline_flag(word))
+            && self.script().is_none()
+            && !self.argv.iter().skip(1).any(|word| is_inline_flag(word))
     }
 
     fn interpreter(&self) -> Option<Interpreter> {

@@ -1,15 +1,17 @@
-//! An agent's own word on its state: the OSC 7501 sequence.
+//! What is said of an agent's state: by the agent itself through OSC 7501, and by a hook.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use serde::{Deserialize, Serialize};
 
 use crate::State;
 use crate::tracker::Reason;
 
 /// Records with an id that one agent may keep open.
 const MAX_SIDE_RECORDS: usize = 16;
+const MAX_MESSAGE_BYTES: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub state: State,
     /// For an idle state, how the turn ended; `None` if it was interrupted or there was none.
@@ -17,16 +19,28 @@ pub(crate) struct Report {
     pub message: Option<String>,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Reports {
+impl Report {
+    pub fn new(state: State, reason: Option<Reason>, mut message: Option<String>) -> Self {
+        if let Some(text) = &mut message {
+            text.truncate(text.floor_char_boundary(MAX_MESSAGE_BYTES));
+        }
+        Self { state, reason, message }
+    }
+}
+
+/// The reports that still stand. Unlike the screen, they can't be read again, so they are saved.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Testimony {
+    pub(crate) hook: Option<Report>,
     main: Option<Report>,
     /// Start-up dialogs and the like. Background work has ids too, but needs nobody.
     blocked: Vec<(String, Report)>,
 }
 
-impl Reports {
+impl Testimony {
     /// Takes in what follows `7501;`. Returns the report if it is about the agent as a whole.
-    pub fn apply(&mut self, payload: &str) -> Option<&Report> {
+    pub(crate) fn apply(&mut self, payload: &str) -> Option<&Report> {
         let field =
             |name| payload.split(':').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
         let (state, reason) = match field("state")? {
@@ -44,7 +58,7 @@ impl Reports {
         let decode = |text: &str| STANDARD_NO_PAD.decode(text.trim_end_matches('=')).ok();
         let message =
             field("msg").and_then(decode).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let report = Report { state, reason, message };
+        let report = Report::new(state, reason, message);
         if let Some(id) = field("id") {
             self.blocked.retain(|(other, _)| other != id);
             if state == State::Blocked && self.blocked.len() < MAX_SIDE_RECORDS {
@@ -53,13 +67,13 @@ impl Reports {
             return None;
         }
         if state == State::Unknown {
-            *self = Self::default();
+            (self.main, self.blocked) = (None, Vec::new());
             return None;
         }
         Some(self.main.insert(report))
     }
 
-    pub fn current(&self) -> Option<&Report> {
+    pub(crate) fn own(&self) -> Option<&Report> {
         self.blocked.last().map(|(_, report)| report).or(self.main.as_ref())
     }
 }

@@ -66,17 +66,28 @@ impl Screen for Terminal {
 
     fn cursor(&self) -> Cursor {
         let cursor = self.cursor();
-        if cursor.visible { Cursor::At { row: cursor.row.into(), column: cursor.col.into() } } else { Cursor::Hidden }
+        if cursor.visible {
+            Cursor::At { row: cursor.row.into(), column: cursor.col.into() }
+        } else {
+            Cursor::Hidden
+        }
     }
 
     fn look(&self, row: usize, offset: usize) -> Option<Look> {
         let line = self.line(self.screen_top() + row as u64)?;
         let mut end = 0;
-        let pen = line.spans().find(|span| {
-            end += span.text.len();
-            end > offset
-        })?.pen;
-        Some(Look { dim: pen.attributes.contains(Attributes::DIM), coloured: pen.fg != Color::default(), background: pen.bg })
+        let pen = line
+            .spans()
+            .find(|span| {
+                end += span.text.len();
+                end > offset
+            })?
+            .pen;
+        Some(Look {
+            dim: pen.attributes.contains(Attributes::DIM),
+            coloured: pen.fg != Color::default(),
+            background: pen.bg,
+        })
     }
 }
 

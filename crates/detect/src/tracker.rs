@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::dialog::{Dialog, one_line};
 use crate::input_box::{Draft, InputBox};
 use crate::region::View;
-use crate::report::{Report, Reports};
+use crate::report::{Report, Testimony};
 use crate::rules::{Memory, Scan};
 use crate::screen::{Screen, Snapshot};
 use crate::source::Rule;
@@ -90,8 +90,7 @@ pub struct Tracker {
     snapshot: Snapshot,
     input_box: Option<InputBox>,
     memory: Memory,
-    reports: Reports,
-    hook: Option<Report>,
+    testimony: Testimony,
     state: State,
     decider: Decider,
     since: Instant,
@@ -115,8 +114,7 @@ impl Tracker {
             snapshot: Snapshot::default(),
             input_box: None,
             memory: Memory::default(),
-            reports: Reports::default(),
-            hook: None,
+            testimony: Testimony::default(),
             state: State::Unknown,
             decider: Decider::Fallback,
             since: now,
@@ -127,7 +125,7 @@ impl Tracker {
             in_turn: false,
             turns_begun: 0,
             turns_ended: 0,
- times_blocked: 0,
+            times_blocked: 0,
             prompt: None,
         }
     }
@@ -180,6 +178,18 @@ impl Tracker {
         }
     }
 
+    pub fn testimony(&self) -> &Testimony {
+        &self.testimony
+    }
+
+    pub fn set_testimony(&mut self, testimony: Testimony) {
+        self.testimony = testimony;
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.in_turn
+    }
+
     /// The dialog on screen. One that has just gone is not given, though the state lingers.
     pub fn dialog(&self) -> Option<&Dialog> {
         self.dialog.as_ref().filter(|_| self.pending.is_none())
@@ -210,7 +220,7 @@ impl Tracker {
 
     /// Takes in the payload of an OSC 7501 sequence. It counts from the next `observe`.
     pub fn report(&mut self, payload: &str) {
-        let Some(report) = self.reports.apply(payload) else { return };
+        let Some(report) = self.testimony.apply(payload) else { return };
         let ignored = is_ignored(self.manifest.as_deref(), report);
         // A short turn may be over before the screen is next read, or be reported only by its end.
         let ended = report.state == State::Idle && report.reason.is_some();
@@ -221,11 +231,11 @@ impl Tracker {
 
     /// Takes in the state that a hook or a script reports. It counts from the next `observe`.
     pub fn set_hook_state(&mut self, state: State, message: Option<String>) {
-        self.hook = Some(Report { state, reason: None, message });
+        self.testimony.hook = Some(Report::new(state, None, message));
     }
 
     pub fn clear_hook_state(&mut self) {
-        self.hook = None;
+        self.testimony.hook = None;
     }
 
     /// Notes what was submitted, which helps to find where the reply starts.
@@ -248,8 +258,8 @@ impl Tracker {
         let manifest = manifest.as_deref();
         let rule = manifest.and_then(|manifest| self.scan(manifest, screen));
         let by_screen = Decider::of_rule(rule);
-        let own_report = self.reports.current().filter(|report| !is_ignored(manifest, report));
-        let (decider, report) = match (&self.hook, own_report) {
+        let own_report = self.testimony.own().filter(|report| !is_ignored(manifest, report));
+        let (decider, report) = match (&self.testimony.hook, own_report) {
             _ if by_screen == Decider::Dialog => (by_screen, own_report),
             (Some(hook), _) => (Decider::Hook, Some(hook)),
             (None, Some(report)) => (Decider::Report, Some(report)),
@@ -300,7 +310,7 @@ impl Tracker {
             self.since = now;
             self.attention = None;
             self.dialog = None;
- self.times_blocked += u64::from(state == State::Blocked);
+            self.times_blocked += u64::from(state == State::Blocked);
         }
         match state {
             State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
@@ -412,7 +422,8 @@ impl Tracker {
 
     /// How long to leave between a paste and the Enter that submits it.
     pub fn enter_delay(&self) -> Duration {
-        let shape = self.manifest.as_deref().and_then(Manifest::input).filter(|_| self.shows_input_box());
+        let shape =
+            self.manifest.as_deref().and_then(Manifest::input).filter(|_| self.shows_input_box());
         shape.map_or(BLIND_ENTER_DELAY, |shape| Duration::from_millis(shape.enter_delay_ms.into()))
     }
 

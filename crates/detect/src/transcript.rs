@@ -49,7 +49,10 @@ impl Reply {
 
     /// How a turn that ends in this reply, and not in an error, is shown.
     pub fn ending(&self) -> Attention {
-        Attention::new(if self.is_question() { Reason::Question } else { Reason::Finished }, &self.last_words())
+        Attention::new(
+            if self.is_question() { Reason::Question } else { Reason::Finished },
+            &self.last_words(),
+        )
     }
 
     fn is_question(&self) -> bool {

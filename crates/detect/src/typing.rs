@@ -40,19 +40,31 @@ impl Stroke {
                     KeyCode::Enter if held.is_empty() && !shifted => Self::Enter,
                     KeyCode::Enter => Self::Text("\n".into()),
                     KeyCode::Backspace if held.is_empty() => Self::Backspace,
-                    KeyCode::Char(c @ 'a'..='z') if held == Modifiers::CTRL => Self::of_control((c as u8 & 0x1f).into()),
-                    KeyCode::Char(c) if held.is_empty() => Self::Text(key.text.clone().unwrap_or_else(|| key.shifted.filter(|_| shifted).unwrap_or(c).into())),
+                    KeyCode::Char(c @ 'a'..='z') if held == Modifiers::CTRL => {
+                        Self::of_control((c as u8 & 0x1f).into())
+                    }
+                    KeyCode::Char(c) if held.is_empty() => Self::Text(
+                        key.text
+                            .clone()
+                            .unwrap_or_else(|| key.shifted.filter(|_| shifted).unwrap_or(c).into()),
+                    ),
                     _ => Self::Other,
                 }]
             }
             Input::Paste(text) => vec![Self::pasted(text)],
-            Input::Bytes(bytes) => Self::of_text(&String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_PROMPT_BYTES)])),
+            Input::Bytes(bytes) => {
+                Self::of_text(&String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_PROMPT_BYTES)]))
+            }
             _ => Vec::new(),
         }
     }
 
     fn pasted(text: &str) -> Self {
-        Self::Text(text[..text.floor_char_boundary(MAX_PROMPT_BYTES)].replace("\r\n", "\n").replace('\r', "\n"))
+        Self::Text(
+            text[..text.floor_char_boundary(MAX_PROMPT_BYTES)]
+                .replace("\r\n", "\n")
+                .replace('\r', "\n"),
+        )
     }
 
     fn of_control(c: char) -> Self {
@@ -73,12 +85,20 @@ impl Stroke {
             let (stroke, after) = if let Some(paste) = rest.strip_prefix(PASTE_START) {
                 let (text, after) = paste.split_once(PASTE_END).unwrap_or((paste, ""));
                 (Self::pasted(text), after)
-            } else if let Some(sequence) = rest.strip_prefix("\x1b[").or_else(|| rest.strip_prefix("\x1bO")) {
-                (Self::Other, sequence.split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, after)| after))
+            } else if let Some(sequence) =
+                rest.strip_prefix("\x1b[").or_else(|| rest.strip_prefix("\x1bO"))
+            {
+                (
+                    Self::Other,
+                    sequence
+                        .split_once(|c| ('@'..='~').contains(&c))
+                        .map_or("", |(_, after)| after),
+                )
             } else if first.is_control() {
                 (Self::of_control(first), &rest[first.len_utf8()..])
             } else {
-                let (text, after) = rest.split_at(rest.find(char::is_control).unwrap_or(rest.len()));
+                let (text, after) =
+                    rest.split_at(rest.find(char::is_control).unwrap_or(rest.len()));
                 (Self::Text(text.to_owned()), after)
             };
             strokes.push(stroke);
@@ -120,7 +140,8 @@ impl Typing {
 
     /// Whether Enter was pressed on a command to the agent itself, such as `/exit`.
     pub fn entered_command(&self) -> bool {
-        let text = self.entered.as_ref().map(|entered| entered.typed.as_ref().unwrap_or(&self.shown));
+        let text =
+            self.entered.as_ref().map(|entered| entered.typed.as_ref().unwrap_or(&self.shown));
         text.is_some_and(|text| text.starts_with('/') || matches!(text.trim(), "exit" | "quit"))
     }
 
@@ -128,7 +149,9 @@ impl Typing {
         match stroke {
             Stroke::Text(text) if self.typed.len() < MAX_PROMPT_BYTES => self.typed.push_str(text),
             Stroke::Text(_) | Stroke::Suspend => {}
-            Stroke::Backspace => self.edited |= self.typed.pop().is_none() && !self.shown.is_empty(),
+            Stroke::Backspace => {
+                self.edited |= self.typed.pop().is_none() && !self.shown.is_empty()
+            }
             Stroke::Enter => {
                 let typed = self.has_plain_text().then(|| self.typed.clone());
                 let again = self.entered.take().filter(|_| !self.shown.is_empty());
@@ -164,7 +187,8 @@ impl Typing {
             Some(Draft::Suggestion(_)) if self.typed.is_empty() && self.shown.is_empty() => None,
             Some(Draft::Text(text) | Draft::Suggestion(text)) => {
                 // Text that came with no keys, as when an interrupted prompt is put back.
-                self.edited |= self.shown.is_empty() && self.typed.is_empty() && self.entered.is_none();
+                self.edited |=
+                    self.shown.is_empty() && self.typed.is_empty() && self.entered.is_none();
                 self.shown = text;
                 None
             }

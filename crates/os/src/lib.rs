@@ -7,8 +7,8 @@
 
 pub mod env;
 pub mod file;
-pub mod git;
 pub mod folder;
+pub mod git;
 pub mod paths;
 pub mod poll;
 pub mod process;

@@ -93,7 +93,9 @@ pub async fn within<T>(
 }
 
 /// Does work that blocks on a thread of its own.
-pub async fn off_loop<T: Send + 'static>(work: impl FnOnce() -> Result<T, ApiError> + Send + 'static) -> Result<T, ApiError> {
+pub async fn off_loop<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
     let finished = tokio::task::spawn_blocking(work).await;
     finished.unwrap_or_else(|error| Err(ApiError::new("internal_error", error)))
 }

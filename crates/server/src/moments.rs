@@ -6,14 +6,18 @@ use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
 use crate::commands::passing;
-use crate::{Server, metadata, plugins, survival, worktrees};
+use crate::{Server, agents, metadata, plugins, survival, worktrees};
 
-/// The settings are loaded, and no connection has been served.
+/// The settings are loaded, and the last server's panes are about to come back.
+pub fn starting(server: &mut Server) {
+    agents::follow_manifests(server);
+}
+
+/// The panes are back, and no connection has been served.
 pub fn started(server: &mut Server) {
     crate::settings::follow(server);
     plugins::start(server);
     metadata::started(server);
- agents::follow_manifests(server);
 }
 
 /// The server is about to end for good; its panes still run.
@@ -38,37 +42,38 @@ pub fn session_changed(server: &mut Server) {
 }
 
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {
-agents::pane_opened(server, pane);
     survival::pane_opened(server, pane);
+    agents::pane_opened(server, pane);
     metadata::pane_opened(server, pane);
 }
 
 /// After each read, outside a synchronized update. This is the hot path.
 pub fn pane_output(server: &mut Server, pane: TerminalId) {
-agents::pane_output(server, pane);
+    agents::pane_output(server, pane);
     survival::pane_output(server, pane);
 }
 
 /// The payload of an OSC 7501 report.
 pub fn pane_reported(server: &mut Server, pane: TerminalId, report: &str) {
-agents::pane_reported(server, pane, report);}
+    agents::pane_reported(server, pane, report);
+}
 
 /// Before input from a client or from `pane.send_*` is written.
 pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
-agents::pane_input(server, pane, input);
+    agents::pane_input(server, pane, input);
     survival::pane_input(server, pane, input);
     server.expect_new_directory(pane, input);
 }
 
 /// The pane's own process has ended. The pane is still there, and closes next.
 pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
-agents::pane_exited(server, pane, code);
+    agents::pane_exited(server, pane, code);
     survival::pane_exited(server, pane, code);
 }
 
 /// The terminal is gone from `Server::panes`.
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
-agents::pane_closed(server, pane);
+    agents::pane_closed(server, pane);
     survival::pane_closed(server, pane);
     metadata::pane_closed(server, pane);
     passing::pane_closed(server, pane);
@@ -87,12 +92,10 @@ pub fn turn_began(_server: &mut Server, _pane: TerminalId) {}
 
 pub fn turn_ended(_server: &mut Server, _pane: TerminalId) {}
 
-/// The pane's agent has told which conversation it could be resumed with.
-pub fn conversation_changed(_server: &mut Server, _pane: TerminalId) {}
-
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(server: &mut Server, tab: TabId) {
-agents::tab_seen(server, tab);}
+    agents::tab_seen(server, tab);
+}
 
 pub fn event(server: &mut Server, event: &Event) {
     server.survival.changed();
@@ -101,10 +104,11 @@ pub fn event(server: &mut Server, event: &Event) {
 
 /// Adds to a pane's record what its facts don't hold.
 pub fn describe_pane(server: &Server, pane: TerminalId, info: &mut PaneInfo) {
-info.agent_session = agents::conversation(server, pane).cloned();}
+    info.agent_session = agents::conversation(server, pane).cloned();
+}
 
 pub fn agent_list(server: &Server) -> Vec<AgentInfo> {
- agents::list(server)
+    agents::list(server)
 }
 
 /// Variables for a process that is about to start, which its caller's own may override.

@@ -38,6 +38,7 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
     let handle = Server::create(paths, keeper);
     let stop = handle.with(|server| {
         settings::reload(server);
+        moments::starting(server);
         if let Err(error) = survival::revive(server, panes, state, start, failed_starts) {
             // Returning would save this empty session over the state that the old binary needs.
             log::error!("cannot take over: {error}");

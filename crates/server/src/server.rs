@@ -11,14 +11,15 @@ use muster_protocol::wire::WorkspaceFacts;
 use muster_session::{Session, TerminalId, WorkspaceId};
 use tokio::sync::Notify;
 
+use crate::agents::Agents;
 use crate::branches::Branches;
 use crate::clients::Clients;
 use crate::commands::passing::Passing;
-use crate::metadata::Metadata;
-use crate::plugins::Plugins;
 use crate::events::EventLog;
 use crate::files::FileWatches;
+use crate::metadata::Metadata;
 use crate::panes::Pane;
+use crate::plugins::Plugins;
 use crate::survival::Survival;
 use crate::topology::Sizes;
 use crate::{Handle, moments};
@@ -42,7 +43,7 @@ pub struct Server {
     pub metadata: Metadata,
     pub plugins: Plugins,
     pub passing: Passing,
-    pub agents: crate::agents::Agents,
+    pub agents: Agents,
     pub survival: Survival,
     pub stop: Rc<Notify>,
 }
@@ -64,10 +65,10 @@ impl Server {
                 events: EventLog::default(),
                 files: FileWatches::default(),
                 branches: Branches::default(),
-metadata: Metadata::default(),
-plugins: Plugins::default(),
-passing: Passing::default(),
-                agents: Default::default(),
+                metadata: Metadata::default(),
+                plugins: Plugins::default(),
+                passing: Passing::default(),
+                agents: Agents::default(),
                 survival: Survival::default(),
                 stop: Rc::default(),
             })

@@ -46,7 +46,8 @@ impl Ports {
         worktrees.retain(|path, _| path.exists());
         let is_free = |first: &u16| {
             !worktrees.values().any(|taken| taken == first)
-                && (*first..first + BLOCK).all(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
+                && (*first..first + BLOCK)
+                    .all(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
         };
         let port = PORTS.step_by(BLOCK.into()).find(is_free);
         let port = port.ok_or_else(|| io::Error::other(format!("no free ports in {PORTS:?}")))?;

@@ -55,7 +55,11 @@ impl SetupCommand {
         Ok(Self::of(repository, checkout, &Settings::load(repository, checkout)?))
     }
 
-    pub(crate) fn of(repository: &Repository, checkout: &Path, settings: &Settings) -> Option<Self> {
+    pub(crate) fn of(
+        repository: &Repository,
+        checkout: &Path,
+        settings: &Settings,
+    ) -> Option<Self> {
         let text = settings.setup.clone().filter(|text| !text.trim().is_empty())?;
         let words = shlex::split(&text.replace([';', '&', '|', '(', ')'], " ")).unwrap_or_default();
         let is_tracked = |word: &String| {
@@ -63,7 +67,8 @@ impl SetupCommand {
             checkout.join(word).is_file() && muster_os::git::run(checkout, &args).is_ok()
         };
         let scripts = words.into_iter().filter(is_tracked);
-        let scripts = scripts.filter_map(|word| Some((word.clone(), fs::read(checkout.join(word)).ok()?)));
+        let scripts =
+            scripts.filter_map(|word| Some((word.clone(), fs::read(checkout.join(word)).ok()?)));
         let (scripts, trust_dir) = (scripts.collect(), repository.own_dir().join("trusted-setup"));
         Some(Self { text, scripts, trust_dir })
     }

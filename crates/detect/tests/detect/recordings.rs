@@ -23,7 +23,8 @@ struct Marker {
 
 fn casts(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut found: Vec<_> = entries.flat_map(|path| if path.is_dir() { casts(&path) } else { vec![path] }).collect();
+    let mut found: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { casts(&path) } else { vec![path] }).collect();
     found.retain(|path| path.extension().is_some_and(|extension| extension == "cast"));
     found.sort();
     found
@@ -63,8 +64,12 @@ fn replay(catalog: &Catalog, cast: &Path) -> Vec<Marker> {
 
 fn describe(tracker: &Tracker, terminal: &Terminal) -> String {
     let mut words = vec![format!("turn {}", tracker.turns_begun())];
-    words.extend(tracker.attention().map(|attention| format!("{:?} {:?}", attention.reason, attention.text)));
-    words.extend(tracker.dialog().map(|dialog| format!("{:?} at {:?}", dialog.options, dialog.selected)));
+    words.extend(
+        tracker.attention().map(|attention| format!("{:?} {:?}", attention.reason, attention.text)),
+    );
+    words.extend(
+        tracker.dialog().map(|dialog| format!("{:?} at {:?}", dialog.options, dialog.selected)),
+    );
     words.push(tracker.draft(terminal).map_or("no box".to_owned(), |draft| format!("{draft:?}")));
     words.join(" | ")
 }
@@ -76,7 +81,8 @@ fn own_folder() -> PathBuf {
 #[test]
 fn every_marker_is_read_as_its_true_state() {
     let catalog = Catalog::bundled();
-    let folders = [own_folder()].into_iter().chain(std::env::var_os("MUSTER_RECORDINGS").map(PathBuf::from));
+    let folders =
+        [own_folder()].into_iter().chain(std::env::var_os("MUSTER_RECORDINGS").map(PathBuf::from));
     let (mut total, mut misses) = (0, Vec::new());
     for cast in folders.flat_map(|folder| casts(&folder)) {
         println!("{}", cast.display());
@@ -88,5 +94,10 @@ fn every_marker_is_read_as_its_true_state() {
             }
         }
     }
-    assert!(total > 0 && misses.is_empty(), "{} of {total} wrong:\n{}", misses.len(), misses.join("\n"));
+    assert!(
+        total > 0 && misses.is_empty(),
+        "{} of {total} wrong:\n{}",
+        misses.len(),
+        misses.join("\n")
+    );
 }

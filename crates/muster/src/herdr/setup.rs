@@ -47,15 +47,20 @@ fn obtain_trust(setup: &SetupCommand, context: &Context) -> anyhow::Result<()> {
     if setup.is_trusted() {
         return Ok(());
     }
-    let scripts = setup.scripts.iter().map(|(name, bytes)| format!("--- {name}\n{}\n", String::from_utf8_lossy(bytes)));
-    let shown = visible(&format!("{}The set-up command is: {}", scripts.collect::<String>(), setup.text));
+    let scripts = setup
+        .scripts
+        .iter()
+        .map(|(name, bytes)| format!("--- {name}\n{}\n", String::from_utf8_lossy(bytes)));
+    let shown =
+        visible(&format!("{}The set-up command is: {}", scripts.collect::<String>(), setup.text));
     human::confirm(&format!("{shown}\nRun it in each new worktree of this repository?"), context)?;
     Ok(setup.trust()?)
 }
 
 /// An escape sequence could hide part of a command from its reviewer.
 fn visible(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+    text.replace("\r\n", "\n")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 
 fn run(setup: &SetupCommand, checkout: PathBuf, context: &Context) -> anyhow::Result<ExitCode> {
@@ -74,6 +79,7 @@ fn run(setup: &SetupCommand, checkout: PathBuf, context: &Context) -> anyhow::Re
         position: None,
     };
     // Without a server, the line above is all there is to say.
-    let _ = Api::new(context)?.with_timeout(NOTIFY_TIME_LIMIT).call(Method::NotificationShow(notice));
+    let _ =
+        Api::new(context)?.with_timeout(NOTIFY_TIME_LIMIT).call(Method::NotificationShow(notice));
     Ok(ExitCode::FAILURE)
 }

@@ -87,7 +87,9 @@ fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode>
             continue;
         }
         match serde_json::from_slice::<Request>(line) {
-            Ok(request) => print_json(&policy.decide(&request.text, request.active_plan.unwrap_or(default)))?,
+            Ok(request) => {
+                print_json(&policy.decide(&request.text, request.active_plan.unwrap_or(default)))?
+            }
             Err(error) => {
                 status = ExitCode::FAILURE;
                 let message = format!("request {}: {error}", index + 1);
@@ -99,9 +101,11 @@ fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode>
 }
 
 fn explain(decision: &Decision) -> String {
-    let mut lines = vec![format!("route      {}", decision.route), format!("plan       {}", decision.plan)];
+    let mut lines =
+        vec![format!("route      {}", decision.route), format!("plan       {}", decision.plan)];
     if !decision.playbooks.is_empty() {
-        let playbooks: Vec<&str> = decision.playbooks.iter().map(|playbook| playbook.word()).collect();
+        let playbooks: Vec<&str> =
+            decision.playbooks.iter().map(|playbook| playbook.word()).collect();
         lines.push(format!("playbooks  {}", playbooks.join(", ")));
     }
     lines.extend(decision.execution.map(|execution| format!("execution  {execution}")));

@@ -8,7 +8,7 @@ use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, find_running, methods, presence, prompt};
+use super::{Run, ending, find_running, methods, prompt};
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
@@ -29,23 +29,49 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
         let run = find_running(server, &request.target)?;
         prompt::catch_up(server, run.pane);
         let agent = server.agents.running(run)?;
-        Ok::<_, ApiError>((run, agent.tracker.state(), agent.question(), Rc::clone(&agent.keyboard)))
+        Ok::<_, ApiError>((
+            run,
+            agent.tracker.state(),
+            agent.question(),
+            Rc::clone(&agent.keyboard),
+        ))
     })?;
     let id = match (question, request.question, &request.text) {
-        _ if request.option.is_some() == request.text.is_some() => return Err(ApiError::new("invalid_params", "give either an option or a text")),
+        _ if request.option.is_some() == request.text.is_some() => {
+            return Err(ApiError::new("invalid_params", "give either an option or a text"));
+        }
         (_, Some(seen), _) => seen,
         (Some(shown), None, _) => shown.id,
         // A turn that ended in a question is answered with the next prompt.
         (None, None, Some(text)) if state == State::Idle => {
-            prompt::prompt(handle, AgentPrompt { target: request.target, text: text.clone(), ..AgentPrompt::default() }).await?;
-            return Ok(Reply::AgentAnswered { agent: handle.with(|server| methods::info(server, run.pane))? });
+            prompt::prompt(
+                handle,
+                AgentPrompt {
+                    target: request.target,
+                    text: text.clone(),
+                    ..AgentPrompt::default()
+                },
+            )
+            .await?;
+            return Ok(Reply::AgentAnswered {
+                agent: handle.with(|server| methods::info(server, run.pane))?,
+            });
         }
-        (None, None, _) => return Err(ApiError::new("agent_not_blocked", "nothing was sent: the agent shows no question")),
+        (None, None, _) => {
+            return Err(ApiError::new(
+                "agent_not_blocked",
+                "nothing was sent: the agent shows no question",
+            ));
+        }
     };
     let _keyboard = keyboard.lock().await;
     let asked = Asked { handle, run, id };
     let dialog = handle.with(|server| asked.dialog(server))?;
-    let name = request.option.map(|number| number.to_string()).or(request.text.clone()).unwrap_or_default();
+    let name = request
+        .option
+        .map(|number| number.to_string())
+        .or(request.text.clone())
+        .unwrap_or_default();
     match (dialog.find_option(&name), &request.text) {
         (Some(option), _) => {
             let keys = asked.point_at(option).await?;
@@ -62,29 +88,60 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
             asked.type_in(text).await?;
         }
         (None, _) => {
-            let options: Vec<_> = dialog.options.iter().zip(1..).map(|(label, number)| format!("{number}. {label}")).collect();
-            let offer = if options.is_empty() { "it takes a text".to_owned() } else { format!("it has {}", options.join("; ")) };
-            return Err(ApiError::new("invalid_agent_answer", format!("{name:?} is not one option of this question: {offer}")));
+            let options: Vec<_> = dialog
+                .options
+                .iter()
+                .zip(1..)
+                .map(|(label, number)| format!("{number}. {label}"))
+                .collect();
+            let offer = if options.is_empty() {
+                "it takes a text".to_owned()
+            } else {
+                format!("it has {}", options.join("; "))
+            };
+            return Err(ApiError::new(
+                "invalid_agent_answer",
+                format!("{name:?} is not one option of this question: {offer}"),
+            ));
         }
     }
     asked.until("take the answer", |dialog| dialog.is_none()).await?;
     // So that a wait which follows doesn't find the agent blocked by the dialog just answered.
-    let settled = |server: &mut Server| server.agents.of(run.pane).is_none_or(|agent| agent.tracker.state() != State::Blocked || agent.tracker.deadline().is_none()).then_some(());
+    let settled = |server: &mut Server| {
+        server
+            .agents
+            .of(run.pane)
+            .is_none_or(|agent| {
+                agent.tracker.state() != State::Blocked || agent.tracker.deadline().is_none()
+            })
+            .then_some(())
+    };
     let last_known = handle.with(|server| methods::info(server, run.pane));
     let _ = timeout(REACTING, handle.until(settled)).await;
-    Ok(Reply::AgentAnswered { agent: handle.with(|server| methods::info(server, run.pane)).or(last_known)? })
+    Ok(Reply::AgentAnswered {
+        agent: handle.with(|server| methods::info(server, run.pane)).or(last_known)?,
+    })
 }
 
 impl Asked<'_> {
     fn shown(&self, server: &mut Server) -> Option<Dialog> {
         let agent = server.agents.running(self.run).ok()?;
-        agent.tracker.dialog().filter(|_| agent.question().is_some_and(|question| question.id == self.id)).cloned()
+        agent
+            .tracker
+            .dialog()
+            .filter(|_| agent.question().is_some_and(|question| question.id == self.id))
+            .cloned()
     }
 
     fn dialog(&self, server: &mut Server) -> Result<Dialog, ApiError> {
         prompt::catch_up(server, self.run.pane);
         server.agents.running(self.run)?;
-        self.shown(server).ok_or_else(|| ApiError::new("agent_question_changed", "no answer was given: the agent no longer shows that question"))
+        self.shown(server).ok_or_else(|| {
+            ApiError::new(
+                "agent_question_changed",
+                "no answer was given: the agent no longer shows that question",
+            )
+        })
     }
 
     /// Writes only if the dialog is still the one on screen.
@@ -92,14 +149,22 @@ impl Asked<'_> {
         self.handle.with(|server| {
             self.dialog(server)?;
             methods::require_terminal(server, self.run.pane)?;
-            presence::may_quit(server, self.run.pane);
+            ending::may_quit(server, self.run.pane);
             server.write_input(self.run.pane, inputs)
         })
     }
 
-    async fn until(&self, what: &str, test: impl Fn(Option<Dialog>) -> bool) -> Result<(), ApiError> {
-        let passed = self.handle.until_output(self.run.pane, |server| test(self.shown(server)).then_some(()));
-        timeout(REACTING, passed).await.map_err(|_| ApiError::new("agent_answer_stalled", format!("the agent did not {what}")))
+    async fn until(
+        &self,
+        what: &str,
+        test: impl Fn(Option<Dialog>) -> bool,
+    ) -> Result<(), ApiError> {
+        let passed = self
+            .handle
+            .until_output(self.run.pane, |server| test(self.shown(server)).then_some(()));
+        timeout(REACTING, passed)
+            .await
+            .map_err(|_| ApiError::new("agent_answer_stalled", format!("the agent did not {what}")))
     }
 
     /// Moves the pointer, one step at a time, and returns the keys that then choose the option.
@@ -111,11 +176,17 @@ impl Asked<'_> {
                 Some(Step::Move(key)) => self.send(&key_inputs(&[key.to_owned()])?)?,
                 None => break,
             }
-            self.until("move its pointer", |now| now.is_some_and(|now| now.selected != dialog.selected)).await?;
+            self.until("move its pointer", |now| {
+                now.is_some_and(|now| now.selected != dialog.selected)
+            })
+            .await?;
             sleep(BETWEEN_KEYS).await;
             dialog = self.handle.with(|server| self.dialog(server))?;
         }
-        Err(ApiError::new("agent_answer_failed", "no answer was given: the screen doesn't show which option is selected; use `muster agent send-keys`"))
+        Err(ApiError::new(
+            "agent_answer_failed",
+            "no answer was given: the screen doesn't show which option is selected; use `muster agent send-keys`",
+        ))
     }
 
     async fn type_in(&self, text: &str) -> Result<(), ApiError> {
@@ -124,11 +195,25 @@ impl Asked<'_> {
         // The text is now part of the dialog, which changes its id but not its question.
         self.handle.with(|server| {
             prompt::catch_up(server, self.run.pane);
-            let asking = server.agents.running(self.run)?.question().filter(|question| question.id.rsplit('-').next() == self.id.rsplit('-').next());
-            asking.ok_or_else(|| ApiError::new("agent_question_changed", "Enter was not sent: the agent no longer shows that question"))?;
+            let asking =
+                server.agents.running(self.run)?.question().filter(|question| {
+                    question.id.rsplit('-').next() == self.id.rsplit('-').next()
+                });
+            asking.ok_or_else(|| {
+                ApiError::new(
+                    "agent_question_changed",
+                    "Enter was not sent: the agent no longer shows that question",
+                )
+            })?;
             server.write_input(self.run.pane, &[prompt::enter()])
         })?;
-        let moved_on = |server: &mut Server| server.agents.of(self.run.pane).is_none_or(|agent| agent.question().is_none()).then_some(());
+        let moved_on = |server: &mut Server| {
+            server
+                .agents
+                .of(self.run.pane)
+                .is_none_or(|agent| agent.question().is_none())
+                .then_some(())
+        };
         let _ = timeout(REACTING / 4, self.handle.until_output(self.run.pane, moved_on)).await;
         Ok(())
     }

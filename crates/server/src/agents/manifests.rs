@@ -18,7 +18,14 @@ pub fn follow_manifests(server: &mut Server) {
             handle.with(|server| {
                 let folder = server.paths.config_dir.join(USER_FOLDER);
                 server.files.add(&changes, &folder);
-                for file in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|file| file.is_symlink()) {
+                for file in folder
+                    .read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path())
+                    .filter(|file| file.is_symlink())
+                {
                     server.files.add_file(&changes, &file);
                 }
                 load(server);
@@ -31,20 +38,37 @@ pub fn follow_manifests(server: &mut Server) {
 /// Rereads the files, and applies them to every pane if any of them changed.
 fn load(server: &mut Server) {
     let known = server.agents.catalog.problems().to_vec();
-    if !server.agents.catalog.set_files(read_toml_files(&server.paths.config_dir.join(USER_FOLDER))) {
+    if !server.agents.catalog.set_files(read_toml_files(&server.paths.config_dir.join(USER_FOLDER)))
+    {
         return;
     }
-    for problem in server.agents.catalog.problems().to_vec().into_iter().filter(|problem| !known.contains(problem)) {
+    for problem in server
+        .agents
+        .catalog
+        .problems()
+        .to_vec()
+        .into_iter()
+        .filter(|problem| !known.contains(problem))
+    {
         log::warn!("{problem}");
         let name = problem.file.file_name().unwrap_or_default().into();
-        let body = muster_detect::Problem { file: name, ..problem }.to_string().replace(char::is_control, " ");
-        server.alert(Alert { kind: AlertKind::Failure, pane: None, title: "An agent manifest was not loaded".to_owned(), body });
+        let body = muster_detect::Problem { file: name, ..problem }
+            .to_string()
+            .replace(char::is_control, " ");
+        server.alert(Alert {
+            kind: AlertKind::Failure,
+            pane: None,
+            title: "An agent manifest was not loaded".to_owned(),
+            body,
+        });
     }
     for pane in server.panes.keys().copied().collect::<Vec<_>>() {
         let detected = server.agents.of(pane).filter(|agent| agent.process.is_some());
         let manifest = detected.map(|agent| server.agents.catalog.get(&agent.kind));
         match (server.agents.of_mut(pane), manifest) {
-            (Some(agent), Some(None)) if agent.tracker.manifest().is_some() => presence::remove(server, pane),
+            (Some(agent), Some(None)) if agent.tracker.manifest().is_some() => {
+                presence::remove(server, pane)
+            }
             (Some(agent), Some(manifest)) => agent.tracker.set_manifest(manifest),
             _ => {}
         }
@@ -68,12 +92,22 @@ fn records(server: &Server) -> Vec<ManifestInfo> {
     let record = |agent: &str, origin: &Origin, version: Option<&str>| ManifestInfo {
         agent: agent.to_owned(),
         source: origin.to_string(),
-        source_kind: if *origin == Origin::Bundled { "bundled" } else { "local override" }.to_owned(),
+        source_kind: if *origin == Origin::Bundled { "bundled" } else { "local override" }
+            .to_owned(),
         local_override_shadowing_remote: false,
         active_version: version.map(str::to_owned),
         warning: catalog.warning(agent),
     };
-    let loaded = catalog.ids().filter_map(|id| catalog.get(id)).map(|manifest| record(manifest.id(), manifest.origin(), manifest.version()));
-    let refused = catalog.problems().iter().filter(|problem| catalog.resolve(&problem.agent).is_none());
-    loaded.chain(refused.map(|problem| record(&problem.agent, &Origin::File(problem.file.clone()), None))).collect()
+    let loaded = catalog
+        .ids()
+        .filter_map(|id| catalog.get(id))
+        .map(|manifest| record(manifest.id(), manifest.origin(), manifest.version()));
+    let refused =
+        catalog.problems().iter().filter(|problem| catalog.resolve(&problem.agent).is_none());
+    loaded
+        .chain(
+            refused
+                .map(|problem| record(&problem.agent, &Origin::File(problem.file.clone()), None)),
+        )
+        .collect()
 }

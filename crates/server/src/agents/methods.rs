@@ -3,7 +3,10 @@
 use std::time::Instant;
 
 use muster_detect::{Decider, Explanation};
-use muster_protocol::api::{AgentInfo, AgentRead, AgentRename, AgentSendKeys, AgentTarget, ApiError, PaneRead, Question, Reply, ReplySource};
+use muster_protocol::api::{
+    AgentInfo, AgentRead, AgentRename, AgentSendKeys, AgentTarget, ApiError, PaneRead, Question,
+    Reply, ReplySource,
+};
 use muster_session::TerminalId;
 use muster_term::plain_text;
 
@@ -27,14 +30,19 @@ pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiEr
         launch_pending: agent.is_some_and(|agent| agent.launching),
         interactive_ready: agent.is_some_and(|agent| agent.ready && agent.process.is_some()),
         screen_detection_skipped: agent.is_some_and(super::Agent::follows_lifecycle_hook),
-        question: facts.question.map(|question| Question { id: question.id, text: question.text, options: question.options }),
+        question: facts.question.map(|question| Question {
+            id: question.id,
+            text: question.text,
+            options: question.options,
+        }),
         queued_prompts: agent.map_or(0, |agent| agent.queued.len()),
     })
 }
 
 /// In layout order.
 pub fn list(server: &Server) -> Vec<AgentInfo> {
-    let has_agent = |pane: &TerminalId| server.panes.get(pane).is_some_and(|pane| pane.facts.agent.is_some());
+    let has_agent =
+        |pane: &TerminalId| server.panes.get(pane).is_some_and(|pane| pane.facts.agent.is_some());
     server.session().panes().filter(has_agent).filter_map(|pane| info(server, pane).ok()).collect()
 }
 
@@ -46,7 +54,10 @@ pub fn get(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError>
 pub fn read(server: &mut Server, request: AgentRead) -> Result<Reply, ApiError> {
     let AgentRead { target, source, lines, format, before_row } = request;
     let pane = find(server, &target)?;
-    Ok(Reply::PaneRead { read: server.read(pane, &PaneRead { pane_id: target, source, lines, format, before_row })? })
+    Ok(Reply::PaneRead {
+        read: server
+            .read(pane, &PaneRead { pane_id: target, source, lines, format, before_row })?,
+    })
 }
 
 pub fn focus(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
@@ -58,14 +69,27 @@ pub fn focus(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiErro
 }
 
 /// `owner` is the pane whose agent may have the name already.
-pub(super) fn check_name(server: &Server, name: &str, owner: Option<TerminalId>) -> Result<(), ApiError> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '_' | '-');
-    if name.len() > MAX_NAME_BYTES || !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_allowed) {
-        let rule = format!("it starts with a letter and has at most {MAX_NAME_BYTES} of a-z, 0-9, _ and -");
+pub(super) fn check_name(
+    server: &Server,
+    name: &str,
+    owner: Option<TerminalId>,
+) -> Result<(), ApiError> {
+    let is_allowed =
+        |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '_' | '-');
+    if name.len() > MAX_NAME_BYTES
+        || !name.starts_with(|c: char| c.is_ascii_lowercase())
+        || !name.chars().all(is_allowed)
+    {
+        let rule = format!(
+            "it starts with a letter and has at most {MAX_NAME_BYTES} of a-z, 0-9, _ and -"
+        );
         return Err(ApiError::new("invalid_agent_name", format!("{name:?} is not a name: {rule}")));
     }
     match server.agents.named(name).filter(|run| Some(run.pane) != owner) {
-        Some(run) => Err(ApiError::new("agent_name_taken", format!("the agent in {} is named {name}", server.pane_id(run.pane)))),
+        Some(run) => Err(ApiError::new(
+            "agent_name_taken",
+            format!("the agent in {} is named {name}", server.pane_id(run.pane)),
+        )),
         None => Ok(()),
     }
 }
@@ -82,7 +106,10 @@ pub(super) fn require_terminal(server: &Server, pane: TerminalId) -> Result<(), 
     if presence::has_terminal_now(server, pane) {
         return Ok(());
     }
-    Err(ApiError::new("agent_not_ready", "nothing was sent: no known agent's process is in the pane's foreground"))
+    Err(ApiError::new(
+        "agent_not_ready",
+        "nothing was sent: no known agent's process is in the pane's foreground",
+    ))
 }
 
 pub fn send_keys(server: &mut Server, request: AgentSendKeys) -> Result<Reply, ApiError> {
@@ -105,9 +132,13 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError
     let rows = if terminal.modes().alt_screen { 0 } else { MAX_REPLY_ROWS };
     let history = plain_text(&terminal.lines(terminal.screen_top() - rows..terminal.screen_top()));
     let reply = server.agents.running(run)?.tracker.last_reply(&history);
-    let text = [reply.text, reply.error.unwrap_or_default()].join("\n\n").trim_matches('\n').to_owned();
+    let text =
+        [reply.text, reply.error.unwrap_or_default()].join("\n\n").trim_matches('\n').to_owned();
     if text.is_empty() {
-        return Err(ApiError::new("agent_reply_not_found", "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it"));
+        return Err(ApiError::new(
+            "agent_reply_not_found",
+            "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it",
+        ));
     }
     Ok(Reply::AgentLast { pane_id, text, source: ReplySource::Screen, truncated: reply.truncated })
 }
@@ -115,18 +146,28 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError
 pub fn explain(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
     let run = find_running(server, &request.target)?;
     let agents = &mut server.agents;
-    let (Some(watch), Some(pane)) = (agents.panes.get_mut(&run.pane), server.panes.get(&run.pane)) else { return Err(super::not_running()) };
+    let (Some(watch), Some(pane)) = (agents.panes.get_mut(&run.pane), server.panes.get(&run.pane))
+    else {
+        return Err(super::not_running());
+    };
     let screen = watch.leftovers.removed_from(&pane.terminal);
     let agent = watch.agent.as_ref().ok_or_else(super::not_running)?;
     let Some(manifest) = agents.catalog.get(&agent.kind) else {
-        return Err(ApiError::new("agent_explain_unavailable", format!("`{}` has no manifest: it reports its own state", agent.kind)));
+        return Err(ApiError::new(
+            "agent_explain_unavailable",
+            format!("`{}` has no manifest: it reports its own state", agent.kind),
+        ));
     };
-    let mut explanation = Explanation { warning: agents.catalog.warning(&agent.kind), ..agent.tracker.explain(&manifest, &screen, Instant::now()) };
+    let mut explanation = Explanation {
+        warning: agents.catalog.warning(&agent.kind),
+        ..agent.tracker.explain(&manifest, &screen, Instant::now())
+    };
     if agent.follows_lifecycle_hook() && agent.tracker.decider() == Decider::Hook {
         explanation.screen_detection_skipped = true;
         explanation.screen_detection_skip_reason = Some("full_lifecycle_hook_authority");
         (explanation.matched_rule, explanation.evaluated_rules) = (None, Vec::new());
     }
-    let explain = serde_json::to_value(explanation).map_err(|error| ApiError::new("internal_error", error))?;
+    let explain = serde_json::to_value(explanation)
+        .map_err(|error| ApiError::new("internal_error", error))?;
     Ok(Reply::AgentExplain { explain })
 }

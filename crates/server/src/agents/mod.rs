@@ -4,6 +4,7 @@
 //! processes, and the kernel says when an agent's process ends.
 
 mod answer;
+mod ending;
 mod manifests;
 mod methods;
 mod presence;
@@ -14,7 +15,7 @@ mod start;
 mod status;
 mod wait;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -25,11 +26,14 @@ use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 pub use self::answer::answer;
+pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::{follow_manifests, manifest_status, reload_manifests};
 pub use self::methods::{explain, focus, get, last, list, read, rename, send_keys};
-pub use self::presence::{is_own_process, pane_exited, pane_opened};
+pub use self::presence::{is_own_process, pane_opened};
 pub use self::prompt::{prompt, queue_prompt};
-pub use self::reports::{HookNote, clear_authority, note_hook, release, report_session, report_state};
+pub use self::reports::{
+    HookNote, clear_authority, note_hook, release, report_session, report_state,
+};
 pub use self::saved::{Saved, restore, resume_command, save};
 pub use self::start::start;
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
@@ -54,7 +58,7 @@ struct Watch {
     leftovers: status::Leftovers,
     conversation: Option<AgentSession>,
     /// The last `seq` of each source of reports.
-    sequences: HashMap<String, u64>,
+    sequences: BTreeMap<String, u64>,
     /// What the next agent of the saved kind inherits.
     awaited: Option<Saved>,
 }
@@ -168,9 +172,19 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
     // An agent that has printed nothing yet may have gone unnoticed.
     by_id.inspect(|&pane| presence::look(server, pane));
     let shown = |pane: &TerminalId| server.panes.get(pane)?.facts.agent.as_ref();
-    let crashed = || server.session().panes().find(|pane| shown(pane).is_some_and(|agent| agent.name.as_deref() == Some(target)));
+    let crashed = || {
+        server
+            .session()
+            .panes()
+            .find(|pane| shown(pane).is_some_and(|agent| agent.name.as_deref() == Some(target)))
+    };
     by_id.filter(|pane| shown(pane).is_some()).or_else(crashed).ok_or_else(|| {
-        ApiError::new("agent_not_found", format!("no agent is named {target:?} or runs in a pane of that id; see `muster agent list`"))
+        ApiError::new(
+            "agent_not_found",
+            format!(
+                "no agent is named {target:?} or runs in a pane of that id; see `muster agent list`"
+            ),
+        )
     })
 }
 

@@ -14,7 +14,7 @@ use muster_term::{Input, KeyCode, KeyEvent, Modifiers};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, find_running, methods, presence, status, wait};
+use super::{Run, ending, find_running, methods, presence, status, wait};
 use crate::handle::within;
 use crate::{Handle, Server};
 
@@ -25,7 +25,8 @@ const REDRAWING: Duration = Duration::from_secs(2);
 /// How long it may take to show a paste.
 const ECHOING: Duration = Duration::from_secs(20);
 /// How long each Enter gets to empty the box. Some agents miss one that comes while they are busy.
-const ENTER_WAITS: [Duration; 3] = [Duration::from_secs(3), Duration::from_secs(7), Duration::from_secs(20)];
+const ENTER_WAITS: [Duration; 3] =
+    [Duration::from_secs(3), Duration::from_secs(7), Duration::from_secs(20)];
 /// How long a turn may take to show: once the box is empty, and when there is no box to watch.
 const TURN_AFTER_TAKING: Duration = Duration::from_secs(20);
 const TURN_AFTER_ENTER: Duration = Duration::from_secs(5);
@@ -60,17 +61,30 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
         let text = accept(server, run, &request.text)?;
         let is_free = server.agents.running(run)?.queued.is_empty() && is_free(server, run)?;
         let queued = request.queue && !is_free;
-        let delivery = if request.queue { enqueue(server, run, text)? } else { spawn_delivery(handle, run, text) };
+        let delivery = if request.queue {
+            enqueue(server, run, text)?
+        } else {
+            spawn_delivery(handle, run, text)
+        };
         Ok::<_, ApiError>((run, queued, delivery))
     })?;
-    let delivered = async { delivery.await.map_err(|error| ApiError::new("internal_error", error))? };
+    let delivered =
+        async { delivery.await.map_err(|error| ApiError::new("internal_error", error))? };
     let agent = match request.wait {
-        Some(wait) => within(wait.timeout_ms, async { wait_for_turn(handle, run, delivered.await?, &wait.until).await }).await?,
+        Some(wait) => {
+            within(wait.timeout_ms, async {
+                wait_for_turn(handle, run, delivered.await?, &wait.until).await
+            })
+            .await?
+        }
         None => {
             if !queued {
                 delivered.await?;
             }
-            return Ok(Reply::AgentPrompted { agent: handle.with(|server| methods::info(server, run.pane))?, queued });
+            return Ok(Reply::AgentPrompted {
+                agent: handle.with(|server| methods::info(server, run.pane))?,
+                queued,
+            });
         }
     };
     Ok(Reply::AgentPrompted { agent, queued: false })
@@ -78,14 +92,21 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
 
 /// Delivers a prompt when the pane's agent is next idle. A later failure raises an alert.
 pub fn queue_prompt(server: &mut Server, pane: TerminalId, text: &str) -> Result<(), ApiError> {
-    let run = server.agents.of(pane).map(|agent| agent.run).ok_or_else(|| ApiError::new("agent_not_found", "the pane has no agent"))?;
+    let run = server
+        .agents
+        .of(pane)
+        .map(|agent| agent.run)
+        .ok_or_else(|| ApiError::new("agent_not_found", "the pane has no agent"))?;
     let text = accept(server, run, text)?;
     enqueue(server, run, text).map(drop)
 }
 
 /// The text as it will be typed: an escape or a stray control character would act as a key.
 pub(super) fn typable(text: &str) -> Result<Rc<str>, ApiError> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
     match text.trim_end() {
         "" => Err(ApiError::new("empty_agent_prompt", "there is no text to send")),
         text => Ok(text.into()),
@@ -101,30 +122,62 @@ fn accept(server: &mut Server, run: Run, text: &str) -> Result<Rc<str>, ApiError
 }
 
 /// A delivery runs as a task of its own, so a caller who leaves never leaves half a prompt behind.
-fn spawn_delivery(handle: &Handle, run: Run, text: Rc<str>) -> JoinHandle<Result<Delivered, ApiError>> {
+fn spawn_delivery(
+    handle: &Handle,
+    run: Run,
+    text: Rc<str>,
+) -> JoinHandle<Result<Delivered, ApiError>> {
     let handle = handle.clone();
     tokio::task::spawn_local(async move { deliver(&handle, run, &text).await })
 }
 
-fn enqueue(server: &mut Server, run: Run, text: Rc<str>) -> Result<JoinHandle<Result<Delivered, ApiError>>, ApiError> {
+fn enqueue(
+    server: &mut Server,
+    run: Run,
+    text: Rc<str>,
+) -> Result<JoinHandle<Result<Delivered, ApiError>>, ApiError> {
     let handle = Handle(server.this.upgrade().ok_or_else(super::not_running)?);
     let shown = server.running(run.pane)?.facts.agent.clone().unwrap_or_default();
     let agent = server.agents.running(run)?;
     if agent.queued.len() == MAX_QUEUED_PROMPTS {
-        return Err(ApiError::new("agent_prompt_failed", format!("{MAX_QUEUED_PROMPTS} prompts are queued for this agent already")));
+        return Err(ApiError::new(
+            "agent_prompt_failed",
+            format!("{MAX_QUEUED_PROMPTS} prompts are queued for this agent already"),
+        ));
     }
     agent.queued.push_back(Rc::clone(&text));
     let head = Rc::clone(&agent.queue_head);
+    server.survival.pane_changed(run.pane);
     Ok(tokio::task::spawn_local(async move {
         let _head = head.lock().await;
         let outcome = async {
-            handle.until_output(run.pane, |server| is_free(server, run).map(|free| free.then_some(())).transpose()).await?;
-            handle.with(|server| server.agents.running(run).map(|agent| agent.queued.pop_front()))?;
+            handle
+                .until_output(run.pane, |server| {
+                    is_free(server, run).map(|free| free.then_some(())).transpose()
+                })
+                .await?;
+            handle.with(|server| {
+                server.survival.pane_changed(run.pane);
+                server.agents.running(run).map(|agent| agent.queued.pop_front())
+            })?;
             deliver(&handle, run, &text).await
         };
         outcome.await.inspect_err(|error| {
-            let body = muster_detect::Attention::new(muster_detect::Reason::Error, &format!("{}: {text}", error.message)).text;
-            handle.with(|server| status::alert(server, run.pane, AlertKind::Failure, &shown, "missed a queued prompt", &body));
+            let body = muster_detect::Attention::new(
+                muster_detect::Reason::Error,
+                &format!("{}: {text}", error.message),
+            )
+            .text;
+            handle.with(|server| {
+                status::alert(
+                    server,
+                    run.pane,
+                    AlertKind::Failure,
+                    &shown,
+                    "missed a queued prompt",
+                    &body,
+                )
+            });
         })
     }))
 }
@@ -132,16 +185,23 @@ fn enqueue(server: &mut Server, run: Run, text: Rc<str>) -> Result<JoinHandle<Re
 /// Whether the agent is idle, with nothing in the way of a prompt.
 fn is_free(server: &mut Server, run: Run) -> Result<bool, ApiError> {
     let agent = server.agents.running(run)?;
-    let at_rest = agent.tracker.state() == State::Idle && agent.tracker.turns_begun() == agent.tracker.turns_ended();
+    let at_rest = agent.tracker.state() == State::Idle && !agent.tracker.is_in_turn();
     let untouched = agent.keyboard.try_lock().is_ok();
-    Ok(at_rest && untouched && presence::has_terminal(server, run.pane) && sight(server, run)?.obstacle().is_none())
+    Ok(at_rest
+        && untouched
+        && presence::has_terminal(server, run.pane)
+        && sight(server, run)?.obstacle().is_none())
 }
 
 fn sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
     let terminal = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.terminal;
     let agent = server.agents.running(run)?;
     Ok(Sight {
-        state: if agent.tracker.may_be_blocked() { State::Blocked } else { agent.tracker.latest_state() },
+        state: if agent.tracker.may_be_blocked() {
+            State::Blocked
+        } else {
+            agent.tracker.latest_state()
+        },
         ready: agent.ready,
         draft: agent.tracker.draft(terminal).map(|draft| match draft {
             Draft::Suggestion(text) if agent.typing.is_under_way() => Draft::Text(text),
@@ -161,11 +221,21 @@ impl Sight {
     /// Why nothing may be pasted now.
     fn obstacle(&self) -> Option<ApiError> {
         let (code, why) = match self.state {
-            State::Blocked => ("agent_blocked", "the agent shows a dialog, which Enter would answer; use `muster agent answer`, or --queue"),
+            State::Blocked => (
+                "agent_blocked",
+                "the agent shows a dialog, which Enter would answer; use `muster agent answer`, or --queue",
+            ),
             _ if !self.ready => ("agent_not_ready", "the agent has not finished starting"),
-            _ if self.has_text() || self.person_is_typing => ("agent_has_draft", "the agent's input box holds a draft; clear it, or use --queue"),
-            State::Working if self.needs_box && self.draft.is_none() => ("agent_not_idle", "the agent takes no input while it works; use --queue"),
-            _ if self.needs_box && self.draft.is_none() => ("agent_not_ready", "the agent's input box is not on screen; close its menu, or use --queue"),
+            _ if self.has_text() || self.person_is_typing => {
+                ("agent_has_draft", "the agent's input box holds a draft; clear it, or use --queue")
+            }
+            State::Working if self.needs_box && self.draft.is_none() => {
+                ("agent_not_idle", "the agent takes no input while it works; use --queue")
+            }
+            _ if self.needs_box && self.draft.is_none() => (
+                "agent_not_ready",
+                "the agent's input box is not on screen; close its menu, or use --queue",
+            ),
             _ => return None,
         };
         Some(ApiError::new(code, format!("nothing was sent: {why}")))
@@ -173,8 +243,15 @@ impl Sight {
 }
 
 /// Waits until what the agent shows passes `test`, or the time is up, and returns what it shows then.
-async fn watch(handle: &Handle, run: Run, limit: Duration, test: impl Fn(&Sight) -> bool) -> Result<Sight, ApiError> {
-    let passes = |server: &mut Server| sight(server, run).map(|sight| test(&sight).then_some(())).transpose();
+async fn watch(
+    handle: &Handle,
+    run: Run,
+    limit: Duration,
+    test: impl Fn(&Sight) -> bool,
+) -> Result<Sight, ApiError> {
+    let passes = |server: &mut Server| {
+        sight(server, run).map(|sight| test(&sight).then_some(())).transpose()
+    };
     timeout(limit, handle.until_output(run.pane, passes)).await.unwrap_or(Ok(()))?;
     handle.with(|server| fresh_sight(server, run))
 }
@@ -199,7 +276,8 @@ fn left_in_box(code: &str, why: &str) -> ApiError {
 }
 
 async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Delivered, ApiError> {
-    let keyboard = handle.with(|server| server.agents.running(run).map(|agent| Rc::clone(&agent.keyboard)))?;
+    let keyboard =
+        handle.with(|server| server.agents.running(run).map(|agent| Rc::clone(&agent.keyboard)))?;
     let typing = keyboard.lock().await;
     let outcome = type_and_confirm(handle, run, text).await;
     drop(typing);
@@ -212,7 +290,11 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     watch(handle, run, STARTING, |sight| sight.ready || sight.state == State::Blocked).await?;
     // A dialog that was just answered, or a box that was just emptied, may not be redrawn yet.
     let settled = |sight: &Sight| sight.obstacle().is_none() || sight.person_is_typing;
-    let is_asking = handle.with(|server| server.agents.running(run).map(|agent| agent.tracker.state() == State::Blocked && agent.tracker.deadline().is_none()))?;
+    let is_asking = handle.with(|server| {
+        server.agents.running(run).map(|agent| {
+            agent.tracker.state() == State::Blocked && agent.tracker.deadline().is_none()
+        })
+    })?;
     watch(handle, run, if is_asking { Duration::ZERO } else { REDRAWING }, settled).await?;
 
     let (has_box, delay, old_reply) = handle.with(|server| {
@@ -225,7 +307,10 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     })?;
     let echoed = |sight: &Sight| !has_box || sight.has_text() || sight.state == State::Blocked;
     if !echoed(&watch(handle, run, ECHOING, echoed).await?) {
-        return Err(left_in_box("agent_prompt_failed", "Enter was not sent, since the agent never showed the text"));
+        return Err(left_in_box(
+            "agent_prompt_failed",
+            "Enter was not sent, since the agent never showed the text",
+        ));
     }
     sleep(delay).await;
 
@@ -253,11 +338,17 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
         handle.with(|server| {
             let tracker = &mut server.agents.running(run)?.tracker;
             let reply = tracker.last_reply("");
-            let is_new = has_box && !reply.truncated && reply != old_reply && (!reply.text.is_empty() || reply.error.is_some());
+            let is_new = has_box
+                && !reply.truncated
+                && reply != old_reply
+                && (!reply.text.is_empty() || reply.error.is_some());
             if is_new && reply == shown_reply {
                 tracker.begin_turn();
             } else if Instant::now() > deadline {
-                return Err(ApiError::new("agent_prompt_stalled", "the prompt was submitted, but no turn was seen to start"));
+                return Err(ApiError::new(
+                    "agent_prompt_stalled",
+                    "the prompt was submitted, but no turn was seen to start",
+                ));
             }
             shown_reply = reply;
             Ok(())
@@ -270,12 +361,12 @@ fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiErr
     press_enter(server, run)?;
     status::mark_seen(server, run.pane);
     if text.starts_with('/') {
-        presence::may_quit(server, run.pane);
+        ending::may_quit(server, run.pane);
     }
     let changes = server.agents.changes;
     let tracker = &mut server.agents.running(run)?.tracker;
     tracker.set_prompt(text);
-    let joined = tracker.turns_begun() > tracker.turns_ended();
+    let joined = tracker.is_in_turn();
     Ok(Delivered { turn: tracker.turns_begun() + u64::from(!joined), joined, changes })
 }
 
@@ -286,25 +377,58 @@ fn press_enter(server: &mut Server, run: Run) -> Result<(), ApiError> {
         return Err(left_in_box("agent_blocked", "Enter was not sent, since a dialog came up"));
     }
     if sight.person_is_typing {
-        return Err(left_in_box("agent_has_draft", "Enter was not sent, since someone began to type"));
+        return Err(left_in_box(
+            "agent_has_draft",
+            "Enter was not sent, since someone began to type",
+        ));
     }
     methods::require_terminal(server, run.pane)?;
     server.write_input(run.pane, &[enter()])
 }
 
-async fn wait_for_turn(handle: &Handle, run: Run, delivered: Delivered, goals: &[Until]) -> Result<AgentInfo, ApiError> {
+async fn wait_for_turn(
+    handle: &Handle,
+    run: Run,
+    delivered: Delivered,
+    goals: &[Until],
+) -> Result<AgentInfo, ApiError> {
     let Delivered { mut turn, mut changes, joined } = delivered;
-    let has_stopped = |server: &mut Server, turn| server.agents.running(run).map(|agent| agent.tracker.turns_ended() >= turn || agent.tracker.state() == State::Blocked);
+    let has_stopped = |server: &mut Server, turn| {
+        server.agents.running(run).map(|agent| {
+            agent.tracker.turns_ended() >= turn || agent.tracker.state() == State::Blocked
+        })
+    };
     if joined {
-        handle.until(|server| has_stopped(server, turn).map(|stopped| stopped.then_some(())).transpose()).await?;
+        handle
+            .until(|server| {
+                has_stopped(server, turn).map(|stopped| stopped.then_some(())).transpose()
+            })
+            .await?;
         let ended_at = handle.with(|server| server.agents.changes);
-        if watch(handle, run, BETWEEN_TURNS, |sight| sight.turns_begun > turn || sight.state == State::Blocked).await?.turns_begun > turn {
+        if watch(handle, run, BETWEEN_TURNS, |sight| {
+            sight.turns_begun > turn || sight.state == State::Blocked
+        })
+        .await?
+        .turns_begun
+            > turn
+        {
             (turn, changes) = (turn + 1, ended_at);
         }
     }
-    handle.until(|server| {
-        // A turn can have begun while the status is still the idle one from before.
-        let is_stale = |server: &mut Server| Ok(!has_stopped(server, turn)? && server.agents.running(run)?.tracker.state() == State::Idle);
-        is_stale(server).and_then(|stale| if stale { Ok(None) } else { wait::reached(server, run, goals, changes) }).transpose()
-    }).await
+    handle
+        .until(|server| {
+            // A turn can have begun while the status is still the idle one from before.
+            let is_stale = |server: &mut Server| {
+                Ok(!has_stopped(server, turn)?
+                    && server.agents.running(run)?.tracker.state() == State::Idle)
+            };
+            is_stale(server)
+                .and_then(
+                    |stale| {
+                        if stale { Ok(None) } else { wait::reached(server, run, goals, changes) }
+                    },
+                )
+                .transpose()
+        })
+        .await
 }

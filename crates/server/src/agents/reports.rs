@@ -1,8 +1,12 @@
 //! What hooks and scripts say about a pane's agent. A report that doesn't apply is ignored.
 
 use muster_detect::{Reason, State};
-use muster_protocol::api::{AgentSession, ApiError, PaneClearAgentAuthority, PaneReleaseAgent, PaneReportAgent, PaneReportAgentSession, Reply, ReportedState, SessionKind};
+use muster_protocol::api::{
+    AgentSession, ApiError, PaneClearAgentAuthority, PaneReleaseAgent, PaneReportAgent,
+    PaneReportAgentSession, Reply, ReportedState, SessionKind,
+};
 use muster_session::{TerminalId, clean_label};
+use serde::{Deserialize, Serialize};
 
 use super::{Agent, presence, status};
 use crate::Server;
@@ -15,6 +19,7 @@ const FULL_LIFECYCLE: [&str; 6] = ["pi", "omp", "mastracode", "opencode", "kilo"
 const RESUMED_BY_PATH: [&str; 2] = ["pi", "omp"];
 
 /// Whose reports set an agent's state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Reporter {
     pub source: String,
     pub label: String,
@@ -57,8 +62,13 @@ fn is_in_order(server: &mut Server, pane: TerminalId, source: &str, seq: Option<
 }
 
 /// The label as it is shown, unless it names a known agent and another one runs in the pane.
-fn label_for(server: &mut Server, pane: TerminalId, label: &str) -> Result<Option<String>, ApiError> {
-    let label = clean_label(label).ok_or_else(|| ApiError::new("invalid_agent", "the agent's label is blank"))?;
+fn label_for(
+    server: &mut Server,
+    pane: TerminalId,
+    label: &str,
+) -> Result<Option<String>, ApiError> {
+    let label = clean_label(label)
+        .ok_or_else(|| ApiError::new("invalid_agent", "the agent's label is blank"))?;
     presence::look(server, pane);
     let running = server.agents.of(pane).filter(|agent| agent.process.is_some());
     Ok(match server.agents.catalog.resolve(&label) {
@@ -67,19 +77,36 @@ fn label_for(server: &mut Server, pane: TerminalId, label: &str) -> Result<Optio
     })
 }
 
-fn conversation(source: &str, agent: &str, id: Option<String>, path: Option<String>) -> Option<AgentSession> {
+fn conversation(
+    source: &str,
+    agent: &str,
+    id: Option<String>,
+    path: Option<String>,
+) -> Option<AgentSession> {
     // It becomes an argument of the command that resumes the agent.
-    let is_usable = |value: &String| !value.is_empty() && value.len() <= MAX_CONVERSATION_BYTES && !value.starts_with('-') && !value.contains(char::is_control);
-    let path = path.filter(|path| is_usable(path) && RESUMED_BY_PATH.contains(&agent)).map(|path| (SessionKind::Path, path));
+    let is_usable = |value: &String| {
+        !value.is_empty()
+            && value.len() <= MAX_CONVERSATION_BYTES
+            && !value.starts_with('-')
+            && !value.contains(char::is_control)
+    };
+    let path = path
+        .filter(|path| is_usable(path) && RESUMED_BY_PATH.contains(&agent))
+        .map(|path| (SessionKind::Path, path));
     let (kind, value) = path.or(id.filter(is_usable).map(|id| (SessionKind::Id, id)))?;
-    (integration_of(source) == Some(agent)).then(|| AgentSession { source: source.to_owned(), agent: agent.to_owned(), kind, value })
+    (integration_of(source) == Some(agent)).then(|| AgentSession {
+        source: source.to_owned(),
+        agent: agent.to_owned(),
+        kind,
+        value,
+    })
 }
 
 fn keep(server: &mut Server, pane: TerminalId, conversation: Option<AgentSession>) {
     let watch = server.agents.panes.entry(pane).or_default();
     if conversation.is_some() && watch.conversation != conversation {
         watch.conversation = conversation;
-        crate::moments::conversation_changed(server, pane);
+        server.survival.pane_changed(pane);
     }
 }
 
@@ -88,17 +115,36 @@ fn is_nested(server: &mut Server, pane: TerminalId, caller: Option<u32>) -> bool
     caller.is_some_and(|pid| !presence::is_own_process(server, pane, pid))
 }
 
-pub fn report_state(server: &mut Server, report: PaneReportAgent, caller: Option<u32>) -> Result<Reply, ApiError> {
+pub fn report_state(
+    server: &mut Server,
+    report: PaneReportAgent,
+    caller: Option<u32>,
+) -> Result<Reply, ApiError> {
     let pane = server.find_pane(&report.pane_id)?;
     let Some(label) = label_for(server, pane, &report.agent)? else { return Ok(Reply::Ok {}) };
-    let lacks_seq = report.seq.is_none() && server.agents.panes.get(&pane).is_some_and(|watch| watch.sequences.contains_key(&report.source));
-    if lacks_seq || is_nested(server, pane, caller) || !is_in_order(server, pane, &report.source, report.seq) {
+    let lacks_seq = report.seq.is_none()
+        && server
+            .agents
+            .panes
+            .get(&pane)
+            .is_some_and(|watch| watch.sequences.contains_key(&report.source));
+    if lacks_seq
+        || is_nested(server, pane, caller)
+        || !is_in_order(server, pane, &report.source, report.seq)
+    {
         return Ok(Reply::Ok {});
     }
     if integration_of(&report.source) == Some(&label) {
-        let reported = conversation(&report.source, &label, report.agent_session_id, report.agent_session_path);
+        let reported = conversation(
+            &report.source,
+            &label,
+            report.agent_session_id,
+            report.agent_session_path,
+        );
         let kept = super::conversation(server, pane);
-        let is_other = kept.zip(reported.as_ref()).is_some_and(|(kept, reported)| kept.kind == reported.kind && kept.value != reported.value);
+        let is_other = kept.zip(reported.as_ref()).is_some_and(|(kept, reported)| {
+            kept.kind == reported.kind && kept.value != reported.value
+        });
         let has_authority = FULL_LIFECYCLE.contains(&label.as_str());
         // A sub-agent has a conversation of its own, and its end is not the turn's.
         if has_authority && is_other {
@@ -126,17 +172,31 @@ pub fn report_state(server: &mut Server, report: PaneReportAgent, caller: Option
         }
         agent.reporter = Some(Reporter { source: report.source, label });
     }
+    server.survival.pane_changed(pane);
     status::refresh(server, pane);
     Ok(Reply::Ok {})
 }
 
-pub fn report_session(server: &mut Server, report: PaneReportAgentSession, caller: Option<u32>) -> Result<Reply, ApiError> {
+pub fn report_session(
+    server: &mut Server,
+    report: PaneReportAgentSession,
+    caller: Option<u32>,
+) -> Result<Reply, ApiError> {
     let pane = server.find_pane(&report.pane_id)?;
     if let Some(label) = label_for(server, pane, &report.agent)?
         && !is_nested(server, pane, caller)
         && is_in_order(server, pane, &report.source, report.seq)
     {
-        keep(server, pane, conversation(&report.source, &label, report.agent_session_id, report.agent_session_path));
+        keep(
+            server,
+            pane,
+            conversation(
+                &report.source,
+                &label,
+                report.agent_session_id,
+                report.agent_session_path,
+            ),
+        );
     }
     Ok(Reply::Ok {})
 }
@@ -144,13 +204,21 @@ pub fn report_session(server: &mut Server, report: PaneReportAgentSession, calle
 pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Result<Reply, ApiError> {
     let pane = server.find_pane(&request.pane_id)?;
     let label = label_for(server, pane, &request.agent)?;
-    if server.agents.of(pane).and_then(|agent| agent.reporter.as_ref()).is_some_and(|reporter| Some(&reporter.label) == label.as_ref()) {
+    if server
+        .agents
+        .of(pane)
+        .and_then(|agent| agent.reporter.as_ref())
+        .is_some_and(|reporter| Some(&reporter.label) == label.as_ref())
+    {
         withdraw(server, pane, Some(&request.source), request.seq);
     }
     Ok(Reply::Ok {})
 }
 
-pub fn clear_authority(server: &mut Server, request: PaneClearAgentAuthority) -> Result<Reply, ApiError> {
+pub fn clear_authority(
+    server: &mut Server,
+    request: PaneClearAgentAuthority,
+) -> Result<Reply, ApiError> {
     let pane = server.find_pane(&request.pane_id)?;
     withdraw(server, pane, request.source.as_deref(), request.seq);
     Ok(Reply::Ok {})
@@ -166,6 +234,7 @@ fn withdraw(server: &mut Server, pane: TerminalId, source: Option<&str>, seq: Op
         Some(agent) => {
             agent.reporter = None;
             agent.tracker.clear_hook_state();
+            server.survival.pane_changed(pane);
             status::refresh(server, pane);
         }
         None => presence::remove(server, pane),
@@ -174,7 +243,11 @@ fn withdraw(server: &mut Server, pane: TerminalId, source: Option<&str>, seq: Op
 
 pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
     let Ok(Some(label)) = label_for(server, pane, &note.agent) else { return };
-    keep(server, pane, conversation(&format!("muster:{label}"), &label, note.session_id, note.session_path));
+    keep(
+        server,
+        pane,
+        conversation(&format!("muster:{label}"), &label, note.session_id, note.session_path),
+    );
     let Some(agent) = server.agents.of_mut(pane) else { return };
     if let Some(prompt) = note.prompt {
         agent.tracker.set_prompt(&prompt);
@@ -182,8 +255,14 @@ pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
     }
     if let Some(text) = note.last_reply {
         // The hook may come after the screen has shown the turn's end.
-        if agent.tracker.attention().is_some_and(|ending| ending.reason == Reason::Finished && ending.text.is_empty()) {
-            agent.tracker.set_ending(Some(muster_detect::Reply { text: text.clone(), ..Default::default() }.ending()));
+        if agent
+            .tracker
+            .attention()
+            .is_some_and(|ending| ending.reason == Reason::Finished && ending.text.is_empty())
+        {
+            agent.tracker.set_ending(Some(
+                muster_detect::Reply { text: text.clone(), ..Default::default() }.ending(),
+            ));
         }
         agent.hook_reply = Some(text);
         status::publish(server, pane);

@@ -1,79 +1,154 @@
-//! What outlives the server of a pane's agent: its name, its unread mark and its conversation.
+//! What outlives the server of a pane's agent: its name, its state and its conversation.
 
-use muster_detect::{Reason, State};
+use std::collections::BTreeMap;
+
+use muster_detect::{Reason, State, Testimony};
+use muster_os::process;
 use muster_protocol::api::AgentSession;
 use muster_protocol::wire::AgentFacts;
-use muster_session::{Attention, AttentionReason, TerminalId};
+use muster_session::{Attention, AttentionReason, Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
-use super::{Run, presence, prompt, status};
+use super::presence::{self, Identity};
+use super::reports::Reporter;
+use super::{Run, ending, prompt, status};
 use crate::Server;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
     /// `None` for a pane without an agent.
     pub kind: Option<String>,
-    pub name: Option<String>,
-    pub unread: bool,
-    /// It was in the middle of a turn, whose end nobody has seen.
-    pub in_turn: bool,
-    pub attention: Option<Attention>,
+    name: Option<String>,
+    unread: bool,
+    attention: Option<Attention>,
     pub conversation: Option<AgentSession>,
-    pub queue: Vec<String>,
+    queue: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    live: Option<Live>,
 }
 
-pub fn save(server: &Server, pane: TerminalId) -> Saved {
-    let (Some(watch), Some(state)) = (server.agents.panes.get(&pane), server.panes.get(&pane)) else { return Saved::default() };
-    let (agent, shown) = (watch.agent.as_ref(), state.facts.agent.as_ref());
-    if let Some(awaited) = watch.awaited.as_ref().filter(|_| shown.is_none()) {
-        return awaited.clone();
+/// What holds only while the pane's processes go on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Live {
+    process: Option<Identity>,
+    reporter: Option<Reporter>,
+    testimony: Testimony,
+    sequences: BTreeMap<String, u64>,
+    in_turn: bool,
+    ready: bool,
+}
+
+impl Saved {
+    /// The part that still means something to new processes.
+    pub fn lasting(mut self) -> Self {
+        self.live = None;
+        if self.conversation.is_none() {
+            self.queue.clear();
+        }
+        // A dialog ends with its process.
+        let is_dialog =
+            |reason| matches!(reason, AttentionReason::Permission | AttentionReason::Startup);
+        let unread = self.unread;
+        self.attention.take_if(|attention| {
+            is_dialog(attention.reason) || attention.reason == AttentionReason::Question && !unread
+        });
+        self
     }
-    Saved {
+}
+
+pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
+    let (watch, facts) = (server.agents.panes.get(&pane)?, &server.panes.get(&pane)?.facts);
+    let (agent, shown) = (watch.agent.as_ref(), facts.agent.as_ref());
+    if let Some(awaited) = watch.awaited.as_ref().filter(|_| agent.is_none()) {
+        return Some(awaited.clone());
+    }
+    Some(Saved {
         kind: shown.map(|shown| agent.map_or(&shown.kind, |agent| &agent.kind).clone()),
         name: shown.and_then(|shown| shown.name.clone()),
         unread: agent.is_some_and(|agent| agent.unseen),
-        in_turn: agent.is_some_and(|agent| agent.tracker.turns_begun() > agent.tracker.turns_ended()),
-        attention: state.facts.attention.clone(),
+        attention: facts.attention.clone(),
         conversation: watch.conversation.clone(),
         queue: agent.iter().flat_map(|agent| &agent.queued).map(|text| text.to_string()).collect(),
-    }
+        live: agent.map(|agent| Live {
+            process: agent.process.as_ref().map(|running| running.identity),
+            reporter: agent.reporter.clone(),
+            testimony: agent.tracker.testimony().clone(),
+            sequences: watch.sequences.clone(),
+            in_turn: agent.tracker.is_in_turn(),
+            ready: agent.ready,
+        }),
+    })
 }
 
 /// Gives a pane back what was saved. If its agent isn't running yet, that waits for it.
 pub fn restore(server: &mut Server, pane: TerminalId, saved: Saved) {
-    server.agents.panes.entry(pane).or_default().conversation = saved.conversation.clone();
+    let shown = server.panes.get(&pane).and_then(|pane| pane.facts.agent.as_ref());
+    server.agents.changes = server.agents.changes.max(shown.map_or(0, |it| it.state_change_seq));
+    let watch = server.agents.panes.entry(pane).or_default();
+    watch.conversation = saved.conversation.clone();
     let Some(kind) = saved.kind.clone() else { return };
-    if let Some(crash) = saved.attention.clone().filter(|attention| attention.reason == AttentionReason::Crashed) {
-        let shown = AgentFacts { kind, name: saved.name, since_unix_ms: crash.since_unix_ms, ..AgentFacts::default() };
-        return server.update_facts(pane, |facts| (facts.agent, facts.attention) = (Some(shown), Some(crash)));
+    watch.awaited = Some(saved.clone());
+    match saved.live {
+        Some(Live { process: Some(identity), .. }) if process::is_alive(identity.pid) => {
+            presence::take_over(server, pane, &kind, identity)
+        }
+        Some(Live { process: None, reporter: Some(_), .. }) => {
+            let run = server.agents.admit(pane, &kind).run;
+            hand_over(server, run);
+            status::refresh(server, pane);
+        }
+        // It ended while there was no server.
+        Some(Live { process: Some(_), in_turn, .. }) => {
+            watch.awaited = None;
+            let run = server.agents.admit(pane, &kind).run;
+            ending::end(server, run, in_turn.then(|| ending::CUT_SHORT.to_owned()));
+        }
+        _ => {
+            show_unread(server, pane, kind, saved);
+            presence::look(server, pane);
+        }
     }
-    server.agents.panes.entry(pane).or_default().awaited = Some(saved);
-    presence::look(server, pane);
-    if let Some(run) = server.agents.of(pane).map(|agent| agent.run) {
-        hand_over(server, run);
-        status::refresh(server, pane);
+}
+
+/// News that nobody has read keeps its row, though the agent is not running.
+fn show_unread(server: &mut Server, pane: TerminalId, kind: String, saved: Saved) {
+    let shown = saved.attention.as_ref().map(|attention| AgentFacts {
+        kind,
+        name: saved.name,
+        status: if saved.unread { Status::Done } else { Status::Unknown },
+        since_unix_ms: attention.since_unix_ms,
+        ..AgentFacts::default()
+    });
+    server.update_facts(pane, |facts| (facts.agent, facts.attention) = (shown, saved.attention));
+}
+
+/// Someone has looked at the pane in which a saved agent is awaited.
+pub(super) fn mark_read(server: &mut Server, pane: TerminalId) {
+    if let Some(awaited) = server.agents.panes.get_mut(&pane).and_then(|it| it.awaited.as_mut()) {
+        (awaited.unread, awaited.attention) = (false, None);
     }
 }
 
 /// Passes on to a newly found agent what was saved of it.
 pub(super) fn hand_over(server: &mut Server, run: Run) {
-    let Some(saved) = server.agents.panes.get_mut(&run.pane).and_then(|watch| watch.awaited.take()) else { return };
+    let Some(watch) = server.agents.panes.get_mut(&run.pane) else { return };
+    let kind = watch.agent.as_ref().map(|agent| agent.kind.clone());
+    let Some(saved) = watch.awaited.take().filter(|saved| saved.kind == kind) else { return };
+    let live = saved.live.unwrap_or_default();
+    watch.sequences.extend(live.sequences);
     let name = saved.name.filter(|name| server.agents.named(name).is_none());
-    let Some(agent) = server.agents.running(run).ok().filter(|agent| Some(&agent.kind) == saved.kind.as_ref()) else { return };
+    let shown = server.panes.get(&run.pane).and_then(|pane| pane.facts.agent.as_ref());
+    let entered = shown.map(|shown| (shown.status, shown.state_change_seq));
+    let Ok(agent) = server.agents.running(run) else { return };
     agent.name = agent.name.take().or(name);
-    agent.unseen = saved.unread;
-    let ending = saved.attention.filter(|_| !saved.in_turn).and_then(|Attention { reason, text, .. }| {
-        let reason = match reason {
-            AttentionReason::Finished => Reason::Finished,
-            AttentionReason::Question => Reason::Question,
-            AttentionReason::Error => Reason::Error,
-            _ => return None,
-        };
-        Some(muster_detect::Attention { reason, text })
-    });
-    if ending.is_some() || saved.in_turn {
-        agent.tracker.take_over(if saved.in_turn { State::Working } else { State::Idle }, ending);
+    (agent.unseen, agent.ready, agent.reporter) = (saved.unread, live.ready, live.reporter);
+    agent.entered.extend(entered);
+    agent.tracker.set_testimony(live.testimony);
+    let ending = saved.attention.filter(|_| !live.in_turn).and_then(as_ending);
+    if ending.is_some() || live.in_turn {
+        agent.tracker.take_over(if live.in_turn { State::Working } else { State::Idle }, ending);
         agent.announced = (agent.tracker.turns_begun(), agent.tracker.turns_ended());
     }
     for text in saved.queue {
@@ -81,6 +156,16 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
             log::warn!("a queued prompt was not restored: {}", error.message);
         }
     }
+}
+
+fn as_ending(attention: Attention) -> Option<muster_detect::Attention> {
+    let reason = match attention.reason {
+        AttentionReason::Finished => Reason::Finished,
+        AttentionReason::Question => Reason::Question,
+        AttentionReason::Error => Reason::Error,
+        _ => return None,
+    };
+    Some(muster_detect::Attention { reason, text: attention.text })
 }
 
 /// The command that continues the saved conversation, if the agent has one.

@@ -28,12 +28,20 @@ const CLEAR_LINE: &[u8] = b"\x15";
 pub async fn start(handle: &Handle, request: AgentStart) -> Result<Reply, ApiError> {
     let (kind, argv) = handle.with(|server| check(server, &request))?;
     let (pane, patience) = handle.with(|server| match &request.pane_id {
-        Some(id) => server.session().find_pane(id).map(|pane| (pane, SHELL_START)).ok_or_else(|| ApiError::new("agent_pane_not_found", format!("there is no pane {id}"))),
+        Some(id) => {
+            server.session().find_pane(id).map(|pane| (pane, SHELL_START)).ok_or_else(|| {
+                ApiError::new("agent_pane_not_found", format!("there is no pane {id}"))
+            })
+        }
         None => open_tab(server, &request).map(|pane| (pane, NEW_SHELL_START)),
     })?;
     // A shell that is starting says nothing when it is through, so it is asked.
     let _ = timeout(patience, async {
-        while handle.with(|server| server.panes.contains_key(&pane) && server.agents.of(pane).is_none() && !presence::is_at_prompt(server, pane)) {
+        while handle.with(|server| {
+            server.panes.contains_key(&pane)
+                && server.agents.of(pane).is_none()
+                && !presence::is_at_prompt(server, pane)
+        }) {
             tokio::time::sleep(SHELL_CHECK).await;
         }
     })
@@ -61,14 +69,23 @@ fn check(server: &Server, request: &AgentStart) -> Result<(String, Vec<String>),
     let catalog = &server.agents.catalog;
     let manifest = catalog.get(&request.kind).ok_or_else(|| {
         let known = catalog.ids().collect::<Vec<_>>().join(", ");
-        ApiError::new("unsupported_agent_kind", format!("no agent is called {:?}; these are: {known}", request.kind))
+        ApiError::new(
+            "unsupported_agent_kind",
+            format!("no agent is called {:?}; these are: {known}", request.kind),
+        )
     })?;
     if request.timeout_ms.is_some_and(|limit| !TIMEOUTS_MS.contains(&limit)) {
-        return Err(ApiError::new("invalid_agent_timeout", format!("the timeout must be {} to {} ms", TIMEOUTS_MS.start(), TIMEOUTS_MS.end())));
+        return Err(ApiError::new(
+            "invalid_agent_timeout",
+            format!("the timeout must be {} to {} ms", TIMEOUTS_MS.start(), TIMEOUTS_MS.end()),
+        ));
     }
     let argv = [manifest.command(), request.args.clone()].concat();
     if let Some(word) = argv.iter().find(|word| word.contains(char::is_control)) {
-        return Err(ApiError::new("invalid_agent_argument", format!("{word:?} holds a control character, which can't be typed at a shell")));
+        return Err(ApiError::new(
+            "invalid_agent_argument",
+            format!("{word:?} holds a control character, which can't be typed at a shell"),
+        ));
     }
     Ok((manifest.id().to_owned(), argv))
 }
@@ -78,8 +95,11 @@ fn open_tab(server: &mut Server, request: &AgentStart) -> Result<TerminalId, Api
         Some(id) => Some(server.find_workspace(id)?),
         None => server.session().focus().map(|focus| focus.tab.workspace),
     };
-    let source = workspace.and_then(|workspace| server.session().focus_in(workspace)).map(|focus| focus.pane);
-    let launch = Launch::new(server.new_cwd(request.cwd.as_deref(), source), None, request.env.clone())?;
+    let source = workspace
+        .and_then(|workspace| server.session().focus_in(workspace))
+        .map(|focus| focus.pane);
+    let launch =
+        Launch::new(server.new_cwd(request.cwd.as_deref(), source), None, request.env.clone())?;
     let (_, pane) = match workspace {
         Some(workspace) => server.open_tab(workspace, Some(&request.name), launch)?,
         None => server.open_workspace(None, None, launch)?,
@@ -90,12 +110,22 @@ fn open_tab(server: &mut Server, request: &AgentStart) -> Result<TerminalId, Api
     Ok(pane)
 }
 
-fn launch(server: &mut Server, pane: TerminalId, name: &str, kind: &str, argv: &[String]) -> Result<Run, ApiError> {
+fn launch(
+    server: &mut Server,
+    pane: TerminalId,
+    name: &str,
+    kind: &str,
+    argv: &[String],
+) -> Result<Run, ApiError> {
     methods::check_name(server, name, None)?;
     if server.agents.of(pane).is_some() || !presence::is_at_prompt(server, pane) {
-        return Err(ApiError::new("agent_pane_busy", format!("{} is not at a shell's prompt", server.pane_id(pane))));
+        return Err(ApiError::new(
+            "agent_pane_busy",
+            format!("{} is not at a shell's prompt", server.pane_id(pane)),
+        ));
     }
-    let command = shlex::try_join(argv.iter().map(String::as_str)).map_err(|error| ApiError::new("invalid_agent_argument", error))?;
+    let command = shlex::try_join(argv.iter().map(String::as_str))
+        .map_err(|error| ApiError::new("invalid_agent_argument", error))?;
     server.send_input(pane, &[Input::Bytes([CLEAR_LINE, command.as_bytes(), b"\r"].concat())])?;
     let agent = server.agents.admit(pane, kind);
     (agent.name, agent.launching) = (Some(name.to_owned()), true);
@@ -106,9 +136,22 @@ fn launch(server: &mut Server, pane: TerminalId, name: &str, kind: &str, argv: &
 }
 
 /// Ends when the agent is ready, or plainly won't be. If no process ever came, the pane is freed.
-async fn follow(handle: Handle, run: Run, program: String, limit: Duration) -> Result<(), ApiError> {
-    let typed_at = handle.with(|server| server.running(run.pane).map(|pane| pane.terminal.screen_top() + u64::from(pane.terminal.cursor().row)))?;
-    let outcome = timeout(limit, handle.until_output(run.pane, |server| progress(server, run, &program, typed_at))).await;
+async fn follow(
+    handle: Handle,
+    run: Run,
+    program: String,
+    limit: Duration,
+) -> Result<(), ApiError> {
+    let typed_at = handle.with(|server| {
+        server
+            .running(run.pane)
+            .map(|pane| pane.terminal.screen_top() + u64::from(pane.terminal.cursor().row))
+    })?;
+    let outcome = timeout(
+        limit,
+        handle.until_output(run.pane, |server| progress(server, run, &program, typed_at)),
+    )
+    .await;
     handle.with(|server| {
         if let Ok(agent) = server.agents.running(run) {
             agent.launching = false;
@@ -116,27 +159,52 @@ async fn follow(handle: Handle, run: Run, program: String, limit: Duration) -> R
                 presence::remove(server, run.pane);
             }
         }
-        let late = || format!("{program} was not ready within {} ms; see `muster pane read {}`", limit.as_millis(), server.pane_id(run.pane));
+        let late = || {
+            format!(
+                "{program} was not ready within {} ms; see `muster pane read {}`",
+                limit.as_millis(),
+                server.pane_id(run.pane)
+            )
+        };
         outcome.unwrap_or_else(|_| Err(ApiError::new("timeout", late())))
     })
 }
 
-fn progress(server: &mut Server, run: Run, program: &str, typed_at: LineNumber) -> Option<Result<(), ApiError>> {
+fn progress(
+    server: &mut Server,
+    run: Run,
+    program: &str,
+    typed_at: LineNumber,
+) -> Option<Result<(), ApiError>> {
     let failed = |server: &Server, what: &str| {
-        let message = format!("{program} {what}; see `muster pane read {}`", server.pane_id(run.pane));
+        let message =
+            format!("{program} {what}; see `muster pane read {}`", server.pane_id(run.pane));
         Some(Err(ApiError::new("agent_start_failed", message)))
     };
-    let Ok(agent) = server.agents.running(run) else { return failed(server, "ended before it was ready") };
-    if let Some(attention) = agent.tracker.attention().filter(|_| agent.tracker.state() == State::Blocked) {
+    let Ok(agent) = server.agents.running(run) else {
+        return failed(server, "ended before it was ready");
+    };
+    if let Some(attention) =
+        agent.tracker.attention().filter(|_| agent.tracker.state() == State::Blocked)
+    {
         let name = agent.name.as_deref().unwrap_or_default();
-        let message = format!("{program} runs, but asks first: {} (see `muster agent get {name}`, then `muster agent answer`)", attention.text);
+        let message = format!(
+            "{program} runs, but asks first: {} (see `muster agent get {name}`, then `muster agent answer`)",
+            attention.text
+        );
         return Some(Err(ApiError::new("agent_not_ready", message)));
     }
     if agent.ready || agent.process.is_some() {
         return agent.ready.then_some(Ok(()));
     }
     let terminal = &server.panes.get(&run.pane)?.terminal;
-    let complains = |line: &str| line.contains(program) && (line.contains("not found") || line.contains("Unknown command"));
+    let complains = |line: &str| {
+        line.contains(program) && (line.contains("not found") || line.contains("Unknown command"))
+    };
     let printed = terminal.lines(typed_at..typed_at + COMPLAINT_ROWS);
-    if printed.iter().any(|line| complains(line.text())) { failed(server, "was not found by the pane's shell") } else { None }
+    if printed.iter().any(|line| complains(line.text())) {
+        failed(server, "was not found by the pane's shell")
+    } else {
+        None
+    }
 }

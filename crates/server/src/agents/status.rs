@@ -8,7 +8,7 @@ use muster_protocol::wire::{AgentFacts, Alert, AlertKind, Question};
 use muster_session::{Attention, AttentionReason, Status, TabId, TerminalId, clean_label};
 use muster_term::{Input, Terminal};
 
-use super::{Agent, Task, presence};
+use super::{Agent, Task, ending, presence, saved};
 use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
@@ -37,7 +37,10 @@ pub(super) struct Leftovers {
 
 impl Leftovers {
     pub fn of(terminal: &Terminal) -> Self {
-        Self { title: Screen::title(terminal).to_owned(), progress: Screen::progress(terminal).to_owned() }
+        Self {
+            title: Screen::title(terminal).to_owned(),
+            progress: Screen::progress(terminal).to_owned(),
+        }
     }
 
     /// The terminal, less whatever of these it still shows.
@@ -49,7 +52,11 @@ impl Leftovers {
             left.clear();
             shown
         };
-        AgentScreen { terminal, title: fresh(&mut self.title, Screen::title(terminal)), progress: fresh(&mut self.progress, Screen::progress(terminal)) }
+        AgentScreen {
+            terminal,
+            title: fresh(&mut self.title, Screen::title(terminal)),
+            progress: fresh(&mut self.progress, Screen::progress(terminal)),
+        }
     }
 }
 
@@ -113,13 +120,16 @@ pub fn pane_reported(server: &mut Server, pane: TerminalId, report: &str) {
     let is_farewell = field("state=") == Some("clear") && field("id=").is_none();
     let running = server.agents.of(pane).and_then(|agent| agent.process.as_ref());
     match (running, field("app=").and_then(clean_label)) {
-        (Some(running), _) if running.is_carrier && is_farewell => return presence::remove(server, pane),
+        (Some(running), _) if running.identity.is_carrier && is_farewell => {
+            return presence::remove(server, pane);
+        }
         (None, Some(app)) if !is_farewell => presence::attach_carrier(server, pane, &app),
         _ => {}
     }
     // The scan follows with the rest of this output.
     if let Some(agent) = server.agents.of_mut(pane) {
         agent.tracker.report(report);
+        server.survival.pane_changed(pane);
     }
 }
 
@@ -139,24 +149,30 @@ pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     if strokes.contains(&Stroke::Suspend) {
         presence::expect_command(server, pane);
     }
-    let (Some(agent), Some(state)) = (server.agents.of_mut(pane), server.panes.get(&pane)) else { return };
-    let is_password = || pty::echo_is_off(state.pty.get_ref()) && pty::reads_lines(state.pty.get_ref());
-    let takes_prompts = match agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box()) {
-        true => agent.tracker.shows_input_box(),
-        false => !is_password(),
+    let (Some(agent), Some(state)) = (server.agents.of_mut(pane), server.panes.get(&pane)) else {
+        return;
     };
+    let is_password =
+        || pty::echo_is_off(state.pty.get_ref()) && pty::reads_lines(state.pty.get_ref());
+    let takes_prompts =
+        match agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box()) {
+            true => agent.tracker.shows_input_box(),
+            false => !is_password(),
+        };
     let at_dialog = agent.tracker.may_be_blocked();
     if takes_prompts && !at_dialog {
         strokes.iter().for_each(|stroke| agent.typing.press(stroke));
     }
     // Enter is how a dialog's "exit" or a slash command is chosen, but also how a turn begins.
-    if strokes.contains(&Stroke::Interrupt) || enters && at_dialog || agent.typing.entered_command() {
-        presence::may_quit(server, pane);
+    if strokes.contains(&Stroke::Interrupt) || enters && at_dialog || agent.typing.entered_command()
+    {
+        ending::may_quit(server, pane);
     }
 }
 
 pub fn tab_seen(server: &mut Server, tab: TabId) {
     for pane in server.session().tab(tab).map(|tab| tab.layout.panes()).unwrap_or_default() {
+        saved::mark_read(server, pane);
         mark_seen(server, pane);
     }
 }
@@ -164,18 +180,26 @@ pub fn tab_seen(server: &mut Server, tab: TabId) {
 /// A person has looked at how the last turn, or the agent, ended.
 pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
     match server.agents.of_mut(pane) {
-        Some(agent) if agent.tracker.state() == State::Idle && agent.tracker.attention().is_some() => {
+        Some(agent)
+            if agent.tracker.state() == State::Idle && agent.tracker.attention().is_some() =>
+        {
             agent.unseen = false;
             agent.tracker.set_ending(None);
             publish(server, pane);
         }
-        None if server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some()) => presence::remove(server, pane),
+        None if server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some()) => {
+            presence::remove(server, pane)
+        }
         _ => {}
     }
 }
 
 fn refresh_at(server: &mut Server, pane: TerminalId, due: Instant) {
-    if server.agents.of(pane).is_none_or(|agent| agent.scans.timer.as_ref().is_some_and(|(planned, _)| *planned <= due)) {
+    if server
+        .agents
+        .of(pane)
+        .is_none_or(|agent| agent.scans.timer.as_ref().is_some_and(|(planned, _)| *planned <= due))
+    {
         return;
     }
     let timer = server.after(due.saturating_duration_since(Instant::now()), move |server| {
@@ -193,7 +217,10 @@ fn refresh_at(server: &mut Server, pane: TerminalId, due: Instant) {
 /// Reads the screen, weighs the evidence, and tells everyone what changed.
 pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     let has_terminal = presence::has_terminal(server, pane);
-    let (Some(watch), Some(state)) = (server.agents.panes.get_mut(&pane), server.panes.get(&pane)) else { return };
+    let (Some(watch), Some(state)) = (server.agents.panes.get_mut(&pane), server.panes.get(&pane))
+    else {
+        return;
+    };
     let Some(agent) = &mut watch.agent else { return };
     let (screen, now) = (watch.leftovers.removed_from(&state.terminal), Instant::now());
     // The screen of a suspended agent is its shell's.
@@ -202,7 +229,9 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     }
     agent.tracker.observe(&screen, now);
     let began = agent.tracker.turns_begun() > agent.announced.0;
-    let mut submitted = if agent.tracker.shows_input_box() || agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box()) {
+    let mut submitted = if agent.tracker.shows_input_box()
+        || agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box())
+    {
         agent.typing.sees(agent.tracker.draft(&screen))
     } else {
         agent.typing.sees_no_box(|text| agent.tracker.shows(text));
@@ -214,6 +243,7 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     let ready_at = agent.ready_at();
     if !agent.ready && (began || ready_at.is_some_and(|at| at <= now)) {
         (agent.ready, agent.launching) = (true, false);
+        server.survival.pane_changed(pane);
         server.events.watchers.wake();
     }
     let due = agent.tracker.deadline().into_iter().chain(ready_at.filter(|_| !agent.ready)).min();
@@ -241,14 +271,19 @@ impl Agent {
             Decider::Fallback => READY_WHEN_ASSUMED_IDLE,
             _ => READY_WHEN_SEEN_IDLE,
         };
-        (self.process.is_some() && self.tracker.latest_state() == State::Idle).then(|| self.tracker.since() + patience)
+        (self.process.is_some() && self.tracker.latest_state() == State::Idle)
+            .then(|| self.tracker.since() + patience)
     }
 
     /// The dialog on screen. Its id differs even from that of the same question asked again.
     pub(super) fn question(&self) -> Option<Question> {
         let dialog = self.tracker.dialog()?;
         let id = format!("{}-{}", dialog.id, self.tracker.times_blocked());
-        Some(Question { id, text: self.tracker.attention()?.text.clone(), options: dialog.options.clone() })
+        Some(Question {
+            id,
+            text: self.tracker.attention()?.text.clone(),
+            options: dialog.options.clone(),
+        })
     }
 
     fn label(&self) -> &str {
@@ -274,7 +309,9 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     let in_view = ended && server.is_in_view(pane);
     let suspended = agent.process.is_some() && !presence::has_terminal(server, pane);
     let change = server.agents.changes + 1;
-    let (Some(agent), Some(state)) = (server.agents.of_mut(pane), server.panes.get(&pane)) else { return };
+    let (Some(agent), Some(state)) = (server.agents.of_mut(pane), server.panes.get(&pane)) else {
+        return;
+    };
     agent.announced = turns;
     if began {
         agent.hook_reply.take_if(|_| !ended);
@@ -292,25 +329,40 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
         State::Unknown => Status::Unknown,
     };
     agent.unseen &= matches!(status, Status::Done | Status::Unknown);
-    let wanted = agent.tracker.attention().filter(|attention| !suspended && (attention.reason != Reason::Finished || agent.unseen));
+    let wanted = agent
+        .tracker
+        .attention()
+        .filter(|attention| !suspended && (attention.reason != Reason::Finished || agent.unseen));
     let wanted = wanted.map(|attention| (reason_of(attention.reason), attention.text.as_str()));
     let question = agent.question().filter(|_| !suspended);
 
     let (before, old_attention) = (state.facts.agent.as_ref(), state.facts.attention.as_ref());
-    let steady = before.filter(|before| before.status == status && !ended && agent.entered.contains_key(&status));
+    let steady = before
+        .filter(|before| before.status == status && !ended && agent.entered.contains_key(&status));
     let same_attention = wanted == old_attention.map(|old| (old.reason, old.text.as_str()));
-    let same_agent = steady.is_some_and(|old| old.kind == agent.label() && old.name == agent.name && old.question == question);
+    let same_agent = steady.is_some_and(|old| {
+        old.kind == agent.label() && old.name == agent.name && old.question == question
+    });
     if same_agent && same_attention && !began {
         return;
     }
     let now = now_unix_ms();
-    let (since_unix_ms, state_change_seq) = steady.map_or((now, change), |old| (old.since_unix_ms, old.state_change_seq));
+    let (since_unix_ms, state_change_seq) =
+        steady.map_or((now, change), |old| (old.since_unix_ms, old.state_change_seq));
     // A dialog that is drawn in parts is still one wait.
     let attention = wanted.map(|(reason, text)| {
-        let since_unix_ms = old_attention.filter(|_| steady.is_some()).map_or(now, |old| old.since_unix_ms);
+        let since_unix_ms =
+            old_attention.filter(|_| steady.is_some()).map_or(now, |old| old.since_unix_ms);
         Attention { reason, text: text.to_owned(), since_unix_ms }
     });
-    let facts = AgentFacts { kind: agent.label().to_owned(), name: agent.name.clone(), status, since_unix_ms, state_change_seq, question };
+    let facts = AgentFacts {
+        kind: agent.label().to_owned(),
+        name: agent.name.clone(),
+        status,
+        since_unix_ms,
+        state_change_seq,
+        question,
+    };
     let news = attention.clone().filter(|_| ended || status == Status::Blocked && steady.is_none());
     agent.entered.insert(status, state_change_seq);
     server.agents.changes = server.agents.changes.max(state_change_seq);
@@ -321,9 +373,13 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     if let Some(Attention { reason, text, .. }) = news {
         let (kind, what) = match reason {
             AttentionReason::Finished => (AlertKind::Done, "finished"),
-            AttentionReason::Error | AttentionReason::Crashed => (AlertKind::Failure, "hit an error"),
+            AttentionReason::Error | AttentionReason::Crashed => {
+                (AlertKind::Failure, "hit an error")
+            }
             AttentionReason::Question => (AlertKind::Request, "has a question"),
-            AttentionReason::Permission | AttentionReason::Startup => (AlertKind::Request, "needs you"),
+            AttentionReason::Permission | AttentionReason::Startup => {
+                (AlertKind::Request, "needs you")
+            }
         };
         alert(server, pane, kind, &facts, what, &text);
     }
@@ -334,7 +390,14 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     server.events.watchers.wake();
 }
 
-pub(super) fn alert(server: &mut Server, pane: TerminalId, kind: AlertKind, agent: &AgentFacts, what: &str, body: &str) {
+pub(super) fn alert(
+    server: &mut Server,
+    pane: TerminalId,
+    kind: AlertKind,
+    agent: &AgentFacts,
+    what: &str,
+    body: &str,
+) {
     let title = format!("{} {what}", agent.name.as_ref().unwrap_or(&agent.kind));
     server.alert(Alert { kind, pane: Some(pane), title, body: body.to_owned() });
 }

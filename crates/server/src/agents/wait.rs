@@ -7,29 +7,42 @@ use super::{Run, find_running, methods};
 use crate::handle::within;
 use crate::{Handle, Server};
 
-const AT_REST: [Until; 3] = [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
+const AT_REST: [Until; 3] =
+    [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
 
 pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError> {
-    let (run, since) = handle.with(|server| Ok::<_, ApiError>((find_running(server, &request.target)?, server.agents.changes)))?;
+    let (run, since) = handle.with(|server| {
+        Ok::<_, ApiError>((find_running(server, &request.target)?, server.agents.changes))
+    })?;
     let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
     Ok(Reply::AgentInfo { agent: within(request.timeout_ms, reached).await? })
 }
 
 /// The agent's record, if one of the goals holds now or has held after the change numbered `since`.
-pub(super) fn reached(server: &mut Server, run: Run, goals: &[Until], since: u64) -> Result<Option<AgentInfo>, ApiError> {
+pub(super) fn reached(
+    server: &mut Server,
+    run: Run,
+    goals: &[Until],
+    since: u64,
+) -> Result<Option<AgentInfo>, ApiError> {
     let facts = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.facts;
     let agent = server.agents.running(run)?;
     let status = facts.status();
     let met = |goal: &Until| match *goal {
-        Until::Status(wanted) => (wanted == status || agent.entered.get(&wanted).is_some_and(|&at| at > since)).then_some(wanted),
+        Until::Status(wanted) => (wanted == status
+            || agent.entered.get(&wanted).is_some_and(|&at| at > since))
+        .then_some(wanted),
         // While a turn goes on, the verdict is about the turn before.
         Until::Verdict(wanted) => {
-            let in_turn = agent.tracker.turns_begun() > agent.tracker.turns_ended();
-            (!in_turn && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted).then_some(status)
+            let in_turn = agent.tracker.is_in_turn();
+            (!in_turn && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
+                .then_some(status)
         }
     };
     let goals = if goals.is_empty() { &AT_REST } else { goals };
-    let Some(status) = goals.iter().filter_map(met).max_by_key(|&met| met == status) else { return Ok(None) };
+    let Some(status) = goals.iter().filter_map(met).max_by_key(|&met| met == status) else {
+        return Ok(None);
+    };
     let mut record = methods::info(server, run.pane)?;
     record.pane.agent_status = status;
     Ok(Some(record))

@@ -17,7 +17,10 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::WorktreeCreate(request) => worktrees::create(handle, request).await,
         Method::WorktreeOpen(request) => worktrees::open(handle, request).await,
         Method::WorktreeRemove(request) => worktrees::remove(handle, request).await,
-        Method::PluginLink(_) | Method::PluginUnlink(_) | Method::PluginEnable(_) | Method::PluginDisable(_) => plugins::change(handle, method).await,
+        Method::PluginLink(_)
+        | Method::PluginUnlink(_)
+        | Method::PluginEnable(_)
+        | Method::PluginDisable(_) => plugins::change(handle, method).await,
         Method::AgentWait(request) => agents::wait(handle, request).await,
         Method::AgentStart(request) => agents::start(handle, request).await,
         Method::AgentPrompt(request) => agents::prompt(handle, request).await,
@@ -103,7 +106,9 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::AgentFocus(request) => agents::focus(server, request),
         Method::AgentExplain(request) => agents::explain(server, request),
         Method::PaneReportAgent(report) => agents::report_state(server, report, caller.pid),
-        Method::PaneReportAgentSession(report) => agents::report_session(server, report, caller.pid),
+        Method::PaneReportAgentSession(report) => {
+            agents::report_session(server, report, caller.pid)
+        }
         Method::PaneReleaseAgent(request) => agents::release(server, request),
         Method::PaneClearAgentAuthority(request) => agents::clear_authority(server, request),
         Method::ServerAgentManifests(_) => agents::manifest_status(server),

@@ -15,7 +15,8 @@ use crate::panes::Launch;
 use crate::{Server, plugins};
 
 /// The editor may have arguments. The file goes however the editor ends.
-const EDIT_SCRIPT: &str = r#"trap 'rm -f "$0"' EXIT; trap exit HUP TERM; eval "${VISUAL:-${EDITOR:-vi}}" '"$0"'"#;
+const EDIT_SCRIPT: &str =
+    r#"trap 'rm -f "$0"' EXIT; trap exit HUP TERM; eval "${VISUAL:-${EDITOR:-vi}}" '"$0"'"#;
 
 pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome {
     let pane = match (&request.pane_id, &request.tab_id) {
@@ -33,7 +34,8 @@ pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome {
         CommandKind::PluginAction => return invoke_action(server, command.command, pane, request),
         CommandKind::Shell => detach(server, launch(server, pane, "-lc", &command)?, command),
         CommandKind::Pane => {
-            let overlay = passing::open_overlay(server, pane, launch(server, pane, "-c", &command)?)?;
+            let overlay =
+                passing::open_overlay(server, pane, launch(server, pane, "-c", &command)?)?;
             server.placed_mut(overlay)?.label = clean_label(command.title());
         }
         CommandKind::Popup => {
@@ -52,17 +54,30 @@ fn popup_size(size: muster_config::PopupSize) -> PopupSize {
     }
 }
 
-fn invoke_action(server: &mut Server, action_id: String, pane: TerminalId, request: CommandInvoke) -> Outcome {
+fn invoke_action(
+    server: &mut Server,
+    action_id: String,
+    pane: TerminalId,
+    request: CommandInvoke,
+) -> Outcome {
     let context = PluginContext {
         focused_pane_id: Some(server.pane_id(pane)),
         selected_text: request.selected_text,
         invocation_source: Some("keybinding".to_owned()),
         ..PluginContext::default()
     };
-    plugins::invoke(server, PluginActionInvoke { action_id, plugin_id: None, context: Some(context) })
+    plugins::invoke(
+        server,
+        PluginActionInvoke { action_id, plugin_id: None, context: Some(context) },
+    )
 }
 
-fn launch(server: &Server, pane: TerminalId, option: &str, command: &CustomCommand) -> Result<Launch, ApiError> {
+fn launch(
+    server: &Server,
+    pane: TerminalId,
+    option: &str,
+    command: &CustomCommand,
+) -> Result<Launch, ApiError> {
     let active = server.pane_info(pane)?;
     let variables = [
         ("ACTIVE_WORKSPACE_ID", Some(active.workspace_id)),
@@ -79,23 +94,39 @@ fn detach(server: &Server, launch: Launch, command: CustomCommand) {
     server.spawn(|handle| async move {
         let reason = match process::run(launch).await {
             Ok(ended) if ended.exit_code == 0 => return,
-            Ok(ended) => format!("exit {} {}", ended.exit_code, ended.stderr.lines().last().unwrap_or_default()),
+            Ok(ended) => format!(
+                "exit {} {}",
+                ended.exit_code,
+                ended.stderr.lines().last().unwrap_or_default()
+            ),
             Err(error) => error.to_string(),
         };
-        let [title, body] = [format!("{} failed", command.title()), reason].map(|text| clean_label(&text).unwrap_or_default());
-        handle.with(|server| server.alert(Alert { kind: AlertKind::Failure, pane: None, title, body }));
+        let [title, body] = [format!("{} failed", command.title()), reason]
+            .map(|text| clean_label(&text).unwrap_or_default());
+        handle.with(|server| {
+            server.alert(Alert { kind: AlertKind::Failure, pane: None, title, body })
+        });
     });
 }
 
 pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome {
     let pane = server.find_pane(&request.pane_id)?;
-    let all = PaneRead { source: ReadSource::RecentUnwrapped, lines: Some(usize::MAX), ..PaneRead::default() };
+    let all = PaneRead {
+        source: ReadSource::RecentUnwrapped,
+        lines: Some(usize::MAX),
+        ..PaneRead::default()
+    };
     let text = server.read(pane, &all)?.text;
-    let failed = |error| ApiError::new("internal_error", format!("cannot save the scrollback: {error}"));
-    let file = tempfile::Builder::new().prefix("scrollback-").suffix(".txt").tempfile_in(&server.paths.session_dir);
+    let failed =
+        |error| ApiError::new("internal_error", format!("cannot save the scrollback: {error}"));
+    let file = tempfile::Builder::new()
+        .prefix("scrollback-")
+        .suffix(".txt")
+        .tempfile_in(&server.paths.session_dir);
     let mut file = file.map_err(failed)?;
     file.write_all(text.as_bytes()).map_err(failed)?;
-    let argv = ["/bin/sh", "-c", EDIT_SCRIPT, &file.path().to_string_lossy()].map(str::to_owned).into();
+    let argv =
+        ["/bin/sh", "-c", EDIT_SCRIPT, &file.path().to_string_lossy()].map(str::to_owned).into();
     let launch = Launch::new(server.new_cwd(None, Some(pane)), Some(argv), TextMap::new())?;
     let editor = passing::open_overlay(server, pane, launch)?;
     file.disable_cleanup(true);

@@ -31,7 +31,12 @@ struct Covered {
 }
 
 /// A size that is left out is half of the tab's.
-pub fn open_popup(server: &mut Server, launch: Launch, width: Option<&PopupSize>, height: Option<&PopupSize>) -> Result<(), ApiError> {
+pub fn open_popup(
+    server: &mut Server,
+    launch: Launch,
+    width: Option<&PopupSize>,
+    height: Option<&PopupSize>,
+) -> Result<(), ApiError> {
     if server.passing.popup.is_some() {
         return Err(ApiError::new("ui_busy", "a popup is already open"));
     }
@@ -63,7 +68,11 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
 }
 
 /// Opens a pane beside `target`, and lets it fill the tab.
-pub fn open_zoomed(server: &mut Server, target: TerminalId, launch: Launch) -> Result<TerminalId, ApiError> {
+pub fn open_zoomed(
+    server: &mut Server,
+    target: TerminalId,
+    launch: Launch,
+) -> Result<TerminalId, ApiError> {
     let tab = server.placed(target)?.tab;
     let pane = server.edit().new_terminal();
     // Zoomed before it starts, so that the program never sees half of the size.
@@ -83,7 +92,11 @@ pub fn open_zoomed(server: &mut Server, target: TerminalId, launch: Launch) -> R
 }
 
 /// Like [`open_zoomed`], but when the pane closes, the tab's focus and zoom return.
-pub fn open_overlay(server: &mut Server, target: TerminalId, launch: Launch) -> Result<TerminalId, ApiError> {
+pub fn open_overlay(
+    server: &mut Server,
+    target: TerminalId,
+    launch: Launch,
+) -> Result<TerminalId, ApiError> {
     let tab = server.tab(server.placed(target)?.tab)?;
     let covered = Covered { tab: tab.id, focused: tab.focused, zoomed: tab.zoomed };
     let pane = open_zoomed(server, target, launch)?;

@@ -1,11 +1,11 @@
 //! Commands that run beside the panes, with no terminal, and the environment that they get.
 
+use std::cell::RefCell;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
-use std::cell::RefCell;
 use std::time::Duration;
 
 use muster_os::process::{self, Prepare};
@@ -34,17 +34,27 @@ pub async fn run(launch: Launch) -> io::Result<Finished> {
     for name in INHERITED_MARKERS {
         command.env_remove(name);
     }
-    command.args(args).env("PWD", &launch.cwd).current_dir(launch.cwd).envs(launch.env).own_session();
+    command
+        .args(args)
+        .env("PWD", &launch.cwd)
+        .current_dir(launch.cwd)
+        .envs(launch.env)
+        .own_session();
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let spawned = tokio::process::Command::from(command).spawn();
-    let mut child = spawned.map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
+    let mut child =
+        spawned.map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
     let [stdout, stderr] = std::array::from_fn(|_| Rc::default());
-    let (out, err) = (keep(child.stdout.take(), Rc::clone(&stdout)), keep(child.stderr.take(), Rc::clone(&stderr)));
+    let (out, err) = (
+        keep(child.stdout.take(), Rc::clone(&stdout)),
+        keep(child.stderr.take(), Rc::clone(&stderr)),
+    );
     let drained = tokio::task::spawn_local(async { tokio::join!(out, err) });
     let exit_code = process::exit_code(child.wait().await?);
     // Past the limit, the task goes on draining, so that no daemon's write fails.
     let _ = tokio::time::timeout(OUTPUT_GRACE, drained).await;
-    let [stdout, stderr] = [stdout, stderr].map(|kept| String::from_utf8_lossy(&kept.take()).into_owned());
+    let [stdout, stderr] =
+        [stdout, stderr].map(|kept| String::from_utf8_lossy(&kept.take()).into_owned());
     Ok(Finished { exit_code, stdout, stderr })
 }
 
@@ -58,7 +68,10 @@ async fn keep(pipe: Option<impl AsyncRead + Unpin>, kept: Rc<RefCell<Vec<u8>>>) 
 }
 
 /// `variables` under both product names, the way to this server, and a `herdr` on the `PATH`.
-pub fn environment<'a>(server: &Server, variables: impl IntoIterator<Item = (&'a str, Option<String>)>) -> TextMap {
+pub fn environment<'a>(
+    server: &Server,
+    variables: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> TextMap {
     let own = [
         ("ENV", Some("1".to_owned())),
         ("SOCKET_PATH", Some(server.paths.api_socket.display().to_string())),

@@ -40,7 +40,11 @@ pub fn report_pane(server: &mut Server, request: PaneReportMetadata) -> Outcome 
 pub fn report_workspace(server: &mut Server, request: WorkspaceReportMetadata) -> Outcome {
     let WorkspaceReportMetadata { workspace_id, source, tokens, seq, ttl_ms } = request;
     let subject = Subject::Workspace(server.find_workspace(&workspace_id)?);
-    report(server, subject, &PaneReportMetadata { source, tokens, seq, ttl_ms, ..Default::default() })
+    report(
+        server,
+        subject,
+        &PaneReportMetadata { source, tokens, seq, ttl_ms, ..Default::default() },
+    )
 }
 
 fn report(server: &mut Server, subject: Subject, report: &PaneReportMetadata) -> Outcome {
@@ -86,7 +90,8 @@ fn expire(server: &mut Server, subject: Subject) {
     let next = server.metadata.reports.get_mut(&subject).and_then(|reports| reports.expire(now));
     server.metadata.expiries.remove(&subject).inspect(AbortHandle::abort);
     if let Some(due) = next {
-        let timer = server.after(Duration::from_millis(due - now), move |server| expire(server, subject));
+        let timer =
+            server.after(Duration::from_millis(due - now), move |server| expire(server, subject));
         server.metadata.expiries.insert(subject, timer);
     }
     show(server, subject);
@@ -101,7 +106,8 @@ fn show(server: &mut Server, subject: Subject) {
         }
         Subject::Pane(id) => {
             let agent = server.panes.get(&id).and_then(|pane| pane.facts.agent.as_ref());
-            let shown = reports.shown(agent.map(|agent| agent.kind.as_str()), None);
+            let reporter = crate::agents::reporter(server, id);
+            let shown = reports.shown(agent.map(|agent| agent.kind.as_str()), reporter);
             server.update_facts(id, |facts| {
                 facts.title = shown.title;
                 facts.display_agent = shown.display_agent;

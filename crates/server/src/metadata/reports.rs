@@ -59,8 +59,12 @@ impl Reports {
         if report.seq.zip(last_seq).is_some_and(|(seq, last)| seq <= *last) {
             return Ok(());
         }
-        if report.seq.is_some() && last_seq.is_none() && self.last_seq.len() >= MAX_SEQUENCED_SOURCES {
-            let message = format!("at most {MAX_SEQUENCED_SOURCES} sources may number their reports");
+        if report.seq.is_some()
+            && last_seq.is_none()
+            && self.last_seq.len() >= MAX_SEQUENCED_SOURCES
+        {
+            let message =
+                format!("at most {MAX_SEQUENCED_SOURCES} sources may number their reports");
             return Err(ApiError::new("metadata_sequence_source_limit", message));
         }
         let mut entries = self.entries.clone();
@@ -78,7 +82,10 @@ impl Reports {
         }
         let tokens = entries.iter().filter(|entry| entry.is_token()).count();
         if tokens > MAX_TOKENS {
-            return Err(ApiError::new("metadata_token_limit", format!("at most {MAX_TOKENS} tokens")));
+            return Err(ApiError::new(
+                "metadata_token_limit",
+                format!("at most {MAX_TOKENS} tokens"),
+            ));
         }
         let surplus = (entries.len() - tokens).saturating_sub(MAX_SHOWN);
         entries.extract_if(.., |entry| !entry.is_token()).take(surplus).for_each(drop);
@@ -104,7 +111,9 @@ impl Reports {
                 _ if !holds(&entry.agent, agent) || !holds(&entry.reporter, reporter) => {}
                 Field::Title => shown.title = Some(text),
                 Field::DisplayAgent => shown.display_agent = Some(text),
-                Field::StateLabel(status) => _ = shown.state_labels.insert(status.word().into(), text),
+                Field::StateLabel(status) => {
+                    _ = shown.state_labels.insert(status.word().into(), text)
+                }
             }
         }
         shown
@@ -124,7 +133,10 @@ fn changes(report: &PaneReportMetadata) -> Result<Vec<(Field, Option<String>)>, 
         return Err(invalid("ttl", format!("ttl_ms must be from 1 to {}", TTL_MS.end())));
     }
     if report.tokens.len() > MAX_TOKENS_PER_REPORT {
-        return Err(invalid("token", format!("at most {MAX_TOKENS_PER_REPORT} tokens in one report")));
+        return Err(invalid(
+            "token",
+            format!("at most {MAX_TOKENS_PER_REPORT} tokens in one report"),
+        ));
     }
     if report.clear_title && report.title.is_some()
         || report.clear_display_agent && report.display_agent.is_some()
@@ -170,7 +182,9 @@ fn check_name(what: &str, name: &str, max_bytes: usize, punctuation: &str) -> Re
     if (1..=max_bytes).contains(&name.len()) && name.chars().all(allowed) {
         return Ok(());
     }
-    Err(format!("the {what} {name:?} must be 1 to {max_bytes} letters, digits or any of {punctuation}"))
+    Err(format!(
+        "the {what} {name:?} must be 1 to {max_bytes} letters, digits or any of {punctuation}"
+    ))
 }
 
 pub fn clean(text: &str) -> Option<String> {

@@ -71,7 +71,12 @@ pub fn refresh(server: &mut Server) {
     let Some(View { request, agents: told }) = &server.metadata.view else { return };
     let mut rows = rows(server);
     rows.retain(|row| request.filter.as_ref().is_none_or(|filter| row.passes(filter)));
-    rows.sort_by(|a, b| request.sort.iter().fold(Ordering::Equal, |so_far, key| so_far.then_with(|| a.compare(b, key))));
+    rows.sort_by(|a, b| {
+        request
+            .sort
+            .iter()
+            .fold(Ordering::Equal, |so_far, key| so_far.then_with(|| a.compare(b, key)))
+    });
     let agents: Vec<_> = rows.iter().map(|row| row.id).collect();
     if told.as_ref() != Some(&agents) {
         let label = request.label.clone().unwrap_or_else(|| request.source.clone());
@@ -97,7 +102,9 @@ fn check(request: &AgentViewSet) -> Result<(), String> {
         }
     }
     if terms > MAX_FILTER_TERMS || request.sort.len() > MAX_SORT_KEYS {
-        return Err(format!("at most {MAX_FILTER_TERMS} filter terms and {MAX_SORT_KEYS} sort keys"));
+        return Err(format!(
+            "at most {MAX_FILTER_TERMS} filter terms and {MAX_SORT_KEYS} sort keys"
+        ));
     }
     fields.into_iter().try_for_each(|field| match field {
         ViewField::Token(name) => check_token_name(name),
@@ -169,7 +176,9 @@ impl Row<'_> {
             ViewFilter::Any { filters } => filters.iter().any(|filter| self.passes(filter)),
             ViewFilter::Not { filter } => !self.passes(filter),
             ViewFilter::Eq { field, value } => self.equals(field, value),
-            ViewFilter::In { field, values } => values.iter().any(|value| self.equals(field, value)),
+            ViewFilter::In { field, values } => {
+                values.iter().any(|value| self.equals(field, value))
+            }
             ViewFilter::Exists { field } => self.value(field).is_some(),
         }
     }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use muster_config::{NewCwd, ShellMode};
-use muster_keeper::Spawn;
+use muster_keeper::{KeptPane, Spawn};
 use muster_os::{env, process};
 use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
@@ -113,25 +113,45 @@ impl Server {
         if self.panes.len() >= MAX_PANES {
             return Err(io::Error::other(format!("a server runs at most {MAX_PANES} panes")));
         }
+        let size = size.clamped();
+        let kept = self.spawn_process(id, &launch, size)?;
+        let mut terminal = Terminal::new(size, self.config.terminal.scrollback_lines);
+        if let Some(palette) = &self.clients.palette {
+            terminal.set_palette(palette.clone());
+        }
+        self.adopt(id, kept, terminal, launch).inspect_err(|_| self.keeper.hang_up(id.0))
+    }
+
+    /// Starts a shell in a terminal whose process has ended, below what that left on the screen.
+    pub fn follow_with_shell(&mut self, id: TerminalId) -> io::Result<()> {
+        let pane = self.panes.get(&id).ok_or(io::ErrorKind::NotFound)?;
+        let launch = Launch { command: None, ..pane.launch.clone() };
+        let size = pane.terminal.size();
+        self.keeper.hang_up(id.0);
+        let kept = self.spawn_process(id, &launch, size)?;
+        self.replace_process(id, kept, launch)
+    }
+
+    fn spawn_process(
+        &mut self,
+        id: TerminalId,
+        launch: &Launch,
+        size: Size,
+    ) -> io::Result<KeptPane> {
         if !launch.cwd.is_dir() {
             return Err(io::Error::other(format!("{} is not a directory", launch.cwd.display())));
         }
-        let size = size.clamped();
         let spawn = Spawn {
             argv: launch.command.clone().unwrap_or_else(|| self.shell_command()),
             cwd: launch.cwd.clone(),
-            env: self.environment(id, &launch),
+            env: self.environment(id, launch),
             env_remove: INHERITED_MARKERS.iter().map(|name| name.to_string()).collect(),
             cols: size.cols,
             rows: size.rows,
         };
         let mut kept = self.keeper.spawn(id.0, &spawn)?;
         kept.journal.note_resize(size.cols, size.rows);
-        let mut terminal = Terminal::new(size, self.config.terminal.scrollback_lines);
-        if let Some(palette) = &self.clients.palette {
-            terminal.set_palette(palette.clone());
-        }
-        self.adopt(id, kept, terminal, launch).inspect_err(|_| self.keeper.hang_up(id.0))
+        Ok(kept)
     }
 
     fn shell_command(&self) -> Vec<String> {

@@ -111,6 +111,28 @@ impl Server {
         Ok(())
     }
 
+    fn replace_process(
+        &mut self,
+        id: TerminalId,
+        kept: KeptPane,
+        launch: Launch,
+    ) -> io::Result<()> {
+        let pty = Rc::new(readiness::for_reading(kept.pty)?);
+        let source = Rc::clone(&pty);
+        let reading = self.spawn(move |handle| output::pump(handle, id, source));
+        let pane = self.panes.get_mut(&id).ok_or(io::ErrorKind::NotFound)?;
+        std::mem::replace(&mut pane.reading, reading).abort();
+        pane.writing.take().inspect(AbortHandle::abort);
+        pane.backlog.clear();
+        (pane.launch, pane.pid, pane.pty, pane.journal) = (launch, kept.pid, pty, kept.journal);
+        pane.terminal.reset_modes();
+        pane.terminal.feed(b"\r\n");
+        pane.checkpoint();
+        self.survival.pane_changed(id);
+        self.show_output(id);
+        Ok(())
+    }
+
     /// Ends a terminal's processes and forgets it. It must be out of the session already.
     pub fn discard(&mut self, id: TerminalId) {
         if self.panes.remove(&id).is_some() {

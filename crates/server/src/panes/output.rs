@@ -72,11 +72,10 @@ impl Server {
         let count = bytes.len();
         pane.terminal.feed(bytes);
         pane.journal.mark_parsed();
-        let events = pane.terminal.take_events();
         let long_journal =
             !pane.checkpoint_planned && pane.journal.pending_bytes() > QUIET_JOURNAL_BYTES;
         self.write_replies(id);
-        events.into_iter().for_each(|event| self.handle_terminal_event(id, event));
+        self.handle_terminal_events(id);
         self.show_output(id);
         if long_journal {
             self.plan_checkpoint(id);
@@ -117,6 +116,11 @@ impl Server {
             }
             _ => server.plan_checkpoint(id),
         });
+    }
+
+    pub fn handle_terminal_events(&mut self, id: TerminalId) {
+        let events = self.panes.get_mut(&id).map(|pane| pane.terminal.take_events());
+        events.into_iter().flatten().for_each(|event| self.handle_terminal_event(id, event));
     }
 
     fn handle_terminal_event(&mut self, id: TerminalId, event: Event) {

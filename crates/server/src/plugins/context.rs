@@ -84,7 +84,13 @@ fn of_pane(server: &Server, id: TerminalId) -> Result<PluginContext, ApiError> {
 }
 
 /// One of a plugin's commands, to start in its directory with its variables and these.
-pub fn launch(server: &Server, plugin: &PluginInfo, command: &[String], context: &PluginContext, variables: Vec<(&str, Option<String>)>) -> Result<Launch, ApiError> {
+pub fn launch(
+    server: &Server,
+    plugin: &PluginInfo,
+    command: &[String],
+    context: &PluginContext,
+    variables: Vec<(&str, Option<String>)>,
+) -> Result<Launch, ApiError> {
     let (registry, id) = (Registry::new(&server.paths), &plugin.plugin_id);
     let common = [
         ("PLUGIN_ID", Some(id.clone())),
@@ -102,5 +108,9 @@ pub fn launch(server: &Server, plugin: &PluginInfo, command: &[String], context:
     if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
         *program = root.join(&program).display().to_string();
     }
-    Launch::new(root.to_owned(), Some(command), process::environment(server, common.into_iter().chain(variables)))
+    Launch::new(
+        root.to_owned(),
+        Some(command),
+        process::environment(server, common.into_iter().chain(variables)),
+    )
 }

@@ -24,7 +24,9 @@ pub struct Plugins {
 impl Plugins {
     pub fn enabled(&self, id: &str) -> Result<&PluginInfo, ApiError> {
         let plugin = self.all.iter().find(|plugin| plugin.plugin_id == id);
-        let plugin = plugin.ok_or_else(|| ApiError::new("plugin_not_found", format!("there is no plugin {id:?}")))?;
+        let plugin = plugin.ok_or_else(|| {
+            ApiError::new("plugin_not_found", format!("there is no plugin {id:?}"))
+        })?;
         if !plugin.enabled {
             return Err(ApiError::new("plugin_disabled", format!("the plugin {id} is disabled")));
         }
@@ -86,8 +88,11 @@ fn run_startup_commands(server: &mut Server) {
 /// Runs the hooks for the event that was just emitted.
 pub fn event(server: &mut Server, event: &Event) {
     let hooked = server.plugins.active().flat_map(|plugin| {
-        let hooks = plugin.events.iter().filter(|hook| hook.on == event.name() && is_hookable(&hook.on));
-        hooks.filter(|hook| runs_here(plugin, &hook.platforms)).map(|hook| (plugin.clone(), hook.command.clone()))
+        let hooks =
+            plugin.events.iter().filter(|hook| hook.on == event.name() && is_hookable(&hook.on));
+        hooks
+            .filter(|hook| runs_here(plugin, &hook.platforms))
+            .map(|hook| (plugin.clone(), hook.command.clone()))
     });
     let hooked: Vec<_> = hooked.collect();
     if hooked.is_empty() {
@@ -115,7 +120,9 @@ pub fn list(server: &mut Server, filter: PluginFilter) -> Outcome {
 
 pub fn list_actions(server: &mut Server, filter: PluginFilter) -> Outcome {
     reload(server)?;
-    Ok(Reply::PluginActionList { actions: server.plugins.among(&filter.plugin_id).flat_map(actions).collect() })
+    Ok(Reply::PluginActionList {
+        actions: server.plugins.among(&filter.plugin_id).flat_map(actions).collect(),
+    })
 }
 
 fn actions(plugin: &PluginInfo) -> impl Iterator<Item = ActionInfo> {
@@ -136,25 +143,32 @@ pub fn invoke(server: &mut Server, request: PluginActionInvoke) -> Outcome {
     let plugin = server.plugins.enabled(&action.plugin_id)?.clone();
     require_platform(&plugin, &action.platforms)?;
     let context = context::complete(server, request.context.unwrap_or_default(), "api");
-    let log = runs::start(server, &plugin, &action.command, &context, Cause::Action(&action.action_id))?;
+    let log =
+        runs::start(server, &plugin, &action.command, &context, Cause::Action(&action.action_id))?;
     Ok(Reply::PluginActionInvoked { action, context, log })
 }
 
 fn find_action(plugins: &Plugins, request: &PluginActionInvoke) -> Result<ActionInfo, ApiError> {
     let name = &request.action_id;
     // An action's own id has no dot.
-    let (owner, bare) = name.rsplit_once('.').map_or((None, &name[..]), |(owner, bare)| (Some(owner), bare));
+    let (owner, bare) =
+        name.rsplit_once('.').map_or((None, &name[..]), |(owner, bare)| (Some(owner), bare));
     if let Some(id) = &request.plugin_id {
         plugins.enabled(id)?;
     }
     let mut found: Vec<_> = plugins.among(&request.plugin_id).flat_map(actions).collect();
-    found.retain(|action| action.action_id == bare && owner.is_none_or(|id| id == action.plugin_id));
+    found
+        .retain(|action| action.action_id == bare && owner.is_none_or(|id| id == action.plugin_id));
     if found.iter().any(|action| plugins.enabled(&action.plugin_id).is_ok()) {
         found.retain(|action| plugins.enabled(&action.plugin_id).is_ok());
     }
     if found.len() > 1 {
-        let names: Vec<_> = found.iter().map(|action| format!("{}.{bare}", action.plugin_id)).collect();
-        return Err(ApiError::new("ambiguous_plugin_action", format!("say which: {}", names.join(", "))));
+        let names: Vec<_> =
+            found.iter().map(|action| format!("{}.{bare}", action.plugin_id)).collect();
+        return Err(ApiError::new(
+            "ambiguous_plugin_action",
+            format!("say which: {}", names.join(", ")),
+        ));
     }
     found.pop().ok_or_else(|| match plugins.all.iter().find(|it| Some(&*it.plugin_id) == owner) {
         Some(plugin) if !std::path::Path::new(&plugin.manifest_path).exists() => {
@@ -164,28 +178,41 @@ fn find_action(plugins: &Plugins, request: &PluginActionInvoke) -> Result<Action
     })
 }
 
-fn require_platform(plugin: &PluginInfo, platforms: &Option<Vec<Platform>>) -> Result<(), ApiError> {
-    let message = || format!("{} does not offer this on {}", plugin.plugin_id, std::env::consts::OS);
-    runs_here(plugin, platforms).then_some(()).ok_or_else(|| ApiError::new("platform_unsupported", message()))
+fn require_platform(
+    plugin: &PluginInfo,
+    platforms: &Option<Vec<Platform>>,
+) -> Result<(), ApiError> {
+    let message =
+        || format!("{} does not offer this on {}", plugin.plugin_id, std::env::consts::OS);
+    runs_here(plugin, platforms)
+        .then_some(())
+        .ok_or_else(|| ApiError::new("platform_unsupported", message()))
 }
 
 /// Gives a clicked link to the first handler whose pattern matches, and says if there was one.
 pub fn handle_link(server: &mut Server, pane_id: String, url: &str) -> Result<bool, ApiError> {
     let takes = |plugin, handler: &LinkHandler| {
-        runs_here(plugin, &handler.platforms) && regex::Regex::new(&handler.pattern).is_ok_and(|pattern| pattern.is_match(url))
+        runs_here(plugin, &handler.platforms)
+            && regex::Regex::new(&handler.pattern).is_ok_and(|pattern| pattern.is_match(url))
     };
-    let mut handlers = server.plugins.active().flat_map(|plugin| plugin.link_handlers.iter().map(move |it| (plugin, it)));
-    let found = handlers.find(|(plugin, handler)| takes(plugin, handler)).map(|(plugin, handler)| PluginActionInvoke {
-        action_id: handler.action.clone(),
-        plugin_id: Some(plugin.plugin_id.clone()),
-        context: Some(PluginContext {
-            focused_pane_id: Some(pane_id),
-            clicked_url: Some(url.to_owned()),
-            link_handler_id: Some(handler.id.clone()),
-            invocation_source: Some("link_click".to_owned()),
-            ..PluginContext::default()
-        }),
-    });
+    let mut handlers = server
+        .plugins
+        .active()
+        .flat_map(|plugin| plugin.link_handlers.iter().map(move |it| (plugin, it)));
+    let found =
+        handlers.find(|(plugin, handler)| takes(plugin, handler)).map(|(plugin, handler)| {
+            PluginActionInvoke {
+                action_id: handler.action.clone(),
+                plugin_id: Some(plugin.plugin_id.clone()),
+                context: Some(PluginContext {
+                    focused_pane_id: Some(pane_id),
+                    clicked_url: Some(url.to_owned()),
+                    link_handler_id: Some(handler.id.clone()),
+                    invocation_source: Some("link_click".to_owned()),
+                    ..PluginContext::default()
+                }),
+            }
+        });
     drop(handlers);
     found.map_or(Ok(false), |request| invoke(server, request).map(|_| true))
 }

@@ -28,7 +28,12 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome {
         }
         Placement::Overlay => passing::open_overlay(server, target, launch),
         Placement::Zoomed => passing::open_zoomed(server, target, launch),
-        Placement::Split => server.open_split(target, request.direction.unwrap_or(Split::Right), Ratio::HALF, launch),
+        Placement::Split => server.open_split(
+            target,
+            request.direction.unwrap_or(Split::Right),
+            Ratio::HALF,
+            launch,
+        ),
         Placement::Tab => {
             let workspace = server.placed(target)?.tab.workspace;
             server.open_tab(workspace, Some(&entry.title), launch).map(|(_, pane)| pane)
@@ -43,7 +48,11 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome {
 }
 
 fn as_open_failure(error: ApiError) -> ApiError {
-    if error.code.ends_with("_failed") { ApiError::new("plugin_pane_open_failed", error) } else { error }
+    if error.code.ends_with("_failed") {
+        ApiError::new("plugin_pane_open_failed", error)
+    } else {
+        error
+    }
 }
 
 fn find_entry(plugin: &PluginInfo, entrypoint: &str) -> Result<PluginPane, ApiError> {
@@ -59,13 +68,22 @@ fn find_entry(plugin: &PluginInfo, entrypoint: &str) -> Result<PluginPane, ApiEr
 fn target(server: &Server, request: &PluginPaneOpen) -> Result<TerminalId, ApiError> {
     match &request.target_pane_id {
         Some(pane) => server.find_pane(pane),
-        None if server.session().focus().is_none() => Err(ApiError::new("no_active_workspace", "there is no workspace to open it in")),
+        None if server.session().focus().is_none() => {
+            Err(ApiError::new("no_active_workspace", "there is no workspace to open it in"))
+        }
         None => Ok(server.focus_in(request.workspace_id.as_deref())?.pane),
     }
 }
 
-fn launch(server: &Server, plugin: &PluginInfo, entry: &PluginPane, target: TerminalId, request: &PluginPaneOpen) -> Result<Launch, ApiError> {
-    let beside = PluginContext { focused_pane_id: Some(server.pane_id(target)), ..Default::default() };
+fn launch(
+    server: &Server,
+    plugin: &PluginInfo,
+    entry: &PluginPane,
+    target: TerminalId,
+    request: &PluginPaneOpen,
+) -> Result<Launch, ApiError> {
+    let beside =
+        PluginContext { focused_pane_id: Some(server.pane_id(target)), ..Default::default() };
     let context = context::complete(server, beside, "api");
     let variables = vec![("PLUGIN_ENTRYPOINT_ID", Some(entry.id.clone()))];
     let own = context::launch(server, plugin, &entry.command, &context, variables)?;

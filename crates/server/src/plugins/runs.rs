@@ -34,11 +34,19 @@ pub enum Cause<'a> {
 }
 
 /// Starts a command without waiting for it. A refusal is logged too.
-pub fn start(server: &mut Server, plugin: &PluginInfo, command: &[String], context: &PluginContext, cause: Cause) -> Result<PluginLog, ApiError> {
+pub fn start(
+    server: &mut Server,
+    plugin: &PluginInfo,
+    command: &[String],
+    context: &PluginContext,
+    cause: Cause,
+) -> Result<PluginLog, ApiError> {
     let (action_id, event, event_json) = match cause {
         Cause::Startup => (None, Some("startup".to_owned()), None),
         Cause::Action(id) => (Some(id.to_owned()), None, None),
-        Cause::Event(envelope) => (None, Some(envelope.data.name().to_owned()), serde_json::to_string(envelope).ok()),
+        Cause::Event(envelope) => {
+            (None, Some(envelope.data.name().to_owned()), serde_json::to_string(envelope).ok())
+        }
     };
     let variables = vec![
         ("PANE_ID", context.focused_pane_id.clone()),
@@ -69,7 +77,12 @@ pub fn start(server: &mut Server, plugin: &PluginInfo, command: &[String], conte
     started.map(|()| log)
 }
 
-fn admit(server: &mut Server, log_id: String, launch: Launch, cause: Cause) -> Result<(), ApiError> {
+fn admit(
+    server: &mut Server,
+    log_id: String,
+    launch: Launch,
+    cause: Cause,
+) -> Result<(), ApiError> {
     let runs = &mut server.plugins.runs;
     if runs.running < MAX_RUNNING {
         runs.running += 1;
@@ -103,18 +116,22 @@ impl Runs {
         log.finished_unix_ms = Some(now_unix_ms());
         match outcome {
             Ok(Finished { exit_code, stdout, stderr }) => {
-                (log.exit_code, log.stdout, log.stderr) = (Some(exit_code), Some(stdout), Some(stderr));
+                (log.exit_code, log.stdout, log.stderr) =
+                    (Some(exit_code), Some(stdout), Some(stderr));
             }
             Err(error) => log.error = Some(error.to_string()),
         }
-        log.status = if log.exit_code == Some(0) { LogStatus::Succeeded } else { LogStatus::Failed };
+        log.status =
+            if log.exit_code == Some(0) { LogStatus::Succeeded } else { LogStatus::Failed };
     }
 }
 
 pub fn list_logs(server: &Server, request: PluginLogList) -> Outcome {
-    let is_asked = |log: &&PluginLog| request.plugin_id.as_ref().is_none_or(|id| *id == log.plugin_id);
+    let is_asked =
+        |log: &&PluginLog| request.plugin_id.as_ref().is_none_or(|id| *id == log.plugin_id);
     let newest = server.plugins.runs.logs.iter().rev().filter(is_asked);
-    let mut logs: Vec<_> = newest.take(request.limit.unwrap_or(DEFAULT_LISTED).max(1)).cloned().collect();
+    let mut logs: Vec<_> =
+        newest.take(request.limit.unwrap_or(DEFAULT_LISTED).max(1)).cloned().collect();
     logs.reverse();
     Ok(Reply::PluginLogList { logs })
 }

@@ -74,6 +74,7 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
     server.panes.entry(id).and_modify(|pane| pane.muted = muted);
     snapshot::return_agent(server, id);
     server.write_replies(id);
+    server.handle_terminal_events(id);
     server.publish_title(id);
     server.show_output(id);
     if let Some(text) = complaint {

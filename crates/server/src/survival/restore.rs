@@ -14,8 +14,8 @@ use super::memos::Memo;
 use super::mirror::PaneImage;
 use super::snapshot::{Casualty, LastAgent, SavedPane, Snapshot};
 use super::{Lasts, Notes, offer, recover, remark, scrollback, store};
-use crate::Server;
 use crate::panes::Launch;
+use crate::{Server, agents};
 
 /// The time between two agents' resumes, so that they don't all start at once.
 const STAGGER: Duration = Duration::from_millis(300);
@@ -115,8 +115,8 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
     resume
 }
 
-fn resume_line(_server: &Server, _saved: &SavedPane) -> Option<String> {
-    None
+fn resume_line(server: &Server, saved: &SavedPane) -> Option<String> {
+    offer::command_line(&agents::resume_command(server, &saved.agent)?)
 }
 
 /// Someone who has typed in the pane meanwhile has declined.

@@ -18,8 +18,8 @@ use serde_json::Value;
 
 use super::mirror::or_default;
 use super::{Lasts, offer, scrollback, store};
-use crate::Server;
 use crate::server::now_unix_ms;
+use crate::{Server, agents};
 
 const FORMAT: u32 = 1;
 /// Changes that follow each other this closely are written together.
@@ -43,7 +43,8 @@ pub(super) struct SavedPane {
     pub env: BTreeMap<String, String>,
     /// A line for the shell.
     pub command: Option<String>,
-    pub agent: Value,
+    #[serde(deserialize_with = "or_default")]
+    pub agent: agents::Saved,
     #[serde(deserialize_with = "or_default")]
     pub attention: Option<Attention>,
     #[serde(deserialize_with = "or_default")]
@@ -79,8 +80,9 @@ pub(super) struct Casualty {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct LastAgent {
-    pub current: Value,
-    pub resumable: Option<Value>,
+    #[serde(deserialize_with = "or_default")]
+    pub current: agents::Saved,
+    pub resumable: Option<agents::Saved>,
     pub ended_unix_ms: Option<u64>,
 }
 
@@ -169,7 +171,7 @@ fn saved_pane(server: &Server, id: TerminalId) -> Option<SavedPane> {
             .unwrap_or(cwd),
         env: pane.launch.env.clone(),
         command: launched().or_else(|| notes.command.clone()),
-        agent: notes.agent.resumable.clone().unwrap_or_else(|| notes.agent.current.clone()),
+        agent: notes.agent.resumable.as_ref().unwrap_or(&notes.agent.current).clone().lasting(),
         attention: unread(&pane.facts),
         work: pane.facts.work.clone(),
         memos: memos.map(|(key, memo)| (key.clone(), memo.value.clone())).collect(),
@@ -196,9 +198,22 @@ pub fn pane_exited(server: &mut Server, id: TerminalId, code: Option<i32>) {
     }
 }
 
-pub(super) fn note_agent(_server: &mut Server, _id: TerminalId) {}
+pub(super) fn note_agent(server: &mut Server, id: TerminalId) {
+    let Some(saved) = agents::save(server, id) else { return };
+    let last = &mut server.survival.notes.entry(id).or_default().agent;
+    let before = std::mem::replace(&mut last.current, saved);
+    if last.current.kind.is_some() {
+        (last.resumable, last.ended_unix_ms) = (None, None);
+    } else if before.kind.is_some() && before.conversation.is_some() {
+        (last.resumable, last.ended_unix_ms) = (Some(before), Some(now_unix_ms()));
+        plan_forgetting(server);
+    }
+}
 
-pub(super) fn return_agent(_server: &mut Server, _id: TerminalId) {}
+pub(super) fn return_agent(server: &mut Server, id: TerminalId) {
+    let saved = server.survival.notes(id).agent.current.clone();
+    agents::restore(server, id, saved);
+}
 
 /// A stop by request is no shutdown, so agents that ended before it were ended on purpose.
 pub fn forget_ended_agents(server: &mut Server) {

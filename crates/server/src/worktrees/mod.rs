@@ -37,16 +37,29 @@ pub async fn create(handle: &Handle, request: WorktreeCreate) -> Outcome {
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let home = handle.with(|server| server.new_cwd(Some(&server.config.worktrees.directory), None));
     let (adding, asked) = (repository.clone(), request.clone());
-    let Addition { checkout, mut preparation } = off_loop(move || adding.add(&asked, &home)).await?;
-    preparation.warnings.extend(assign_port(handle, &checkout).await.err().map(|error| error.message));
+    let Addition { checkout, mut preparation } =
+        off_loop(move || adding.add(&asked, &home)).await?;
+    preparation
+        .warnings
+        .extend(assign_port(handle, &checkout).await.err().map(|error| error.message));
     handle.with(|server| {
-        let opened = open_at(server, &repository, &checkout, request.workspace_id.as_deref(), request.label.as_deref())?;
+        let opened = open_at(
+            server,
+            &repository,
+            &checkout,
+            request.workspace_id.as_deref(),
+            request.label.as_deref(),
+        )?;
         finish_preparing(server, opened.pane, &preparation)?;
         if request.focus {
             server.focus(opened.pane);
         }
-        let ((workspace, tab, root_pane), worktree) = (opened.records(server)?, describe(server, &checkout));
-        server.emit(Event::WorktreeCreated { workspace: workspace.clone(), worktree: worktree.clone() });
+        let ((workspace, tab, root_pane), worktree) =
+            (opened.records(server)?, describe(server, &checkout));
+        server.emit(Event::WorktreeCreated {
+            workspace: workspace.clone(),
+            worktree: worktree.clone(),
+        });
         Ok(Reply::WorktreeCreated { workspace, tab, root_pane, worktree, preparation })
     })
 }
@@ -67,12 +80,23 @@ pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome {
         log::warn!("{error}");
     }
     handle.with(|server| {
-        let opened @ Opened { already_open, .. } = open_at(server, &repository, checkout, request.workspace_id.as_deref(), request.label.as_deref())?;
+        let opened @ Opened { already_open, .. } = open_at(
+            server,
+            &repository,
+            checkout,
+            request.workspace_id.as_deref(),
+            request.label.as_deref(),
+        )?;
         if request.focus {
             server.focus(server.tab(opened.tab)?.focused);
         }
-        let ((workspace, tab, root_pane), worktree) = (opened.records(server)?, describe(server, checkout));
-        server.emit(Event::WorktreeOpened { workspace: workspace.clone(), worktree: worktree.clone(), already_open });
+        let ((workspace, tab, root_pane), worktree) =
+            (opened.records(server)?, describe(server, checkout));
+        server.emit(Event::WorktreeOpened {
+            workspace: workspace.clone(),
+            worktree: worktree.clone(),
+            already_open,
+        });
         Ok(Reply::WorktreeOpened { workspace, tab, root_pane, worktree, already_open })
     })
 }
@@ -83,13 +107,17 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
         Ok::<_, ApiError>((workspace.id, workspace.origin.clone(), workspace.cwd.clone()))
     })?;
     // The worktree's own directory may be gone already.
-    let (known, path) = origin.map_or((cwd.clone(), cwd), |it| (it.repo_key.into(), it.checkout_path.into()));
+    let (known, path) =
+        origin.map_or((cwd.clone(), cwd), |it| (it.repo_key.into(), it.checkout_path.into()));
     let forced = request.force;
     let checkout = off_loop(move || {
-        let not_linked = || ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree"));
+        let not_linked =
+            || ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree"));
         let repository = Repository::find(&known).map_err(|_| not_linked())?;
-        let checkout = repository.at(&path).ok().filter(|it| it.is_linked).ok_or_else(not_linked)?;
-        let removed = if forced { repository.remove_by_force(checkout) } else { repository.remove(checkout) };
+        let checkout =
+            repository.at(&path).ok().filter(|it| it.is_linked).ok_or_else(not_linked)?;
+        let removed =
+            if forced { repository.remove_by_force(checkout) } else { repository.remove(checkout) };
         removed.map(|()| checkout.clone())
     });
     let worktree = checkout.await?.info();
@@ -98,21 +126,32 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
         if workspace.is_some() {
             server.close(Closing::Workspace(id))?;
         }
-        let reply = Reply::WorktreeRemoved { workspace_id: workspace_id.clone(), path: worktree.path.clone(), forced };
+        let reply = Reply::WorktreeRemoved {
+            workspace_id: workspace_id.clone(),
+            path: worktree.path.clone(),
+            forced,
+        };
         server.emit(Event::WorktreeRemoved { workspace_id, workspace, worktree, forced });
         Ok(reply)
     })
 }
 
 /// The repository of a directory, or of a workspace, by default the focused one.
-async fn find(handle: &Handle, workspace: Option<&str>, cwd: Option<&str>) -> Result<Repository, ApiError> {
+async fn find(
+    handle: &Handle,
+    workspace: Option<&str>,
+    cwd: Option<&str>,
+) -> Result<Repository, ApiError> {
     require_absolute(cwd)?;
     let Source { first, fallback } = match (workspace, cwd) {
-        (Some(_), Some(_)) => return Err(ApiError::invalid_request("give a workspace or a cwd, not both")),
+        (Some(_), Some(_)) => {
+            return Err(ApiError::invalid_request("give a workspace or a cwd, not both"));
+        }
         (None, Some(cwd)) => Source { first: cwd.into(), fallback: None },
         (workspace, None) => handle.with(|server| Source::of(server, workspace))?,
     };
-    let again = |error| fallback.and_then(|path: PathBuf| Repository::find(&path).ok()).ok_or(error);
+    let again =
+        |error| fallback.and_then(|path: PathBuf| Repository::find(&path).ok()).ok_or(error);
     off_loop(move || Repository::find(&first).or_else(again)).await
 }
 
@@ -127,22 +166,36 @@ async fn assign_port(handle: &Handle, checkout: &Checkout) -> Result<(), ApiErro
     if !checkout.is_linked {
         return Ok(());
     }
-    let (ports, path) = (handle.with(|server| Ports::new(&server.paths.state_dir)), checkout.path.clone());
-    let failed = |error| ApiError::new("internal_error", format!("the worktree has no port: {error}"));
+    let (ports, path) =
+        (handle.with(|server| Ports::new(&server.paths.state_dir)), checkout.path.clone());
+    let failed =
+        |error| ApiError::new("internal_error", format!("the worktree has no port: {error}"));
     off_loop(move || ports.assign(&path).map(drop).map_err(failed)).await
 }
 
 /// Types the set-up command at the first prompt, so that it has the user's shell environment and
 /// whatever is typed next runs after it. Alerts to what needs a person.
-fn finish_preparing(server: &mut Server, pane: TerminalId, preparation: &Preparation) -> Result<(), ApiError> {
+fn finish_preparing(
+    server: &mut Server,
+    pane: TerminalId,
+    preparation: &Preparation,
+) -> Result<(), ApiError> {
     if preparation.setup.is_some() {
-        let binary = muster_os::process::binary_path().map_or("muster".into(), |it| it.display().to_string());
-        let line = format!(" {} worktree setup --if-trusted\r", shlex::try_quote(&binary).unwrap_or_default());
+        let binary = muster_os::process::binary_path()
+            .map_or("muster".into(), |it| it.display().to_string());
+        let line = format!(
+            " {} worktree setup --if-trusted\r",
+            shlex::try_quote(&binary).unwrap_or_default()
+        );
         server.write_input(pane, &[Input::Bytes(line.into_bytes())])?;
     }
     let (kind, title, body) = match (preparation.setup, preparation.warnings.first()) {
-        (Some(Setup::NeedsTrust), _) => (AlertKind::Request, "Worktree set-up needs you", "Run `muster worktree setup` there"),
-        (_, Some(warning)) => (AlertKind::Failure, "The worktree may not be ready", warning.as_str()),
+        (Some(Setup::NeedsTrust), _) => {
+            (AlertKind::Request, "Worktree set-up needs you", "Run `muster worktree setup` there")
+        }
+        (_, Some(warning)) => {
+            (AlertKind::Failure, "The worktree may not be ready", warning.as_str())
+        }
         _ => return Ok(()),
     };
     let body = clean_label(body).unwrap_or_default();

@@ -21,8 +21,14 @@ impl Source {
         let focus = server.focus_in(workspace)?;
         let workspace = server.workspace(focus.tab.workspace)?;
         Ok(match &workspace.origin {
-            Some(origin) => Self { first: (&origin.checkout_path).into(), fallback: Some((&origin.repo_root).into()) },
-            None => Self { first: server.running(focus.pane)?.cwd(), fallback: Some(workspace.cwd.clone()) },
+            Some(origin) => Self {
+                first: (&origin.checkout_path).into(),
+                fallback: Some((&origin.repo_root).into()),
+            },
+            None => Self {
+                first: server.running(focus.pane)?.cwd(),
+                fallback: Some(workspace.cwd.clone()),
+            },
         })
     }
 }
@@ -36,15 +42,23 @@ pub struct Opened {
 
 impl Opened {
     pub fn records(self, server: &Server) -> Result<(WorkspaceInfo, TabInfo, PaneInfo), ApiError> {
-        Ok((server.workspace_info(self.tab.workspace)?, server.tab_info(self.tab)?, server.pane_info(self.pane)?))
+        Ok((
+            server.workspace_info(self.tab.workspace)?,
+            server.tab_info(self.tab)?,
+            server.pane_info(self.pane)?,
+        ))
     }
 }
 
 /// The workspace that stands for a checkout, or else one that was opened there.
 pub fn workspace_at(server: &Server, checkout: &Path) -> Option<WorkspaceId> {
     let all = server.session().workspaces();
-    let stands_for = |it: &&Workspace| it.origin.as_ref().is_some_and(|origin| Path::new(&origin.checkout_path) == checkout);
-    let opened_in = |it: &&Workspace| it.origin.is_none() && it.cwd.canonicalize().is_ok_and(|cwd| cwd == checkout);
+    let stands_for = |it: &&Workspace| {
+        it.origin.as_ref().is_some_and(|origin| Path::new(&origin.checkout_path) == checkout)
+    };
+    let opened_in = |it: &&Workspace| {
+        it.origin.is_none() && it.cwd.canonicalize().is_ok_and(|cwd| cwd == checkout)
+    };
     all.iter().find(stands_for).or_else(|| all.iter().find(opened_in)).map(|workspace| workspace.id)
 }
 
@@ -58,10 +72,17 @@ pub fn describe(server: &Server, checkout: &Checkout) -> WorktreeInfo {
 
 /// Finds or opens the checkout's workspace, and its repository's. `asker` is the workspace that
 /// the request named.
-pub fn open_at(server: &mut Server, repository: &Repository, checkout: &Checkout, asker: Option<&str>, label: Option<&str>) -> Result<Opened, ApiError> {
+pub fn open_at(
+    server: &mut Server,
+    repository: &Repository,
+    checkout: &Checkout,
+    asker: Option<&str>,
+    label: Option<&str>,
+) -> Result<Opened, ApiError> {
     let main = &repository.main;
     if checkout.is_linked && !main.is_bare {
-        let asker = server.focus_in(asker).ok().filter(|focus| is_inside(server, focus.pane, repository));
+        let asker =
+            server.focus_in(asker).ok().filter(|focus| is_inside(server, focus.pane, repository));
         match workspace_at(server, &main.path).or(asker.map(|focus| focus.tab.workspace)) {
             Some(parent) => adopt(server, parent, origin(repository, main))?,
             None => _ = open(server, repository, main, None)?,
@@ -78,8 +99,12 @@ pub fn open_at(server: &mut Server, repository: &Repository, checkout: &Checkout
 /// Whether a pane is in the main checkout, and its workspace stands for nothing yet.
 fn is_inside(server: &Server, pane: TerminalId, repository: &Repository) -> bool {
     let workspace = server.placed(pane).and_then(|placed| server.workspace(placed.tab.workspace));
-    let is_in = |checkout: &Checkout| server.running(pane).is_ok_and(|it| it.cwd().starts_with(&checkout.path));
-    workspace.is_ok_and(|it| it.origin.is_none()) && is_in(&repository.main) && !repository.linked.iter().any(is_in)
+    let is_in = |checkout: &Checkout| {
+        server.running(pane).is_ok_and(|it| it.cwd().starts_with(&checkout.path))
+    };
+    workspace.is_ok_and(|it| it.origin.is_none())
+        && is_in(&repository.main)
+        && !repository.linked.iter().any(is_in)
 }
 
 fn adopt(server: &mut Server, id: WorkspaceId, origin: Origin) -> Result<(), ApiError> {
@@ -91,10 +116,16 @@ fn adopt(server: &mut Server, id: WorkspaceId, origin: Origin) -> Result<(), Api
 }
 
 /// Opens a workspace, right after the others of its repository.
-fn open(server: &mut Server, repository: &Repository, checkout: &Checkout, label: Option<&str>) -> Result<Opened, ApiError> {
+fn open(
+    server: &mut Server,
+    repository: &Repository,
+    checkout: &Checkout,
+    label: Option<&str>,
+) -> Result<Opened, ApiError> {
     let origin = origin(repository, checkout);
     let all = server.session().workspaces();
-    let is_kin = |it: &Workspace| it.origin.as_ref().is_some_and(|other| other.repo_key == origin.repo_key);
+    let is_kin =
+        |it: &Workspace| it.origin.as_ref().is_some_and(|other| other.repo_key == origin.repo_key);
     let next = all.iter().rposition(is_kin).and_then(|last| all.get(last + 1)).map(|it| it.id);
     let label = label.map_or_else(|| checkout.label(), str::to_owned);
     let launch = Launch { cwd: checkout.path.clone(), ..Launch::default() };

@@ -1,0 +1,113 @@
+//! Whether an agent's end was a crash, which stays on its pane until someone has seen it.
+//!
+//! Only a parent learns how a process ended, and most agents' parent is the pane's shell.
+
+use std::time::{Duration, Instant};
+
+use muster_detect::State;
+use muster_protocol::wire::AlertKind;
+use muster_session::{Attention, AttentionReason, Status, TerminalId};
+
+use super::{Run, presence, status};
+use crate::Server;
+use crate::server::now_unix_ms;
+
+pub(super) const CUT_SHORT: &str = "ended in the middle of a turn";
+/// Turns off the reports of mouse, focus and keys that would reach a shell as text, and shows the cursor.
+const PLAIN_INPUT: &[u8] = b"\x1b[?1000;1002;1003;1004l\x1b[=0u\x1b[>4m\x1b[?25h";
+/// An end this soon after a key that asks for it is no crash.
+const QUITTING: Duration = Duration::from_secs(3);
+/// How shells report a fatal signal.
+const EPITAPHS: [&str; 8] = [
+    "Killed",
+    "Terminated",
+    "Segmentation fault",
+    "Aborted",
+    "Bus error",
+    " killed  ",
+    " terminated  ",
+    "terminated by signal",
+];
+
+/// Notes a key after which the agent may end without having crashed.
+pub(super) fn may_quit(server: &mut Server, pane: TerminalId) {
+    if let Some(agent) = server.agents.of_mut(pane) {
+        agent.asked_to_quit = Some(Instant::now());
+    }
+}
+
+pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
+    if let Some(run) = server.agents.of(pane).map(|agent| agent.run) {
+        process_ended(server, run, code);
+    }
+}
+
+pub fn has_crashed(server: &Server, pane: TerminalId) -> bool {
+    let attention = server.panes.get(&pane).and_then(|pane| pane.facts.attention.as_ref());
+    attention.is_some_and(|attention| attention.reason == AttentionReason::Crashed)
+}
+
+/// `code` is known only for the pane's own process.
+pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
+    let epitaph = epitaph(server, run.pane);
+    let Ok(agent) = server.agents.running(run) else { return };
+    let asked = agent.asked_to_quit.is_some_and(|at| at.elapsed() < QUITTING);
+    let is_own = agent.process.as_ref().is_some_and(|running| !running.identity.is_carrier);
+    // A test runner may well end while it is at work; an interactive agent never means to.
+    let interactive = agent.tracker.manifest().is_some_and(|manifest| manifest.is_bundled_agent());
+    let busy = matches!(agent.tracker.latest_state(), State::Working | State::Blocked);
+    let crash = match (code, epitaph) {
+        _ if asked || !is_own => None,
+        (Some(code @ 129..), _) => Some(format!("ended by signal {}", code - 128)),
+        (Some(code), _) => (code != 0 && interactive).then(|| format!("ended with code {code}")),
+        (None, Some(epitaph)) => Some(format!("ended: {}", epitaph.trim().to_lowercase())),
+        (None, None) => {
+            (interactive && busy && agent.tracker.is_in_turn()).then(|| CUT_SHORT.to_owned())
+        }
+    };
+    end(server, run, crash);
+}
+
+/// `crash` says what happened, unless the agent was meant to end.
+pub(super) fn end(server: &mut Server, Run { pane, .. }: Run, crash: Option<String>) {
+    presence::expect_command(server, pane);
+    let shown = server.panes.get(&pane).and_then(|pane| pane.facts.agent.clone());
+    let Some((mut shown, text)) = shown.zip(crash) else {
+        return presence::remove(server, pane);
+    };
+    let conversation = super::conversation(server, pane).cloned();
+    presence::take_out(server, pane);
+    server.agents.panes.entry(pane).or_default().conversation = conversation;
+    server.agents.changes += 1;
+    (shown.status, shown.question) = (Status::Unknown, None);
+    (shown.since_unix_ms, shown.state_change_seq) = (now_unix_ms(), server.agents.changes);
+    let attention =
+        Attention { reason: AttentionReason::Crashed, text, since_unix_ms: shown.since_unix_ms };
+    status::alert(server, pane, AlertKind::Failure, &shown, "crashed", &attention.text);
+    server.update_facts(pane, |facts| {
+        (facts.agent, facts.attention) = (Some(shown), Some(attention))
+    });
+    if presence::is_at_prompt(server, pane)
+        && let Some(state) = server.panes.get_mut(&pane)
+    {
+        state.terminal.feed(PLAIN_INPUT);
+        state.checkpoint();
+        server.show_output(pane);
+    }
+}
+
+/// What the shell said, just above its new prompt, of a signal that ended its command.
+fn epitaph(server: &Server, pane: TerminalId) -> Option<&'static str> {
+    let terminal = &server.panes.get(&pane)?.terminal;
+    let cursor = terminal.screen_top() + u64::from(terminal.cursor().row);
+    let lines = terminal.lines(cursor - 3..cursor + 1);
+    // In an agent's own words, a sentence would go on after it.
+    let says = |line: &str, word: &str| {
+        line.split_once(word).is_some_and(|(_, rest)| {
+            word.contains(' ')
+                || !rest.trim_start_matches(' ').starts_with(['.', ','])
+                    && !(rest.starts_with(' ') && rest[1..].starts_with(char::is_alphanumeric))
+        })
+    };
+    EPITAPHS.into_iter().find(|word| lines.iter().any(|line| says(line.text(), word)))
+}
