@@ -10,6 +10,12 @@ build:
 test:
     cargo test --workspace --locked
 
+# Start, prompt and answer the eight real agents against scripted models (Linux, Node 22)
+test-agents *agents:
+    cargo build --locked
+    python3 tools/agents/install.py
+    python3 tools/agents/drive.py {{agents}}
+
 # Check formatting and lints
 check:
     cargo fmt --all --check

@@ -26,8 +26,13 @@ AIDER = "aider-chat==0.86.2"
 def main() -> None:
     programs = INSTALLED / "bin"
     programs.mkdir(parents=True, exist_ok=True)
-    if missing := [package for agent, package in NPM_PACKAGES.items() if not (programs / agent).exists()]:
-        subprocess.run(["npm", "install", "--global", "--prefix", INSTALLED, "--no-audit", *missing], check=True)
+    if missing := [
+        package for agent, package in NPM_PACKAGES.items() if not (programs / agent).exists()
+    ]:
+        subprocess.run(
+            ["npm", "install", "--global", "--prefix", INSTALLED, "--no-audit", *missing],
+            check=True,
+        )
     if not (programs / "aider").exists():
         venv = INSTALLED / "aider-venv"
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)

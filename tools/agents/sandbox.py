@@ -33,7 +33,10 @@ HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 INSTALLED = Path(os.environ.get("MUSTER_TEST_AGENTS", TARGET / "agents"))
 DEFAULT_MUSTER = TARGET / "debug" / "muster"
-MODEL_APIS = {"messages": ("claude", "codex", "pi"), "chat": ("opencode", "gemini", "qwen", "copilot", "aider")}
+MODEL_APIS = {
+    "messages": ("claude", "codex", "pi"),
+    "chat": ("opencode", "gemini", "qwen", "copilot", "aider"),
+}
 AGENTS = {agent: api for api, agents in MODEL_APIS.items() for agent in agents}
 # The namespace is ours alone, so any port is free.
 PORTS = {"messages": 8764, "chat": 8765}
@@ -96,7 +99,14 @@ class Sandbox:
         for step in ("init -q -b main", "add .", "commit -q -m Start"):
             subprocess.run(["git", *step.split()], cwd=self.project, env=self.env, check=True)
         for api, port in PORTS.items():
-            self.spawn(sys.executable, HERE / f"mock_{api}.py", "--port", str(port), "--log", self.model_log(api))
+            self.spawn(
+                sys.executable,
+                HERE / f"mock_{api}.py",
+                "--port",
+                str(port),
+                "--log",
+                self.model_log(api),
+            )
         until(lambda: all(map(is_listening, PORTS.values())), "mock models")
         return self
 
@@ -112,14 +122,15 @@ class Sandbox:
         shutil.rmtree(self.home, ignore_errors=True)
 
     def write_launcher(self, agent: str) -> None:
-        """The agent gets an empty environment, but for the variables by which hooks find the pane."""
+        """The agent's environment is empty, but for what hooks need to find the pane."""
         api = AGENTS[agent]
         path = shlex.quote(f"{INSTALLED / 'bin'}:{self.env['PATH']}")
         launcher = self.bin / agent
         launcher.write_text(
             "#!/bin/sh\n"
             "AGENT_ENV=\"${AGENT_ENV:-} $(env | grep -E '^(MUSTER|HERDR|XDG)_')\"\n"
-            f"export AGENT_ENV AGENT_HOME={shlex.quote(str(self.home))} MOCK_PORT={PORTS[api]} PATH={path}\n"
+            f"export AGENT_ENV AGENT_HOME={shlex.quote(str(self.home))}\n"
+            f"export MOCK_PORT={PORTS[api]} PATH={path}\n"
             f'exec {shlex.quote(str(HERE / f"launch_{api}.sh"))} {agent} "$@"\n'
         )
         launcher.chmod(0o755)
@@ -128,15 +139,34 @@ class Sandbox:
         """JSON lines: what the mock model was asked, and what it did."""
         return self.home / f"{api}.jsonl"
 
+    def model_requests(self, agent: str) -> list[str]:
+        """The argument of each prompt that reached the agent's model, housekeeping aside."""
+        events = self.model_events(agent)
+        return [event["text"] for event in events if event["event"] in ("request", "start")]
+
+    def model_events(self, agent: str) -> list[Any]:
+        log = self.model_log(AGENTS[agent])
+        events = map(json.loads, log.read_text().split("\n")[:-1]) if log.exists() else ()
+        return [event for event in events if event.get("main", event.get("kind") != "side")]
+
     def spawn(self, *argv: str | Path) -> subprocess.Popen[bytes]:
         quiet = subprocess.DEVNULL
-        return subprocess.Popen(argv, cwd=self.project, env=self.env, stdin=quiet, stdout=quiet, stderr=quiet)
+        return subprocess.Popen(
+            argv, cwd=self.project, env=self.env, stdin=quiet, stdout=quiet, stderr=quiet
+        )
 
     def run(self, *args: str, seconds: float = 180) -> subprocess.CompletedProcess[str]:
         """Run one muster command."""
         argv = [str(self.bin / "muster"), *args]
         return subprocess.run(
-            argv, cwd=self.project, env=self.env, input="", capture_output=True, text=True, timeout=seconds, check=False
+            argv,
+            cwd=self.project,
+            env=self.env,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=seconds,
+            check=False,
         )
 
     def result(self, *args: str) -> Any:
@@ -154,7 +184,9 @@ class Sandbox:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
@@ -162,7 +194,9 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(1))
     with Sandbox(options.muster) as sandbox:
-        done = subprocess.run(options.command or ["sh"], cwd=sandbox.project, env=sandbox.env, check=False)
+        done = subprocess.run(
+            options.command or ["sh"], cwd=sandbox.project, env=sandbox.env, check=False
+        )
     sys.exit(done.returncode)
 
 

@@ -1,3 +1,4 @@
 //! Detection from the outside: recordings of real agents, and manifests as users write them.
 
+mod manifests;
 mod recordings;

@@ -34,7 +34,9 @@ fn new_file_applies_to_a_process_that_is_already_running() {
     let sandbox = server();
     let pane = running_pytest(&sandbox);
     sandbox.write(FILE, format!("\u{feff}{}", PYTEST.replace('\n', "\r\n")));
-    wait_until("the agent", || sandbox.api("agent.list", json!({}))["agents"][0]["agent"] == "pytest");
+    wait_until("the agent", || {
+        sandbox.api("agent.list", json!({}))["agents"][0]["agent"] == "pytest"
+    });
     wait_for_status(&sandbox, &pane, "working");
     sandbox.type_line(&pane, "");
     wait_for_field(&sandbox, &pane, "/attention/text", json!("(Pdb)"));

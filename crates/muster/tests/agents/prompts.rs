@@ -132,7 +132,8 @@ fn answer_is_bound_to_the_question_that_was_shown() {
     assert_eq!(seen["options"], json!(["Yes", "Yes, and don't ask again", "No"]));
     let shown = agent.ask("rm -rf build")["question"].take();
 
-    let answer = |option, id| agent.call("agent.answer", json!({ "option": option, "question": id }));
+    let answer =
+        |option, id| agent.call("agent.answer", json!({ "option": option, "question": id }));
     assert_eq!(code(answer(1, &seen["id"])), "agent_question_changed");
     assert_eq!(code(answer(4, &shown["id"])), "invalid_agent_answer");
     assert_eq!(answer(3, &shown["id"]).unwrap()["agent"]["agent_status"], "working");

@@ -67,7 +67,11 @@ impl Play {
             Mode::Working => input_box("esc to interrupt"),
             Mode::Asking(command) => {
                 let option = |(at, label)| {
-                    format!(" {} {}. {label}\n", if at == self.selected { '❯' } else { ' ' }, at + 1)
+                    format!(
+                        " {} {}. {label}\n",
+                        if at == self.selected { '❯' } else { ' ' },
+                        at + 1
+                    )
                 };
                 let options: String = OPTIONS.iter().enumerate().map(option).collect();
                 format!(

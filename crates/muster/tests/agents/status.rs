@@ -137,8 +137,7 @@ fn report_that_is_out_of_order_is_ignored() {
     let sandbox = crate::server();
     let pane = sandbox.open_pane("");
     for (seq, state) in [(1, "idle"), (3, "blocked"), (2, "working")] {
-        let report =
-            json!({ "pane_id": pane, "source": "ci", "agent": "robot", "state": state, "seq": seq });
+        let report = json!({ "pane_id": pane, "source": "ci", "agent": "robot", "state": state, "seq": seq });
         sandbox.api("pane.report_agent", report);
     }
     assert_eq!(sandbox.json(&["agent", "get", &pane])["agent"]["agent_status"], "blocked");

@@ -49,8 +49,7 @@ fn reported_agent_outlives_a_crash_of_the_server() {
 fn conversation_is_resumed_after_a_stop_with_its_name_and_unread_mark() {
     let agent = StandIn::ready();
     let (sandbox, pane) = (&agent.sandbox, &agent.pane);
-    let report =
-        json!({ "pane_id": pane, "source": "herdr:claude", "agent": "claude", "agent_session_id": "a b" });
+    let report = json!({ "pane_id": pane, "source": "herdr:claude", "agent": "claude", "agent_session_id": "a b" });
     sandbox.api("pane.report_agent_session", report);
     agent.work();
     agent.finish("Nobody has read this.");

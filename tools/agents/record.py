@@ -1,0 +1,225 @@
+#!/usr/bin/env python3
+"""Record a real agent as an asciicast whose markers give its true state.
+
+The agent runs in tmux, so muster has no say in the markers: they follow from what the scripted
+model was told to do and has done. The screen at each marker goes to a .txt file beside the cast.
+Score a folder of casts with:
+
+    MUSTER_RECORDINGS=FOLDER cargo test -p muster-detect
+"""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+import json
+import os
+import re
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sandbox import AGENTS, Sandbox, isolate, until
+
+QUOTED_DIALOG = r"Do you want to proceed?\n❯ 1. Yes\n2. No\n\nesc to cancel · esc to interrupt"
+INTERRUPTS = {"opencode": ("Escape", "Escape"), "copilot": ("C-c",), "aider": ("C-c",)}
+STILL_SECONDS = 2.5
+
+
+class Recorder:
+    def __init__(self, sandbox: Sandbox, agent: str, cols: int, rows: int) -> None:
+        self.sandbox, self.agent = sandbox, agent
+        self.header = {"version": 2, "width": cols, "height": rows, "agent": agent}
+        self.events: list[tuple[float, str, str]] = []
+        self.screens: list[str] = []
+        self.began = time.monotonic()
+        self.seen = 0
+        pipe = sandbox.home / "output"
+        os.mkfifo(pipe)
+        threading.Thread(target=self.copy, args=(pipe,), daemon=True).start()
+        argv = "claude --permission-mode manual" if agent == "claude" else agent
+        self.tmux("new-session", "-d", "-x", str(cols), "-y", str(rows), f"read _; clear; {argv}")
+        self.tmux("set", "status", "off", ";", "pipe-pane", f"cat > {pipe}")
+        self.keys("Enter")
+
+    def tmux(self, *args: str) -> str:
+        argv = ["tmux", "-u", "-f", os.devnull, "-S", str(self.sandbox.home / "tmux"), *args]
+        return subprocess.check_output(
+            argv, cwd=self.sandbox.project, env=self.sandbox.env, text=True
+        )
+
+    def copy(self, pipe: Path) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        with pipe.open("rb", buffering=0) as output:
+            while data := output.read(1 << 16):
+                self.note("o", decoder.decode(data))
+
+    def note(self, kind: str, data: str) -> None:
+        self.events.append((round(time.monotonic() - self.began, 3), kind, data))
+
+    def screen(self) -> str:
+        return self.tmux("capture-pane", "-p")
+
+    def keys(self, *keys: str) -> None:
+        for key in keys:
+            self.tmux("send-keys", key)
+            time.sleep(0.4)
+
+    def paste(self, text: str) -> None:
+        self.tmux("set-buffer", text, ";", "paste-buffer", "-p")
+        time.sleep(1)
+
+    def erase(self, text: str) -> None:
+        self.tmux("send-keys", "-N", str(len(text)), "BSpace")
+        time.sleep(1)
+
+    def mark(self, state: str) -> None:
+        self.note("m", state)
+        self.screens.append(f"=== {self.events[-1][0]:.2f} {state}\n{self.screen()}")
+
+    def settle(self) -> None:
+        """Wait until the screen stands still, but for a marker that blinks."""
+        last, since = "", time.monotonic()
+        deadline = since + 30
+        while time.monotonic() < min(since + STILL_SECONDS, deadline):
+            if (screen := re.sub(r"\W", "", self.screen())) != last or not screen:
+                last, since = screen, time.monotonic()
+            time.sleep(0.2)
+
+    def mark_still(self, state: str) -> None:
+        self.settle()
+        self.mark(state)
+
+    def model(self, *events: str) -> None:
+        """Wait until the model logs the next of these events."""
+
+        def count() -> int | None:
+            names = [event["event"] for event in self.sandbox.model_events(self.agent)]
+            return next((n + 1 for n in range(self.seen, len(names)) if names[n] in events), None)
+
+        self.seen = until(count, f"{events[0]} at the model", 90)
+
+    def prompt(self, text: str) -> None:
+        self.seen = len(self.sandbox.model_events(self.agent))
+        self.paste(text)
+        self.keys("Enter")
+        self.model("request", "start")
+
+    def answered(self, state: str) -> None:
+        self.model("replied", "end", "failed")
+        self.mark_still(state)
+
+
+def quoted_dialog(agent: Recorder) -> None:
+    agent.prompt(f"say: {QUOTED_DIALOG}")
+    agent.answered("idle")
+
+
+def stream(agent: Recorder) -> None:
+    agent.prompt("slow: 9")
+    time.sleep(2)
+    agent.mark("working")
+    agent.paste(draft := "1. Yes")
+    agent.mark("working")
+    agent.answered("idle")
+    agent.erase(draft)
+
+
+def approval(agent: Recorder) -> None:
+    agent.prompt(f"{'escalate' if agent.agent == 'codex' else 'run'}: touch ran && sleep 5")
+    if agent.agent != "pi":
+        agent.answered("blocked")
+        agent.keys(*(["y"] if agent.agent == "aider" else []), "Enter")
+    until((agent.sandbox.project / "ran").exists, "start of the command")
+    time.sleep(1.5)
+    agent.mark("working")
+    if agent.agent == "aider":
+        time.sleep(4)
+        agent.mark_still("blocked")
+        agent.keys("n", "Enter")
+    else:
+        agent.model("request", "start")
+    agent.mark_still("idle")
+
+
+def denial(agent: Recorder) -> None:
+    if agent.agent != "pi":
+        agent.prompt(f"write: {'/etc/denied' if agent.agent == 'codex' else 'denied.txt'}")
+        agent.answered("blocked")
+        agent.keys(*(["n", "Enter"] if agent.agent == "aider" else ["Escape"]))
+        agent.mark_still("idle")
+
+
+def question(agent: Recorder) -> None:
+    if agent.agent not in ("pi", "aider", "codex"):
+        agent.prompt("ask")
+        agent.answered("blocked")
+        agent.keys("Down")
+        agent.mark("blocked")
+        agent.keys("Enter")
+        agent.mark_still("idle")
+
+
+def menus(agent: Recorder) -> None:
+    agent.paste(draft := "Do you want to proceed? ❯ 1. Yes (Y)es/(N)o esc to interrupt")
+    agent.mark("idle")
+    agent.erase(draft)
+    agent.keys("/")
+    agent.mark_still("idle")
+    agent.erase("/")
+    if agent.agent != "aider":
+        agent.paste("/models" if agent.agent == "opencode" else "/model")
+        agent.keys("Enter")
+        agent.mark_still("idle")
+        agent.keys("Escape")
+        agent.mark_still("idle")
+
+
+def error(agent: Recorder) -> None:
+    agent.prompt("fail: 400")
+    agent.answered("idle")
+
+
+def interrupt(agent: Recorder) -> None:
+    agent.prompt("think: 40" if AGENTS[agent.agent] == "messages" else "wait: 40")
+    time.sleep(2)
+    agent.mark("working")
+    agent.keys(*INTERRUPTS.get(agent.agent, ["Escape"]))
+    agent.mark_still("idle")
+
+
+SCENES: list[Callable[[Recorder], None]]
+SCENES = [quoted_dialog, stream, approval, denial, question, menus, error, interrupt]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("agent", choices=list(AGENTS))
+    parser.add_argument("size", help="such as 50x20")
+    parser.add_argument("folder", type=Path)
+    options = parser.parse_args()
+    isolate()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    cast = options.folder / f"{options.agent}-{options.size}.cast"
+    with Sandbox() as sandbox:
+        recorder = Recorder(sandbox, options.agent, *map(int, options.size.split("x")))
+        try:
+            until(lambda: len(recorder.screen().strip().split("\n")) > 5, "first screen", 180)
+            recorder.settle()
+            recorder.mark_still("idle")
+            for scene in SCENES:
+                scene(recorder)
+        finally:
+            lines = [
+                json.dumps(it, ensure_ascii=False) for it in (recorder.header, *recorder.events)
+            ]
+            cast.write_text("\n".join(lines) + "\n")
+            cast.with_suffix(".txt").write_text("".join(recorder.screens) + recorder.screen())
+
+
+if __name__ == "__main__":
+    main()
