@@ -69,7 +69,7 @@ pub fn print_text(text: impl Display) -> anyhow::Result<ExitCode> {
     print_raw(text)
 }
 
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
 }
 

@@ -1,12 +1,82 @@
-//! Workflow scripts and harnesses.
+//! The `workflow` and `harness` commands.
 
+mod display;
+mod dry_run;
+mod harness;
+mod inspect;
+mod launch;
+mod library;
+mod lint;
+mod live;
+mod panes;
+mod pick;
+mod store;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use muster_workflow::CallId;
+
+use crate::call;
 use crate::context::Context;
+use crate::output::Output;
+use library::Library;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+#[command(defer = true)]
+pub enum Command {
+    /// Run and inspect scripts that orchestrate agents
+    Workflow {
+        #[command(subcommand)]
+        command: WorkflowCommand,
+    },
+    /// Build and audit the roles, workflow and skill for a domain
+    Harness {
+        #[command(subcommand)]
+        command: harness::Command,
+    },
+}
 
-pub fn run(command: Command, _context: &Context) -> anyhow::Result<ExitCode> {
-    match command {}
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum WorkflowCommand {
+    /// Run a workflow, or resume a run
+    Run(launch::RunArgs),
+    /// Choose a workflow from a list, see what it will do, and run it
+    Pick,
+    /// List the workflows on offer and this project's runs
+    List {
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Show a run's phases, calls and result, or a workflow's script
+    Show(inspect::ShowArgs),
+    /// Stop a run, which can be resumed later
+    Stop(inspect::StopArgs),
+    /// Check scripts without running them
+    Lint(lint::LintArgs),
+    /// Carry out a run in this pane
+    #[command(hide = true)]
+    Host { folder: PathBuf },
+    /// Show one call of a run in this pane
+    #[command(hide = true)]
+    Watch { folder: PathBuf, call: u32 },
+}
+
+pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
+    let library = Library::open(call::paths(context)?, &std::env::current_dir()?)?;
+    let command = match command {
+        Command::Workflow { command } => command,
+        Command::Harness { command } => return harness::run(command, library),
+    };
+    match command {
+        WorkflowCommand::Run(args) => launch::run(args, library),
+        WorkflowCommand::Pick => pick::pick(library),
+        WorkflowCommand::List { output } => inspect::list(&library, output),
+        WorkflowCommand::Show(args) => inspect::show(&args, &library),
+        WorkflowCommand::Stop(args) => inspect::stop(&args, &library),
+        WorkflowCommand::Lint(args) => lint::lint(&args, &library),
+        WorkflowCommand::Host { folder } => panes::host(folder, library.paths),
+        WorkflowCommand::Watch { folder, call } => panes::watch(folder, CallId(call), &library),
+    }
 }

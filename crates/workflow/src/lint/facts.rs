@@ -194,6 +194,18 @@ impl<'a> Walker<'a> {
                 self.note_drop("this cap", span);
             }
             "catch" if swallows(argument) => self.note_drop("this `catch`", span),
+            "then" => {
+                if let Some(Expression::ArrowFunctionExpression(handler)) = first {
+                    let names = handler
+                        .params
+                        .items
+                        .iter()
+                        .flat_map(|p| p.pattern.get_binding_identifiers());
+                    self.facts
+                        .bindings
+                        .extend(names.map(|name| (name.name.to_string(), member.object.span())));
+                }
+            }
             "push" => {
                 let list = member.object.get_identifier_reference();
                 self.facts.bindings.extend(list.map(|list| (list.name.to_string(), call.span)));

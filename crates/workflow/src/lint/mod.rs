@@ -130,6 +130,7 @@ pub(crate) struct Analysis {
     pub meta: Option<(Meta, Span)>,
     pub diagnostics: Vec<Diagnostic>,
     pub commands: Vec<String>,
+    pub calls_agents: bool,
     pub thrown_values: Vec<Span>,
 }
 
@@ -203,6 +204,7 @@ fn inspect(text: &str, lines: &LineIndex<'_>) -> (Analysis, Vec<Finding>) {
         .ok();
     let facts = facts::gather(&parsed.program);
     findings.extend(rules::judge(&facts, meta.as_ref(), lines));
+    let calls_agents = !facts.agents.is_empty();
     let facts::Facts { commands, thrown_values, .. } = facts;
-    (Analysis { meta, diagnostics: Vec::new(), commands, thrown_values }, findings)
+    (Analysis { meta, diagnostics: Vec::new(), commands, calls_agents, thrown_values }, findings)
 }

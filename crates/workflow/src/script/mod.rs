@@ -56,6 +56,7 @@ pub struct Script {
     pub meta: Meta,
     /// The first argument of each `check()`, as written.
     pub commands: Vec<String>,
+    pub calls_agents: bool,
     export_offset: usize,
     /// Where `throw` is given something other than a new object.
     thrown_values: Vec<oxc_span::Span>,
@@ -73,6 +74,7 @@ impl Script {
                 source,
                 meta,
                 commands: analysis.commands,
+                calls_agents: analysis.calls_agents,
                 export_offset: export.start as usize,
                 thrown_values: analysis.thrown_values,
             }),

@@ -1,0 +1,167 @@
+//! A run's progress as text: a line for each event, and on a terminal a live block below them.
+
+use std::io::{self, IsTerminal, Write};
+
+use muster_workflow::journal::Level;
+use muster_workflow::progress::{CallProgress, CallState, Note, Progress};
+use muster_workflow::{Entry, Kind, Status, shorten};
+use serde_json::Value;
+
+use crate::output::printable;
+
+const MAX_LIVE_CALLS: usize = 8;
+const MAX_ERROR_CHARS: usize = 400;
+
+/// Something that shows a run while it goes on.
+pub trait Observer: Send {
+    /// `progress` already includes `entries`.
+    fn update(&mut self, progress: &Progress, entries: &[Entry]);
+}
+
+/// Writes to standard error, so that standard output holds only the result.
+pub struct Display {
+    is_live: bool,
+    live_rows: usize,
+    shown_phase: Option<String>,
+}
+
+impl Display {
+    pub fn new() -> Self {
+        Self { is_live: io::stderr().is_terminal(), live_rows: 0, shown_phase: None }
+    }
+
+    fn line(&mut self, progress: &Progress, entry: &Entry) -> Option<String> {
+        match entry {
+            Entry::Launched(launch) => Some(format!("{} · {}", launch.name, launch.run_id)),
+            Entry::Phase { title } => (self.shown_phase.replace(title.clone()).as_ref()
+                != Some(title))
+            .then(|| format!("{title}:")),
+            Entry::Note { level, text } => {
+                Some(format!("  {}", note(&Note { level: *level, text: text.clone() })))
+            }
+            Entry::Result { call, .. } | Entry::Failed { call, .. } => {
+                progress.calls.get(call).map(call_line)
+            }
+            Entry::Reused(heading) => progress.calls.get(&heading.call).map(call_line),
+            _ => None,
+        }
+    }
+}
+
+impl Observer for Display {
+    fn update(&mut self, progress: &Progress, entries: &[Entry]) {
+        let mut text = String::new();
+        if self.live_rows > 0 {
+            text += &format!("\x1b[{}F\x1b[J", self.live_rows);
+        }
+        for line in
+            entries.iter().filter_map(|entry| self.line(progress, entry)).collect::<Vec<_>>()
+        {
+            text += &(printable(&line) + "\n");
+        }
+        self.live_rows = 0;
+        if self.is_live && progress.status == Status::Running {
+            let running = progress.calls_in(CallState::Running).take(MAX_LIVE_CALLS);
+            for row in running.map(call_line).chain([phases(progress), summary(progress)]) {
+                // With wrapping off, each takes one row at any width.
+                text += &format!("\x1b[?7l{}\x1b[?7h\n", printable(&row.replace('\n', " ")));
+                self.live_rows += 1;
+            }
+        }
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
+}
+
+/// Tells the person, on standard error.
+pub fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+pub fn call_line(call: &CallProgress) -> String {
+    let (mark, word) = match (call.state, call.heading.kind) {
+        (CallState::Running, Kind::Approve) => ('▲', "needs you"),
+        (CallState::Running, _) => ('◐', "working"),
+        (CallState::Done, _) => ('✓', "done"),
+        (CallState::Reused, _) => ('↺', "reused"),
+        (CallState::Failed, _) => ('✗', "failed"),
+        (CallState::Unfinished, _) => ('○', "unfinished"),
+    };
+    let kind = match call.heading.kind {
+        Kind::Check => "check: ",
+        Kind::Approve => "approve: ",
+        _ => "",
+    };
+    let mut line =
+        format!("  {mark} {word:<7} #{} {kind}{}", call.heading.call, call.heading.label);
+    let tokens = (call.tokens.output > 0).then(|| format!("{} tokens", call.tokens.output));
+    let error = call.error.as_ref().map(|error| shorten(error, MAX_ERROR_CHARS));
+    for detail in [call.heading.model.clone(), tokens, error].into_iter().flatten() {
+        line += &format!(" · {detail}");
+    }
+    line
+}
+
+pub fn note(Note { level, text }: &Note) -> String {
+    match level {
+        Level::Log => text.clone(),
+        Level::Warning => format!("warning: {text}"),
+        Level::Dropped => format!("dropped: {text}"),
+        Level::Capped => format!("capped: {text}"),
+    }
+}
+
+/// Each phase with its finished and started calls, as in `Review 3/3 › Refute 1/6`.
+pub fn phases(progress: &Progress) -> String {
+    let one = |title: &String| {
+        let calls =
+            progress.calls.values().filter(|call| call.heading.phase.as_ref() == Some(title));
+        let is_over = |call: &&CallProgress| call.state != CallState::Running;
+        match calls.clone().count() {
+            0 => title.clone(),
+            started => format!("{title} {}/{started}", calls.filter(is_over).count()),
+        }
+    };
+    progress.phases.iter().map(one).collect::<Vec<_>>().join(" › ")
+}
+
+pub fn agents(progress: &Progress) -> String {
+    let usage = &progress.usage;
+    let running = progress.calls_in(CallState::Running).filter(|c| c.heading.kind == Kind::Agent);
+    let others = [
+        (running.count(), "working"),
+        (usage.agents_reused, "reused"),
+        (usage.agents_error, "failed"),
+    ];
+    let others = others.iter().filter(|(count, _)| *count > 0);
+    others.fold(format!("{} done", usage.agents_done), |text, (count, word)| {
+        format!("{text}, {count} {word}")
+    })
+}
+
+pub fn tokens(progress: &Progress) -> String {
+    let budget = progress.budget.map(|total| format!(" of {total}")).unwrap_or_default();
+    format!("{} in, {}{budget} out", progress.usage.input_tokens, progress.usage.output_tokens)
+}
+
+pub fn summary(progress: &Progress) -> String {
+    format!("{} · agents: {} · tokens: {}", progress.status, agents(progress), tokens(progress))
+}
+
+pub fn conclusion(progress: &Progress) -> String {
+    let mut text = summary(progress);
+    if let Some(failure) = &progress.error {
+        text += &format!("\n{failure}");
+    }
+    if matches!(progress.status, Status::Failed | Status::Stopped | Status::Interrupted) {
+        text += &format!("\nTo go on: muster workflow run --resume {}", progress.run_id);
+    }
+    text
+}
+
+pub fn value(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => format!("{other:#}"),
+    }
+}

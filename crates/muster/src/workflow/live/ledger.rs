@@ -1,0 +1,146 @@
+//! `check()` and `approve()`: the two calls that leave a record in the project's ledger.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, bail};
+use muster_ledger::request::{DecisionOpen, EvidenceRun};
+use muster_ledger::{
+    Caller, Check, DecisionId, DecisionStatus, Ledger, Observer, Progress, Settings, Trust,
+};
+use muster_os::file::write_atomically;
+use muster_os::{env, poll};
+use muster_workflow::journal::Level;
+use muster_workflow::{CheckCall, Outcome, Task};
+use serde_json::json;
+
+use super::Shared;
+use super::transcript::Transcript;
+
+/// Scripts put a check's output into prompts, so they get its end; the evidence has the rest.
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
+/// What `timeout` exits with.
+const TIMED_OUT: i32 = 124;
+const ANSWER_INTERVAL: Duration = Duration::from_millis(200);
+
+/// The project's ledger, for commands that run in `cwd`.
+fn open(shared: &Shared, cwd: &Path) -> anyhow::Result<Ledger> {
+    let library = &shared.request.library;
+    let session = library.paths.session.as_deref();
+    let pane = env::var("PANE_ID").map(|id| Caller::pane_name(session, &id));
+    Ok(Ledger::of(library.project.clone(), Caller { cwd: cwd.to_owned(), pane })?)
+}
+
+pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<Outcome> {
+    let library = &shared.request.library;
+    let worktree = call.worktree.as_ref().map(|name| shared.worktrees.open(name)).transpose()?;
+    let (root, cwd) = match &worktree {
+        Some(worktree) => (&worktree.path, &worktree.cwd),
+        None => (&library.project.root, &library.cwd),
+    };
+    // Always the project's own definition: an agent can edit the one in its worktree.
+    let mut checks = Settings::load(&library.project.root)?.checks;
+    checks.retain(|check| call.command.as_ref().is_none_or(|name| *name == check.name));
+    let is_the_projects = !checks.is_empty();
+    let ledger = open(shared, if is_the_projects { root } else { cwd })?;
+    let (mut exit_code, mut output, mut evidence) = (0, String::new(), Vec::new());
+    if !is_the_projects {
+        let command = call.command.clone();
+        let command = command.context("the project has no checks; `muster init` adds them")?;
+        let timeout_seconds = shared.call_timeout().as_secs().try_into()?;
+        checks.push(Check { name: task.label.clone(), command, timeout_seconds });
+    } else if let Some(script) = altered_script(&ledger, root)? {
+        exit_code = 1;
+        output =
+            format!("{script} is part of the checks and differs from the project's; restore it");
+        checks.clear();
+    }
+
+    let transcript = Transcript::open(&shared.request.run, &task.key)?;
+    let on_progress = |progress: Progress<'_>| {
+        if let Progress::Output(bytes) = progress {
+            transcript.add_bytes(bytes);
+        }
+    };
+    let cancel = Arc::clone(&shared.is_over);
+    let observer = Observer { progress: Some(&on_progress), cancel, ..Observer::default() };
+    for Check { name, command, timeout_seconds } in checks {
+        transcript.add(&format!("── {command}"));
+        let run = EvidenceRun {
+            command: vec![command],
+            summary: Some(format!("{name} ({})", shared.request.run.id)),
+            timeout_seconds: Some(timeout_seconds),
+            goal_id: None,
+        };
+        let ran = ledger.run_evidence(&run, &observer)?;
+        if ran.exit_code.is_none() {
+            shared
+                .note(Level::Capped, format!("{name} was ended: it took over {timeout_seconds} s"));
+        }
+        exit_code = ran.exit_code.unwrap_or(TIMED_OUT);
+        output += &ran.output;
+        evidence.push(ran.evidence.evidence_id);
+        if !ran.ok {
+            break;
+        }
+    }
+    let start = output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES));
+    if start > 0 {
+        let text =
+            format!("{}: the script gets the last {MAX_OUTPUT_BYTES} bytes of output", task.label);
+        shared.note(Level::Capped, text);
+    }
+    let ok = exit_code == 0;
+    let mut value =
+        json!({"ok": ok, "exit_code": exit_code, "output": output[start..], "evidence": evidence});
+    if let Some(worktree) = &worktree {
+        let (path, changed) = (worktree.path.to_string_lossy(), worktree.has_changed());
+        value["worktree"] = json!({"path": path, "branch": worktree.branch, "changed": changed});
+    }
+    // A command that succeeded may have had an effect, such as a deployment, not to be had twice.
+    Ok(Outcome::Value { value, volatile: is_the_projects || !ok })
+}
+
+/// A script that the checks name, if its copy under `root` is not the trusted one.
+fn altered_script(ledger: &Ledger, root: &Path) -> anyhow::Result<Option<String>> {
+    let definition = ledger.project().definition()?;
+    if ledger.trust_in(&definition)? == Trust::Changed {
+        bail!("the project's checks have changed; a human must run `muster trust`");
+    }
+    let read = |base: &Path, script: &String| fs::read(base.join(script)).ok();
+    let mut scripts = definition.scripts.into_keys();
+    Ok(scripts.find(|script| read(root, script) != read(&ledger.project().root, script)))
+}
+
+pub fn approve(shared: &Shared, task: &Task, question: &str) -> anyhow::Result<Outcome> {
+    let request = &shared.request;
+    let ledger = open(shared, &request.library.cwd)?;
+    // A run that was killed left its question open, and it may have been answered since.
+    let memo = request.run.call_file(&task.key, "decision");
+    let asked = fs::read(&memo).ok().and_then(|id| serde_json::from_slice::<DecisionId>(&id).ok());
+    let text = format!("{question} (asked by {}, {})", request.script.meta.name, request.run.id);
+    let standing = asked.and_then(|id| ledger.decision(id).ok());
+    let decision =
+        match standing.filter(|d| d.status != DecisionStatus::Withdrawn && d.text == text) {
+            Some(decision) => decision,
+            None => ledger.open_decision(&DecisionOpen { text, goal_id: None, project: false })?,
+        };
+    let id = decision.decision_id;
+    write_atomically(&memo, serde_json::to_vec(&id)?)?;
+    let how = format!("`muster decision approve {id}` or `reject {id}`");
+    shared.note(Level::Log, format!("{id} waits for a human ({how}): {question}"));
+    loop {
+        let status = ledger.decision(id)?.status;
+        if status != DecisionStatus::Open {
+            let value = json!(status == DecisionStatus::Approved);
+            return Ok(Outcome::Value { value, volatile: false });
+        }
+        if poll::readable(&shared.ended, Some(ANSWER_INTERVAL))? {
+            // An open decision would hold up the project's goals.
+            ledger.withdraw_decision(id)?;
+            bail!("the run ended");
+        }
+    }
+}

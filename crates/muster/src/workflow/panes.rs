@@ -1,0 +1,324 @@
+//! A run in the server's panes: one for the run itself, and one to watch each agent.
+//!
+//! The server knows nothing of workflows. These are ordinary panes that report through the JSON
+//! API, so a run goes on while the server is away.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, bail};
+use muster_os::file::{Lock, write_atomically};
+use muster_os::paths::Paths;
+use muster_os::{env, process};
+use muster_protocol::api::{ApiError, Method};
+use muster_workflow::journal::Launch;
+use muster_workflow::progress::{CallState, Progress};
+use muster_workflow::{CallId, Entry, Kind, Script, Source, Status};
+use serde_json::{Value, json};
+
+use super::display::{self, Display, Observer};
+use super::launch::{self, Request};
+use super::library::{Library, read_small};
+use super::store::{FOLLOW_INTERVAL, Run, Tail};
+use super::{inspect, live, pick};
+use crate::call::Api;
+use crate::output::{Output, print_text};
+
+const SOURCE: &str = "muster:workflow";
+const API_TIMEOUT: Duration = Duration::from_secs(10);
+const START_LIMIT: Duration = Duration::from_secs(60);
+/// More agents than this get tabs of their own.
+const MAX_SPLITS: usize = 4;
+
+/// Files by which the command hands a run to its pane.
+const LAUNCH_FILE: &str = "launch.json";
+const ENVIRONMENT_FILE: &str = "environment.json";
+const REFUSAL_FILE: &str = "refusal";
+/// Held by the command while it waits for the result.
+const FOLLOWER_LOCK: &str = "follower";
+
+fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
+    api.call_json(Method::from_parts(method, params)?)
+}
+
+fn api(paths: &Paths) -> Api {
+    Api::at(paths).with_timeout(API_TIMEOUT)
+}
+
+fn own_command(arguments: &[&str]) -> std::io::Result<Vec<String>> {
+    let program = process::binary_path()?.to_string_lossy().into_owned();
+    Ok([&program, "workflow"].iter().chain(arguments).map(|word| word.to_string()).collect())
+}
+
+/// Opens a tab in the background, and gives its pane's id.
+fn new_tab(api: &Api, mut params: Value) -> Result<String, ApiError> {
+    params["workspace_id"] = json!(env::var("WORKSPACE_ID"));
+    let created = call(api, "tab.create", params.clone()).or_else(|_| {
+        // The caller's workspace may be gone, or the session may have none yet.
+        params["workspace_id"].take();
+        call(api, "tab.create", params.clone()).or_else(|_| call(api, "workspace.create", params))
+    })?;
+    Ok(created["root_pane"]["pane_id"].as_str().unwrap_or_default().to_owned())
+}
+
+/// A run that has begun in a pane.
+pub struct InPane {
+    pub run: Run,
+    pub pane_id: String,
+    journal: Tail,
+}
+
+/// Starts the run in a pane; `None` if no server is running.
+pub fn open(request: &Request) -> anyhow::Result<Option<InPane>> {
+    let Request { run, library, script, .. } = request;
+    let api = api(&library.paths);
+    if call(&api, "ping", json!({})).is_err() {
+        return Ok(None);
+    }
+    let file = |name| run.folder.join(name);
+    let _ = fs::remove_file(file(REFUSAL_FILE));
+    write_atomically(run.script_path(), &script.source.text)?;
+    write_atomically(file(LAUNCH_FILE), serde_json::to_vec(&request.launch(None))?)?;
+    // The server's environment may lack this shell's keys and PATH. A pane's `env` is saved with
+    // the session, so they go through a private file that lasts only until the pane has read it.
+    let environment = Vec::from_iter(std::env::vars_os());
+    write_atomically(file(ENVIRONMENT_FILE), serde_json::to_vec(&environment)?)?;
+    let (journal, mut probe) = (run.journal_from_now(), run.journal_from_now());
+    let command = own_command(&["host", &run.folder.to_string_lossy()])?;
+    let params = json!({"cwd": library.cwd, "label": script.meta.name, "command": command});
+    let started = new_tab(&api, params).map_err(anyhow::Error::from).and_then(|pane_id| {
+        let deadline = Instant::now() + START_LIMIT;
+        while probe.entries()?.is_empty() {
+            if let Ok(reason) = fs::read_to_string(file(REFUSAL_FILE)) {
+                bail!("{reason}");
+            } else if Instant::now() > deadline {
+                bail!("pane {pane_id} did not begin the run; --foreground needs no pane");
+            }
+            std::thread::sleep(FOLLOW_INTERVAL / 10);
+        }
+        Ok(pane_id)
+    });
+    let _ = fs::remove_file(file(ENVIRONMENT_FILE));
+    Ok(Some(InPane { run: run.clone(), pane_id: started?, journal }))
+}
+
+impl InPane {
+    pub fn follow(self) -> anyhow::Result<Progress> {
+        let _following = Lock::acquire(self.run.folder.join(FOLLOWER_LOCK))?;
+        display::say(&format!("In pane {}; it goes on if you leave with Ctrl-C.", self.pane_id));
+        inspect::follow(&self.run, self.journal)
+    }
+}
+
+/// The process of the run's pane. Started again after a reboot, it resumes the run.
+pub fn host(folder: PathBuf, paths: Paths) -> anyhow::Result<ExitCode> {
+    let run = Run::at(folder);
+    let outcome = adopt_environment(&run).and_then(|()| handed_over(&run, paths));
+    outcome.and_then(execute_here).inspect_err(|error| {
+        let _ = write_atomically(run.folder.join(REFUSAL_FILE), format!("{error:#}"));
+    })
+}
+
+/// Replaces this process by one with the caller's environment and this pane's identity.
+fn adopt_environment(run: &Run) -> anyhow::Result<()> {
+    let path = run.folder.join(ENVIRONMENT_FILE);
+    let Ok(bytes) = fs::read(&path) else { return Ok(()) };
+    fs::remove_file(path)?;
+    let theirs: Vec<(OsString, OsString)> = serde_json::from_slice(&bytes)?;
+    let is_the_panes =
+        |name: &str| ["MUSTER_", "HERDR_", "TERM"].iter().any(|p| name.starts_with(p));
+    let ours = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_panes));
+    let mut again = Command::new(process::binary_path()?);
+    again.args(["workflow", "host"]).arg(&run.folder).env_clear().envs(theirs).envs(ours);
+    Err(again.exec().into())
+}
+
+fn handed_over(run: &Run, paths: Paths) -> anyhow::Result<Request> {
+    let path = run.folder.join(LAUNCH_FILE);
+    let launch: Launch = match fs::read(&path) {
+        Ok(bytes) => fs::remove_file(path).map(|()| serde_json::from_slice(&bytes))??,
+        Err(_) => run.last_launch()?,
+    };
+    Ok(Request {
+        run: run.clone(),
+        library: Library::open(paths, &launch.cwd)?,
+        script: Script::parse(Source::new(launch.origin, &read_small(&run.script_path())?))?,
+        args: launch.args,
+        settings: launch.settings,
+    })
+}
+
+/// Carries out a run in this terminal, and keeps the result on screen unless a command took it.
+pub fn execute_here(request: Request) -> anyhow::Result<ExitCode> {
+    let run = request.run.clone();
+    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(Display::new())];
+    let pane = Pane::own(&request.library.paths, "workflow");
+    if let Some(pane) = pane.clone() {
+        let (run, cwd) = (run.clone(), request.library.cwd.clone());
+        observers.push(Box::new(Sidebar { pane, run, cwd, splits: VecDeque::new() }));
+    }
+    let progress = live::execute(request, observers)?;
+    let is_followed = Lock::is_held(run.folder.join(FOLLOWER_LOCK));
+    let code = launch::conclude(&progress, Output::default())?;
+    if !is_followed && progress.status != Status::Stopped {
+        // The run's signal handlers stay installed, but a closed pane ends this read.
+        pick::ask("Press Enter to close. ");
+    }
+    pane.inspect(Pane::release);
+    Ok(if progress.status == Status::Stopped { code } else { ExitCode::SUCCESS })
+}
+
+/// The process of an agent's pane: shows the call's transcript until the call ends.
+pub fn watch(folder: PathBuf, id: CallId, library: &Library) -> anyhow::Result<ExitCode> {
+    let run = Run::at(folder);
+    let mut journal = run.journal_from_now();
+    let mut progress = run.progress()?;
+    let heading = progress.calls.get(&id).context("the run has no such call")?.heading.clone();
+    let pane = Pane::own(&library.paths, "workflow-agent");
+    if let Some(pane) = &pane {
+        pane.report("working", &heading.label);
+        let tokens = json!({"run": run.id, "phase": heading.phase, "model": heading.model});
+        pane.describe(
+            json!({"display_agent": heading.label, "title": heading.label, "tokens": tokens}),
+        );
+    }
+    print_text(format!("To skip this agent: muster workflow stop {} --call {id}", run.id))?;
+    let mut transcript = Tail::new(&run.call_file(&heading.key, "log"));
+    while run.is_running() && progress.calls.get(&id).is_some_and(|c| c.state == CallState::Running)
+    {
+        print_text(String::from_utf8_lossy(&transcript.lines()))?;
+        std::thread::sleep(FOLLOW_INTERVAL);
+        journal.entries()?.iter().for_each(|entry| progress.apply(entry));
+    }
+    pane.inspect(Pane::release);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The pane that this process runs in. Reports are a courtesy: a failed one changes nothing.
+#[derive(Clone)]
+struct Pane {
+    api: Api,
+    id: String,
+    agent: &'static str,
+}
+
+impl Pane {
+    fn own(paths: &Paths, agent: &'static str) -> Option<Self> {
+        Some(Self { api: api(paths), id: env::var("PANE_ID")?, agent })
+    }
+
+    fn send(&self, method: &str, mut params: Value) {
+        params["pane_id"] = json!(self.id);
+        params["source"] = json!(SOURCE);
+        let _ = call(&self.api, method, params);
+    }
+
+    fn report(&self, state: &str, message: &str) {
+        let params = json!({"agent": self.agent, "state": state, "message": message});
+        self.send("pane.report_agent", params);
+    }
+
+    fn describe(&self, metadata: Value) {
+        self.send("pane.report_metadata", metadata);
+    }
+
+    fn release(&self) {
+        self.send("pane.release_agent", json!({"agent": self.agent}));
+    }
+}
+
+/// Keeps the run's row in the sidebar up to date, and gives each agent a pane.
+struct Sidebar {
+    pane: Pane,
+    run: Run,
+    cwd: PathBuf,
+    /// The agents' panes in the run's tab, the largest first.
+    splits: VecDeque<(CallId, String)>,
+}
+
+impl Observer for Sidebar {
+    fn update(&mut self, progress: &Progress, entries: &[Entry]) {
+        self.report(progress);
+        let is_running = |id: &CallId| progress.calls[id].state == CallState::Running;
+        self.splits.retain(|(id, _)| is_running(id));
+        for entry in entries {
+            if let Entry::Started(heading) = entry
+                && heading.kind == Kind::Agent
+                && is_running(&heading.call)
+            {
+                self.open_watcher(heading.call, &heading.label);
+            }
+        }
+    }
+}
+
+impl Sidebar {
+    fn report(&self, progress: &Progress) {
+        let mut waiting = progress.calls_in(CallState::Running);
+        let approval = waiting.find(|call| call.heading.kind == Kind::Approve);
+        match (approval, &progress.error) {
+            (Some(call), _) => self.pane.report("blocked", &call.heading.label),
+            (_, Some(failure)) => {
+                self.pane.report("blocked", &format!("failed: {}", failure.message))
+            }
+            _ if progress.status == Status::Running => self.pane.report("working", ""),
+            _ => self.pane.report("idle", &display::summary(progress)),
+        }
+        let failed = progress.calls_in(CallState::Failed).map(|call| call.heading.label.as_str());
+        let failed = Vec::from_iter(failed);
+        let failures =
+            (!failed.is_empty()).then(|| format!("{}: {}", failed.len(), failed.join(", ")));
+        let usage = &progress.usage;
+        let stage = progress.phase.as_deref().unwrap_or("working");
+        let mut working =
+            format!("{stage} {}/{}", usage.agent_count - running(progress), usage.agent_count);
+        if !failed.is_empty() {
+            working += &format!(" ✗{}", failed.len());
+        }
+        self.pane.describe(json!({
+            "display_agent": progress.name,
+            "title": format!("{} · {} tokens", progress.name, usage.output_tokens),
+            "state_labels": {"working": working, "blocked": if approval.is_some() { "approve" } else { "failed" }},
+            "tokens": {
+                "run": progress.run_id,
+                "phases": display::phases(progress),
+                "agents": display::agents(progress),
+                "tokens": display::tokens(progress),
+                "failures": failures,
+            },
+        }));
+    }
+
+    fn open_watcher(&mut self, id: CallId, label: &str) {
+        let folder = self.run.folder.to_string_lossy();
+        let Ok(command) = own_command(&["watch", &folder, &id.to_string()]) else { return };
+        let (target, direction) = match self.splits.front() {
+            Some((_, largest)) => (largest, "down"),
+            None => (&self.pane.id, "right"),
+        };
+        let split = json!({
+            "target_pane_id": target, "direction": direction, "cwd": self.cwd, "command": command,
+        });
+        let has_room = self.splits.len() < MAX_SPLITS;
+        let created = has_room.then(|| call(&self.pane.api, "pane.split", split).ok()).flatten();
+        match created.as_ref().and_then(|reply| reply["pane"]["pane_id"].as_str()) {
+            Some(pane_id) => {
+                self.splits.push_front((id, pane_id.to_owned()));
+                self.splits.rotate_left(2.min(self.splits.len()));
+            }
+            None => {
+                let tab = json!({"cwd": self.cwd, "label": label, "command": command});
+                let _ = new_tab(&self.pane.api, tab);
+            }
+        }
+    }
+}
+
+fn running(progress: &Progress) -> usize {
+    progress.calls_in(CallState::Running).filter(|call| call.heading.kind == Kind::Agent).count()
+}
