@@ -14,7 +14,7 @@ const MAX_ERROR_CHARS: usize = 400;
 
 /// Something that shows a run while it goes on.
 pub trait Observer: Send {
-    /// `progress` already includes `entries`.
+    /// `progress` already includes `entries`. After a pause, there is one update with none.
     fn update(&mut self, progress: &Progress, entries: &[Entry]);
 }
 
@@ -112,16 +112,16 @@ pub fn note(Note { level, text }: &Note) -> String {
 
 /// Each phase with its finished and started calls, as in `Review 3/3 › Refute 1/6`.
 pub fn phases(progress: &Progress) -> String {
-    let one = |title: &String| {
-        let calls =
-            progress.calls.values().filter(|call| call.heading.phase.as_ref() == Some(title));
-        let is_over = |call: &&CallProgress| call.state != CallState::Running;
-        match calls.clone().count() {
-            0 => title.clone(),
-            started => format!("{title} {}/{started}", calls.filter(is_over).count()),
-        }
-    };
-    progress.phases.iter().map(one).collect::<Vec<_>>().join(" › ")
+    Vec::from_iter(progress.phases.iter().map(|title| phase(progress, title))).join(" › ")
+}
+
+pub fn phase(progress: &Progress, title: &str) -> String {
+    let calls = progress.calls.values().filter(|call| call.heading.phase.as_deref() == Some(title));
+    let is_over = |call: &&CallProgress| call.state != CallState::Running;
+    match calls.clone().count() {
+        0 => title.to_owned(),
+        started => format!("{title} {}/{started}", calls.filter(is_over).count()),
+    }
 }
 
 pub fn agents(progress: &Progress) -> String {
@@ -156,6 +156,16 @@ pub fn conclusion(progress: &Progress) -> String {
         text += &format!("\nTo go on: muster workflow run --resume {}", progress.run_id);
     }
     text
+}
+
+/// All that is known of a run.
+pub fn report(progress: &Progress) -> String {
+    let mut lines = vec![format!("{} · {}", progress.name, progress.run_id), phases(progress)];
+    lines.extend(progress.calls.values().map(call_line));
+    lines.extend(progress.logs.iter().map(note));
+    lines.extend([conclusion(progress), value(&progress.value)]);
+    lines.retain(|line| !line.is_empty());
+    lines.join("\n")
 }
 
 pub fn value(value: &Value) -> String {

@@ -67,7 +67,7 @@ impl Host for Rehearsal<'_> {
 }
 
 pub fn rehearse(request: Request, output: Output) -> anyhow::Result<ExitCode> {
-    let Request { run, library, script, args, settings } = &request;
+    let Request { run, library, script, args, .. } = &request;
     let plan = Plan {
         script: script.clone(),
         args: args.clone(),
@@ -83,8 +83,7 @@ pub fn rehearse(request: Request, output: Output) -> anyhow::Result<ExitCode> {
     let is_broken = ending.error.is_some() && progress.calls.is_empty();
     progress.end(if is_broken { Status::Failed } else { Status::DryRun });
     progress.error = ending.error;
-    let not_ready = live::Agents::new(library, settings).check_ready().err();
-    let not_ready = not_ready.filter(|_| script.calls_agents).map(|error| error.to_string());
+    let not_ready = request.check_ready().err().map(|error| error.to_string());
 
     let mut lines = vec![format!("{}: {}", script.meta.name, script.meta.description)];
     for call in progress.calls.values() {

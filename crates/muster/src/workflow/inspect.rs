@@ -60,11 +60,16 @@ pub fn offered(library: &Library) -> (Vec<Script>, Vec<String>) {
     (scripts, broken)
 }
 
+/// This project's latest `count` runs, and any older one that is still going.
+pub fn recent_runs(library: &Library, count: usize) -> Vec<Progress> {
+    let runs = Run::of_project(library).into_iter().enumerate();
+    let shown = runs.filter(|(age, run)| *age < count || run.is_running());
+    shown.filter_map(|(_, run)| run.progress().ok()).collect()
+}
+
 pub fn list(library: &Library, output: Output) -> anyhow::Result<ExitCode> {
     let (scripts, broken) = offered(library);
-    let runs = Run::of_project(library);
-    let shown = runs.iter().enumerate().filter(|(age, run)| *age < LISTED_RUNS || run.is_running());
-    let runs: Vec<Progress> = shown.filter_map(|(_, run)| run.progress().ok()).collect();
+    let runs = recent_runs(library, LISTED_RUNS);
     let describe_run =
         |Progress { run_id, name, status, usage, started_unix_ms, .. }: &Progress| {
             json!({
@@ -124,14 +129,7 @@ pub fn show(args: &ShowArgs, library: &Library) -> anyhow::Result<ExitCode> {
         let text = || format!("{}\n{transcript}", display::call_line(call).trim_start());
         return args.output.result(&json!({"call": call, "transcript": transcript}), text);
     }
-    args.output.result(&json!({ "run": progress }), || {
-        let mut lines = vec![format!("{} · {}", progress.name, run.id), display::phases(&progress)];
-        lines.extend(progress.calls.values().map(display::call_line));
-        lines.extend(progress.logs.iter().map(display::note));
-        lines.extend([display::conclusion(&progress), display::value(&progress.value)]);
-        lines.retain(|line| !line.is_empty());
-        lines.join("\n")
-    })
+    args.output.result(&json!({ "run": progress }), || display::report(&progress))
 }
 
 /// Displays a run that another process carries out, until that ends.

@@ -81,6 +81,10 @@ fn parse_tier(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Options {
+    pub fn resuming(run_id: &str) -> Self {
+        Self { resume: Some(run_id.to_owned()), ..Self::default() }
+    }
+
     /// These options, over those of the launch before.
     fn settings(&self, mut settings: Settings) -> Settings {
         let answerer = (self.agent.clone(), self.runner_command.clone());
@@ -161,6 +165,14 @@ impl Request {
         }
     }
 
+    /// Whether something is there to answer, if the script will ask.
+    pub fn check_ready(&self) -> anyhow::Result<()> {
+        if self.script.calls_agents || self.settings.agent.is_some() {
+            live::Agents::new(&self.library, &self.settings).check_ready()?;
+        }
+        Ok(())
+    }
+
     pub fn limits(&self) -> Limits {
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         let concurrency = self.settings.concurrency.unwrap_or(processors.clamp(4, 18) - 2);
@@ -187,9 +199,7 @@ pub fn refuse_on_error(
 }
 
 pub fn start(request: Request, options: &Options) -> anyhow::Result<ExitCode> {
-    if request.script.calls_agents || request.settings.agent.is_some() {
-        live::Agents::new(&request.library, &request.settings).check_ready()?;
-    }
+    request.check_ready()?;
     let in_pane = if options.foreground { None } else { panes::open(&request)? };
     let progress = match in_pane {
         Some(pane) if options.detach => {

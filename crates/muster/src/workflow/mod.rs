@@ -10,6 +10,7 @@ mod lint;
 mod live;
 mod panes;
 mod pick;
+mod sidebar;
 mod store;
 
 use std::path::PathBuf;
@@ -42,7 +43,7 @@ pub enum Command {
 pub enum WorkflowCommand {
     /// Run a workflow, or resume a run
     Run(launch::RunArgs),
-    /// Choose a workflow from a list, see what it will do, and run it
+    /// Choose a workflow to run, or a run to look at or resume
     Pick,
     /// List the workflows on offer and this project's runs
     List {

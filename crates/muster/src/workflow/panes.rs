@@ -3,7 +3,6 @@
 //! The server knows nothing of workflows. These are ordinary panes that report through the JSON
 //! API, so a run goes on while the server is away.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::process::CommandExt;
@@ -12,51 +11,47 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
-use muster_os::file::{Lock, write_atomically};
+use muster_os::file::write_atomically;
 use muster_os::paths::Paths;
 use muster_os::{env, process};
 use muster_protocol::api::{ApiError, Method};
 use muster_workflow::journal::Launch;
 use muster_workflow::progress::{CallState, Progress};
-use muster_workflow::{CallId, Entry, Kind, Script, Source, Status};
+use muster_workflow::{CallId, Script, Source, Status};
 use serde_json::{Value, json};
 
 use super::display::{self, Display, Observer};
 use super::launch::{self, Request};
 use super::library::{Library, read_small};
+use super::sidebar::{Pane, Sidebar};
 use super::store::{FOLLOW_INTERVAL, Run, Tail};
 use super::{inspect, live, pick};
 use crate::call::Api;
 use crate::output::{Output, print_text};
 
-const SOURCE: &str = "muster:workflow";
 const API_TIMEOUT: Duration = Duration::from_secs(10);
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// More agents than this get tabs of their own.
-const MAX_SPLITS: usize = 4;
 
 /// Files by which the command hands a run to its pane.
 const LAUNCH_FILE: &str = "launch.json";
 const ENVIRONMENT_FILE: &str = "environment.json";
 const REFUSAL_FILE: &str = "refusal";
-/// Held by the command while it waits for the result.
-const FOLLOWER_LOCK: &str = "follower";
 
-fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
+pub fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
     api.call_json(Method::from_parts(method, params)?)
 }
 
-fn api(paths: &Paths) -> Api {
+pub fn api(paths: &Paths) -> Api {
     Api::at(paths).with_timeout(API_TIMEOUT)
 }
 
-fn own_command(arguments: &[&str]) -> std::io::Result<Vec<String>> {
+pub fn own_command(arguments: &[&str]) -> std::io::Result<Vec<String>> {
     let program = process::binary_path()?.to_string_lossy().into_owned();
     Ok([&program, "workflow"].iter().chain(arguments).map(|word| word.to_string()).collect())
 }
 
 /// Opens a tab in the background, and gives its pane's id.
-fn new_tab(api: &Api, mut params: Value) -> Result<String, ApiError> {
+pub fn new_tab(api: &Api, mut params: Value) -> Result<String, ApiError> {
     params["workspace_id"] = json!(env::var("WORKSPACE_ID"));
     let created = call(api, "tab.create", params.clone()).or_else(|_| {
         // The caller's workspace may be gone, or the session may have none yet.
@@ -71,6 +66,7 @@ pub struct InPane {
     pub run: Run,
     pub pane_id: String,
     journal: Tail,
+    api: Api,
 }
 
 /// Starts the run in a pane; `None` if no server is running.
@@ -104,14 +100,16 @@ pub fn open(request: &Request) -> anyhow::Result<Option<InPane>> {
         Ok(pane_id)
     });
     let _ = fs::remove_file(file(ENVIRONMENT_FILE));
-    Ok(Some(InPane { run: run.clone(), pane_id: started?, journal }))
+    Ok(Some(InPane { run: run.clone(), pane_id: started?, journal, api }))
 }
 
 impl InPane {
     pub fn follow(self) -> anyhow::Result<Progress> {
-        let _following = Lock::acquire(self.run.folder.join(FOLLOWER_LOCK))?;
         display::say(&format!("In pane {}; it goes on if you leave with Ctrl-C.", self.pane_id));
-        inspect::follow(&self.run, self.journal)
+        let progress = inspect::follow(&self.run, self.journal)?;
+        // The result is shown here, so the pane need not wait for a reader's Enter.
+        let _ = call(&self.api, "pane.send_text", json!({"pane_id": self.pane_id, "text": "\r"}));
+        Ok(progress)
     }
 }
 
@@ -153,19 +151,17 @@ fn handed_over(run: &Run, paths: Paths) -> anyhow::Result<Request> {
     })
 }
 
-/// Carries out a run in this terminal, and keeps the result on screen unless a command took it.
+/// Carries out a run in this terminal, and keeps the result on screen until it has been read.
 pub fn execute_here(request: Request) -> anyhow::Result<ExitCode> {
-    let run = request.run.clone();
     let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(Display::new())];
     let pane = Pane::own(&request.library.paths, "workflow");
     if let Some(pane) = pane.clone() {
-        let (run, cwd) = (run.clone(), request.library.cwd.clone());
-        observers.push(Box::new(Sidebar { pane, run, cwd, splits: VecDeque::new() }));
+        let (run, cwd) = (request.run.clone(), request.library.cwd.clone());
+        observers.push(Box::new(Sidebar::new(pane, run, cwd)));
     }
     let progress = live::execute(request, observers)?;
-    let is_followed = Lock::is_held(run.folder.join(FOLLOWER_LOCK));
     let code = launch::conclude(&progress, Output::default())?;
-    if !is_followed && progress.status != Status::Stopped {
+    if progress.status != Status::Stopped {
         // The run's signal handlers stay installed, but a closed pane ends this read.
         pick::ask("Press Enter to close. ");
     }
@@ -197,128 +193,4 @@ pub fn watch(folder: PathBuf, id: CallId, library: &Library) -> anyhow::Result<E
     }
     pane.inspect(Pane::release);
     Ok(ExitCode::SUCCESS)
-}
-
-/// The pane that this process runs in. Reports are a courtesy: a failed one changes nothing.
-#[derive(Clone)]
-struct Pane {
-    api: Api,
-    id: String,
-    agent: &'static str,
-}
-
-impl Pane {
-    fn own(paths: &Paths, agent: &'static str) -> Option<Self> {
-        Some(Self { api: api(paths), id: env::var("PANE_ID")?, agent })
-    }
-
-    fn send(&self, method: &str, mut params: Value) {
-        params["pane_id"] = json!(self.id);
-        params["source"] = json!(SOURCE);
-        let _ = call(&self.api, method, params);
-    }
-
-    fn report(&self, state: &str, message: &str) {
-        let params = json!({"agent": self.agent, "state": state, "message": message});
-        self.send("pane.report_agent", params);
-    }
-
-    fn describe(&self, metadata: Value) {
-        self.send("pane.report_metadata", metadata);
-    }
-
-    fn release(&self) {
-        self.send("pane.release_agent", json!({"agent": self.agent}));
-    }
-}
-
-/// Keeps the run's row in the sidebar up to date, and gives each agent a pane.
-struct Sidebar {
-    pane: Pane,
-    run: Run,
-    cwd: PathBuf,
-    /// The agents' panes in the run's tab, the largest first.
-    splits: VecDeque<(CallId, String)>,
-}
-
-impl Observer for Sidebar {
-    fn update(&mut self, progress: &Progress, entries: &[Entry]) {
-        self.report(progress);
-        let is_running = |id: &CallId| progress.calls[id].state == CallState::Running;
-        self.splits.retain(|(id, _)| is_running(id));
-        for entry in entries {
-            if let Entry::Started(heading) = entry
-                && heading.kind == Kind::Agent
-                && is_running(&heading.call)
-            {
-                self.open_watcher(heading.call, &heading.label);
-            }
-        }
-    }
-}
-
-impl Sidebar {
-    fn report(&self, progress: &Progress) {
-        let mut waiting = progress.calls_in(CallState::Running);
-        let approval = waiting.find(|call| call.heading.kind == Kind::Approve);
-        match (approval, &progress.error) {
-            (Some(call), _) => self.pane.report("blocked", &call.heading.label),
-            (_, Some(failure)) => {
-                self.pane.report("blocked", &format!("failed: {}", failure.message))
-            }
-            _ if progress.status == Status::Running => self.pane.report("working", ""),
-            _ => self.pane.report("idle", &display::summary(progress)),
-        }
-        let failed = progress.calls_in(CallState::Failed).map(|call| call.heading.label.as_str());
-        let failed = Vec::from_iter(failed);
-        let failures =
-            (!failed.is_empty()).then(|| format!("{}: {}", failed.len(), failed.join(", ")));
-        let usage = &progress.usage;
-        let stage = progress.phase.as_deref().unwrap_or("working");
-        let mut working =
-            format!("{stage} {}/{}", usage.agent_count - running(progress), usage.agent_count);
-        if !failed.is_empty() {
-            working += &format!(" ✗{}", failed.len());
-        }
-        self.pane.describe(json!({
-            "display_agent": progress.name,
-            "title": format!("{} · {} tokens", progress.name, usage.output_tokens),
-            "state_labels": {"working": working, "blocked": if approval.is_some() { "approve" } else { "failed" }},
-            "tokens": {
-                "run": progress.run_id,
-                "phases": display::phases(progress),
-                "agents": display::agents(progress),
-                "tokens": display::tokens(progress),
-                "failures": failures,
-            },
-        }));
-    }
-
-    fn open_watcher(&mut self, id: CallId, label: &str) {
-        let folder = self.run.folder.to_string_lossy();
-        let Ok(command) = own_command(&["watch", &folder, &id.to_string()]) else { return };
-        let (target, direction) = match self.splits.front() {
-            Some((_, largest)) => (largest, "down"),
-            None => (&self.pane.id, "right"),
-        };
-        let split = json!({
-            "target_pane_id": target, "direction": direction, "cwd": self.cwd, "command": command,
-        });
-        let has_room = self.splits.len() < MAX_SPLITS;
-        let created = has_room.then(|| call(&self.pane.api, "pane.split", split).ok()).flatten();
-        match created.as_ref().and_then(|reply| reply["pane"]["pane_id"].as_str()) {
-            Some(pane_id) => {
-                self.splits.push_front((id, pane_id.to_owned()));
-                self.splits.rotate_left(2.min(self.splits.len()));
-            }
-            None => {
-                let tab = json!({"cwd": self.cwd, "label": label, "command": command});
-                let _ = new_tab(&self.pane.api, tab);
-            }
-        }
-    }
-}
-
-fn running(progress: &Progress) -> usize {
-    progress.calls_in(CallState::Running).filter(|call| call.heading.kind == Kind::Agent).count()
 }

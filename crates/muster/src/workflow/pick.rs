@@ -1,57 +1,94 @@
-//! `workflow pick`, which the UI opens: choose a workflow, consent to it, and run it here.
+//! `workflow pick`, which the interface opens: choose a workflow or a run, consent, and run it here.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, bail};
+use muster_ledger::Settings;
 use muster_os::file::write_atomically;
-use muster_workflow::{Script, sha256};
+use muster_workflow::progress::Progress;
+use muster_workflow::{Script, Status, sha256, shorten};
 use serde_json::Value;
 
-use super::display::say;
+use super::display::{self, say};
 use super::launch::{Options, Request};
 use super::library::Library;
-use super::{inspect, live, panes};
+use super::{inspect, panes};
 use crate::output::Table;
+
+const LISTED_RUNS: usize = 5;
+/// With the other columns, this fits a pane beside the sidebar on most terminals.
+const MAX_DESCRIPTION_CHARS: usize = 60;
 
 pub fn pick(library: Library) -> anyhow::Result<ExitCode> {
     loop {
-        match prepare(&library) {
+        let (scripts, _) = inspect::offered(&library);
+        let runs = inspect::recent_runs(&library, LISTED_RUNS);
+        say(&menu(&scripts, &runs));
+        let choice = ask("Number or name (Enter to leave): ").filter(|text| !text.is_empty());
+        let Some(choice) = choice else { return Ok(ExitCode::SUCCESS) };
+        match prepare(&choice, &scripts, &runs, &library) {
             Ok(Some(request)) => return panes::execute_here(request),
-            Ok(None) => return Ok(ExitCode::SUCCESS),
+            Ok(None) => say(""),
             Err(error) => say(&format!("{error:#}\n")),
         }
     }
 }
 
-fn prepare(library: &Library) -> anyhow::Result<Option<Request>> {
-    let (scripts, _) = inspect::offered(library);
-    let rows = scripts.iter().zip(1..).map(|(Script { meta, .. }, number): (_, u32)| {
-        [number.to_string(), meta.name.clone(), meta.description.clone()]
+/// The runs are numbered on from the workflows.
+fn menu(scripts: &[Script], runs: &[Progress]) -> String {
+    let numbers = |first: usize| (first..).map(|number| number.to_string());
+    let rows = scripts.iter().zip(numbers(1)).map(|(Script { meta, .. }, number)| {
+        [number, meta.name.clone(), shorten(&meta.description, MAX_DESCRIPTION_CHARS)]
     });
-    say(&Table::new(["", "WORKFLOW", "DESCRIPTION"], rows).to_string());
-    let Some(choice) = ask("Number or name (Enter to leave): ").filter(|text| !text.is_empty())
-    else {
-        return Ok(None);
-    };
-    let numbered = choice.parse().ok().and_then(|n: usize| scripts.get(n.checked_sub(1)?));
-    let script = numbered.or_else(|| scripts.iter().find(|script| script.meta.name == choice));
-    let script = script.with_context(|| format!("no workflow is named {choice:?}"))?;
+    let mut text = Table::new(["", "WORKFLOW", "DESCRIPTION"], rows).to_string();
+    if !runs.is_empty() {
+        let rows = runs.iter().zip(numbers(scripts.len() + 1)).map(|(run, number)| {
+            [number, run.name.clone(), run.status.to_string(), display::agents(run)]
+        });
+        text += &format!("\n{}", Table::new(["", "RUN", "STATUS", "AGENTS"], rows));
+    }
+    text
+}
 
-    say(&format!("\n{}", script.source.origin));
+fn prepare(
+    choice: &str,
+    scripts: &[Script],
+    runs: &[Progress],
+    library: &Library,
+) -> anyhow::Result<Option<Request>> {
+    let named = || scripts.iter().position(|script| script.meta.name == choice);
+    let index = choice.parse().ok().and_then(|number: usize| number.checked_sub(1)).or_else(named);
+    let index = index.filter(|index| *index < scripts.len() + runs.len());
+    let index = index.with_context(|| format!("{choice:?} is not in the list"))?;
+    let request = match scripts.get(index) {
+        Some(script) => begin(script, library)?,
+        None => resume(&runs[index - scripts.len()], library)?,
+    };
+    request.iter().try_for_each(Request::check_ready)?;
+    Ok(request)
+}
+
+fn begin(script: &Script, library: &Library) -> anyhow::Result<Option<Request>> {
+    say(&format!("\n{}: {}", script.source.origin, script.meta.description));
     for phase in &script.meta.phases {
-        say(&format!("  {}  {}", phase.title, phase.detail.as_deref().unwrap_or_default()));
+        say(&format!("  {:<12}{}", phase.title, phase.detail.as_deref().unwrap_or_default()));
     }
     require_consent(script, library)?;
     say(script.meta.when_to_use.as_deref().unwrap_or_default());
     let Some(args) = ask("Its args, as text or JSON (Enter for none): ") else { return Ok(None) };
     let args =
         (!args.is_empty()).then(|| serde_json::from_str(&args).unwrap_or(Value::String(args)));
-    let source = Some(script.source.clone());
-    let request = Request::new(library.clone(), source, args, &Options::default())?;
-    if script.calls_agents {
-        live::Agents::new(library, &request.settings).check_ready()?;
+    Request::new(library.clone(), Some(script.source.clone()), args, &Options::default()).map(Some)
+}
+
+fn resume(run: &Progress, library: &Library) -> anyhow::Result<Option<Request>> {
+    say(&format!("\n{}", display::report(run)));
+    if matches!(run.status, Status::Running | Status::Completed) || !agrees("Resume it?") {
+        return Ok(None);
     }
+    let request = Request::new(library.clone(), None, None, &Options::resuming(&run.run_id))?;
+    require_consent(&request.script, library)?;
     Ok(Some(request))
 }
 
@@ -66,14 +103,23 @@ fn require_consent(script: &Script, library: &Library) -> anyhow::Result<()> {
         "\nRunning a script consents to the commands that it holds, and that any script it calls\n\
          holds. They run as you, with no further question.",
     );
-    match &script.commands[..] {
-        [] => say("  No check() call stands in this one."),
-        commands => commands.iter().for_each(|command| say(&format!("  {command}"))),
+    script.commands.iter().for_each(|command| say(&format!("  {command}")));
+    if script.commands.is_empty() {
+        say("  No check() call stands in this one.");
+    } else {
+        for check in Settings::load(&library.project.root)?.checks {
+            say(&format!("  the project's check {:?} is: {}", check.name, check.command));
+        }
     }
-    if !ask("Run it? [y/N] ").is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes")) {
+    if !agrees("Run it?") {
         bail!("not run");
     }
     Ok(write_atomically(receipt, &script.source.origin)?)
+}
+
+fn agrees(question: &str) -> bool {
+    let answer = ask(&format!("{question} [y/N] "));
+    answer.is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes"))
 }
 
 /// `None` at the end of input.

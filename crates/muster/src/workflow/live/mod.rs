@@ -20,7 +20,7 @@ use muster_os::signals::{Signal, Signals};
 use muster_workflow::journal::{Journal, Launch, Level};
 use muster_workflow::progress::Progress;
 use muster_workflow::{
-    Call, CallId, Entry, Host, Outcome, Plan, Reference, Role, Source, Task, Wake, bundled,
+    Call, CallId, Entry, Host, Outcome, Plan, Reference, Role, Source, Status, Task, Wake, bundled,
 };
 use serde_json::Value;
 
@@ -262,13 +262,18 @@ fn observe(
     let (sender, receiver) = mpsc::channel();
     let mut progress = Progress::new(launch);
     let thread = thread::spawn(move || {
-        while let Ok(first) = receiver.recv() {
-            let entries = Vec::from_iter([first].into_iter().chain(receiver.try_iter()));
+        let mut entries = Vec::new();
+        while progress.status == Status::Running {
+            if entries.is_empty() {
+                let Ok(first) = receiver.recv() else { break };
+                entries.push(first);
+            } else {
+                thread::park_timeout(REDRAW_INTERVAL);
+                entries.clear();
+            }
+            entries.extend(receiver.try_iter());
             entries.iter().for_each(|entry| progress.apply(entry));
             observers.iter_mut().for_each(|observer| observer.update(&progress, &entries));
-            if !matches!(entries.last(), Some(Entry::Ended { .. })) {
-                thread::park_timeout(REDRAW_INTERVAL);
-            }
         }
         progress
     });

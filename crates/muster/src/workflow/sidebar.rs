@@ -1,0 +1,146 @@
+//! What a run tells the server: its row in the sidebar, and a pane for each working agent.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use muster_os::env;
+use muster_os::paths::Paths;
+use muster_workflow::progress::{CallState, Progress};
+use muster_workflow::{CallId, Entry, Kind, Status};
+use serde_json::{Value, json};
+
+use super::display::{self, Observer};
+use super::panes::{api, call, new_tab, own_command};
+use super::store::Run;
+use crate::call::Api;
+
+const SOURCE: &str = "muster:workflow";
+/// More agents than this get tabs of their own.
+const MAX_SPLITS: usize = 4;
+
+/// The pane that this process runs in. Reports are a courtesy: a failed one changes nothing.
+#[derive(Clone)]
+pub struct Pane {
+    api: Api,
+    id: String,
+    agent: &'static str,
+}
+
+impl Pane {
+    pub fn own(paths: &Paths, agent: &'static str) -> Option<Self> {
+        Some(Self { api: api(paths), id: env::var("PANE_ID")?, agent })
+    }
+
+    fn send(&self, method: &str, mut params: Value) {
+        params["pane_id"] = json!(self.id);
+        params["source"] = json!(SOURCE);
+        let _ = call(&self.api, method, params);
+    }
+
+    pub fn report(&self, state: &str, message: &str) {
+        let params = json!({"agent": self.agent, "state": state, "message": message});
+        self.send("pane.report_agent", params);
+    }
+
+    pub fn describe(&self, metadata: Value) {
+        self.send("pane.report_metadata", metadata);
+    }
+
+    pub fn release(&self) {
+        self.send("pane.release_agent", json!({"agent": self.agent}));
+    }
+}
+
+/// Keeps the run's row in the sidebar up to date, and gives each agent a pane.
+pub struct Sidebar {
+    pane: Pane,
+    run: Run,
+    cwd: PathBuf,
+    /// The agents' panes in the run's tab, the largest first.
+    splits: VecDeque<(CallId, String)>,
+    /// Agents that began in the last update. One that is over by the next is not worth a pane.
+    starting: Vec<CallId>,
+}
+
+impl Observer for Sidebar {
+    fn update(&mut self, progress: &Progress, entries: &[Entry]) {
+        if !entries.is_empty() {
+            self.report(progress);
+        }
+        let is_running = |id: &CallId| progress.calls[id].state == CallState::Running;
+        self.splits.retain(|(id, _)| is_running(id));
+        let started = entries.iter().filter_map(|entry| match entry {
+            Entry::Started(heading) if heading.kind == Kind::Agent => Some(heading.call),
+            _ => None,
+        });
+        for id in std::mem::replace(&mut self.starting, started.collect()) {
+            if is_running(&id) {
+                self.open_watcher(id, &progress.calls[&id].heading.label);
+            }
+        }
+    }
+}
+
+impl Sidebar {
+    pub fn new(pane: Pane, run: Run, cwd: PathBuf) -> Self {
+        Self { pane, run, cwd, splits: VecDeque::new(), starting: Vec::new() }
+    }
+
+    fn report(&self, progress: &Progress) {
+        let mut waiting = progress.calls_in(CallState::Running);
+        let approval = waiting.find(|call| call.heading.kind == Kind::Approve);
+        match (approval, &progress.error) {
+            (Some(call), _) => self.pane.report("blocked", &call.heading.label),
+            (_, Some(failure)) => {
+                self.pane.report("blocked", &format!("failed: {}", failure.message))
+            }
+            _ if progress.status == Status::Running => self.pane.report("working", ""),
+            _ => self.pane.report("idle", &display::summary(progress)),
+        }
+        let failed = progress.calls_in(CallState::Failed).map(|call| call.heading.label.as_str());
+        let failed = Vec::from_iter(failed);
+        let failures =
+            (!failed.is_empty()).then(|| format!("{}: {}", failed.len(), failed.join(", ")));
+        let working = progress.phase.as_ref().map(|title| display::phase(progress, title));
+        let state_labels = json!({
+            "working": working.as_deref().unwrap_or("working"),
+            "blocked": if approval.is_some() { "approve" } else { "failed" },
+        });
+        self.pane.describe(json!({
+            "display_agent": progress.name,
+            "title": progress.name,
+            "state_labels": state_labels,
+            "tokens": {
+                "run": progress.run_id,
+                "phases": display::phases(progress),
+                "agents": display::agents(progress),
+                "tokens": display::tokens(progress),
+                "failures": failures,
+            },
+        }));
+    }
+
+    fn open_watcher(&mut self, id: CallId, label: &str) {
+        let folder = self.run.folder.to_string_lossy();
+        let Ok(command) = own_command(&["watch", &folder, &id.to_string()]) else { return };
+        let (target, direction) = match self.splits.front() {
+            Some((_, largest)) => (largest, "down"),
+            None => (&self.pane.id, "right"),
+        };
+        let split = json!({
+            "target_pane_id": target, "direction": direction, "cwd": self.cwd, "command": command,
+        });
+        let has_room = self.splits.len() < MAX_SPLITS;
+        let created = has_room.then(|| call(&self.pane.api, "pane.split", split).ok()).flatten();
+        match created.as_ref().and_then(|reply| reply["pane"]["pane_id"].as_str()) {
+            Some(pane_id) => {
+                self.splits.push_front((id, pane_id.to_owned()));
+                self.splits.rotate_left(2.min(self.splits.len()));
+            }
+            None => {
+                let tab = json!({"cwd": self.cwd, "label": label, "command": command});
+                let _ = new_tab(&self.pane.api, tab);
+            }
+        }
+    }
+}
