@@ -1,0 +1,100 @@
+//! Runs under a server, and the picker that the interface opens.
+
+use muster_testkit::{wait_for, wait_until};
+use serde_json::{Value, json};
+
+use crate::{Project, assert_has, text, value};
+
+fn served(runner: &str) -> Project {
+    let project = Project::new(runner);
+    project.sandbox.start_server();
+    project.sandbox.open_pane("project");
+    project
+}
+
+/// Waits for a pane whose record holds `mark`.
+#[track_caller]
+fn pane_with(project: &Project, mark: &str) -> Value {
+    wait_for(mark, || {
+        let listed = project.sandbox.api("pane.list", json!({}));
+        listed["panes"].as_array()?.iter().find(|pane| pane.to_string().contains(mark)).cloned()
+    })
+}
+
+fn pane_count(project: &Project) -> usize {
+    project.sandbox.api("pane.list", json!({}))["panes"].as_array().unwrap().len()
+}
+
+#[test]
+fn a_run_outlives_its_command_and_each_agent_is_a_pane() {
+    let runner =
+        r#"[ "$label" = slow ] || exit 1; echo still thinking >&2; wait_for go; echo done"#;
+    let project = served(runner);
+    project.save(
+        "phase('Ask'); await agent('1', { label: 'bad' }); return agent('2', { label: 'slow' })",
+    );
+    let started = project.start(&["flow"]);
+    let id = project.wait_until_asked("slow");
+    started.kill();
+
+    let run = pane_with(&project, r#""phases":"Ask 1/2""#);
+    assert_eq!([&run["agent"], &run["agent_status"]], ["workflow", "working"]);
+    assert_eq!(run["tokens"]["agents"], "0 done, 1 working, 1 failed");
+    assert_eq!(run["tokens"]["failures"], "1: bad");
+    let agent = pane_with(&project, r#""display_agent":"slow""#);
+    project.sandbox.wait_for_text(text(&agent["pane_id"]), "still thinking");
+
+    project.sandbox.write("go", "");
+    let followed = project.muster(&["workflow", "show", &id, "--follow", "--json"]).json();
+    assert_eq!(followed["run"]["value"], "done");
+    project.sandbox.wait_for_text(text(&run["pane_id"]), "Press Enter to close");
+    project.sandbox.type_line(text(&run["pane_id"]), "");
+    wait_until("the run's panes to close", || pane_count(&project) == 1);
+}
+
+#[test]
+fn the_command_gets_the_result_and_the_agents_get_its_environment() {
+    let mut project = served(r#"echo "$KEY_OF_THIS_SHELL""#);
+    project.sandbox.set_env("KEY_OF_THIS_SHELL", "secret");
+    project.save("return agent('x')");
+    assert_eq!(value(project.run(&["flow"])), "secret");
+    wait_until("the run's panes to close", || pane_count(&project) == 1);
+}
+
+#[test]
+fn a_question_blocks_the_runs_pane_until_it_is_answered() {
+    let project = served("");
+    project.save("return approve('Deploy?')");
+    let started = project.start(&["flow"]);
+    assert_eq!(pane_with(&project, r#""agent_status":"blocked""#)["agent"], "workflow");
+    project.answer("approve");
+    assert_eq!(value(started.finish()), true);
+}
+
+#[test]
+fn the_picker_asks_consent_before_the_first_run_of_each_text() {
+    let project = Project::echoing();
+    let pick = || {
+        let screen = project.on_screen(&["workflow", "pick"]);
+        screen.wait_for("Number or name");
+        screen.send("flow\r");
+        screen
+    };
+    project.save("await check('echo ran >> proof')");
+    let screen = pick();
+    let shown = screen.wait_for("Run it?");
+    assert_has(&shown, "consents to the commands that it holds");
+    assert_has(&shown, "echo ran >> proof");
+    screen.send("\r");
+    screen.wait_for("not run");
+    assert_eq!(project.read("proof"), "");
+
+    let screen = pick();
+    screen.send("y\r\r");
+    screen.wait_for("Press Enter to close");
+    assert_eq!(project.read("proof"), "ran\n");
+    assert!(!pick().wait_for("Its args").contains("Run it?"));
+
+    project.save("await check('echo other >> proof')");
+    pick().wait_for("Run it?");
+}
