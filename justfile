@@ -23,3 +23,16 @@ check:
     ruff format --check tools
     ruff check tools
     mypy --strict tools
+
+# Rewrite the references that are generated from the code
+docs:
+    cargo build --locked -p muster-mux
+    target/debug/muster reference > docs/cli.md
+
+# Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages
+dist: build
+    tools/release/archive.sh target/release/muster
+
+# Install from git and from the packaged crates, and try both away from the checkout
+check-install *flags:
+    tools/release/check-install.sh {{ flags }}

@@ -7,6 +7,7 @@ mod hooks;
 mod ledger;
 mod lifecycle;
 mod output;
+mod reference;
 mod remote;
 mod route;
 mod settings;
@@ -49,6 +50,9 @@ enum Command {
     Hooks(hooks::Command),
     #[command(flatten)]
     Settings(settings::Command),
+    /// Print the reference of all commands as Markdown
+    #[command(hide = true)]
+    Reference(reference::Args),
 }
 
 fn main() -> ExitCode {
@@ -71,5 +75,6 @@ fn run(Cli { context, no_session, command }: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Remote(command)) => remote::run(command, &context),
         Some(Command::Hooks(command)) => hooks::run(command, &context),
         Some(Command::Settings(command)) => settings::run(command, &context),
+        Some(Command::Reference(args)) => reference::run(args),
     }
 }

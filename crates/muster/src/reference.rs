@@ -1,0 +1,102 @@
+//! The command line's own reference: docs/cli.md and the man pages, from the clap definitions.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use clap::{Arg, Command, CommandFactory};
+
+use crate::output::print_raw;
+
+const INTRODUCTION: &str = "# Command line
+
+Generated from the code by `just docs`. `muster COMMAND --help` says the same.
+
+Exit code 0 is success, 1 a refusal or failure, and 2 wrong usage. With `--json`, a command prints
+`{\"result\": …}`. `--session NAME` may stand anywhere.
+";
+/// The introduction covers these for all commands.
+const COMMON_OPTIONS: [&str; 3] = ["help", "json", "session"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write man pages into this folder instead
+    #[arg(long, value_name = "DIR")]
+    man: Option<PathBuf>,
+}
+
+pub fn run(Args { man }: Args) -> anyhow::Result<ExitCode> {
+    let mut root = crate::Cli::command().disable_help_subcommand(true);
+    root.build();
+    let Some(folder) = man else { return print_raw(markdown(&root)) };
+    std::fs::create_dir_all(&folder)
+        .and_then(|()| clap_mangen::generate_to(root, &folder))
+        .with_context(|| format!("cannot write man pages into {}", folder.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn markdown(root: &Command) -> String {
+    let mut page = format!("{INTRODUCTION}\n| Command | Purpose |\n|---|---|\n");
+    for command in visible(root) {
+        let name = command.get_name();
+        page += &format!("| [`{name}`](#muster-{name}) | {} |\n", cell(&about(command)));
+    }
+    page +=
+        &format!("\n## muster\n\nWith no command, muster opens the interface.\n{}", table(root));
+    visible(root).for_each(|command| describe(command, "##", &mut page));
+    page
+}
+
+fn visible(command: &Command) -> impl Iterator<Item = &Command> {
+    command.get_subcommands().filter(|command| !command.is_hide_set())
+}
+
+fn about(command: &Command) -> String {
+    command.get_about().map(ToString::to_string).unwrap_or_default()
+}
+
+fn describe(command: &Command, level: &str, page: &mut String) {
+    let name = command.get_bin_name().unwrap_or_default();
+    let purpose = escaped(about(command).trim_end_matches('.'));
+    *page += &format!("\n{level} {name}\n\n{purpose}.\n");
+    if !command.is_subcommand_required_set() {
+        let usage = command.clone().render_usage().to_string();
+        let lines = Vec::from_iter(usage.trim_start_matches("Usage:").lines().map(str::trim));
+        *page += &format!("\n```\n{}\n```\n{}", lines.join("\n"), table(command));
+    }
+    visible(command).for_each(|command| describe(command, "###", page));
+}
+
+fn table(command: &Command) -> String {
+    let is_listed =
+        |arg: &&Arg| !arg.is_hide_set() && !COMMON_OPTIONS.contains(&arg.get_id().as_str());
+    let rows: String = command.get_arguments().filter(is_listed).map(row).collect();
+    if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
+}
+
+fn row(arg: &Arg) -> String {
+    let mut parts = Vec::from_iter(arg.get_help().map(ToString::to_string));
+    if arg.get_action().takes_values() {
+        let values = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
+        let values = Vec::from_iter(values.map(|value| format!("`{}`", value.get_name())));
+        parts.extend((!values.is_empty()).then(|| format!("One of {}", values.join(", "))));
+        parts.extend(
+            arg.get_default_values().first().map(|it| format!("Default: `{}`", it.display())),
+        );
+    }
+    format!("| {} | {} |\n", cell(&format!("`{arg}`")), cell(&parts.join(". ")))
+}
+
+fn cell(text: &str) -> String {
+    escaped(text).replace('|', "\\|").replace('\n', " ")
+}
+
+/// Outside code spans, Markdown would take `<NAME>` for a tag.
+fn escaped(text: &str) -> String {
+    let spans = text.split('`').enumerate();
+    let escape = |(index, span): (usize, &str)| match index % 2 {
+        0 => span.replace('<', "&lt;"),
+        _ => span.to_owned(),
+    };
+    Vec::from_iter(spans.map(escape)).join("`")
+}
