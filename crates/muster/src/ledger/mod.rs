@@ -77,6 +77,7 @@ pub enum Command {
     /// Check that the ledger, its audit log and its evidence agree
     Validate(With<Validate>),
     /// Write a page that shows people where the work stands
+    #[group(skip)]
     Dashboard {
         #[command(flatten)]
         args: With<Dashboard>,
