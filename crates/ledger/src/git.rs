@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     fs,
     io::{self, Write},
+    os::unix::ffi::OsStrExt,
     path::PathBuf,
     process::{Command, Stdio},
 };
@@ -56,6 +57,13 @@ impl Project {
     /// The tree of `HEAD`; the empty tree before the first commit.
     pub(crate) fn committed_tree(&self) -> Result<String> {
         self.tree_of("HEAD").or_else(|_| self.git_text(&["hash-object", "-t", "tree", "--stdin"]))
+    }
+
+    /// Folders that the ignore rules alone would pass over, although files in them count.
+    pub fn folders_tracked_though_ignored(&self) -> Vec<PathBuf> {
+        let files = self.git_bytes(&["ls-files", "-zci", "--exclude-standard"]).unwrap_or_default();
+        let folder = |file| Some(self.root.join(OsStr::from_bytes(file)).parent()?.to_owned());
+        items(&files).filter_map(folder).collect()
     }
 
     pub fn ignores(&self, path: &str) -> bool {

@@ -54,12 +54,13 @@ pub use crate::{
     records::*,
     request::{Reply, Request},
     runner::{Observer, Priority, Progress},
-    settings::{Protected, SETTINGS_NAME, Settings},
+    settings::{Automation, Protected, SETTINGS_NAME, Settings},
     status::{Actor, Next, Overview, Status, Verdict},
     tasks::Todo,
     tree::Snapshot,
     trust::{Trust, TrustRequest},
     validate::Validation,
+    verify::RUN_LOCK_NAME,
 };
 use crate::{
     blobs::Blobs,

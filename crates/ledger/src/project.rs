@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
@@ -58,15 +59,26 @@ impl Project {
         self.git_dir.is_some()
     }
 
+    /// Whether anyone has set muster up here, or recorded anything.
+    pub fn is_in_use(&self) -> bool {
+        self.ledger_dir.exists() || self.root.join(SETTINGS_NAME).exists()
+    }
+
+    pub fn exists(&self) -> bool {
+        self.root.is_dir() && self.git_dir.iter().all(|dir| dir.join("HEAD").exists())
+    }
+
     /// The folder for this worktree's cache and lock, which git removes along with the worktree.
-    pub(crate) fn worktree_dir(&self) -> Result<PathBuf> {
+    pub fn worktree_dir(&self) -> Result<PathBuf> {
         let Some(git_dir) = &self.git_dir else {
             let root = self.root.display();
             let message = format!("verifying needs git, and {root} is not in a git repository");
             return Err(Error::new("needs_git", message).remedy("git init"));
         };
         let dir = git_dir.join("muster");
-        fs::create_dir_all(&dir).map_err(Error::at(&dir))?;
-        Ok(dir)
+        match fs::create_dir(&dir) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Error::at(&dir)(error)),
+            _ => Ok(dir),
+        }
     }
 }

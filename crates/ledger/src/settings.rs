@@ -1,7 +1,6 @@
 //! `muster.toml`, the project's own settings.
 //!
-//! The ledger reads `protect` and `[[check]]`. Other parts of muster read their own table
-//! through [`Settings::section`], and list its name in `SECTIONS`.
+//! `SECTIONS` lists every table in it, whichever part of muster reads that.
 
 use std::{collections::HashSet, fs, io::ErrorKind, path::Path};
 
@@ -12,7 +11,7 @@ use crate::{Check, Error, Result};
 
 pub const SETTINGS_NAME: &str = "muster.toml";
 
-const SECTIONS: &[&str] = &["gates", "prompts", "route", "verdicts", "worktree"];
+const SECTIONS: &[&str] = &["gates", "prompts", "verdicts", "worktree"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Settings {
@@ -20,8 +19,60 @@ pub struct Settings {
     pub checks: Vec<Check>,
     #[serde(default)]
     pub protect: Vec<String>,
+    #[serde(skip)]
+    pub automation: Automation,
     #[serde(flatten)]
     sections: toml::Table,
+}
+
+/// What the server does by itself in this project.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Automation {
+    pub prompts: Prompts,
+    pub verdicts: Verdicts,
+    pub gates: Gates,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prompts {
+    /// Route prompts, and name goals after them.
+    pub record: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verdicts {
+    /// Run the trusted checks when a turn has changed the files.
+    pub auto: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gates {
+    /// Refuse edits for planned work until its goal has tasks.
+    pub plan: bool,
+    /// How often failing checks send an agent back before a human is asked.
+    pub stop_retries: u32,
+}
+
+impl Default for Prompts {
+    fn default() -> Self {
+        Self { record: true }
+    }
+}
+
+impl Default for Verdicts {
+    fn default() -> Self {
+        Self { auto: true }
+    }
+}
+
+impl Default for Gates {
+    fn default() -> Self {
+        Self { plan: true, stop_retries: 0 }
+    }
 }
 
 impl Settings {
@@ -36,7 +87,9 @@ impl Settings {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let settings: Self = toml::from_str(text).map_err(invalid)?;
+        let mut settings: Self = toml::from_str(text).map_err(invalid)?;
+        // Read apart, because an error inside a flattened table would lose its line.
+        settings.automation = toml::from_str(text).map_err(invalid)?;
         let mut names = HashSet::new();
         for Check { name, command, timeout_seconds } in &settings.checks {
             if name.trim().is_empty() || !names.insert(name) {

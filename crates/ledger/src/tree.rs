@@ -28,6 +28,10 @@ const WHOLE_SECONDS_CLOCK_STEP: Duration = Duration::from_secs(2);
 /// Fewer files than this are not worth a thread.
 const FILES_PER_THREAD: usize = 2000;
 
+/// Untracked files are copied for later diffs, so a forgotten data folder must not be.
+const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
+const MAX_UNTRACKED_FILES: usize = 200_000;
+
 const SYMLINK: &str = "120000";
 const GITLINK: &str = "160000";
 
@@ -43,6 +47,7 @@ struct Entry<'a> {
     mode: &'a str,
     /// Empty until it is known.
     oid: &'a str,
+    bytes: u64,
     /// A digest of the file's path and metadata.
     stamp: u64,
     /// Whether any further edit is sure to change the stamp.
@@ -92,7 +97,17 @@ impl Project {
             untracked = joined(others)?;
             let others = git::items(&untracked).filter(|&path| path != omitted);
             let listed: Vec<_> = others.map(Listed::untracked).collect();
-            entries.extend(self.examine(&listed)?);
+            let others = self.examine(&listed)?;
+            let bytes: u64 = others.iter().map(|entry| entry.bytes).sum();
+            if bytes > MAX_UNTRACKED_BYTES || others.len() > MAX_UNTRACKED_FILES {
+                let message = format!(
+                    "git neither tracks nor ignores {} files of {} MiB; add them to .gitignore",
+                    others.len(),
+                    bytes >> 20
+                );
+                return Err(Error::new("too_large", message).remedy("git status --short"));
+            }
+            entries.extend(others);
             Ok::<_, Error>((entries, joined(cache)))
         })?;
         entries.sort_by_key(|entry| entry.path);
@@ -222,7 +237,7 @@ impl<'a> Listed<'a> {
 
     fn examine(&self, project: &Project, now: SystemTime) -> Result<Option<Entry<'a>>> {
         let unstamped =
-            |(mode, oid)| Entry { path: self.path, mode, oid, stamp: 0, settled: false };
+            |(mode, oid)| Entry { path: self.path, mode, oid, bytes: 0, stamp: 0, settled: false };
         let path = project.root.join(OsStr::from_bytes(self.path));
         let file = match fs::symlink_metadata(&path) {
             Ok(file) => file,
@@ -243,7 +258,8 @@ impl<'a> Listed<'a> {
         };
         let times = (file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
         let stamp = digest((self.path, file.size(), file.ino(), file.mode(), times));
-        Ok(Some(Entry { path: self.path, mode, oid: "", stamp, settled: is_settled(&file, now) }))
+        let (bytes, settled) = (file.size(), is_settled(&file, now));
+        Ok(Some(Entry { path: self.path, mode, oid: "", bytes, stamp, settled }))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     fs::{File, TryLockError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -19,11 +20,13 @@ use crate::{
     runner, text,
 };
 
+/// In a worktree's own folder. It is touched when a run starts, so it can be watched.
+pub const RUN_LOCK_NAME: &str = "run.lock";
 const TAIL_LINES: usize = 30;
 
 impl Project {
     fn run_lock(&self) -> Result<File> {
-        let path = self.worktree_dir()?.join("run.lock");
+        let path = self.worktree_dir()?.join(RUN_LOCK_NAME);
         File::options().create(true).append(true).open(&path).map_err(Error::at(&path))
     }
 
@@ -110,8 +113,10 @@ impl Ledger {
     }
 
     /// Judges a goal by the result that the present files already have, running nothing.
+    /// It is `cancelled` if the checks are running, since that run will judge.
     pub fn reassess(&self, goal: Option<&Goal>) -> Result<Verified> {
-        let _turn = self.project.take_turn(&Observer::default())?;
+        let impatient = Observer { cancel: Arc::new(true.into()), ..Observer::default() };
+        let _turn = self.project.take_turn(&impatient)?;
         let (packet, trust, base) = self.standing_result(goal)?;
         self.seal(goal, trust, packet, base, Then::LeaveOpen)
     }
@@ -184,6 +189,7 @@ impl Ledger {
         budget: Option<Duration>,
         observer: &Observer,
     ) -> Result<Packet> {
+        self.project.run_lock()?.set_len(0).map_err(Error::at(&self.project.root))?;
         let before = self.project.snapshot()?;
         let started = Instant::now();
         let mut checks = Vec::new();

@@ -19,6 +19,7 @@ mod server;
 mod settings;
 mod survival;
 mod topology;
+mod work;
 mod worktrees;
 
 use crate::handle::Handle;

@@ -6,7 +6,7 @@ use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
 use crate::commands::passing;
-use crate::{Server, agents, metadata, plugins, survival, worktrees};
+use crate::{Server, agents, metadata, plugins, survival, work, worktrees};
 
 /// The settings are loaded, and the last server's panes are about to come back.
 pub fn starting(server: &mut Server) {
@@ -33,6 +33,7 @@ pub fn settled(server: &mut Server) {
 /// A moment after a line was entered, when the pane may be running something else.
 pub fn line_entered(server: &mut Server, pane: TerminalId) {
     survival::note_command(server, pane);
+    work::locate(server, pane);
 }
 
 pub fn session_changed(server: &mut Server) {
@@ -45,6 +46,7 @@ pub fn pane_opened(server: &mut Server, pane: TerminalId) {
     survival::pane_opened(server, pane);
     agents::pane_opened(server, pane);
     metadata::pane_opened(server, pane);
+    work::pane_opened(server, pane);
 }
 
 /// After each read, outside a synchronized update. This is the hot path.
@@ -62,6 +64,7 @@ pub fn pane_reported(server: &mut Server, pane: TerminalId, report: &str) {
 pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     agents::pane_input(server, pane, input);
     survival::pane_input(server, pane, input);
+    server.work.note_input(pane, input);
     server.expect_new_directory(pane, input);
 }
 
@@ -77,20 +80,28 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     survival::pane_closed(server, pane);
     metadata::pane_closed(server, pane);
     passing::pane_closed(server, pane);
+    work::pane_closed(server, pane);
 }
 
-pub fn facts_changed(server: &mut Server, pane: TerminalId, _before: &PaneFacts) {
+pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
     server.survival.pane_changed(pane);
     metadata::facts_changed(server, pane);
+    work::facts_changed(server, pane, before);
 }
 
 /// A prompt reached the pane's agent, from `agent.prompt` or from its input box.
-pub fn prompt_submitted(_server: &mut Server, _pane: TerminalId, _text: &str) {}
+pub fn prompt_submitted(server: &mut Server, pane: TerminalId, text: &str) {
+    work::prompt_submitted(server, pane, text);
+}
 
 /// A turn may be too short to show in the pane's facts, but it never misses these two.
-pub fn turn_began(_server: &mut Server, _pane: TerminalId) {}
+pub fn turn_began(server: &mut Server, pane: TerminalId) {
+    work::turn_began(server, pane);
+}
 
-pub fn turn_ended(_server: &mut Server, _pane: TerminalId) {}
+pub fn turn_ended(server: &mut Server, pane: TerminalId) {
+    work::turn_ended(server, pane);
+}
 
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(server: &mut Server, tab: TabId) {

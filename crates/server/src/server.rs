@@ -22,6 +22,7 @@ use crate::panes::Pane;
 use crate::plugins::Plugins;
 use crate::survival::Survival;
 use crate::topology::Sizes;
+use crate::work::Projects;
 use crate::{Handle, moments};
 
 pub struct Server {
@@ -45,6 +46,7 @@ pub struct Server {
     pub passing: Passing,
     pub agents: Agents,
     pub survival: Survival,
+    pub work: Projects,
     pub stop: Rc<Notify>,
 }
 
@@ -70,6 +72,7 @@ impl Server {
                 passing: Passing::default(),
                 agents: Agents::default(),
                 survival: Survival::default(),
+                work: Projects::default(),
                 stop: Rc::default(),
             })
         }))

@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Run, ending, find_running, methods, presence, status, wait};
 use crate::handle::within;
-use crate::{Handle, Server};
+use crate::{Handle, Server, work};
 
 const MAX_QUEUED_PROMPTS: usize = 64;
 /// How long an agent may take to be ready when it has just started, and to redraw when it hasn't.
@@ -70,7 +70,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
     })?;
     let delivered =
         async { delivery.await.map_err(|error| ApiError::new("internal_error", error))? };
-    let agent = match request.wait {
+    let mut agent = match request.wait {
         Some(wait) => {
             within(wait.timeout_ms, async {
                 wait_for_turn(handle, run, delivered.await?, &wait.until).await
@@ -80,6 +80,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
         None => {
             if !queued {
                 delivered.await?;
+                work::catch_up(handle, run.pane).await;
             }
             return Ok(Reply::AgentPrompted {
                 agent: handle.with(|server| methods::info(server, run.pane))?,
@@ -87,6 +88,8 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
             });
         }
     };
+    work::catch_up(handle, run.pane).await;
+    agent.pane.work = handle.with(|server| server.panes.get(&run.pane)?.facts.work.clone());
     Ok(Reply::AgentPrompted { agent, queued: false })
 }
 

@@ -5,14 +5,18 @@ use muster_session::Status;
 
 use super::{Run, find_running, methods};
 use crate::handle::within;
-use crate::{Handle, Server};
+use crate::{Handle, Server, work};
 
 const AT_REST: [Until; 3] =
     [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
 
 pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError> {
     let (run, since) = handle.with(|server| {
-        Ok::<_, ApiError>((find_running(server, &request.target)?, server.agents.changes))
+        let run = find_running(server, &request.target)?;
+        if request.until.iter().any(|goal| matches!(goal, Until::Verdict(_))) {
+            work::look_again(server, run.pane);
+        }
+        Ok::<_, ApiError>((run, server.agents.changes))
     })?;
     let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
     Ok(Reply::AgentInfo { agent: within(request.timeout_ms, reached).await? })
@@ -25,6 +29,7 @@ pub(super) fn reached(
     goals: &[Until],
     since: u64,
 ) -> Result<Option<AgentInfo>, ApiError> {
+    let verdict_is_current = work::is_current(server, run.pane);
     let facts = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.facts;
     let agent = server.agents.running(run)?;
     let status = facts.status();
@@ -35,7 +40,7 @@ pub(super) fn reached(
         // While a turn goes on, the verdict is about the turn before.
         Until::Verdict(wanted) => {
             let in_turn = agent.tracker.is_in_turn();
-            (!in_turn && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
+            (!in_turn && verdict_is_current && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
                 .then_some(status)
         }
     };

@@ -5,7 +5,7 @@ use muster_protocol::api::{ApiError, Method, Reply};
 use super::{
     Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
 };
-use crate::{Handle, Server, agents, commands, metadata, plugins, survival, worktrees};
+use crate::{Handle, Server, agents, commands, metadata, plugins, survival, work, worktrees};
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
@@ -25,6 +25,16 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::AgentStart(request) => agents::start(handle, request).await,
         Method::AgentPrompt(request) => agents::prompt(handle, request).await,
         Method::AgentAnswer(request) => agents::answer(handle, request).await,
+        Method::WorkInspect(request) => work::inspect(handle, request).await,
+        Method::WorkLog(request) => work::log(handle, request).await,
+        Method::WorkDiff(request) => work::diff(handle, request).await,
+        Method::WorkCheck(request) => work::check(handle, request).await,
+        Method::WorkSendFailure(request) => work::send_failure(handle, request).await,
+        Method::WorkDecide(request) => work::decide(handle, caller, request).await,
+        Method::WorkTrust(request) => work::trust(handle, caller, request).await,
+        Method::WorkClose(request) => work::close(handle, request).await,
+        Method::WorkRoute(request) => work::route(handle, request).await,
+        method if work::is_ledger_call(&method) => work::ledger_call(handle, method).await,
         method => handle.with(|server| answer(server, caller, method)),
     }
 }
@@ -114,6 +124,7 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::ServerAgentManifests(_) => agents::manifest_status(server),
         Method::ServerReloadAgentManifests(_) => agents::reload_manifests(server),
 
+        Method::WorkTyped(request) => work::typed(server, request),
         method => Err(method.refusal().unwrap_or_else(|| {
             ApiError::new("not_implemented", format!("{} is not offered here", method.name()))
         })),

@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 
 use self::batch::{View, Window};
 pub use self::connection::serve;
+pub use self::requests::is_deliberate;
 use crate::Server;
 
 /// Alerts kept for the next client while none is attached.

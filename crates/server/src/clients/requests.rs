@@ -17,7 +17,7 @@ const MAX_FETCHED_ROWS: u32 = 10_000;
 const MAX_EXTENSION_CHARS: usize = 5;
 
 /// Whether a person meant something by it, unlike a release, a hover or a turn of the wheel.
-fn is_deliberate(input: &Input) -> bool {
+pub fn is_deliberate(input: &Input) -> bool {
     match input {
         Input::Key(key) => key.kind != KeyKind::Release,
         Input::Mouse(mouse) => matches!(mouse.kind, MouseKind::Press(_)),
@@ -89,6 +89,7 @@ impl Server {
 
     fn typed(&mut self, id: ClientId, pane: TerminalId, input: Input) {
         let Some(client) = self.clients.get_mut(id) else { return };
+        let by_person = client.role == Role::Interface && is_deliberate(&input);
         if is_deliberate(&input) {
             client.views.entry(pane).and_modify(super::View::expect_echo);
             if client.role == Role::Interface && client.focus == Some(pane) {
@@ -105,6 +106,9 @@ impl Server {
             && let Err(error) = self.send_input(pane, &[input])
         {
             self.refuse(id, pane, error.message);
+        }
+        if by_person && self.panes.contains_key(&pane) {
+            self.work.note_keyboard(pane);
         }
     }
 

@@ -1,0 +1,139 @@
+//! The `work.*` methods, which the inspector is made of, and what agents' hooks ask.
+
+use std::time::Duration;
+
+use muster_ledger::{DecisionId, Ledger, Presence};
+use muster_protocol::api::{
+    ApiError, HookEvent, HookOutcome, Reply, WorkDecide, WorkLog, WorkRoute, WorkTarget, WorkTrust,
+    WorkTyped,
+};
+use muster_protocol::wire::Role;
+use muster_route::Route;
+use muster_session::TerminalId;
+use tokio::sync::oneshot;
+
+use super::worktree::Worktree;
+use super::{ask, catch_up, look_again, refusal};
+use crate::api::{Caller, Outcome};
+use crate::handle::off_loop;
+use crate::{Handle, Server, agents};
+
+fn find(handle: &Handle, pane_id: &str) -> Result<TerminalId, ApiError> {
+    handle.with(|server| server.find_pane(pane_id))
+}
+
+/// Makes a change, and answers once the pane's facts show it.
+async fn act(
+    handle: &Handle,
+    pane: TerminalId,
+    job: impl FnOnce(&mut Worktree) -> muster_ledger::Result<()> + Send + 'static,
+) -> Outcome {
+    ask(handle, pane, job).await?;
+    catch_up(handle, pane).await;
+    Ok(Reply::Ok {})
+}
+
+fn require_person(handle: &Handle, caller: Caller) -> Result<Presence, ApiError> {
+    let role = handle.with(|server| Some(server.clients.get(caller.client?)?.role));
+    (role == Some(Role::Interface)).then_some(Presence::Client).ok_or_else(|| {
+        ApiError::new("human_required", "only a person can do this, at an attached client")
+    })
+}
+
+pub async fn inspect(handle: &Handle, request: WorkTarget) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    let inspection = ask(handle, pane, move |worktree| worktree.inspect(pane)).await?;
+    Ok(Reply::WorkInspection { inspection })
+}
+
+pub async fn log(handle: &Handle, request: WorkLog) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    let text = match (request.check, request.evidence_id) {
+        (Some(name), None) => ask(handle, pane, move |it| it.check_log(pane, &name)).await?,
+        (None, Some(id)) => {
+            let id = id.parse().map_err(ApiError::invalid_request)?;
+            ask(handle, pane, move |worktree| worktree.evidence_text(id)).await?
+        }
+        _ => return Err(ApiError::invalid_request("give either check or evidence_id")),
+    };
+    Ok(Reply::WorkText { text })
+}
+
+pub async fn diff(handle: &Handle, request: WorkTarget) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    Ok(Reply::WorkText { text: ask(handle, pane, move |worktree| worktree.diff(pane)).await? })
+}
+
+pub async fn check(handle: &Handle, request: WorkTarget) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    act(handle, pane, move |worktree| worktree.check_now(pane)).await
+}
+
+pub async fn send_failure(handle: &Handle, request: WorkTarget) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    let text = ask(handle, pane, move |worktree| worktree.failure_to_send(pane)).await?;
+    handle.with(|server| agents::queue_prompt(server, pane, &text))?;
+    Ok(Reply::WorkText { text })
+}
+
+pub async fn decide(handle: &Handle, caller: Caller, request: WorkDecide) -> Outcome {
+    let (presence, pane) = (require_person(handle, caller)?, find(handle, &request.pane_id)?);
+    let id: DecisionId = request.decision_id.parse().map_err(ApiError::invalid_request)?;
+    let answer = if request.approve { Ledger::approve } else { Ledger::reject };
+    act(handle, pane, move |worktree| {
+        answer(&worktree.ledger_to_change(pane)?, id, request.note, presence).map(drop)
+    })
+    .await
+}
+
+pub async fn trust(handle: &Handle, caller: Caller, request: WorkTrust) -> Outcome {
+    let (presence, pane) = (require_person(handle, caller)?, find(handle, &request.pane_id)?);
+    act(handle, pane, move |worktree| {
+        worktree.ledger_to_change(pane)?.trust(&request.digest, presence)?;
+        // Trusting that there are no checks any more leaves nothing to run.
+        worktree.check_now(pane).or(Ok(()))
+    })
+    .await
+}
+
+pub async fn close(handle: &Handle, request: WorkTarget) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    let (ledger, goal) = ask(handle, pane, move |worktree| worktree.goal_to_close(pane)).await?;
+    // This waits for a run of the checks, which the worktree's own thread must never do.
+    off_loop(move || ledger.close_goal(Some(goal)).map_err(refusal)).await?;
+    handle.with(|server| look_again(server, pane));
+    catch_up(handle, pane).await;
+    Ok(Reply::Ok {})
+}
+
+pub async fn route(handle: &Handle, request: WorkRoute) -> Outcome {
+    let pane = find(handle, &request.pane_id)?;
+    let route = request.route.map(|word| word.parse::<Route>()).transpose();
+    let route = route.map_err(ApiError::invalid_request)?;
+    act(handle, pane, move |worktree| worktree.override_route(pane, route)).await
+}
+
+pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome {
+    let at = server.work.typed_at.get(&server.find_pane(&request.pane_id)?);
+    // The question was timed in the pane, a moment before this request set out.
+    let within = Duration::from_millis(request.within_ms.saturating_add(1000));
+    let by_person = at.is_some_and(|at| at.elapsed() <= within);
+    by_person.then_some(Reply::Ok {}).ok_or_else(|| {
+        ApiError::new(
+            "human_required",
+            "the answer did not come from an attached client's keyboard",
+        )
+    })
+}
+
+/// Answers an agent's hook. Whatever goes wrong here lets the agent go on.
+pub async fn hook(handle: &Handle, pane: TerminalId, event: HookEvent) -> HookOutcome {
+    let is_prompt = matches!(event, HookEvent::Prompt { .. });
+    let unrecorded = is_prompt && !handle.with(|server| server.config.work.record_prompts);
+    let event = if unrecorded { HookEvent::Prompt { text: String::new() } } else { event };
+    let (reply, outcome) = oneshot::channel();
+    if let Err(error) = ask(handle, pane, move |worktree| worktree.hook(pane, event, reply)).await {
+        log::warn!("a hook went unanswered: {}", error.message);
+    }
+    outcome.await.unwrap_or_default()
+}

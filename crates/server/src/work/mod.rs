@@ -1,0 +1,301 @@
+//! Each pane's route, plan and verdict.
+//!
+//! All that needs git or SQLite happens on one thread for each worktree in use. This side decides
+//! which worktree a pane belongs to, passes on what happens in it, and publishes what comes back.
+
+mod ledger_calls;
+mod methods;
+mod routing;
+mod worktree;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use muster_ledger::{Caller, Project};
+use muster_os::{process, pty};
+use muster_protocol::api::{ApiError, Event};
+use muster_protocol::wire::PaneFacts;
+use muster_session::{Status, TerminalId};
+use muster_term::Input;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
+
+pub use self::ledger_calls::{is_ledger_call, ledger_call};
+pub use self::methods::{
+    check, close, decide, diff, hook, inspect, log, route, send_failure, trust, typed,
+};
+use self::routing::Routing;
+use self::worktree::{Link, Memory, Source, Update, Worktree};
+use crate::clients::is_deliberate;
+use crate::files::FolderChanges;
+use crate::survival::Lasts;
+use crate::{Handle, Server};
+
+const MEMO: &str = "work";
+/// How long a reply that shows a pane's work waits for that to be up to date.
+const CATCHING_UP: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Projects {
+    /// By their top folder.
+    worktrees: HashMap<PathBuf, Link>,
+    panes: HashMap<TerminalId, Place>,
+    routing: Routing,
+    /// When a client's keyboard gave a pane its latest input.
+    typed_at: HashMap<TerminalId, Instant>,
+    /// Each ledger's newest announced event, as its time and number. Worktrees share a ledger.
+    announced: HashMap<PathBuf, (i64, i64)>,
+}
+
+struct Place {
+    project: Project,
+    /// Set while the project has no use for muster: the task that notices its first ledger.
+    dormant: Option<AbortHandle>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Follow {
+    /// So that a shell that passes through a repository leaves nothing in it.
+    IfInUse,
+    Always,
+}
+
+impl Projects {
+    fn link(&mut self, pane: TerminalId) -> Option<&mut Link> {
+        let place = self.panes.get(&pane).filter(|place| place.dormant.is_none())?;
+        self.worktrees.get_mut(&place.project.root)
+    }
+
+    /// Any input is a script's, until `note_keyboard` follows it.
+    pub fn note_input(&mut self, pane: TerminalId, input: &Input) {
+        if is_deliberate(input) {
+            self.typed_at.remove(&pane);
+        }
+    }
+
+    pub fn note_keyboard(&mut self, pane: TerminalId) {
+        self.typed_at.insert(pane, Instant::now());
+    }
+}
+
+/// Where the pane's work happens: an agent may have left the folder that its shell is in.
+fn directory(server: &Server, pane: TerminalId) -> Option<PathBuf> {
+    let pane = server.panes.get(&pane)?;
+    let job = pane.facts.agent.as_ref().and_then(|_| pty::foreground_group(pane.pty.get_ref()));
+    Some(job.and_then(process::cwd).unwrap_or_else(|| pane.cwd()))
+}
+
+/// The name under which the pane owns goals. Like its environment, it outlasts a move.
+fn owner_name(server: &Server, pane: TerminalId) -> String {
+    let remembered = server.recall::<Memory>(pane, MEMO).map(|memory| memory.owner);
+    remembered.unwrap_or_else(|| {
+        Caller::pane_name(server.paths.session.as_deref(), &server.pane_id(pane))
+    })
+}
+
+/// Puts the pane with the worktree that it is in now.
+fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
+    let Some(directory) = directory(server, pane).filter(|_| server.session().pane(pane).is_some())
+    else {
+        return;
+    };
+    let Ok(project) = Project::locate(&directory, &server.paths.state_dir) else {
+        return leave(server, pane);
+    };
+    let memory = server.recall::<Memory>(pane, MEMO);
+    let has_agent = server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some());
+    let wanted = follow == Follow::Always || has_agent || project.is_in_use();
+    let known = server.work.panes.get(&pane).filter(|place| place.project == project);
+    let was_dormant = match known {
+        Some(place) if place.dormant.is_none() || !wanted => return,
+        known => known.is_some(),
+    };
+    if server.work.panes.contains_key(&pane) || !wanted {
+        leave(server, pane);
+    }
+    if !wanted {
+        if project.is_git() {
+            let folder = project.ledger_dir.clone();
+            let dormant = Some(server.spawn(move |handle| await_ledger(handle, pane, folder)));
+            server.work.panes.insert(pane, Place { project, dormant });
+        }
+        return;
+    }
+    if server.work.worktrees.get(&project.root).is_none_or(|link| link.project != project)
+        && let Err(error) = start(server, project.clone(), was_dormant.then_some(0))
+    {
+        return log::error!("cannot follow {}: {error}", project.root.display());
+    }
+    let memory = Memory::carried_to(&project.root, owner_name(server, pane), memory);
+    server.work.panes.insert(pane, Place { project, dormant: None });
+    tell(server, pane, move |worktree| worktree.join(pane, memory, has_agent));
+    // A turn that the last server saw begin may have ended unseen.
+    let status = server.panes.get(&pane).map(|pane| pane.facts.status());
+    if !matches!(status, Some(Status::Working | Status::Blocked)) {
+        tell(server, pane, move |worktree| worktree.end_turn(pane));
+    }
+}
+
+async fn await_ledger(handle: Handle, pane: TerminalId, folder: PathBuf) {
+    let changes = FolderChanges::default();
+    loop {
+        handle.with(|server| {
+            server.files.add(&changes, &folder);
+            place(server, pane, Follow::IfInUse);
+        });
+        changes.next().await;
+    }
+}
+
+/// Starts a worktree's thread. It announces the ledger's events after `seen`, or else from now on.
+fn start(server: &mut Server, project: Project, seen: Option<i64>) -> std::io::Result<()> {
+    let (sender, mut updates) = mpsc::unbounded_channel();
+    let routing = server.work.routing.for_project(&server.paths.config_dir, &project.root);
+    let link = Worktree::start(project.clone(), routing, seen, sender)?;
+    // After `git init`, the same folder is another project.
+    let others = server.work.panes.iter().filter(|(_, it)| it.project.root == project.root);
+    let outdated: Vec<_> = others.filter(|(_, it)| it.project != project).map(|it| *it.0).collect();
+    for pane in outdated {
+        leave(server, pane);
+        server.after(Duration::ZERO, move |server| place(server, pane, Follow::IfInUse));
+    }
+    let task = server.spawn({
+        let project = project.clone();
+        |handle| async move {
+            while let Some(update) = updates.recv().await {
+                handle.with(|server| publish(server, &project, update));
+            }
+        }
+    });
+    server.work.worktrees.insert(project.root, link.read_by(task));
+    Ok(())
+}
+
+fn leave(server: &mut Server, pane: TerminalId) {
+    tell(server, pane, move |worktree| worktree.leave(pane));
+    if let Some(Place { project, dormant }) = server.work.panes.remove(&pane) {
+        dormant.inspect(AbortHandle::abort);
+        let is_member = |it: &Place| it.dormant.is_none() && it.project.root == project.root;
+        if !server.work.panes.values().any(is_member) {
+            server.work.worktrees.remove(&project.root);
+        }
+    }
+    server.update_facts(pane, |facts| (facts.work, facts.decisions) = (None, Vec::new()));
+}
+
+fn publish(server: &mut Server, project: &Project, update: Update) {
+    if let Some(link) = server.work.worktrees.get_mut(&project.root) {
+        link.handled = update.handled;
+    }
+    for shown in update.panes {
+        if server.work.link(shown.pane).is_some_and(|link| link.project == *project) {
+            server.remember(shown.pane, MEMO, Lasts::Pane, &shown.memory);
+            server.update_facts(shown.pane, |facts| {
+                (facts.work, facts.decisions) = (shown.work, shown.decisions);
+                facts.work_revision = update.revision;
+            });
+        }
+    }
+    announce(server, project, update.events);
+    update.alerts.into_iter().for_each(|alert| server.alert(alert));
+    server.events.watchers.wake();
+}
+
+fn announce(server: &mut Server, project: &Project, events: Vec<muster_ledger::Event>) {
+    for muster_ledger::Event { seq, at_unix_ms, event, id, record, .. } in events {
+        let newest = server.work.announced.entry(project.ledger_dir.clone()).or_default();
+        // A ledger that was deleted and made again counts from 1, but at a later time.
+        if seq > newest.1 || at_unix_ms > newest.0 {
+            *newest = (at_unix_ms, seq);
+            let project = project.root.to_string_lossy().into_owned();
+            server.emit(Event::LedgerChanged { project, change: event, id, record });
+        }
+    }
+}
+
+fn tell(server: &mut Server, pane: TerminalId, job: impl FnOnce(&mut Worktree) + Send + 'static) {
+    if let Some(link) = server.work.link(pane) {
+        link.send(Box::new(job));
+    }
+}
+
+/// Has the pane's worktree do something, and returns the outcome.
+async fn ask<T: Send + 'static>(
+    handle: &Handle,
+    pane: TerminalId,
+    job: impl FnOnce(&mut Worktree) -> muster_ledger::Result<T> + Send + 'static,
+) -> Result<T, ApiError> {
+    let (sender, outcome) = oneshot::channel();
+    handle.with(|server| {
+        place(server, pane, Follow::Always);
+        tell(server, pane, move |worktree| drop(sender.send(job(worktree))));
+    });
+    let gone = |_| ApiError::new("no_project", "the pane's folder is gone, or cannot be followed");
+    outcome.await.map_err(gone)?.map_err(refusal)
+}
+
+fn refusal(error: muster_ledger::Error) -> ApiError {
+    ApiError::new(error.code, &error)
+}
+
+/// Whether the pane's facts reflect all that has happened in it.
+pub fn is_current(server: &mut Server, pane: TerminalId) -> bool {
+    server.work.link(pane).is_none_or(|link| link.handled == link.sent)
+}
+
+pub async fn catch_up(handle: &Handle, pane: TerminalId) {
+    let current = handle.until(|server| is_current(server, pane).then_some(()));
+    let _ = tokio::time::timeout(CATCHING_UP, current).await;
+}
+
+/// Takes in even an edit whose file event is still on its way.
+pub fn look_again(server: &mut Server, pane: TerminalId) {
+    tell(server, pane, Worktree::look);
+}
+
+/// The pane is new, or may be somewhere else now.
+pub fn locate(server: &mut Server, pane: TerminalId) {
+    place(server, pane, Follow::IfInUse);
+}
+
+pub fn pane_opened(server: &mut Server, pane: TerminalId) {
+    // It gets its place in the session, and so its id, later in this visit.
+    server.spawn(move |handle| async move { handle.with(|server| locate(server, pane)) });
+}
+
+pub fn pane_closed(server: &mut Server, pane: TerminalId) {
+    leave(server, pane);
+    server.work.typed_at.remove(&pane);
+}
+
+pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
+    let Some(facts) = server.panes.get(&pane).map(|pane| &pane.facts) else { return };
+    let has_agent = facts.agent.is_some();
+    let (moved, came_or_went) = (facts.cwd != before.cwd, has_agent != before.agent.is_some());
+    if facts.work != before.work {
+        let work = facts.work.clone();
+        server.emit(Event::WorkChanged { pane_id: server.pane_id(pane), work });
+    }
+    if came_or_went {
+        tell(server, pane, move |worktree| worktree.set_agent(pane, has_agent));
+    }
+    if moved || came_or_went {
+        locate(server, pane);
+    }
+}
+
+pub fn prompt_submitted(server: &mut Server, pane: TerminalId, text: &str) {
+    place(server, pane, Follow::Always);
+    let text = text.to_owned();
+    tell(server, pane, move |worktree| drop(worktree.prompt(pane, &text, Source::Screen)));
+}
+
+pub fn turn_began(server: &mut Server, pane: TerminalId) {
+    place(server, pane, Follow::Always);
+    tell(server, pane, move |worktree| worktree.begin_turn(pane));
+}
+
+pub fn turn_ended(server: &mut Server, pane: TerminalId) {
+    tell(server, pane, move |worktree| worktree.turn_seen_to_end(pane));
+}

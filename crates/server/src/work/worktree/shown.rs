@@ -1,0 +1,185 @@
+//! Working out what each pane shows, from the ledger and the last look at the files.
+
+use std::collections::hash_map::Entry;
+
+use muster_ledger::request::{DecisionList, GoalList};
+use muster_ledger::{Decision, Goal, Ledger, Result, Verdict, text};
+use muster_protocol::wire::{self, Alert, AlertKind};
+use muster_route::{PlanAction, Route};
+use muster_session::{TerminalId, Work};
+
+use super::{Member, Shown, Worktree};
+
+const MAX_SHOWN_DECISIONS: usize = 50;
+const MAX_DECISION_CHARS: usize = 500;
+/// Events that are announced at once; a subscriber could not keep up with more.
+const MAX_EVENTS: u32 = 1024;
+
+impl Worktree {
+    pub(super) fn refresh(&mut self) {
+        if !self.outdated {
+            return;
+        }
+        let decisions = self.read_ledger().unwrap_or_else(|error| {
+            self.statuses.clear();
+            self.members.values_mut().for_each(|member| member.stopping = None);
+            self.trouble = Some(error);
+            Vec::new()
+        });
+        let shown = self.members.iter().map(|(&pane, member)| {
+            let work = self.work(pane, member);
+            let says_something = member.memory.decision.is_some()
+                || member.memory.chosen_route.is_some()
+                || work.goal_id.is_some()
+                || work.verdict != muster_session::Verdict::Unchecked;
+            Shown {
+                pane,
+                work: says_something.then_some(work),
+                decisions: self.decisions_for(member, &decisions).map(briefly).collect(),
+                memory: member.memory.clone(),
+            }
+        });
+        self.update.panes = shown.collect();
+        self.update.revision += 1;
+        self.outdated = false;
+    }
+
+    /// Returns the open decisions.
+    fn read_ledger(&mut self) -> Result<Vec<Decision>> {
+        let ledger = self.ledger(None)?;
+        self.read_statuses(&ledger)?;
+        if self.record_what_follows(&ledger)? {
+            self.read_statuses(&ledger)?;
+        }
+        self.pursue_verdict()?;
+        if self.answer_stops()? {
+            self.read_statuses(&ledger)?;
+        }
+        let open = ledger.decisions(&DecisionList { open: true })?;
+        for Member { memory, .. } in self.members.values_mut() {
+            memory.gave_up.take_if(|id| open.iter().all(|it| it.decision_id != *id));
+        }
+        self.read_events(&ledger, &open)?;
+        Ok(open)
+    }
+
+    fn read_statuses(&mut self, ledger: &Ledger) -> Result<()> {
+        let goals = ledger.goals(&GoalList { open: true })?;
+        // A goal that was started outside muster's panes is everyone's, if it is the only one.
+        let is_common = |it: &&Goal| it.owner.is_none() && it.worktree == self.project.worktree;
+        let mut common = goals.iter().filter(is_common);
+        let common = common.next().filter(|_| common.next().is_none());
+        let tree = self.tree().cloned();
+        self.statuses.clear();
+        for member in self.members.values_mut() {
+            let goal = member.own(&goals).or(common);
+            member.goal = goal.map(|goal| goal.goal_id);
+            if let Entry::Vacant(entry) = self.statuses.entry(member.goal) {
+                entry.insert(ledger.status_at(goal.cloned(), tree.clone())?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the questions, and settles the tasks, that a standing result calls for.
+    fn record_what_follows(&mut self, ledger: &Ledger) -> Result<bool> {
+        let before = ledger.last_event()?;
+        let has_goals = self.statuses.keys().any(Option::is_some);
+        for status in self.statuses.values() {
+            // The bare worktree and a goal count from different bases, and would undo each other.
+            let goal = status.goal.as_ref();
+            let state = (goal.map(|it| it.goal_id), status.tasks_settled(), status.criteria.len());
+            if status.wants_reassessing
+                && goal.is_some() == has_goals
+                && !self.reassessed.contains(&state)
+                && ledger.reassess(goal).is_ok()
+            {
+                self.reassessed.push(state);
+            }
+        }
+        let passes = |it: &muster_ledger::Status| {
+            it.checked && it.packet.as_ref().is_some_and(|packet| packet.checks_passed())
+        };
+        if self.statuses.values().any(passes) {
+            for id in self.members.values().filter_map(|member| member.memory.gave_up) {
+                ledger.withdraw_decision(id)?;
+            }
+        }
+        Ok(ledger.last_event()? != before)
+    }
+
+    fn read_events(&mut self, ledger: &Ledger, open: &[Decision]) -> Result<()> {
+        let newest = ledger.last_event()?;
+        let seen = self.last_event.unwrap_or(newest).max(newest - i64::from(MAX_EVENTS));
+        let events = ledger.events_after(seen, MAX_EVENTS)?;
+        self.last_event = Some(events.last().map_or(newest, |event| event.seq));
+        for event in events.iter().filter(|event| event.event == "decision.opened") {
+            let is_it = |it: &&Decision| it.decision_id.to_string() == event.id;
+            let asked = self.members.iter().find_map(|(pane, member)| {
+                Some((*pane, self.decisions_for(member, open).find(is_it)?))
+            });
+            if let Some((pane, decision)) = asked {
+                let (title, body) = (format!("{} needs you", event.id), briefly(decision).text);
+                self.update.alerts.push(Alert {
+                    kind: AlertKind::Request,
+                    pane: Some(pane),
+                    title,
+                    body,
+                });
+            }
+        }
+        self.update.events.extend(events);
+        Ok(())
+    }
+
+    /// A goal's decisions show on the pane that has it, and all others on every pane.
+    pub(super) fn decisions_for<'a>(
+        &self,
+        member: &Member,
+        open: &'a [Decision],
+    ) -> impl Iterator<Item = &'a Decision> {
+        let is_elsewhere = |it: &Decision| {
+            it.goal_id.is_some()
+                && it.goal_id != member.goal
+                && self.statuses.contains_key(&it.goal_id)
+        };
+        open.iter().filter(move |it| !is_elsewhere(it)).take(MAX_SHOWN_DECISIONS)
+    }
+
+    pub(super) fn work(&self, pane: TerminalId, member: &Member) -> Work {
+        let (status, decision) = (self.status_of(pane), member.decision());
+        let route = decision.as_ref().map(|it| it.route).or(member.memory.chosen_route);
+        let verdict = match self.checks.adjust(status.map_or(Verdict::Unchecked, |it| it.verdict)) {
+            Verdict::Failed if member.memory.gave_up.is_some() => {
+                muster_session::Verdict::NeedsHuman
+            }
+            Verdict::Unchecked => muster_session::Verdict::Unchecked,
+            Verdict::Checking => muster_session::Verdict::Checking,
+            Verdict::Verified => muster_session::Verdict::Verified,
+            Verdict::Failed => muster_session::Verdict::Failed,
+            Verdict::Stale => muster_session::Verdict::Stale,
+            Verdict::NeedsHuman => muster_session::Verdict::NeedsHuman,
+        };
+        let gates = &self.automation.gates;
+        let has_gate = !self.protected.is_empty()
+            || gates.stop_retries > 0
+            || gates.plan && member.needs_plan();
+        Work {
+            route: route.unwrap_or(Route::Noop).to_string(),
+            plan: decision.map_or(PlanAction::None, |it| it.plan).to_string(),
+            goal_id: member.goal.map(String::from),
+            tasks_done: status.map_or(0, |it| it.tasks_settled() as u32),
+            tasks_total: status.map_or(0, |it| it.tasks.len() as u32),
+            verdict,
+            ungated: has_gate && member.has_agent && !member.hooks.are_live,
+        }
+    }
+}
+
+fn briefly(decision: &Decision) -> wire::Decision {
+    wire::Decision {
+        id: decision.decision_id.into(),
+        text: text::one_line(&decision.text, MAX_DECISION_CHARS),
+        since_unix_ms: decision.opened_unix_ms as u64,
+    }
+}

@@ -1,0 +1,136 @@
+//! What a turn changed: that corrects its route, and calls for a verdict.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use muster_ledger::{Baseline, Result, text};
+use muster_route::{Edits, Route};
+use muster_session::TerminalId;
+
+use super::{Member, Source, Worktree, plans};
+
+/// A turn can be over before the screen has shown which prompt began it.
+const PROMPT_LAG: Duration = Duration::from_millis(500);
+const MAX_NOTED_EDITS: usize = 1000;
+
+/// The present turn, or else the last.
+#[derive(Default)]
+pub struct Turn {
+    prompted: bool,
+    /// Another pane was asked to change this tree meanwhile, so a change may not be this turn's.
+    shared: bool,
+    /// What the agent's hooks said that it would edit.
+    edits: BTreeSet<String>,
+    ended: Option<(Instant, Baseline)>,
+}
+
+impl Turn {
+    pub fn note_edit(&mut self, path: String) {
+        if self.edits.len() < MAX_NOTED_EDITS {
+            self.edits.insert(path);
+        }
+    }
+
+    /// Where the last turn began, once it is over.
+    pub fn base_of_last(&self) -> Option<Baseline> {
+        self.ended.as_ref().map(|(_, base)| base.clone())
+    }
+}
+
+impl Member {
+    fn is_changing_files(&self) -> bool {
+        let changes = |it: muster_route::Decision| {
+            it.route >= Route::Guarded || it.plan == muster_route::PlanAction::Reuse
+        };
+        self.memory.turn_base.is_some() && self.decision().is_some_and(changes)
+    }
+}
+
+impl Worktree {
+    pub fn begin_turn(&mut self, pane: TerminalId) {
+        if self.files.is_none() {
+            self.look();
+        }
+        let files = self.files.clone();
+        let member = self.member(pane);
+        if member.memory.turn_base.is_none() {
+            (member.memory.turn_base, member.turn) = (files, Turn::default());
+        }
+    }
+
+    pub(super) fn begin_prompted_turn(&mut self, pane: TerminalId, source: Source) {
+        let turn = &self.member(pane).turn;
+        let just_ended = turn.ended.as_ref().is_some_and(|(at, _)| at.elapsed() < PROMPT_LAG);
+        match source {
+            Source::Screen if just_ended && !turn.prompted => {}
+            Source::Screen => self.begin_turn(pane),
+            // The agent waits for its hook, so all that is there now is from before the turn.
+            Source::Hook => {
+                self.look();
+                self.begin_turn(pane);
+            }
+        }
+        self.member(pane).turn.prompted = true;
+    }
+
+    pub fn turn_seen_to_end(&mut self, pane: TerminalId) {
+        self.member(pane).hooks.turn_ended();
+        self.end_turn(pane);
+    }
+
+    pub fn end_turn(&mut self, pane: TerminalId) {
+        if self.member(pane).memory.turn_base.is_some() {
+            self.look();
+            if self.automation.verdicts.auto {
+                self.call_for_verdict(pane);
+            }
+            self.close_turn(pane);
+        }
+    }
+
+    pub(super) fn close_turn(&mut self, pane: TerminalId) {
+        let member = self.member(pane);
+        if let Some(base) = member.memory.turn_base.take() {
+            member.turn.ended = Some((Instant::now(), base));
+        }
+    }
+
+    pub(super) fn turn_changed_files(&self, pane: TerminalId) -> bool {
+        let base = self.members.get(&pane).and_then(|member| member.memory.turn_base.as_ref());
+        base.zip(self.tree()).is_some_and(|(base, tree)| base.tree != *tree)
+    }
+
+    pub(super) fn correct_routes(&mut self) {
+        let in_turn = self.members.iter().filter(|(_, it)| it.memory.turn_base.is_some());
+        let in_turn: Vec<_> = in_turn.map(|(pane, it)| (*pane, it.is_changing_files())).collect();
+        for &(pane, _) in &in_turn {
+            self.member(pane).turn.shared |= in_turn.iter().any(|it| it.0 != pane && it.1);
+            if let Err(error) = self.correct_route(pane) {
+                log::warn!("cannot correct a route: {error}");
+            }
+        }
+    }
+
+    pub(super) fn correct_route(&mut self, pane: TerminalId) -> Result<()> {
+        let (Some(member), Some(files)) = (self.members.get(&pane), &self.files) else {
+            return Ok(());
+        };
+        let decision = member.memory.decision.clone().unwrap_or_else(plans::unprompted);
+        let is_final = member.memory.chosen_route.is_some() || decision.route == Route::Planned;
+        let base = member.memory.turn_base.clone().or(member.turn.base_of_last());
+        let Some(base) = base.filter(|_| !is_final) else { return Ok(()) };
+        let mut paths = self.project.paths_between(&base, files)?;
+        paths.retain(|path| !member.turn.shared || member.turn.edits.contains(path));
+        let folders: HashSet<_> = paths.iter().map(|path| Path::new(path).parent()).collect();
+        let protected = paths.iter().find(|path| self.protected.covers(path)).cloned();
+        let edits = Edits { files: paths.len(), directories: folders.len(), protected };
+        let Some(raised) = decision.corrected(&edits) else { return Ok(()) };
+        let is_planned = raised.route == Route::Planned;
+        self.member(pane).memory.decision = Some(raised);
+        if is_planned {
+            self.ensure_goal(pane, &format!("Changes to {}", text::some_of(&paths, 3)))?;
+        }
+        Ok(())
+    }
+}
