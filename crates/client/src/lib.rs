@@ -1,1 +1,66 @@
-//! The terminal interface of muster.
+//! muster's interface: the sidebar, tabs and panes of one or more servers, in your terminal.
+//!
+//! ```text
+//! terminal, links, clock ─ Event ─▶ update(&mut State) ─ Effect ─▶ runtime
+//!                                   compute_view(&State) ─ View ─▶ render, compose ─▶ painter
+//! ```
+//!
+//! Only `runtime`, `link` and `host::tty` do I/O. The chrome is laid out and rendered when it may
+//! have changed; a pane's output skips both, and goes from its damaged rows to the painter.
+
+mod compose;
+mod host;
+pub mod link;
+mod render;
+mod runtime;
+mod screen;
+mod state;
+mod update;
+mod view;
+mod widget;
+
+use std::fmt;
+
+use muster_os::paths::Paths;
+use muster_session::TerminalId;
+
+pub use crate::link::{Connector, Machine, Stream};
+pub use crate::runtime::run;
+
+pub struct Options {
+    /// The first is shown at the start.
+    pub machines: Vec<Machine>,
+    /// Where this machine keeps its settings and state.
+    pub paths: Paths,
+    pub scope: Scope,
+}
+
+/// How much of a server is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Session,
+    /// One pane of the first machine with no chrome, sized to fill the terminal.
+    Pane(TerminalId),
+}
+
+/// Why the interface ended. It displays as the line to print afterwards.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Detached,
+    ServerStopped,
+    /// The last pane, or the only one in scope, has closed.
+    PanesClosed,
+    /// A hang-up, if the terminal went away.
+    Signal(i32),
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Detached => f.write_str("[detached; everything keeps running]"),
+            Self::ServerStopped => f.write_str("[server stopped]"),
+            Self::PanesClosed => f.write_str("[exited]"),
+            Self::Signal(number) => write!(f, "[detached by signal {number}]"),
+        }
+    }
+}

@@ -1,9 +1,10 @@
 //! Bare `muster`: the interface, on a session that is started if need be.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
+use muster_client::{Exit, Machine, Options, Scope};
 use muster_config::Config;
 use muster_os::paths::Paths;
 use muster_os::{env, file, socket};
@@ -35,8 +36,19 @@ fn show(paths: &Paths) -> anyhow::Result<ExitCode> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the interface needs a terminal; `muster server start` starts a session without one"
     );
-    let _ = reconnect(paths.clone());
-    bail!("this build has no interface")
+    let machines = vec![Machine::local(ensure_server(paths)?, reconnect(paths.clone()))];
+    run_interface(Options { machines, paths: paths.clone(), scope: Scope::Session })
+}
+
+/// Runs the interface, and says afterwards why it ended.
+pub fn run_interface(options: Options) -> anyhow::Result<ExitCode> {
+    let exit = muster_client::run(options)?;
+    // After a hang-up there is no terminal to write to.
+    let _ = writeln!(io::stdout(), "{exit}");
+    Ok(match exit {
+        Exit::Signal(number) => ExitCode::from(128 + number as u8),
+        _ => ExitCode::SUCCESS,
+    })
 }
 
 /// A stop removes the socket. One that is there but refuses means that the keeper died too.

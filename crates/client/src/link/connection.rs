@@ -1,0 +1,141 @@
+//! One open stream: framing, the bytes that wait to be written, and its pulse.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use muster_os::poll::{PollFd, PollFlags};
+use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToServer, WireError};
+use rustix::io::Errno;
+
+use super::{LinkEvent, Stream};
+
+const MAX_UNSENT_BYTES: usize = 2 * MAX_IMAGE_BYTES;
+/// Silence after which a far server is asked for a sign of life, and the same after typing.
+const PING_WHEN_IDLE: Duration = Duration::from_secs(5);
+const PING_AFTER_INPUT: Duration = Duration::from_millis(500);
+/// How long after a ping the link counts as stalled, and as lost.
+const STALLED: Duration = Duration::from_secs(2);
+const LOST: Duration = Duration::from_secs(6);
+
+pub enum Fault {
+    Broken(String),
+    Incompatible(String),
+}
+
+#[derive(Clone, Copy)]
+enum Pulse {
+    PingAt(Instant),
+    Pinged(Instant),
+    Stalled(Instant),
+}
+
+pub struct Connection {
+    stream: Stream,
+    decoder: Decoder,
+    unsent: Vec<u8>,
+    written: usize,
+    pulse: Pulse,
+}
+
+impl Connection {
+    pub fn new(stream: Stream, now: Instant) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&stream.read, true)?;
+        rustix::io::ioctl_fionbio(&stream.write, true)?;
+        let pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+        Ok(Self { stream, decoder: Decoder::default(), unsent: wire::header(), written: 0, pulse })
+    }
+
+    pub fn queue(&mut self, message: &ToServer, now: Instant) -> Result<(), String> {
+        if self.unsent.len() > MAX_UNSENT_BYTES {
+            return Err("the server has not taken what was sent before".to_owned());
+        }
+        if let (ToServer::Input { .. }, Pulse::PingAt(at)) = (message, &mut self.pulse) {
+            *at = (*at).min(now + PING_AFTER_INPUT);
+        }
+        wire::encode(message, &mut self.unsent).map_err(|error| error.to_string())
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
+    pub fn flush(&mut self, now: Instant) {
+        if !self.has_unsent() {
+            return;
+        }
+        let is_upload = self.written > 0;
+        match rustix::io::write(&self.stream.write, &self.unsent[self.written..]) {
+            Ok(count) => self.written += count,
+            Err(Errno::AGAIN | Errno::INTR) => return,
+            // The reading side will find the stream's end, after any farewell.
+            Err(_) => self.written = self.unsent.len(),
+        }
+        // A ping waits behind a long upload, whose progress is as good a sign of life.
+        if is_upload {
+            self.pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+        }
+        if self.written == self.unsent.len() {
+            self.written = 0;
+            self.unsent.clear();
+            self.unsent.shrink_to(4096);
+        }
+    }
+
+    pub fn readable(&self) -> PollFd<'_> {
+        PollFd::new(&self.stream.read, PollFlags::IN)
+    }
+
+    pub fn writable(&self) -> Option<PollFd<'_>> {
+        self.has_unsent().then(|| PollFd::new(&self.stream.write, PollFlags::OUT))
+    }
+
+    pub fn receive(
+        &mut self,
+        buffer: &mut [u8],
+        now: Instant,
+        events: &mut Vec<LinkEvent>,
+    ) -> Result<(), Fault> {
+        match rustix::io::read(&self.stream.read, &mut *buffer) {
+            Ok(0) => return Err(Fault::Broken("the connection closed".to_owned())),
+            Ok(count) => self.decoder.push(&buffer[..count]),
+            Err(Errno::AGAIN | Errno::INTR) => return Ok(()),
+            Err(error) => return Err(Fault::Broken(io::Error::from(error).to_string())),
+        }
+        self.pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+        loop {
+            match self.decoder.decode() {
+                Ok(Some(message)) => events.push(LinkEvent::Message(message)),
+                Ok(None) => return Ok(()),
+                Err(error @ WireError::Version { theirs }) => {
+                    let older = if theirs < wire::VERSION { "the server" } else { "this client" };
+                    return Err(Fault::Incompatible(format!("{error}; update {older}")));
+                }
+                Err(error) => return Err(Fault::Broken(error.to_string())),
+            }
+        }
+    }
+
+    pub fn deadline(&self) -> Instant {
+        match self.pulse {
+            Pulse::PingAt(at) => at,
+            Pulse::Pinged(at) => at + STALLED,
+            Pulse::Stalled(at) => at + (LOST - STALLED),
+        }
+    }
+
+    /// Takes the next step once the deadline has passed.
+    pub fn check_pulse(&mut self, now: Instant, events: &mut Vec<LinkEvent>) -> Result<(), Fault> {
+        self.pulse = match self.pulse {
+            Pulse::PingAt(_) => {
+                self.queue(&ToServer::Ping, now).map_err(Fault::Broken)?;
+                Pulse::Pinged(now)
+            }
+            Pulse::Pinged(_) => {
+                events.push(LinkEvent::Stalled);
+                Pulse::Stalled(now)
+            }
+            Pulse::Stalled(_) => return Err(Fault::Broken("no answer".to_owned())),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! The connection to one server: where its bytes come from, and what happens when they stop.
+//!
+//! Nothing here blocks. Connecting runs on a thread, and reads and writes take what the kernel
+//! has room for, so a stalled link never slows another.
+
+mod connection;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use muster_os::poll::PollFd;
+use muster_protocol::wire::{ToClient, ToServer};
+
+use self::connection::{Connection, Fault};
+
+const FIRST_RETRY: Duration = Duration::from_millis(20);
+/// Short, so that a link is back within seconds of its network.
+const MAX_RETRY: Duration = Duration::from_secs(3);
+/// A link that lasted this long earns an immediate retry.
+const SETTLED: Duration = Duration::from_secs(1);
+
+/// A byte stream to a server on which nothing has been sent or read.
+pub struct Stream {
+    pub read: OwnedFd,
+    pub write: OwnedFd,
+    /// Dropped with the stream, to end a process that carries it. Dropping must not block.
+    pub guard: Box<dyn Send>,
+}
+
+impl TryFrom<UnixStream> for Stream {
+    type Error = io::Error;
+
+    fn try_from(socket: UnixStream) -> io::Result<Self> {
+        Ok(Self { read: socket.try_clone()?.into(), write: socket.into(), guard: Box::new(()) })
+    }
+}
+
+/// Makes streams to one server. It runs on a thread of its own and may block, but must leave the
+/// terminal alone. Its error is shown beside the machine's name.
+pub trait Connector: Send {
+    fn connect(&mut self) -> io::Result<Stream>;
+}
+
+impl<F: FnMut() -> io::Result<Stream> + Send> Connector for F {
+    fn connect(&mut self) -> io::Result<Stream> {
+        self()
+    }
+}
+
+/// A server to show.
+pub struct Machine {
+    /// `None` is this machine. A link to another is watched for stalls.
+    pub name: Option<String>,
+    /// A stream that is already open. Without one, the connector is asked at once.
+    pub first: Option<Stream>,
+    pub connector: Box<dyn Connector>,
+    /// Where a first workspace opens if the session is empty.
+    pub open_in: Option<String>,
+}
+
+impl Machine {
+    /// `reconnect` should start the server again if it has crashed.
+    pub fn local(
+        socket: UnixStream,
+        mut reconnect: impl FnMut() -> io::Result<UnixStream> + Send + 'static,
+    ) -> Self {
+        let here = std::env::current_dir().or_else(|_| muster_os::env::home()).unwrap_or_default();
+        Self {
+            name: None,
+            first: socket.try_into().ok(),
+            connector: Box::new(move || reconnect()?.try_into()),
+            open_in: Some(here.to_string_lossy().into_owned()),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum LinkEvent {
+    /// A new stream is open and waits for a `Hello`.
+    Opened,
+    Message(ToClient),
+    /// The server has not answered for a while. Its next message ends the stall.
+    Stalled,
+    Lost(String),
+    /// The two sides can't talk, and retrying won't help.
+    Incompatible(String),
+}
+
+/// What a connecting thread hands back.
+pub(crate) struct Attempt(Box<dyn Connector>, io::Result<Stream>);
+
+/// A connection attempt that is due, to be run on a thread.
+pub(crate) struct Dial(Box<dyn Connector>);
+
+impl Dial {
+    pub fn run(mut self) -> Attempt {
+        let stream = self.0.connect();
+        Attempt(self.0, stream)
+    }
+}
+
+pub(crate) struct Link {
+    /// Absent while a thread has it, and once the link is closed for good.
+    connector: Option<Box<dyn Connector>>,
+    connection: Option<Connection>,
+    is_remote: bool,
+    changed_at: Instant,
+    retry_after: Duration,
+}
+
+impl Link {
+    pub fn new(machine: Machine, now: Instant, events: &mut Vec<LinkEvent>) -> Self {
+        let mut link = Self {
+            connector: Some(machine.connector),
+            connection: None,
+            is_remote: machine.name.is_some(),
+            changed_at: now,
+            retry_after: Duration::ZERO,
+        };
+        if let Some(stream) = machine.first {
+            link.open(Ok(stream), now, events);
+        }
+        link
+    }
+
+    fn open(&mut self, stream: io::Result<Stream>, now: Instant, events: &mut Vec<LinkEvent>) {
+        self.changed_at = now;
+        match stream.and_then(|stream| Connection::new(stream, now)) {
+            Ok(connection) => {
+                self.connection = Some(connection);
+                events.push(LinkEvent::Opened);
+            }
+            Err(error) => self.fail(Fault::Broken(error.to_string()), now, events),
+        }
+    }
+
+    fn fail(&mut self, fault: Fault, now: Instant, events: &mut Vec<LinkEvent>) {
+        let settled = self.connection.take().is_some() && now >= self.changed_at + SETTLED;
+        self.retry_after = match settled {
+            true => Duration::ZERO,
+            false => (self.retry_after * 2).clamp(FIRST_RETRY, MAX_RETRY),
+        };
+        self.changed_at = now;
+        events.push(match fault {
+            Fault::Broken(reason) => LinkEvent::Lost(reason),
+            Fault::Incompatible(reason) => {
+                self.close();
+                LinkEvent::Incompatible(reason)
+            }
+        });
+    }
+
+    pub fn finish(&mut self, attempt: Attempt, now: Instant, events: &mut Vec<LinkEvent>) {
+        self.connector = Some(attempt.0);
+        self.open(attempt.1, now, events);
+    }
+
+    /// Ends the link for good.
+    pub fn close(&mut self) {
+        (self.connection, self.connector) = (None, None);
+    }
+
+    /// Queues a message. While the link is down it is dropped, and never sent later.
+    pub fn send(&mut self, message: &ToServer, now: Instant) -> Result<(), String> {
+        self.connection.as_mut().map_or(Ok(()), |connection| connection.queue(message, now))
+    }
+
+    pub fn flush(&mut self, now: Instant) {
+        if let Some(connection) = &mut self.connection {
+            connection.flush(now);
+        }
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.connection.as_ref().is_some_and(Connection::has_unsent)
+    }
+
+    pub fn readable(&self) -> Option<PollFd<'_>> {
+        self.connection.as_ref().map(Connection::readable)
+    }
+
+    /// Present while something waits to be written.
+    pub fn writable(&self) -> Option<PollFd<'_>> {
+        self.connection.as_ref()?.writable()
+    }
+
+    pub fn receive(&mut self, buffer: &mut [u8], now: Instant, events: &mut Vec<LinkEvent>) {
+        if let Some(Err(fault)) = self.connection.as_mut().map(|c| c.receive(buffer, now, events)) {
+            self.fail(fault, now, events);
+        }
+    }
+
+    /// When [`Link::tick`] next has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        match &self.connection {
+            Some(connection) => self.is_remote.then(|| connection.deadline()),
+            None => self.connector.as_ref().map(|_| self.changed_at + self.retry_after),
+        }
+    }
+
+    pub fn tick(&mut self, now: Instant, events: &mut Vec<LinkEvent>) -> Option<Dial> {
+        self.deadline().filter(|deadline| *deadline <= now)?;
+        match self.connection.as_mut().map(|connection| connection.check_pulse(now, events)) {
+            Some(Ok(())) => None,
+            Some(Err(fault)) => {
+                self.fail(fault, now, events);
+                None
+            }
+            None => self.connector.take().map(Dial),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The dialogs, of which one at most is open. It takes all keys.
+
+use super::{Call, Inbox, Menu, Picker};
+use crate::widget::Field;
+
+#[derive(Debug)]
+pub enum Dialog {
+    Picker(Picker),
+    Prompt(Prompt),
+    Confirm(Confirm),
+    Menu(Menu),
+    Inbox(Inbox),
+}
+
+/// Asks for one parameter of a request.
+#[derive(Debug)]
+pub struct Prompt {
+    pub title: &'static str,
+    /// What an empty answer means.
+    pub placeholder: &'static str,
+    pub field: Field,
+    pub call: Call,
+    pub parameter: &'static str,
+}
+
+#[derive(Debug)]
+pub struct Confirm {
+    pub title: String,
+    pub lines: Vec<String>,
+    pub verb: &'static str,
+    pub call: Call,
+}

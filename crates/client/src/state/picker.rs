@@ -1,0 +1,254 @@
+//! The lists that one picks from by typing: navigator, palette, help, settings and a few more.
+
+use muster_config::{
+    Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
+};
+use muster_protocol::api::WorktreeInfo;
+use muster_session::Status;
+use serde_json::{Value, json};
+
+use super::{After, Call, Command, PaneKey, ServerId, Standing, State};
+use crate::widget::{Field, fuzzy};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// All panes, or those in one state.
+    Navigator(Option<Status>),
+    Palette,
+    Help,
+    MoveTo(PaneKey),
+    Settings,
+    Themes,
+    Worktrees(ServerId, Vec<WorktreeInfo>),
+}
+
+#[derive(Debug)]
+pub struct Picker {
+    pub source: Source,
+    pub query: Field,
+    pub selected: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub standing: Option<Standing>,
+    pub label: String,
+    /// Shown at the right, and searched like the label.
+    pub detail: String,
+    /// A heading, shown while nothing is typed.
+    pub group: &'static str,
+    pub command: Option<Command>,
+}
+
+impl Choice {
+    fn new(
+        label: impl Into<String>,
+        detail: impl Into<String>,
+        command: impl Into<Command>,
+    ) -> Self {
+        let command = Some(command.into());
+        Self { standing: None, label: label.into(), detail: detail.into(), group: "", command }
+    }
+}
+
+/// The keys that can't be rebound, for the help.
+const FIXED_KEYS: &[(&str, &str, &str)] = &[
+    ("Inbox", "Answer with an option", "1..9"),
+    ("Inbox", "Say yes or no; approve or reject", "y, n"),
+    ("Inbox", "Type a reply", "r"),
+    ("Copy mode", "Move", "h j k l w b e 0 ^ $ { } f t"),
+    ("Copy mode", "Scroll", "ctrl+u, ctrl+d, g, G"),
+    ("Copy mode", "Select cells, lines or a block", "v, V, ctrl+v"),
+    ("Copy mode", "Search down or up, and again", "/ ? n N * #"),
+    ("Copy mode", "Copy and leave", "y, enter"),
+    ("Mouse", "Select a word or a line", "double, triple click"),
+    ("Mouse", "Select a block", "alt+drag"),
+    ("Mouse", "Open a link", "ctrl+click"),
+    ("Mouse", "Open a menu", "right click"),
+];
+
+impl Source {
+    pub const FILTERS: [Option<Status>; 5] = [
+        None,
+        Some(Status::Blocked),
+        Some(Status::Working),
+        Some(Status::Done),
+        Some(Status::Idle),
+    ];
+
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::Navigator(_) => "Go to",
+            Self::Palette => "Commands",
+            Self::Help => "Help: keys",
+            Self::MoveTo(_) => "Move the pane to",
+            Self::Settings => "Settings",
+            Self::Themes => "Theme",
+            Self::Worktrees(..) => "Open a worktree",
+        }
+    }
+
+    fn choices(&self, state: &State) -> Vec<Choice> {
+        match self {
+            Self::Navigator(filter) => panes(state, *filter),
+            Self::Palette => {
+                let mut all = actions(state);
+                all.retain(|choice| choice.command.is_some());
+                all.into_iter().map(|choice| Choice { group: "", ..choice }).collect()
+            }
+            Self::Help => {
+                let fixed = FIXED_KEYS.iter().map(|&(group, label, keys)| Choice {
+                    group,
+                    command: None,
+                    ..Choice::new(label, keys, Action::Help)
+                });
+                let bound = actions(state).into_iter().filter(|choice| !choice.detail.is_empty());
+                bound.chain(fixed).collect()
+            }
+            Self::MoveTo(key) => destinations(state, *key),
+            Self::Settings => settings(state),
+            Self::Themes => THEMES.iter().map(|theme| theme_choice(state, theme)).collect(),
+            Self::Worktrees(server, worktrees) => {
+                let open = |tree: &WorktreeInfo| {
+                    let params = json!({"cwd": tree.path, "path": tree.path, "focus": true});
+                    let label = tree.branch.as_ref().unwrap_or(&tree.label);
+                    Choice::new(label, &tree.path, Call::new(*server, "worktree.open", params))
+                };
+                worktrees.iter().filter(|tree| !tree.is_bare).map(open).collect()
+            }
+        }
+    }
+}
+
+impl Picker {
+    pub fn new(source: Source, state: &State) -> Self {
+        let current = |theme: &Theme| theme == state.config().theme.name;
+        let selected = THEMES.iter().position(current).filter(|_| source == Source::Themes);
+        Self { source, query: Field::default(), selected: selected.unwrap_or(0) }
+    }
+
+    /// The choices that match what is typed, best first.
+    pub fn choices(&self, state: &State) -> Vec<Choice> {
+        let all = self.source.choices(state);
+        let text = |choice: &Choice| format!("{} {} {}", choice.label, choice.detail, choice.group);
+        let texts: Vec<_> = all.iter().map(text).collect();
+        fuzzy(self.query.text(), &texts).into_iter().map(|index| all[index].clone()).collect()
+    }
+
+    /// The theme that the selection is on, to show before it is chosen.
+    pub fn previewed_theme(&self, state: &State) -> Option<&'static Theme> {
+        (self.source == Source::Themes)
+            .then(|| Theme::named(&self.choices(state).get(self.selected)?.label))?
+    }
+}
+
+fn panes(state: &State, filter: Option<Status>) -> Vec<Choice> {
+    let mut choices = Vec::new();
+    for (id, workspace) in state.workspaces() {
+        let server = state.server(id);
+        let branch = server.workspace_facts.get(&workspace.id).and_then(|f| f.branch.as_deref());
+        for pane in workspace.panes() {
+            let status = server.panes.get(&pane).map(|facts| facts.status()).unwrap_or_default();
+            let standing = server.standing(pane);
+            let passes =
+                |wanted| wanted == status || wanted == Status::Blocked && standing.needs_human();
+            if filter.is_none_or(passes) {
+                let detail = format!("{}  {}", branch.unwrap_or_default(), standing.word(status));
+                let choice =
+                    Choice::new(server.path(pane), detail.trim(), Command::Go(id.key(pane)));
+                choices.push(Choice { standing: Some(standing), ..choice });
+            }
+        }
+    }
+    choices
+}
+
+fn actions(state: &State) -> Vec<Choice> {
+    let keys = &state.config().keys;
+    let spelt = |keys: Vec<String>| {
+        keys.iter().map(|key| state.as_pressed(key)).collect::<Vec<_>>().join(", ")
+    };
+    let built_in = Action::ALL.iter().map(|&action| {
+        let runs = !action.is_indexed() && action.group() != Group::Navigate;
+        let choice = Choice::new(action.description(), spelt(keys.keys_for(action)), action);
+        Choice { group: action.group().title(), command: choice.command.filter(|_| runs), ..choice }
+    });
+    let custom = keys.commands.iter().enumerate().map(|(index, command)| {
+        let target = Target::Command(index);
+        let triggers = keys.triggers(target).filter(|trigger| trigger.mode != KeyMode::Navigate);
+        let detail = spelt(triggers.map(|trigger| trigger.to_string()).collect());
+        Choice {
+            group: "Your commands",
+            ..Choice::new(command.title(), detail, Command::Bound(target))
+        }
+    });
+    built_in.chain(custom).collect()
+}
+
+fn destinations(state: &State, key: PaneKey) -> Vec<Choice> {
+    let server = state.server(key.server);
+    let to = |label: String, destination: Value| {
+        let params =
+            json!({"pane_id": state.pane_id(key), "destination": destination, "focus": true});
+        Choice::new(label, "", Call::new(key.server, "pane.move", params).then(After::Refocus))
+    };
+    let mut choices = Vec::new();
+    for workspace in server.workspaces() {
+        for tab in workspace.tabs.iter().filter(|tab| Some(tab.id) != state.tab_id(key)) {
+            let label = format!("{} › {}", workspace.label, workspace.tab_label(tab));
+            choices.push(to(
+                label,
+                json!({"type": "tab", "tab_id": tab.id.to_string(), "split": "right"}),
+            ));
+        }
+        let destination = json!({"type": "new_tab", "workspace_id": workspace.id.to_string()});
+        choices.push(to(format!("{} › a new tab", workspace.label), destination));
+    }
+    choices.push(to("a new workspace".to_owned(), json!({"type": "new_workspace"})));
+    choices
+}
+
+fn theme_choice(state: &State, theme: &Theme) -> Choice {
+    let detail = if theme == state.config().theme.name { "current" } else { "" };
+    Choice::new(theme.name, detail, Command::Set("theme.name", theme.name.into()))
+}
+
+fn settings(state: &State) -> Vec<Choice> {
+    let (theme, ui) = (&state.config().theme, &state.config().ui);
+    let switch = |label, key, on: bool| {
+        Choice::new(label, if on { "on" } else { "off" }, Command::Set(key, (!on).into()))
+    };
+    let cycle = |label, key, (now, next): (&str, &str)| {
+        Choice::new(label, now, Command::Set(key, next.into()))
+    };
+    let delivery = match ui.toast.delivery {
+        Delivery::Auto => ("auto", "muster"),
+        Delivery::InApp => ("muster", "terminal"),
+        Delivery::Terminal => ("terminal", "system"),
+        Delivery::System => ("system", "off"),
+        Delivery::Off => ("off", "auto"),
+    };
+    let order = match ui.agent_panel_sort {
+        AgentSort::Spaces => ("spaces", "priority"),
+        AgentSort::Priority => ("priority", "spaces"),
+    };
+    let bar = match ui.tab_bar_position {
+        TabBarPosition::Top => ("top", "bottom"),
+        TabBarPosition::Bottom => ("bottom", "top"),
+    };
+    vec![
+        Choice::new("Theme", theme.name.name, Command::Pick(Source::Themes)),
+        switch("Follow the terminal's light and dark", "theme.auto_switch", theme.auto_switch),
+        cycle("Notifications", "ui.toast.delivery", delivery),
+        switch("Sound", "ui.sound.enabled", ui.sound.enabled),
+        cycle("Order of agents", "ui.agent_panel_sort", order),
+        cycle("Tab bar", "ui.tab_bar_position", bar),
+        switch("Pane borders", "ui.pane_borders", ui.pane_borders),
+        switch("A border for each pane", "ui.pane_gaps", ui.pane_gaps),
+        switch("Scrollbars", "ui.pane_scrollbars", ui.pane_scrollbars),
+        switch("Mouse", "ui.mouse_capture", ui.mouse_capture),
+        switch("Copy on select", "ui.copy_on_select", ui.copy_on_select),
+        switch("Ask for a new tab's name", "ui.prompt_new_tab_name", ui.prompt_new_tab_name),
+        switch("Ask before closing", "ui.confirm_close", ui.confirm_close),
+    ]
+}

@@ -1,0 +1,328 @@
+//! What servers say, and what they are told: requests, input, focus, room and the panes in view.
+
+use muster_protocol::api::{ApiError, Reply, Response};
+use muster_protocol::wire::{Farewell, Hello, Role, ToClient, ToServer};
+use muster_session::{Session, TerminalId};
+use muster_term::{Frame, Input};
+use serde_json::json;
+
+use super::Effect;
+use crate::link::LinkEvent;
+use crate::state::{
+    After, Call, Confirm, Dialog, Drag, Health, PaneKey, SERVER_PATIENCE_MS, ServerId, Source,
+    State, Told, Tone,
+};
+use crate::{Exit, Scope, view};
+
+/// How long input waits for a request that moves the focus.
+const REFOCUS_PATIENCE_MS: u64 = 2000;
+
+impl State {
+    pub(super) fn link_event(&mut self, id: ServerId, event: LinkEvent) {
+        match event {
+            LinkEvent::Message(message) => return self.message(id, message),
+            LinkEvent::Opened => self.greet(id),
+            LinkEvent::Stalled => self.server_mut(id).health = Health::Stalled,
+            // A local server is back in a moment after an upgrade or a crash, so typing waits for it.
+            LinkEvent::Lost(reason) if id == self.current && self.server(id).name.is_none() => {
+                if self.server(id).is_up() {
+                    self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
+                }
+                self.lose(id, Health::Down(reason));
+            }
+            LinkEvent::Lost(reason) => {
+                self.lose(id, Health::Down(reason));
+                self.resume_input();
+            }
+            LinkEvent::Incompatible(reason) => self.end(id, reason.clone(), Effect::Abort(reason)),
+        }
+        self.touch();
+    }
+
+    fn greet(&mut self, id: ServerId) {
+        let viewport = view::viewport(self);
+        let role = if self.scope == Scope::Session { Role::Interface } else { Role::Terminal };
+        let server = self.server_mut(id);
+        server.told = Some(Told { viewport, ..Told::default() });
+        // A server sends these again only if they still hold.
+        (server.popup, server.agent_view, server.window_title) = (None, None, None);
+        let open_in = server.open_in.clone().filter(|_| role == Role::Interface);
+        self.effects.push(Effect::Send(id, ToServer::Hello(Hello { role, viewport, open_in })));
+        if let Scope::Pane(pane) = self.scope {
+            self.effects.push(Effect::Send(id, ToServer::Resize { pane, size: self.host.size }));
+        }
+        if self.host.unfocused {
+            self.effects.push(Effect::Send(id, ToServer::WindowFocus(false)));
+        }
+        if self.host.appearance.is_some() {
+            self.effects.push(Effect::Send(id, ToServer::Palette(self.host.palette.clone())));
+        }
+    }
+
+    fn lose(&mut self, id: ServerId, health: Health) {
+        let server = self.server_mut(id);
+        (server.health, server.told) = (health, None);
+        server.calls.clear();
+        server
+            .screens
+            .values_mut()
+            .flat_map(|screen| &mut screen.hold)
+            .for_each(|hold| hold.forget_fetch());
+    }
+
+    /// Gives a server up. The interface ends with the last one.
+    fn end(&mut self, id: ServerId, reason: String, last_effect: Effect) {
+        self.lose(id, Health::Ended(reason));
+        self.resume_input();
+        self.effects.push(Effect::CloseLink(id));
+        if self.servers.iter().all(|server| matches!(server.health, Health::Ended(_))) {
+            self.effects.push(last_effect);
+        } else {
+            self.set_session(id, Session::default());
+        }
+    }
+
+    fn message(&mut self, id: ServerId, message: ToClient) {
+        let now = self.now;
+        let server = self.server_mut(id);
+        match message {
+            ToClient::Frame(pane, frame) => return self.frame(id.key(pane), frame),
+            ToClient::Sync(_) | ToClient::Pong => {
+                let was_up = std::mem::replace(&mut server.health, Health::Up) == Health::Up;
+                if let ToClient::Sync(batch) = message {
+                    self.effects.push(Effect::Send(id, ToServer::Ack(batch)));
+                }
+                if was_up {
+                    return;
+                }
+                self.resume_input();
+            }
+            ToClient::Welcome { hostname, now_unix_ms, .. } => {
+                let ahead = (now_unix_ms as i64).saturating_sub(now as i64);
+                server.clock_ahead = if server.name.is_some() { ahead } else { 0 };
+                server.hostname = hostname;
+            }
+            ToClient::Session(session) => self.set_session(id, *session),
+            ToClient::Pane(pane, facts) => _ = server.panes.insert(pane, *facts),
+            ToClient::Workspace(workspace, facts) => {
+                _ = server.workspace_facts.insert(workspace, facts)
+            }
+            ToClient::Focus(pane) => self.focus_from_server(id.key(pane)),
+            ToClient::Lines { pane, epoch, from, lines } => {
+                if let Some(hold) = server.screens.get_mut(&pane).and_then(|s| s.hold.as_mut()) {
+                    hold.receive(epoch, from, lines);
+                    self.run_errand(id.key(pane));
+                }
+            }
+            ToClient::Reply { number, response } => {
+                if let Some(after) = server.calls.remove(&number) {
+                    self.reply(after, Response::parse(response.as_bytes()));
+                }
+            }
+            ToClient::Alert(alert) => self.alert(id, alert),
+            ToClient::Clipboard(text) => self.set_clipboard(text),
+            ToClient::WindowTitle(title) => server.window_title = title,
+            ToClient::AgentView(view) => server.agent_view = view,
+            ToClient::Popup(popup) => server.popup = popup,
+            ToClient::Topic { .. } => {}
+            ToClient::Farewell(Farewell::Stopped) => {
+                self.end(id, "stopped".to_owned(), Effect::Exit(Exit::ServerStopped));
+            }
+            ToClient::Farewell(Farewell::Refused(reason)) => {
+                self.end(id, reason.clone(), Effect::Abort(reason))
+            }
+        }
+        self.touch();
+    }
+
+    /// The hot path: the chrome is left alone unless the frame moves the scrollbar.
+    fn frame(&mut self, key: PaneKey, frame: Frame) {
+        let height = self.view.window(key).map_or(0, |window| window.area.height);
+        let Some(screen) = self.screen_mut(key) else { return };
+        let thumb = screen.thumb(height);
+        screen.mirror.apply(frame);
+        if let Some(hold) = &mut screen.hold {
+            hold.outdated |= screen.mirror.damaged_rows().next().is_some();
+        }
+        if screen.thumb(height) != thumb {
+            self.touch();
+        }
+        self.release_if_finished(key);
+    }
+
+    fn set_session(&mut self, id: ServerId, session: Session) {
+        if !session.is_consistent() {
+            return self.complain("A server's session was ignored", "Its parts don't agree.");
+        }
+        let (scope, is_only_server) = (self.scope, self.servers.len() == 1);
+        let server = &mut self.servers[id.0];
+        let old = std::mem::replace(&mut server.session, session);
+        let session = &server.session;
+        let popup = server.popup.map(|popup| popup.terminal);
+        server.panes.retain(|pane, _| session.pane(*pane).is_some());
+        server.screens.retain(|pane, _| session.pane(*pane).is_some() || popup == Some(*pane));
+        server.workspace_facts.retain(|workspace, _| session.workspace(*workspace).is_some());
+        self.visited.retain(|key| key.server != id || session.pane(key.pane).is_some());
+
+        let exists = |pane: &TerminalId| session.pane(*pane).is_some();
+        let place = server.focus.and_then(|pane| old.pane(pane)).map(|pane| pane.tab);
+        let (kept, shared) = (server.focus.filter(exists), session.focus().map(|focus| focus.pane));
+        let nearby = place.and_then(|tab| {
+            self.entry_of_tab(id, tab).or_else(|| self.entry_of_workspace(id, tab.workspace))
+        });
+        let focus = match scope {
+            Scope::Pane(pane) => self.tab_id(id.key(pane)).map(|_| pane),
+            Scope::Session => kept.or(nearby.map(|key| key.pane)).or(shared),
+        };
+        let was_up = self.server(id).is_up();
+        self.server_mut(id).focus = focus;
+        if focus.is_none()
+            && (scope != Scope::Session || is_only_server && was_up && place.is_some())
+        {
+            self.effects.push(Effect::Exit(Exit::PanesClosed));
+        }
+        let elsewhere = self.each_server().find_map(|(id, server)| Some(id.key(server.focus?)));
+        if let (None, Some(_), Some(key)) = (self.focus(), place, elsewhere) {
+            self.current = key.server;
+        }
+        if let Some(key) = self.focus().filter(|key| self.visited.last() != Some(key)) {
+            self.go(key);
+        }
+    }
+
+    /// After a reconnection this client's own place wins over the one that the server suggests.
+    fn focus_from_server(&mut self, key: PaneKey) {
+        let server = self.server_mut(key.server);
+        // The server takes only our own word for where we look.
+        server.told.iter_mut().for_each(|told| told.focus = None);
+        let is_return = matches!(server.health, Health::Down(_)) && server.focus.is_some();
+        if is_return || self.scope != Scope::Session || self.tab_id(key).is_none() {
+            return;
+        }
+        if key.server == self.current {
+            self.go(key);
+        } else {
+            self.server_mut(key.server).focus = Some(key.pane);
+        }
+    }
+
+    pub(super) fn go(&mut self, key: PaneKey) {
+        if self.tab_id(key).is_none() {
+            return;
+        }
+        self.current = key.server;
+        self.server_mut(key.server).focus = Some(key.pane);
+        self.visited.retain(|other| *other != key);
+        self.visited.push(key);
+        self.sidebar.scrolled_by_hand = [false; 2];
+        self.notices.toasts.retain(|toast| toast.pane != Some(key));
+        self.touch();
+    }
+
+    /// Sends each server what has changed since it was last told.
+    pub(super) fn tell_servers(&mut self) {
+        let viewport = view::viewport(self);
+        let is_dragging_edge = self.pointer.drag == Some(Drag::SidebarEdge);
+        for (id, server) in (0..).map(ServerId).zip(&mut self.servers) {
+            let Some(told) = &mut server.told else { continue };
+            let mut send = |message| self.effects.push(Effect::Send(id, message));
+            let is_current = id == self.current;
+            if is_current
+                && !is_dragging_edge
+                && std::mem::replace(&mut told.viewport, viewport) != viewport
+            {
+                send(match self.scope {
+                    Scope::Session => ToServer::Viewport(viewport),
+                    Scope::Pane(pane) => ToServer::Resize { pane, size: self.host.size },
+                });
+            }
+            let focus = server.focus.filter(|_| is_current);
+            // Attaching gives a client a focus, which it must give up if it looks elsewhere.
+            if told.focus.replace(focus) != Some(focus) && (focus.is_some() || !is_current) {
+                send(ToServer::Focus(focus));
+            }
+            let windows = self.view.windows.iter().filter(|window| window.pane.server == id);
+            let mut watched: Vec<_> = windows.map(|window| window.pane.pane).collect();
+            watched.sort();
+            watched.dedup();
+            if watched != told.watched {
+                send(ToServer::Watch(watched.clone()));
+                told.offsets.retain(|pane, _| watched.contains(pane));
+                told.watched = watched;
+            }
+            for &pane in &told.watched {
+                let hold = &mut server.screens.entry(pane).or_default().hold;
+                if let Some((from, count)) = hold.as_mut().and_then(|hold| hold.next_fetch()) {
+                    send(ToServer::Fetch { pane, from, count });
+                }
+                let offset = hold.as_ref().map_or(0, |hold| hold.offset());
+                if told.offsets.insert(pane, offset).unwrap_or(0) != offset {
+                    send(ToServer::Scrolled { pane, offset });
+                }
+            }
+        }
+    }
+
+    /// Tells the programs that asked for it that they have lost or gained the keyboard.
+    pub(super) fn report_focus(&mut self, focus: Option<PaneKey>) {
+        let focus = focus.filter(|key| self.server(key.server).is_up());
+        let old = std::mem::replace(&mut self.keyboard.focused, focus);
+        for (key, has_focus) in [(old, false), (focus, true)].into_iter().filter(|_| old != focus) {
+            let input = Input::Focus(has_focus);
+            self.effects.extend(
+                key.map(|key| Effect::Send(key.server, ToServer::Input { pane: key.pane, input })),
+            );
+        }
+    }
+
+    /// While a server is not answering, what is meant for it is dropped.
+    pub(super) fn send(&mut self, id: ServerId, message: ToServer) {
+        if self.server(id).is_up() {
+            // The server must know of a new focus before it gets what was typed there.
+            self.refresh_view();
+            self.effects.push(Effect::Send(id, message));
+        }
+    }
+
+    pub(super) fn send_input(&mut self, key: PaneKey, input: Input) {
+        self.send(key.server, ToServer::Input { pane: key.pane, input });
+    }
+
+    pub(super) fn call(&mut self, call: Call) {
+        let server = self.server_mut(call.server);
+        if let Some(trouble) = server.trouble() {
+            return self.complain("The server is out of reach", trouble);
+        }
+        server.calls_made += 1;
+        let number = server.calls_made;
+        let request =
+            json!({"id": number.to_string(), "method": call.method, "params": call.params});
+        if call.after == After::Refocus {
+            self.keyboard.waiting_until = Some(self.now + REFOCUS_PATIENCE_MS);
+        }
+        self.server_mut(call.server).calls.insert(number, call.after);
+        self.send(call.server, ToServer::Call { number, request: request.to_string() });
+    }
+
+    fn reply(&mut self, after: After, outcome: Result<Reply, ApiError>) {
+        let resumes = after == After::Refocus;
+        match (after, outcome) {
+            (After::OpenLink(_), Ok(Reply::PaneLinkActivated { handled: true, .. })) => {}
+            (After::OpenLink(url), _) => self.open_link(url),
+            (After::OfferForce(call), Err(error)) if error.code.ends_with("requires_force") => {
+                let (title, lines) = ("Lose this work?".to_owned(), vec![error.message]);
+                self.dialog =
+                    Some(Dialog::Confirm(Confirm { title, lines, verb: "remove", call: *call }));
+            }
+            (_, Err(error)) => self.complain("Not done", error.message),
+            (After::Announce(text), Ok(_)) => self.toast(Tone::Good, text, "", None),
+            (After::PickWorktree(server), Ok(Reply::WorktreeList { worktrees, .. })) => {
+                self.pick(Source::Worktrees(server, worktrees));
+            }
+            _ => {}
+        }
+        if resumes {
+            self.resume_input();
+        }
+    }
+}
