@@ -18,6 +18,14 @@ pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
+/// Like [`read_text`], for a file that need not exist.
+pub fn read_text_if_present(path: impl AsRef<Path>) -> io::Result<Option<String>> {
+    match read_text(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 /// Replaces a file so that a reader, or a power cut, finds all of the old or all of the new.
 ///
 /// A symlink is written through and stays a link. An existing file keeps its permissions; a new
@@ -51,6 +59,26 @@ fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
         path.push(target);
     }
     Err(rustix::io::Errno::LOOP.into())
+}
+
+/// Copies a user's file to `NAME.muster.bak` beside it, before muster changes it. An earlier
+/// backup is never replaced: the next is `NAME.muster-2.bak`. A missing file needs none.
+pub fn back_up(path: &Path) -> io::Result<Option<PathBuf>> {
+    let contents = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| failed(error, "read", path))?,
+    };
+    let mut backup = path.with_added_extension("muster.bak");
+    for number in 2.. {
+        match fs::read(&backup) {
+            Ok(kept) if kept != contents => {
+                backup = path.with_added_extension(format!("muster-{number}.bak"));
+            }
+            _ => break,
+        }
+    }
+    write_atomically(&backup, contents)?;
+    Ok(Some(backup))
 }
 
 /// Creates a folder and its missing parents with mode 0700.

@@ -10,6 +10,8 @@ records! {
         /// The agent's conversation.
         session_id?: Option<String>,
         session_path?: Option<String>,
+        /// The folder that the agent works in.
+        cwd?: Option<String>,
         event: HookEvent,
     }
 

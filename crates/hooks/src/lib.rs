@@ -1,0 +1,36 @@
+//! Agents' hooks: installing them, and translating what they say and are told.
+//!
+//! Each agent runs `muster hook AGENT` with an event in its own dialect. `call` turns that into
+//! one `hook.report` for the server, and the server's outcome back into the dialect.
+
+mod agents;
+mod call;
+mod install;
+mod settings;
+mod tools;
+
+use muster_protocol::api::{ApiError, IntegrationDetails, Reply};
+
+pub use crate::agents::{INTEGRATIONS, Integration};
+pub use crate::call::Call;
+
+/// The API's `integration.install`.
+pub fn install(target: String) -> Result<Reply, ApiError> {
+    let messages = Integration::named(&target)
+        .and_then(Integration::install)
+        .map_err(|error| ApiError::new("integration_install_failed", error))?;
+    Ok(Reply::IntegrationInstall { target, details: IntegrationDetails { messages } })
+}
+
+/// The API's `integration.uninstall`.
+pub fn uninstall(target: String) -> Result<Reply, ApiError> {
+    let messages = Integration::named(&target)
+        .and_then(Integration::uninstall)
+        .map_err(|error| ApiError::new("integration_uninstall_failed", error))?;
+    Ok(Reply::IntegrationUninstall { target, details: IntegrationDetails { messages } })
+}
+
+/// The API's `integration.list`.
+pub fn list() -> Reply {
+    Reply::IntegrationList { integrations: INTEGRATIONS.iter().map(Integration::info).collect() }
+}
