@@ -23,7 +23,7 @@ use toml::de::DeTable;
 
 pub use crate::color::Color;
 pub use crate::diagnostic::{Diagnostic, Severity};
-pub use crate::edit::{EditError, with_setting, without_keys};
+pub use crate::edit::{EditError, with_missing_settings, with_setting, without_keys};
 pub use crate::keys::*;
 pub use crate::reference::{default_config, reference_tables};
 use crate::schema::{Reader, Table};

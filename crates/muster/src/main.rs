@@ -28,6 +28,12 @@ struct Cli {
     /// Run a session that ends, and is forgotten, when the interface exits
     #[arg(long, conflicts_with = "session")]
     no_session: bool,
+    /// Print a config.toml with every setting and its default
+    #[arg(long)]
+    default_config: bool,
+    /// Print the skill that teaches an agent to drive other agents
+    #[arg(long)]
+    skill: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -63,8 +69,11 @@ fn main() -> ExitCode {
     })
 }
 
-fn run(Cli { context, no_session, command }: Cli) -> anyhow::Result<ExitCode> {
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let Cli { context, no_session, default_config, skill, command } = cli;
     match command {
+        None if default_config => settings::print_defaults(),
+        None if skill => hooks::print_skill(),
         None if no_session => lifecycle::attach_without_session(),
         None => lifecycle::attach(&context),
         Some(Command::Lifecycle(command)) => lifecycle::run(command, &context),

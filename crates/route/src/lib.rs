@@ -20,3 +20,8 @@ pub use crate::decision::{
 pub use crate::policy::Policy;
 pub use crate::text::MAX_REQUEST_CHARS;
 pub use crate::vocabulary::VocabularyError;
+
+/// Where a user's vocabulary files lie, in the config folder.
+pub const USER_FOLDER: &str = "routes";
+/// Where a project's lie, from its root.
+pub const PROJECT_FOLDER: &str = ".muster/routes";

@@ -1,5 +1,8 @@
 //! The decision between talk, a resume, a question and an order.
 
+use std::io;
+use std::path::PathBuf;
+
 use crate::clause::{self, Act, Clause};
 use crate::lexicon::Lexicon;
 use crate::text::Written;
@@ -30,6 +33,24 @@ impl Policy {
             }
         }
         (Policy { lexicon: Lexicon::new(vocabulary) }, errors)
+    }
+
+    /// Like [`Policy::with_extensions`], from the outcome of reading each file.
+    pub fn with_files(
+        files: impl IntoIterator<Item = (PathBuf, io::Result<String>)>,
+    ) -> (Policy, Vec<VocabularyError>) {
+        let (mut texts, mut unread) = (Vec::new(), Vec::new());
+        for (path, text) in files {
+            let file = path.display().to_string();
+            match text {
+                Ok(text) => texts.push((file, text)),
+                Err(error) => {
+                    unread.push(VocabularyError { file, line: None, reason: error.to_string() });
+                }
+            }
+        }
+        let (policy, faults) = Policy::with_extensions(texts);
+        (policy, [unread, faults].concat())
     }
 
     pub fn decide(&self, request: &str, active: ActivePlan) -> Decision {

@@ -1,12 +1,12 @@
 //! `muster route`: the route policy, explained. It changes nothing and needs no server.
 
 use std::io::{self, BufRead};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use muster_os::file::read_text;
-use muster_route::{ActivePlan, Decision, Policy};
+use muster_os::folder::read_toml_files;
+use muster_route::{ActivePlan, Decision, PROJECT_FOLDER, Policy, USER_FOLDER};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -39,7 +39,10 @@ pub enum Command {
 
 pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
     let Command::Route { text, active_plan, batch, output } = command;
-    let policy = policy(&call::paths(context)?.config_dir)?;
+    let (policy, faults) = policy(&call::paths(context)?.config_dir)?;
+    for fault in faults {
+        eprintln!("muster: left out {fault}");
+    }
     if batch {
         return route_lines(&policy, active_plan);
     }
@@ -47,28 +50,13 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
     output.result(&decision, || explain(&decision))
 }
 
-/// The bundled vocabulary with the user's and the project's additions.
-fn policy(config_dir: &Path) -> anyhow::Result<Policy> {
+/// The bundled vocabulary with the user's and the project's additions, and their faults.
+pub fn policy(config_dir: &Path) -> anyhow::Result<(Policy, Vec<String>)> {
     let here = std::env::current_dir().context("cannot find the current directory")?;
     let project = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
-    let mut files = Vec::new();
-    for folder in [config_dir.join("routes"), project.join(".muster/routes")] {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
-        paths.sort();
-        for path in paths {
-            match read_text(&path) {
-                Ok(text) => files.push((path.display().to_string(), text)),
-                Err(error) => eprintln!("muster: left out: {error}"),
-            }
-        }
-    }
-    let (policy, errors) = Policy::with_extensions(files);
-    for error in errors {
-        eprintln!("muster: left out {error}");
-    }
-    Ok(policy)
+    let folders = [config_dir.join(USER_FOLDER), project.join(PROJECT_FOLDER)];
+    let (policy, errors) = Policy::with_files(folders.iter().flat_map(|it| read_toml_files(it)));
+    Ok((policy, errors.iter().map(ToString::to_string).collect()))
 }
 
 /// A bad line gets an error line, so that answers stay in step with requests.
