@@ -28,9 +28,19 @@ settings! {
         keys: Keymap = Keymap::default(),
         advanced: Advanced = Advanced::default(),
         experimental: Experimental = Experimental::default(),
+        update: Update = Update::default(),
+    }
+}
+
+settings! {
+    Update {
+        /// herdr's setting. muster never looks for a newer release, so `true` only warns.
+        version_check: bool = false,
+        /// herdr's setting. muster downloads no manifests, so `true` only warns.
+        manifest_check: bool = false,
     }
     ignored {
-        "update" => "muster never updates itself or downloads manifests",
+        "channel" => "muster never updates itself",
     }
 }
 
@@ -160,6 +170,15 @@ impl Config {
         {
             let lines = bytes.div_ceil(BYTES_PER_SCROLLBACK_LINE);
             self.terminal.scrollback_lines = lines.min(MAX_SCROLLBACK_LINES);
+        }
+
+        let Update { version_check, manifest_check } = std::mem::take(&mut self.update);
+        for (wanted, path) in
+            [(version_check, "update.version_check"), (manifest_check, "update.manifest_check")]
+        {
+            if let Some(at) = reader.position(path).filter(|_| wanted) {
+                reader.within(path, |reader| reader.ignore(at, "muster calls no network service"));
+            }
         }
 
         macro_rules! within {

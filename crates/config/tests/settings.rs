@@ -110,10 +110,12 @@ fn a_syntax_error_keeps_every_setting_and_names_its_line() {
 #[test]
 fn a_key_without_effect_warns() {
     assert_eq!(
-        complaints("[ui]\nsidebar_widht = 30\n[update]\nchannel = 'stable'"),
+        complaints(
+            "[ui]\nsidebar_widht = 30\n[update]\nversion_check = true\nmanifest_check = false"
+        ),
         [
             "c.toml:2: warning: ui.sidebar_widht: ignored: unknown key; did you mean `sidebar_width`?",
-            "c.toml:3: warning: update: ignored: muster never updates itself or downloads manifests",
+            "c.toml:4: warning: update.version_check: ignored: muster calls no network service",
         ]
     );
 }

@@ -9,6 +9,7 @@ mod events;
 mod facts;
 mod files;
 mod handle;
+mod hooks;
 mod metadata;
 mod moments;
 mod panes;

@@ -2,6 +2,7 @@
 
 mod dialects;
 mod installing;
+mod panes;
 
 use muster_testkit::Sandbox;
 

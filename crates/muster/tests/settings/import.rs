@@ -52,7 +52,7 @@ fn a_dry_run_says_what_it_would_do_and_changes_nothing() {
     for told in [
         "would copy plugin notes",
         "maki.toml",
-        "config.toml:7: warning: update",
+        "config.toml:8: warning: update",
         "pi.toml:2",
         "plugin odd",
     ] {

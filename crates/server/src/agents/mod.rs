@@ -198,6 +198,15 @@ pub fn conversation(server: &Server, pane: TerminalId) -> Option<&AgentSession> 
     server.agents.panes.get(&pane)?.conversation.as_ref()
 }
 
+/// The id of the pane's agent, such as `claude`.
+pub fn kind(server: &Server, pane: TerminalId) -> Option<&String> {
+    server.agents.of(pane).map(|agent| &agent.kind)
+}
+
+pub fn is_in_turn(server: &Server, pane: TerminalId) -> bool {
+    server.agents.of(pane).is_some_and(|agent| agent.tracker.is_in_turn())
+}
+
 /// The source whose reports set the pane's state.
 pub fn reporter(server: &Server, pane: TerminalId) -> Option<&str> {
     Some(&server.agents.of(pane)?.reporter.as_ref()?.source)

@@ -5,7 +5,10 @@ use muster_protocol::api::{ApiError, Method, Reply};
 use super::{
     Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
 };
-use crate::{Handle, Server, agents, commands, metadata, plugins, survival, work, worktrees};
+use crate::handle::off_loop;
+use crate::{
+    Handle, Server, agents, commands, hooks, metadata, plugins, survival, work, worktrees,
+};
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
@@ -21,6 +24,10 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         | Method::PluginUnlink(_)
         | Method::PluginEnable(_)
         | Method::PluginDisable(_) => plugins::change(handle, method).await,
+        Method::HookReport(request) => hooks::report(handle, request).await,
+        Method::IntegrationList(_) => off_loop(|| Ok(muster_hooks::list())).await,
+        Method::IntegrationInstall(it) => off_loop(|| muster_hooks::install(it.target)).await,
+        Method::IntegrationUninstall(it) => off_loop(|| muster_hooks::uninstall(it.target)).await,
         Method::AgentWait(request) => agents::wait(handle, request).await,
         Method::AgentStart(request) => agents::start(handle, request).await,
         Method::AgentPrompt(request) => agents::prompt(handle, request).await,
