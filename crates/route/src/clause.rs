@@ -15,7 +15,7 @@ static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[.!?]*\?[.!?]*|[.!]+(\s|$)|[。!\n]").expect("the pattern is tested")
 });
 static PAUSE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r",\s|[,;、—–]|:\s|\s-+\s").expect("the pattern is tested"));
+    LazyLock::new(|| Regex::new(r",\s|[,、—–]|[;:]\s|\s-+\s").expect("the pattern is tested"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Act {
@@ -38,12 +38,14 @@ pub(crate) enum Act {
 }
 
 /// The first list that a clause matches decides its act.
-const ACTS: [(&str, Act); 13] = [
+const ACTS: [(&str, Act); 15] = [
     ("resume", Act::Resume),
     ("read_only", Act::ReadOnly),
     ("order_in_disguise", Act::Request),
     ("negation", Act::Negation),
+    ("postponed", Act::Negation),
     ("inquiry", Act::Inquiry),
+    ("open_question", Act::Question),
     ("request", Act::Request),
     ("question", Act::Question),
     ("statement", Act::Remark),
@@ -69,8 +71,11 @@ pub(crate) fn read(prose: &str, lexicon: &Lexicon) -> Vec<Clause> {
     {
         for part in PAUSE.split(text) {
             let words = lexicon.languages(part)[0];
+            let is_unbroken =
+                |at: &usize| words.find("unbroken", part).any(|it| it.range().contains(at));
             let mut cuts: Vec<usize> =
                 words.find("break_before", part).map(|it| it.start()).collect();
+            cuts.retain(|at| !is_unbroken(at));
             cuts.extend(words.find("break_after", part).map(|it| it.end()));
             cuts.sort_unstable();
             let texts = cut(part, cuts.into_iter()).map(tidy).filter(|text| !text.is_empty());
@@ -91,7 +96,29 @@ pub(crate) fn read(prose: &str, lexicon: &Lexicon) -> Vec<Clause> {
     for sentence in clauses.chunk_by_mut(|a, b| a.sentence == b.sentence) {
         extend_scopes(sentence, lexicon);
     }
+    set_background_aside(&mut clauses, lexicon);
     clauses
+}
+
+/// A story that leads up to a question, or to "just do this", can sound like orders and wishes:
+/// "it seems we check the token, then update the row. Is that right?"
+fn set_background_aside(clauses: &mut [Clause], lexicon: &Lexicon) {
+    let is_the_point = |clause: &Clause| match clause.act {
+        Act::Question | Act::Inquiry => true,
+        Act::Request | Act::Order => lexicon.has("only_this", &clause.text),
+        _ => false,
+    };
+    let Some(point) = clauses.iter().rposition(is_the_point) else { return };
+    let before = clauses.partition_point(|clause| clause.sentence < clauses[point].sentence);
+    for sentence in clauses[..before].chunk_by_mut(|a, b| a.sentence == b.sentence) {
+        let opening = sentence.iter().find(|clause| clause.act != Act::Talk);
+        if opening.is_some_and(|clause| matches!(clause.act, Act::Remark | Act::Wish)) {
+            for clause in sentence.iter_mut().filter(|it| matches!(it.act, Act::Order | Act::Wish))
+            {
+                clause.act = Act::Remark;
+            }
+        }
+    }
 }
 
 fn cut(text: &str, ends: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
@@ -116,7 +143,7 @@ fn act(text: &str, lexicon: &Lexicon) -> Act {
 
 fn act_in(words: Words, text: &str) -> Option<Act> {
     let body = without_openers(words, text);
-    if words.has("talk", text) || body.is_empty() {
+    if words.has("talk", text) || body.is_empty() || words.has("talk", body) {
         return Some(Act::Talk);
     }
     ACTS.into_iter().find(|(list, _)| words.has(list, body)).map(|(_, act)| act)
@@ -131,6 +158,12 @@ fn without_openers<'t>(words: Words, text: &'t str) -> &'t str {
 fn extend_scopes(sentence: &mut [Clause], lexicon: &Lexicon) {
     let last = &sentence[sentence.len() - 1];
     let ends_in_question = last.text.ends_with('?');
+    if let [topic, next, ..] = sentence
+        && (topic.act, next.act) == (Act::Order, Act::Question)
+        && lexicon.has("topic", &topic.text)
+    {
+        topic.act = Act::Remark;
+    }
     let mut governing = None;
     for clause in sentence.iter_mut() {
         let reached = match governing {

@@ -74,8 +74,9 @@ impl Policy {
         if any(&[Act::Resume]) {
             return resume(active);
         }
-        let only_talk = clauses.iter().all(|clause| clause.act == Act::Talk) && !written.pasted;
-        if only_talk || (active == ActivePlan::SamePane && self.says("go_ahead", &clauses)) {
+        if (!written.pasted && self.is_only_talk(&clauses))
+            || (active == ActivePlan::SamePane && self.says("go_ahead", &clauses))
+        {
             return self.talk(&clauses, active);
         }
         let mut unplaced = weigh(&[Act::Remark]);
@@ -86,14 +87,29 @@ impl Policy {
         unplaced
     }
 
+    /// Talk may come with a word on how things went, unless that hints at more to do.
+    fn is_only_talk(&self, clauses: &[Clause]) -> bool {
+        let has = |list, clause: &Clause| self.lexicon.has(list, &clause.text);
+        let closes = clauses.iter().any(|clause| has("closing", clause));
+        let agrees = self.says("agreement", clauses);
+        clauses.iter().all(|clause| {
+            let is_chat = closes || (agrees && has("approval", clause));
+            clause.act == Act::Talk || (is_chat && !has("more_to_do", clause))
+        })
+    }
+
     fn says(&self, list: &str, clauses: &[Clause]) -> bool {
         clauses.iter().any(|clause| clause.act == Act::Talk && self.lexicon.has(list, &clause.text))
     }
 
     fn talk(&self, clauses: &[Clause], active: ActivePlan) -> Decision {
         let says = |list| self.says(list, clauses);
-        let agrees =
-            !says("dismissal") && (says("go_ahead") || (says("agreement") && !says("thanks")));
+        let closes = clauses.iter().any(|clause| self.lexicon.has("closing", &clause.text));
+        let agrees = if says("go_ahead") {
+            !says("dismissal")
+        } else {
+            says("agreement") && !(closes || says("thanks") || says("dismissal") || says("refusal"))
+        };
         let (route, plan, reason) = match (agrees, active) {
             (true, ActivePlan::SamePane) => {
                 (Route::Direct, PlanAction::Reuse, "it agrees to this pane's plan")

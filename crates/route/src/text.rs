@@ -82,6 +82,10 @@ impl Written {
         let lines: Vec<&str> = unfenced.lines().filter(|line| !line.trim().is_empty()).collect();
         let mut own: Vec<&str> =
             lines.iter().copied().filter(|it| !PASTED_LINE.is_match(it)).collect();
+        // What follows a shell prompt is its output, up to the line in which the person asks.
+        if lines.first().is_some_and(|line| line.starts_with("$ ")) {
+            own.drain(..own.len().saturating_sub(1));
+        }
         if own.is_empty() {
             // A request may follow an error message on the same line.
             own.extend(lines.last());

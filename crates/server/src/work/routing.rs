@@ -18,7 +18,10 @@ pub struct Routing {
 
 impl Routing {
     pub fn for_project(&self, config_dir: &Path, root: &Path) -> Self {
-        let folders = vec![config_dir.join("routes"), root.join(".muster/routes")];
+        let folders = vec![
+            config_dir.join(muster_route::USER_FOLDER),
+            root.join(muster_route::PROJECT_FOLDER),
+        ];
         Self { compiled: Arc::clone(&self.compiled), folders }
     }
 
