@@ -14,7 +14,7 @@ use super::panes::{api, call, new_tab, own_command};
 use super::store::Run;
 use crate::call::Api;
 
-const SOURCE: &str = "muster:workflow";
+const SOURCE: &str = "workflow";
 /// More agents than this get tabs of their own.
 const MAX_SPLITS: usize = 4;
 
