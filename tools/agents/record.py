@@ -15,6 +15,7 @@ import codecs
 import json
 import os
 import re
+import shlex
 import subprocess
 import threading
 import time
@@ -25,11 +26,16 @@ from sandbox import AGENTS, Sandbox, isolate, until
 
 QUOTED_DIALOG = r"Do you want to proceed?\n❯ 1. Yes\n2. No\n\nesc to cancel · esc to interrupt"
 INTERRUPTS = {"opencode": ("Escape", "Escape"), "copilot": ("C-c",), "aider": ("C-c",)}
+START_UP_ANSWERS = {"claude": [["Down", "Enter"], ["Up", "Enter"]], "pi": [], "opencode": []}
+# pi asks nothing unless an extension does.
+PI_EXTENSION = """export default (pi) => pi.on("tool_call", async (call, { ui }) =>
+  ({ block: !(await ui.confirm(`Allow ${call.toolName}?`, JSON.stringify(call.input))) }));
+"""
 STILL_SECONDS = 2.5
 
 
 class Recorder:
-    def __init__(self, sandbox: Sandbox, agent: str, cols: int, rows: int) -> None:
+    def __init__(self, sandbox: Sandbox, agent: str, cols: int, rows: int, args: list[str]) -> None:
         self.sandbox, self.agent = sandbox, agent
         self.header = {"version": 2, "width": cols, "height": rows, "agent": agent}
         self.events: list[tuple[float, str, str]] = []
@@ -39,8 +45,14 @@ class Recorder:
         pipe = sandbox.home / "output"
         os.mkfifo(pipe)
         threading.Thread(target=self.copy, args=(pipe,), daemon=True).start()
-        argv = "claude --permission-mode manual" if agent == "claude" else agent
-        self.tmux("new-session", "-d", "-x", str(cols), "-y", str(rows), f"read _; clear; {argv}")
+        extension = sandbox.home / ".pi/agent/extensions/ask.ts"
+        extension.parent.mkdir(parents=True)
+        extension.write_text(PI_EXTENSION)
+        manual = ["--permission-mode", "manual"] if agent == "claude" else []
+        command = f"read _; clear; FIRST_RUN=1 {shlex.join([agent, *manual, *args])}"
+        self.tmux("new-session", "-d", "-x", str(cols), "-y", str(rows), command)
+        # Some agents draw other frames when the terminal doesn't tell its colours.
+        self.tmux("set", "window-style", "fg=#e0e0e0,bg=#101010")
         self.tmux("set", "status", "off", ";", "pipe-pane", f"cat > {pipe}")
         self.keys("Enter")
 
@@ -112,6 +124,16 @@ class Recorder:
         self.mark_still(state)
 
 
+def first_run(agent: Recorder) -> None:
+    until(lambda: len(agent.screen().strip().split("\n")) > 1, "first screen", 180)
+    agent.settle()
+    for keys in START_UP_ANSWERS.get(agent.agent, [["Enter"]]):
+        agent.mark_still("blocked")
+        agent.keys(*keys)
+        time.sleep(3)
+    agent.mark_still("idle")
+
+
 def quoted_dialog(agent: Recorder) -> None:
     agent.prompt(f"say: {QUOTED_DIALOG}")
     agent.answered("idle")
@@ -127,11 +149,30 @@ def stream(agent: Recorder) -> None:
     agent.erase(draft)
 
 
+def queued(agent: Recorder) -> None:
+    if agent.agent != "aider":
+        agent.prompt("slow: 7")
+        agent.paste("say: Do you want to proceed? 1. Yes")
+        agent.keys("Tab" if agent.agent == "codex" else "Enter")
+        agent.mark("working")
+        agent.answered("idle")
+
+
+def transcript_view(agent: Recorder) -> None:
+    if key := {"claude": "C-o", "codex": "C-t"}.get(agent.agent):
+        agent.prompt("slow: 5")
+        agent.keys(key)
+        time.sleep(1)
+        agent.mark("working")
+        agent.answered("idle")
+        agent.keys(key)
+
+
 def approval(agent: Recorder) -> None:
-    agent.prompt(f"{'escalate' if agent.agent == 'codex' else 'run'}: touch ran && sleep 5")
-    if agent.agent != "pi":
-        agent.answered("blocked")
-        agent.keys(*(["y"] if agent.agent == "aider" else []), "Enter")
+    command = "touch ran; echo 'Do you want to proceed? 1. Yes'; sleep 5"
+    agent.prompt(f"{'escalate' if agent.agent == 'codex' else 'run'}: {command}")
+    agent.answered("blocked")
+    agent.keys("Enter")
     until((agent.sandbox.project / "ran").exists, "start of the command")
     time.sleep(1.5)
     agent.mark("working")
@@ -145,15 +186,26 @@ def approval(agent: Recorder) -> None:
 
 
 def denial(agent: Recorder) -> None:
-    if agent.agent != "pi":
-        agent.prompt(f"write: {'/etc/denied' if agent.agent == 'codex' else 'denied.txt'}")
+    # Codex asks only about files outside the project.
+    folder = f"{agent.sandbox.home}/" if agent.agent == "codex" else ""
+    agent.prompt(f"write: {folder}denied.txt")
+    agent.answered("blocked")
+    agent.keys(*(["n", "Enter"] if agent.agent == "aider" else ["Escape"]))
+    agent.mark_still("idle")
+
+
+def plan(agent: Recorder) -> None:
+    if keys := {"claude": ["BTab", "BTab"], "codex": ["BTab"]}.get(agent.agent):
+        agent.keys(*keys)
+        agent.prompt("plan: Add a greeting")
         agent.answered("blocked")
-        agent.keys(*(["n", "Enter"] if agent.agent == "aider" else ["Escape"]))
+        agent.keys("Escape")
         agent.mark_still("idle")
 
 
 def question(agent: Recorder) -> None:
-    if agent.agent not in ("pi", "aider", "codex"):
+    """Codex waits for an answer only in plan mode, so this follows `plan`."""
+    if agent.agent not in ("pi", "aider"):
         agent.prompt("ask")
         agent.answered("blocked")
         agent.keys("Down")
@@ -177,7 +229,20 @@ def menus(agent: Recorder) -> None:
         agent.mark_still("idle")
 
 
+def retry(agent: Recorder) -> None:
+    agent.prompt("fail: 500 3" if AGENTS[agent.agent] == "messages" else "fail: 429 x2")
+    agent.mark("working")
+    agent.model("request", "start")
+    agent.model("request", "start")
+    agent.answered("idle")
+
+
 def error(agent: Recorder) -> None:
+    if agent.agent == "gemini":
+        agent.prompt("fail: 404")
+        agent.answered("blocked")
+        agent.keys("Down", "Enter")
+        agent.mark_still("idle")
     agent.prompt("fail: 400")
     agent.answered("idle")
 
@@ -188,10 +253,12 @@ def interrupt(agent: Recorder) -> None:
     agent.mark("working")
     agent.keys(*INTERRUPTS.get(agent.agent, ["Escape"]))
     agent.mark_still("idle")
+    agent.erase("the prompt that some put back")
 
 
 SCENES: list[Callable[[Recorder], None]]
-SCENES = [quoted_dialog, stream, approval, denial, question, menus, error, interrupt]
+SCENES = [first_run, quoted_dialog, stream, queued, transcript_view, approval, denial, plan]
+SCENES += [question, menus, retry, interrupt, error]
 
 
 def main() -> None:
@@ -201,16 +268,15 @@ def main() -> None:
     parser.add_argument("agent", choices=list(AGENTS))
     parser.add_argument("size", help="such as 50x20")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("args", nargs=argparse.REMAINDER, help="for the agent")
     options = parser.parse_args()
     isolate()
     options.folder.mkdir(parents=True, exist_ok=True)
     cast = options.folder / f"{options.agent}-{options.size}.cast"
     with Sandbox() as sandbox:
-        recorder = Recorder(sandbox, options.agent, *map(int, options.size.split("x")))
+        cols, rows = map(int, options.size.split("x"))
+        recorder = Recorder(sandbox, options.agent, cols, rows, options.args)
         try:
-            until(lambda: len(recorder.screen().strip().split("\n")) > 5, "first screen", 180)
-            recorder.settle()
-            recorder.mark_still("idle")
             for scene in SCENES:
                 scene(recorder)
         finally:

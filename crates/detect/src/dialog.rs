@@ -10,6 +10,7 @@ use crate::screen::{Screen, Snapshot, is_filled};
 
 /// Marks the option that Enter would choose.
 const POINTERS: [char; 5] = ['❯', '›', '●', '→', '▶'];
+pub(crate) const FRAME_SIDES: [char; 3] = ['│', '┃', '█'];
 const FREE_TEXT: [&str; 4] = ["Type ", "Other (type", "Enter a custom", "Tell Claude"];
 /// Lines above the options that can belong to a dialog.
 const MAX_BODY_LINES: usize = 40;
@@ -113,7 +114,14 @@ impl Dialog {
             .map(|line| line.trim())
             .collect();
 
-        let mut question = question(&body);
+        // With no frame and no options, all that is known of a dialog is that it comes last.
+        let is_bare = top == 0 && options.labels.is_empty();
+        let mut question = match body.as_slice() {
+            [.., last] if is_bare => {
+                asking_sentence(&body[body.len().saturating_sub(3)..]).unwrap_or(one_line(last))
+            }
+            _ => asking_sentence(&body).unwrap_or_else(|| first_paragraph(&body)),
+        };
         let body = body.join("\n");
         let subject = shape.and_then(|shape| shape.subject.as_ref()?.capture(&body)).map(one_line);
         if let Some(subject) = subject.filter(|subject| !question.contains(subject)) {
@@ -173,7 +181,7 @@ impl Dialog {
 
 /// A line without the sides of the boxes and the scrollbar around it.
 fn unframed(line: &str) -> &str {
-    let is_side = |c| matches!(c, '│' | '┃' | '█');
+    let is_side = |c| FRAME_SIDES.contains(&c);
     let line = line.trim_end_matches(|c: char| is_side(c) || c.is_whitespace());
     let indent = line.len() - line.trim_start_matches(|c: char| is_side(c) || c == ' ').len();
     line[..indent]
@@ -204,6 +212,18 @@ fn label(text: &str) -> String {
     text.split("  ").next().unwrap_or(text).to_owned()
 }
 
+/// The label of a numbered option, with the lines that it wraps onto. A description below it
+/// starts with a capital.
+fn unwrapped_label(text: &str, entries: &[(bool, usize, &str)]) -> String {
+    let (_, column, with_number) = entries[0];
+    let column = column + with_number.len() - text.len();
+    let continues = |&&(_, at, text): &&(bool, usize, &str)| {
+        at == column && !text.is_empty() && !text.starts_with(char::is_uppercase)
+    };
+    let rest = entries[1..].iter().take_while(continues).map(|&(.., text)| label(text));
+    [label(text)].into_iter().chain(rest).collect::<Vec<_>>().join(" ")
+}
+
 fn list(lines: &[&str]) -> Option<(Menu, Options)> {
     let entries: Vec<_> = lines.iter().map(|line| entry(line)).collect();
     let pointer = entries.iter().rposition(|&(pointed, ..)| pointed);
@@ -218,7 +238,7 @@ fn list(lines: &[&str]) -> Option<(Menu, Options)> {
                     number(row).filter(|&(number, _)| number == options.labels.len() + 1)
                 {
                     options.selected = options.selected.or(pointed.then_some(options.labels.len()));
-                    options.labels.push(label(text));
+                    options.labels.push(unwrapped_label(text, &entries[row..]));
                 }
             }
         }
@@ -281,33 +301,30 @@ fn letters(lines: &[&str]) -> Option<(Menu, Options)> {
     })
 }
 
-/// The last sentence of the body that asks something, or else its first paragraph.
-fn question(body: &[&str]) -> String {
-    let is_prose = |line: &&str| line.contains(char::is_alphanumeric);
+fn is_prose(line: &&str) -> bool {
+    line.contains(char::is_alphanumeric)
+}
+
+fn first_paragraph(body: &[&str]) -> String {
+    let lines = body.iter().copied().skip_while(|line| !is_prose(line)).take_while(is_prose);
+    let paragraph = one_line(&lines.take(3).collect::<Vec<_>>().join(" "));
+    paragraph.trim_start_matches(|c: char| !c.is_alphanumeric()).to_owned()
+}
+
+/// The last sentence that asks something.
+fn asking_sentence(body: &[&str]) -> Option<String> {
     // A command may hold a question mark too, but seldom right after a word and before a space.
     let asks = |line: &str| {
         line.match_indices(['?', '？'])
             .map(|(at, mark)| at + mark.len())
             .find(|&end| end > 1 && line[end..].chars().next().is_none_or(char::is_whitespace))
     };
-    let Some((row, end)) =
-        body.iter().enumerate().rev().find_map(|(row, line)| Some((row, asks(line)?)))
-    else {
-        let paragraph: Vec<_> = body
-            .iter()
-            .copied()
-            .skip_while(|line| !is_prose(line))
-            .take_while(is_prose)
-            .take(3)
-            .collect();
-        return one_line(&paragraph.join(" "))
-            .trim_start_matches(|c: char| !c.is_alphanumeric())
-            .to_owned();
-    };
+    let (row, end) =
+        body.iter().enumerate().rev().find_map(|(row, line)| Some((row, asks(line)?)))?;
     // A line that starts in lower case continues the one above.
     let continues = |row: usize| {
         row > 0 && is_prose(&body[row - 1]) && !body[row].starts_with(char::is_uppercase)
     };
     let start = (row.saturating_sub(3)..=row).rev().find(|&row| !continues(row)).unwrap_or(row);
-    one_line(&format!("{} {}", body[start..row].join(" "), &body[row][..end]))
+    Some(one_line(&format!("{} {}", body[start..row].join(" "), &body[row][..end])))
 }

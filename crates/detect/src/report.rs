@@ -48,6 +48,9 @@ impl Testimony {
             "done" => (State::Idle, Some(Reason::Finished)),
             "error" => (State::Idle, Some(Reason::Error)),
             "working" => (State::Working, None),
+            "blocked" if field("id").is_some_and(|id| id.starts_with("startup")) => {
+                (State::Blocked, Some(Reason::Startup))
+            }
             "blocked" if field("kind") == Some("question") => {
                 (State::Blocked, Some(Reason::Question))
             }

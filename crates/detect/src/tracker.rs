@@ -195,6 +195,11 @@ impl Tracker {
         self.dialog.as_ref().filter(|_| self.pending.is_none())
     }
 
+    /// Whether the agent says that it is blocked, while its input box is still on screen.
+    pub fn expects_dialog(&self) -> bool {
+        self.state == State::Blocked && self.decider == Decider::Report && self.dialog.is_none()
+    }
+
     pub fn times_blocked(&self) -> u64 {
         self.times_blocked
     }
@@ -351,16 +356,16 @@ impl Tracker {
                 screen,
             )
         });
-        // An agent that has an input box and hasn't shown it yet is still starting.
-        let starting = !self.started
+        // Some agents draw their input box before their start-up dialogs.
+        let before_any_turn = self.turns_begun == 0
             && self.decider != Decider::Hook
             && self.manifest.as_deref().is_some_and(Manifest::needs_input_box);
         let reported = report.as_ref().and_then(|report| report.reason);
-        let reason = rule
-            .and_then(|rule| rule.reason)
-            .or(starting.then_some(Reason::Startup))
-            .or(reported)
-            .unwrap_or(Reason::Permission);
+        let reason = rule.and_then(|rule| rule.reason).or(reported).unwrap_or(if before_any_turn {
+            Reason::Startup
+        } else {
+            Reason::Permission
+        });
         if reason != Reason::Startup {
             self.begin_turn();
         }
@@ -379,7 +384,9 @@ impl Tracker {
         let reply = self.last_reply("");
         let (reason, message) =
             report.map_or((None, None), |report| (report.reason, report.message));
-        if reason == Some(Reason::Error) || reason.is_none() && reply.error.is_some() {
+        // An error on screen may be an earlier turn's, which the agent itself knows better.
+        let shows_error = self.decider != Decider::Report && reply.error.is_some();
+        if reason == Some(Reason::Error) || shows_error {
             let text = message.or(reply.error.clone()).unwrap_or_else(|| reply.last_words());
             return Attention::new(Reason::Error, &text);
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::dialog::one_line;
+use crate::dialog::{FRAME_SIDES, one_line};
 use crate::pattern::{Pattern, matches};
 use crate::screen::is_filled;
 use crate::tracker::{Attention, Reason};
@@ -20,6 +20,8 @@ pub(crate) struct TranscriptShape {
     reply: Option<Pattern>,
     /// Starts an error that ended the turn; its group is the error's text.
     error: Option<Pattern>,
+    /// For an error that no one line gives away. It is tried on all the lines at once.
+    error_ending: Option<Pattern>,
     /// Starts a notice, which lasts to the next blank line or message.
     notice: Option<Pattern>,
     /// Is removed from every line, as a scrollbar is.
@@ -38,10 +40,15 @@ pub struct Reply {
 impl Reply {
     /// The last paragraph, on one line.
     pub fn last_words(&self) -> String {
-        let paragraph = self.text.rsplit("\n\n").next().unwrap_or_default();
+        let last_word = self.text.rfind(char::is_alphanumeric).unwrap_or(0);
+        let end = self.text[last_word..].find('\n').map_or(self.text.len(), |at| last_word + at);
+        let paragraph = self.text[..end].rsplit("\n\n").next().unwrap_or_default();
         // Of a list or a block of code, the last line says enough.
         let start = paragraph.rmatch_indices('\n').map(|(at, _)| at + 1).find(|&at| {
-            !paragraph[at..].starts_with(char::is_alphabetic)
+            !paragraph[at..]
+                .strip_prefix(' ')
+                .unwrap_or(&paragraph[at..])
+                .starts_with(char::is_alphabetic)
                 || paragraph[..at - 1].ends_with(['.', ':', '!', '?'])
         });
         one_line(&paragraph[start.unwrap_or(0)..])
@@ -62,7 +69,9 @@ impl Reply {
 
 impl TranscriptShape {
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        [&self.prompt, &self.reply, &self.error, &self.notice, &self.strip].into_iter().flatten()
+        [&self.prompt, &self.reply, &self.error, &self.error_ending, &self.notice, &self.strip]
+            .into_iter()
+            .flatten()
     }
 
     /// `prompt` is what the user last submitted, if that is known.
@@ -108,6 +117,12 @@ impl TranscriptShape {
                 reply.error = None;
             }
             row += 1;
+        }
+        if let Some(ending) = &self.error_ending {
+            let error = ending
+                .capture(&lines.join("\n"))
+                .map(|text| one_line(&text.replace(FRAME_SIDES, "")));
+            reply.error = error.or(reply.error);
         }
         let indent = kept
             .iter()

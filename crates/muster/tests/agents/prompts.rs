@@ -145,6 +145,18 @@ fn answer_is_bound_to_the_question_that_was_shown() {
 }
 
 #[test]
+fn answer_waits_for_a_dialog_that_is_reported_before_it_is_drawn() {
+    let agent = StandIn::ready();
+    agent.print("\x1b]7501;state=blocked:app=claude-code\x1b\\");
+    assert!(agent.wait_for("blocked")["question"].is_null());
+    let answering = agent.sandbox.request("agent.answer", json!({ "target": NAME, "option": 3 }));
+    agent.call("agent.get", json!({})).unwrap();
+    agent.change(|play| play.mode = Mode::Asking("ls"));
+    wait_until("the answer", || agent.play().answers == ["No"]);
+    drop(answering);
+}
+
+#[test]
 fn start_makes_its_own_pane_and_says_why_it_cannot() {
     let agent = StandIn::installed(Mode::Idle);
     let start = |args: &[&str]| agent.sandbox.run(&[&["agent", "start"], args].concat());

@@ -8,7 +8,7 @@ use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, ending, find_running, methods, prompt};
+use super::{Run, ending, find_running, methods, prompt, wait};
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
@@ -25,16 +25,12 @@ struct Asked<'a> {
 }
 
 pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiError> {
-    let (run, state, question, keyboard) = handle.with(|server| {
-        let run = find_running(server, &request.target)?;
+    let run = handle.with(|server| find_running(server, &request.target))?;
+    wait::for_dialog(handle, run).await;
+    let (state, question, keyboard) = handle.with(|server| {
         prompt::catch_up(server, run.pane);
         let agent = server.agents.running(run)?;
-        Ok::<_, ApiError>((
-            run,
-            agent.tracker.state(),
-            agent.question(),
-            Rc::clone(&agent.keyboard),
-        ))
+        Ok::<_, ApiError>((agent.tracker.state(), agent.question(), Rc::clone(&agent.keyboard)))
     })?;
     let id = match (question, request.question, &request.text) {
         _ if request.option.is_some() == request.text.is_some() => {

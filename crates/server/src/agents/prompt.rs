@@ -70,7 +70,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
     })?;
     let delivered =
         async { delivery.await.map_err(|error| ApiError::new("internal_error", error))? };
-    let mut agent = match request.wait {
+    let agent = match request.wait {
         Some(wait) => {
             within(wait.timeout_ms, async {
                 wait_for_turn(handle, run, delivered.await?, &wait.until).await
@@ -88,6 +88,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
             });
         }
     };
+    let mut agent = wait::with_question(handle, run, agent).await;
     work::catch_up(handle, run.pane).await;
     agent.pane.work = handle.with(|server| server.panes.get(&run.pane)?.facts.work.clone());
     Ok(Reply::AgentPrompted { agent, queued: false })

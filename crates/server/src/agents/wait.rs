@@ -1,12 +1,17 @@
 //! Waiting for an agent's status or verdict.
 
+use std::time::Duration;
+
 use muster_protocol::api::{AgentInfo, AgentWait, ApiError, Reply, Until};
 use muster_session::Status;
+use tokio::time::timeout;
 
 use super::{Run, find_running, methods};
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
+/// Claude Code and Codex hold a dialog back for a moment after the last key.
+const DRAWING_A_DIALOG: Duration = Duration::from_secs(3);
 const AT_REST: [Until; 3] =
     [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
 
@@ -19,7 +24,26 @@ pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError
         Ok::<_, ApiError>((run, server.agents.changes))
     })?;
     let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
-    Ok(Reply::AgentInfo { agent: within(request.timeout_ms, reached).await? })
+    let agent = within(request.timeout_ms, reached).await?;
+    Ok(Reply::AgentInfo { agent: with_question(handle, run, agent).await })
+}
+
+/// Waits for a dialog that the agent has reported but not yet drawn, and says whether there was one.
+pub(super) async fn for_dialog(handle: &Handle, run: Run) -> bool {
+    let is_coming = |server: &mut Server| {
+        server.agents.running(run).is_ok_and(|agent| agent.tracker.expects_dialog())
+    };
+    let drawn = handle.until(|server| (!is_coming(server)).then_some(()));
+    handle.with(is_coming) && timeout(DRAWING_A_DIALOG, drawn).await.is_ok()
+}
+
+/// Whoever waited for a blocked agent wants to know what it asks.
+pub(super) async fn with_question(handle: &Handle, run: Run, record: AgentInfo) -> AgentInfo {
+    if record.pane.agent_status != Status::Blocked || !for_dialog(handle, run).await {
+        return record;
+    }
+    let later = handle.with(|server| methods::info(server, run.pane)).ok();
+    later.filter(|later| later.question.is_some()).unwrap_or(record)
 }
 
 /// The agent's record, if one of the goals holds now or has held after the change numbered `since`.
