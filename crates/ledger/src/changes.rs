@@ -53,7 +53,7 @@ impl Project {
         if from == to {
             return Ok(Vec::new());
         }
-        let raw = self.git_bytes(&["diff-tree", "-rz", "--no-renames", from, to])?;
+        let raw = self.git_bytes(&["diff-tree", "-r", "-z", "--no-renames", from, to])?;
         let items: Vec<_> = git::items(&raw).map(String::from_utf8_lossy).collect();
         let changes = items.chunks_exact(2).map(|pair| {
             // `:<mode> <mode> <oid> <oid> <status>`, then the path.
@@ -84,7 +84,7 @@ impl Project {
         args: &[&str],
         read: impl FnOnce(&mut dyn BufRead) -> std::io::Result<()>,
     ) -> Result<()> {
-        let mut git = self.git(["-c", "core.quotePath=false", "diff-tree", "-rp"]);
+        let mut git = self.git(["-c", "core.quotePath=false", "diff-tree", "-r", "-p"]);
         git.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn().map_err(git::failed)?;
         let done = child.stdout.take().map_or(Ok(()), |patch| read(&mut BufReader::new(patch)));
