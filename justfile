@@ -36,3 +36,13 @@ dist: build
 # Install from git and from the packaged crates, and try both away from the checkout
 check-install *flags:
     tools/release/check-install.sh {{ flags }}
+
+# Take docs/screenshot.png again (Linux; the script lists what it needs)
+screenshot:
+    cargo build --locked -p muster-mux
+    python3 tools/screenshot.py target/debug/muster docs/screenshot.png
+
+# Check that vim, less, fzf, htop and vttest look the same in a pane as in tmux
+compare-with-tmux:
+    cargo build --locked -p muster-mux
+    python3 tools/compare_with_tmux.py target/debug/muster

@@ -249,14 +249,15 @@ fn restyled(mut pen: Pen, style: Style) -> Pen {
 fn cursor(state: &State) -> Cursor {
     match state.view.caret {
         Some(at) => Cursor { col: at.x, row: at.y, visible: true, shape: CursorShape::Default },
-        None => pane_cursor(state).filter(|_| state.dialog.is_none()).unwrap_or_default(),
+        None => pane_cursor(state).unwrap_or_default(),
     }
 }
 
 /// One that the program has hidden still has its place, which input methods look at.
 fn pane_cursor(state: &State) -> Option<Cursor> {
-    let key = state.typing_target()?;
-    let (area, screen) = (state.view.window(key)?.area, state.screen(key)?);
+    let key = state.keyboard_owner()?;
+    let area = state.view.windows.iter().rfind(|window| window.pane == key)?.area;
+    let screen = state.screen(key)?;
     let own = screen.mirror.cursor();
     let (line, cursor) = match screen.hold.as_ref().and_then(|hold| hold.copy_mode.as_ref()) {
         Some(mode) => (

@@ -15,6 +15,8 @@ mod render;
 mod runtime;
 mod screen;
 mod state;
+#[cfg(test)]
+mod tests;
 mod update;
 mod view;
 mod widget;

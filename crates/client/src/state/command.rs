@@ -49,6 +49,8 @@ pub enum After {
     /// The focus may move, so input waits for the reply.
     Refocus,
     Announce(String),
+    /// The text of a reply from the inbox, which must not be lost.
+    Replied(String),
     /// Opens the link, unless a plugin did.
     OpenLink(String),
     PickWorktree(ServerId),

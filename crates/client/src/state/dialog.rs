@@ -12,6 +12,18 @@ pub enum Dialog {
     Inbox(Inbox),
 }
 
+impl Dialog {
+    /// Whether closing it would lose something that was written.
+    pub fn holds_writing(&self) -> bool {
+        match self {
+            Self::Prompt(Prompt { field, .. }) | Self::Inbox(Inbox { reply: Some(field), .. }) => {
+                !field.text().is_empty()
+            }
+            _ => false,
+        }
+    }
+}
+
 /// Asks for one parameter of a request.
 #[derive(Debug)]
 pub struct Prompt {

@@ -3,7 +3,7 @@
 use muster_protocol::wire::{PaneFacts, Question};
 use muster_session::{AttentionReason, Status, Verdict};
 
-use super::{Millis, PaneKey, ServerId, Standing, State};
+use super::{Dialog, Millis, PaneKey, ServerId, Standing, State};
 use crate::widget::Field;
 
 #[derive(Debug, Default)]
@@ -13,6 +13,10 @@ pub struct Inbox {
     pub position: usize,
     /// A reply to the selected entry as it was when typing began.
     pub reply: Option<Field>,
+    /// Keys go straight to the selected entry's pane.
+    pub typing: bool,
+    /// Until when the selected entry is too new to have been read.
+    pub unread_until: Millis,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +89,8 @@ impl Need {
     pub fn takes_reply(&self) -> bool {
         matches!(self.kind, NeedKind::Agent(..) | NeedKind::FailedChecks)
             && self.standing() != Standing::Crashed
+// Enter after the text could approve a dialog that was not understood.
+&& (self.standing() != Standing::Blocked || self.question().is_some())
     }
 
     /// A finished turn is listed too, last, but nothing is held up by it.
@@ -147,6 +153,12 @@ fn need_of(facts: &PaneFacts) -> Option<(NeedKind, String, u64)> {
 }
 
 impl State {
+    /// The pane whose live view in the inbox has the keys.
+    pub fn typed_in_inbox(&self) -> Option<PaneKey> {
+        let Some(Dialog::Inbox(inbox)) = &self.dialog else { return None };
+        inbox.selected.as_ref().filter(|_| inbox.typing)?.pane
+    }
+
     /// How many entries hold something up.
     pub fn urgent_count(&self) -> usize {
         self.needs().iter().filter(|need| need.is_urgent()).count()

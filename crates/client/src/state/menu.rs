@@ -31,6 +31,7 @@ const PANE: &[(&str, Action)] = &[
     ("Inspect", Action::Inspector),
     ("Rename", Action::RenamePane),
     ("Move to…", Action::MovePane),
+    ("Reset terminal", Action::ResetPane),
     ("Close pane", Action::ClosePane),
 ];
 const TAB: &[(&str, Action)] = &[

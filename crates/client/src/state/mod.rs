@@ -35,7 +35,7 @@ use crate::view::View;
 /// Milliseconds since 1970 on this machine's clock.
 pub type Millis = u64;
 
-/// How long typing is kept for a server that is starting.
+/// How long typing is held back for a server that is starting, or for its answer.
 pub const SERVER_PATIENCE_MS: Millis = 5000;
 
 /// A position in [`State::servers`].
@@ -184,8 +184,8 @@ pub struct Keyboard {
     pub down: Vec<(KeyCode, PaneKey)>,
     /// The pane that was last told that it has the keyboard.
     pub focused: Option<PaneKey>,
-    /// Until when input waits: for a server that is on its way, or for a request that moves the
-    /// focus, so that it reaches the new pane.
+    /// Until when input waits: for a server that is on its way, for a request that moves the
+    /// focus, so that it reaches the new pane, or for the history that a search needs.
     pub waiting_until: Option<Millis>,
     pub waiting: VecDeque<HostEvent>,
 }
@@ -289,6 +289,11 @@ impl State {
     pub fn typing_target(&self) -> Option<PaneKey> {
         let popup = self.server(self.current).popup.filter(|_| self.scope == Scope::Session);
         popup.map(|popup| self.current.key(popup.terminal)).or(self.focus())
+    }
+
+    /// The same, unless a dialog has the keys.
+    pub fn keyboard_owner(&self) -> Option<PaneKey> {
+        if self.dialog.is_some() { self.typed_in_inbox() } else { self.typing_target() }
     }
 
     pub fn facts(&self, key: PaneKey) -> Option<&PaneFacts> {

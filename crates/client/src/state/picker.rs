@@ -55,7 +55,9 @@ impl Choice {
 const FIXED_KEYS: &[(&str, &str, &str)] = &[
     ("Inbox", "Answer with an option", "1..9"),
     ("Inbox", "Say yes or no; approve or reject", "y, n"),
-    ("Inbox", "Type a reply", "r"),
+    ("Inbox", "Write a reply", "r"),
+    ("Inbox", "Type straight into the pane", "t"),
+    ("Inbox", "Send failed checks to the agent; run them again", "s, c"),
     ("Copy mode", "Move", "h j k l w b e 0 ^ $ { } f t"),
     ("Copy mode", "Scroll", "ctrl+u, ctrl+d, g, G"),
     ("Copy mode", "Select cells, lines or a block", "v, V, ctrl+v"),
@@ -88,7 +90,7 @@ impl Source {
         }
     }
 
-    fn choices(&self, state: &State) -> Vec<Choice> {
+    pub fn choices(&self, state: &State) -> Vec<Choice> {
         match self {
             Self::Navigator(filter) => panes(state, *filter),
             Self::Palette => {

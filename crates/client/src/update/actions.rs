@@ -96,6 +96,9 @@ impl State {
                     Call::new(self.current, "server.reload_config", json!({})).then(announce),
                 );
             }
+            Action::ToggleSidebar | Action::WorkspacePicker if view::is_phone(self) => {
+                self.pick(Source::Navigator(None))
+            }
             Action::ToggleSidebar => self.sidebar.collapsed ^= true,
             Action::UndoClose => {
                 self.call(
@@ -103,7 +106,6 @@ impl State {
                 );
             }
             Action::Detach => self.effects.push(Effect::Exit(Exit::Detached)),
-            Action::WorkspacePicker if view::is_phone(self) => self.pick(Source::Navigator(None)),
             Action::WorkspacePicker => self.mode = Mode::Navigate(self.focus()),
             Action::NewWorkspace => self.new_workspace(subject),
             Action::PreviousWorkspace | Action::NavigateWorkspaceUp => {
@@ -246,7 +248,13 @@ impl State {
                     json!({"pane_id": pane_id, "destination": {"type": "new_tab"}, "focus": true});
                 self.call_at(key, focusing("pane.move", params));
             }
-            Action::NextLayout => self.even_out(),
+            Action::EvenLayout => self.even_out(),
+            Action::ResetPane => self.call(request("pane.reset", json!({"pane_id": pane_id}))),
+            Action::Workflows => {
+                let command = ["sh", "-c", r#"exec "$MUSTER_BIN_PATH" workflow pick"#];
+                let params = json!({"workspace_id": workspace_id, "label": "workflows", "command": command, "focus": true});
+                self.call(focusing("tab.create", params));
+            }
             Action::Zoom => self.call_at(key, focusing("pane.zoom", json!({"pane_id": pane_id}))),
             Action::CopyMode | Action::SearchScrollback => {
                 self.go(key);

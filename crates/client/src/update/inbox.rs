@@ -4,20 +4,44 @@
 use muster_config::Action;
 use serde_json::json;
 
-use crate::state::{Call, Command, Dialog, Inbox, Need, NeedKind, State};
+use crate::state::{After, Call, Command, Dialog, Inbox, Millis, Need, NeedKind, State, Tone};
 use crate::widget::{Field, Key, stepped};
 
+/// A key this soon after the selected entry changed by itself was meant for the one before.
+const REACTION_MS: Millis = 250;
+
 impl State {
+    /// Keeps the selection on what the next view will show.
+    pub(super) fn follow_needs(&mut self) {
+        if !matches!(self.dialog, Some(Dialog::Inbox(Inbox { reply: None, .. }))) {
+            return;
+        }
+        let needs = self.needs();
+        let Some(Dialog::Inbox(inbox)) = &mut self.dialog else { return };
+        inbox.position = inbox.position_in(&needs);
+        let old = std::mem::replace(&mut inbox.selected, needs.get(inbox.position).cloned());
+        let new = inbox.selected.as_ref();
+        inbox.typing &= old.as_ref().map(|need| need.pane) == new.map(|need| need.pane);
+        if old.is_some_and(|old| {
+            new.is_some_and(|new| (old.pane, &old.kind) != (new.pane, &new.kind))
+        }) {
+            inbox.unread_until = self.now + REACTION_MS;
+        }
+    }
+
     pub(super) fn select_need(&mut self, position: usize) {
         let needs = self.needs();
         let Some(Dialog::Inbox(inbox)) = &mut self.dialog else { return };
-        if inbox.position_in(&needs) == position && inbox.reply.is_none() {
+        if inbox.position == position && inbox.reply.is_none() && !inbox.typing {
             return self.dialog_key(Key::ENTER);
         }
-        *inbox = Inbox { selected: needs.get(position).cloned(), position, reply: None };
+        *inbox = Inbox { selected: needs.get(position).cloned(), position, ..Inbox::default() };
     }
 
     pub(super) fn inbox_key(&mut self, mut inbox: Inbox, key: Key) -> Option<Inbox> {
+        if inbox.typing {
+            return Some(Inbox { typing: key != Key::ESCAPE, ..inbox });
+        }
         if let Some(field) = &mut inbox.reply {
             match (key, &inbox.selected) {
                 (Key::ENTER, Some(need)) if !field.text().trim().is_empty() => {
@@ -47,42 +71,69 @@ impl State {
             (Key::Char('r'), Some(need)) if need.takes_reply() => {
                 inbox.reply = Some(Field::default())
             }
-            (Key::Char(typed), Some(need)) => self.answer(need, typed),
+            (Key::Char('t'), Some(Need { pane: Some(_), .. })) => inbox.typing = true,
+            (Key::Char(typed), Some(need)) => match self.answer(need, typed) {
+                Some(_) if self.now < inbox.unread_until => {
+                    self.toast(
+                        Tone::Urgent,
+                        "Not answered",
+                        "That entry has only just appeared.",
+                        None,
+                    );
+                }
+                call => call.into_iter().for_each(|call| self.call(call)),
+            },
             _ => {}
         }
         Some(inbox)
     }
 
-    fn answer(&mut self, need: &Need, typed: char) {
-        let pane_id = need.pane.and_then(|pane| self.pane_id(pane));
-        let (method, params) = match (&need.kind, typed) {
+    /// The request that a key stands for, if the entry offers it.
+    fn answer(&self, need: &Need, typed: char) -> Option<Call> {
+        let pane_id = self.pane_id(need.pane?);
+        let (method, params, done) = match (&need.kind, typed) {
             (NeedKind::Agent(_, Some(question)), _) => {
-                let Some(option) = need.option_for(typed) else { return };
+                let option = need.option_for(typed)?;
+                let params = json!({"target": pane_id, "option": option, "question": question.id});
+                ("agent.answer", params, format!("Answered: {}", question.options[option - 1]))
+            }
+            (NeedKind::Decision(id), 'y' | 'n') => {
+                let params =
+                    json!({"pane_id": pane_id, "decision_id": id, "approve": typed == 'y'});
                 (
-                    "agent.answer",
-                    json!({"target": pane_id, "option": option, "question": question.id}),
+                    "work.decide",
+                    params,
+                    format!("{id} {}", if typed == 'y' { "approved" } else { "rejected" }),
                 )
             }
-            (NeedKind::Decision(id), 'y' | 'n') => (
-                "work.decide",
-                json!({"pane_id": pane_id, "decision_id": id, "approve": typed == 'y'}),
-            ),
-            (NeedKind::FailedChecks, 's') => ("work.send_failure", json!({"pane_id": pane_id})),
-            (NeedKind::FailedChecks, 'c') => ("work.check", json!({"pane_id": pane_id})),
-            _ => return,
+            (NeedKind::FailedChecks, 's') => {
+                ("work.send_failure", json!({"pane_id": pane_id}), "Failure sent".to_owned())
+            }
+            (NeedKind::FailedChecks, 'c') => {
+                return Some(Call::new(need.server, "work.check", json!({"pane_id": pane_id})));
+            }
+            _ => return None,
         };
-        self.call(Call::new(need.server, method, params));
+        Some(Call::new(need.server, method, params).then(After::Announce(done)))
     }
 
     fn send_reply(&mut self, need: &Need, text: &str) {
         let target = need.pane.and_then(|pane| self.pane_id(pane));
-        self.call(match need.question() {
-            Some(question) => Call::new(
-                need.server,
-                "agent.answer",
-                json!({"target": target, "text": text, "question": question.id}),
-            ),
-            None => Call::new(need.server, "agent.prompt", json!({"target": target, "text": text})),
-        });
+        let (method, params) = match need.question() {
+            Some(question) => {
+                ("agent.answer", json!({"target": target, "text": text, "question": question.id}))
+            }
+            None => ("agent.prompt", json!({"target": target, "text": text})),
+        };
+        self.call(Call::new(need.server, method, params).then(After::Replied(text.to_owned())));
+    }
+
+    /// The words are kept, to be pasted.
+    pub(super) fn reply_refused(&mut self, text: String, reason: &str) {
+        self.yanked = text;
+        let key = self
+            .key_label(Action::PasteBuffer)
+            .map(|key| format!("\n{key} pastes what you wrote."));
+        self.complain("The reply was not sent", format!("{reason}{}", key.unwrap_or_default()));
     }
 }

@@ -16,7 +16,7 @@ impl State {
     /// What the outer terminal must report for the interface and for the programs in view.
     pub fn reporting(&self) -> Reporting {
         let modes = |key| self.screen(key).map(|screen| screen.mirror.modes()).unwrap_or_default();
-        let typed_in = self.typing_target().map(modes).unwrap_or_default();
+        let typed_in = self.keyboard_owner().map(modes).unwrap_or_default();
         let mut keyboard = Reporting::INITIAL.keyboard | typed_in.keyboard_flags;
         // Without its text, a key that is reported as a code would lose what the layout made of it.
         keyboard.set(KeyboardFlags::TEXT, keyboard.contains(KeyboardFlags::ALL_KEYS));
@@ -44,11 +44,15 @@ impl State {
             }
             return;
         }
+        let is_prefix = self.config().keys.is_prefix(&event);
+        self.dialog.take_if(|dialog| is_prefix && !dialog.holds_writing());
+        if let Some(key) = self.typed_in_inbox().filter(|_| event.code != KeyCode::Escape) {
+            return self.press(key, event);
+        }
         if self.dialog.is_some() {
             return Key::all_of(&event).into_iter().for_each(|key| self.dialog_key(key));
         }
         let keys = &self.config().keys;
-        let is_prefix = keys.is_prefix(&event);
         match self.mode {
             Mode::Prefix if is_prefix && event.kind == KeyKind::Repeat => {}
             Mode::Prefix => {
@@ -134,7 +138,7 @@ impl State {
     }
 
     pub(super) fn type_into_focus(&mut self, input: Input) {
-        if let (None, Some(key)) = (&self.dialog, self.typing_target()) {
+        if let Some(key) = self.keyboard_owner() {
             self.follow_output(key);
             self.send_input(key, input);
         }

@@ -118,6 +118,7 @@ impl State {
 
     fn refresh_view(&mut self) {
         if self.staleness == Staleness::View {
+            self.follow_needs();
             self.view = compute_view(self);
             self.sidebar.scroll = self.view.sidebar_scroll;
             self.staleness = Staleness::Paint;
@@ -143,6 +144,11 @@ impl State {
             }
             HostEvent::Byte(byte) => self.type_into_focus(Input::Bytes(vec![byte])),
         }
+    }
+
+    /// Lets waiting input go on once the rest of the server's batch has been heard.
+    fn stop_waiting(&mut self) {
+        self.keyboard.waiting_until = self.keyboard.waiting_until.map(|_| self.now);
     }
 
     /// Goes on with the input that waited for a reply.

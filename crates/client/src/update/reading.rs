@@ -6,7 +6,7 @@ use super::{Effect, Program};
 use crate::host::sequences;
 use crate::screen::copy_mode::Outcome;
 use crate::screen::{Errand, Hold};
-use crate::state::{PaneKey, State, Tone};
+use crate::state::{PaneKey, SERVER_PATIENCE_MS, State, Tone};
 use crate::widget::Key;
 
 const COPIED_MS: u64 = 1500;
@@ -114,6 +114,10 @@ impl State {
             return;
         };
         match hold.take_errand() {
+            // The next keys go on from where the errand ends.
+            None if hold.errand.is_some() => {
+                return self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
+            }
             None => return,
             Some(Errand::Search(heading)) => hold.find(heading),
             Some(Errand::Copy) => {

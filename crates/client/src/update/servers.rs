@@ -14,9 +14,6 @@ use crate::state::{
 };
 use crate::{Exit, Scope, view};
 
-/// How long input waits for a request that moves the focus.
-const REFOCUS_PATIENCE_MS: u64 = 2000;
-
 impl State {
     pub(super) fn link_event(&mut self, id: ServerId, event: LinkEvent) {
         match event {
@@ -111,6 +108,9 @@ impl State {
             ToClient::Lines { pane, epoch, from, lines } => {
                 if let Some(hold) = server.screens.get_mut(&pane).and_then(|s| s.hold.as_mut()) {
                     hold.receive(epoch, from, lines);
+                    if hold.errand.is_some() {
+                        self.stop_waiting();
+                    }
                     self.run_errand(id.key(pane));
                 }
             }
@@ -291,14 +291,17 @@ impl State {
     pub(super) fn call(&mut self, call: Call) {
         let server = self.server_mut(call.server);
         if let Some(trouble) = server.trouble() {
-            return self.complain("The server is out of reach", trouble);
+            return match call.after {
+                After::Replied(text) => self.reply_refused(text, &trouble),
+                _ => self.complain("The server is out of reach", trouble),
+            };
         }
         server.calls_made += 1;
         let number = server.calls_made;
         let request =
             json!({"id": number.to_string(), "method": call.method, "params": call.params});
         if call.after == After::Refocus {
-            self.keyboard.waiting_until = Some(self.now + REFOCUS_PATIENCE_MS);
+            self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
         }
         self.server_mut(call.server).calls.insert(number, call.after);
         self.send(call.server, ToServer::Call { number, request: request.to_string() });
@@ -314,6 +317,8 @@ impl State {
                 self.dialog =
                     Some(Dialog::Confirm(Confirm { title, lines, verb: "remove", call: *call }));
             }
+            (After::Replied(text), Err(error)) => self.reply_refused(text, &error.message),
+            (After::Replied(_), Ok(_)) => self.toast(Tone::Good, "Reply sent", "", None),
             (_, Err(error)) => self.complain("Not done", error.message),
             (After::Announce(text), Ok(_)) => self.toast(Tone::Good, text, "", None),
             (After::PickWorktree(server), Ok(Reply::WorktreeList { worktrees, .. })) => {
@@ -322,7 +327,7 @@ impl State {
             _ => {}
         }
         if resumes {
-            self.resume_input();
+            self.stop_waiting();
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::state::{Choice, Command, Confirm, Dialog, Menu, Picker, Prompt, Sourc
 use crate::widget::Key;
 
 const PICKER_SIZE: (u16, u16) = (76, 30);
+const MIN_PICKER_ROWS: usize = 10;
 const QUESTION_WIDTH: u16 = 60;
 const MAX_CONFIRM_ROWS: usize = 12;
 
@@ -81,7 +82,9 @@ fn draw_picker(canvas: &mut Canvas, picker: &Picker) {
     if matches!(picker.source, Source::Navigator(_)) {
         hints.insert(2, Hint::press(Key::TAB, "filter"));
     }
-    let place = large(canvas, PICKER_SIZE);
+    // As high as all its choices need, so that it keeps still while one types.
+    let all = picker.source.choices(canvas.state).len().max(MIN_PICKER_ROWS);
+    let place = large(canvas, (PICKER_SIZE.0, (all + 5).min(PICKER_SIZE.1.into()) as u16));
     let mut inside = canvas.dialog(place, picker.source.title(), hints);
     let mut query = padded(cut_top(&mut inside, 1));
     let position = format!(" {}/{}", (selected + 1).min(choices.len()), choices.len());

@@ -26,6 +26,7 @@ pub fn draw(canvas: &mut Canvas, inbox: &Inbox) {
     let Some(selected) = replied_to.or(needs.get(position)) else { return draw_empty(canvas) };
     let hints = match inbox.reply {
         Some(_) => vec![Hint::press(Key::ENTER, "send"), Hint::press(Key::ESCAPE, "cancel")],
+        None if inbox.typing => vec![Hint::press(Key::ESCAPE, "stop typing into the pane")],
         None => hints(selected),
     };
     let place = large(canvas, SIZE);
@@ -68,7 +69,11 @@ fn hints(need: &Need) -> Vec<Hint> {
         }
     };
     hints.extend(need.takes_reply().then(|| press('r', "reply")));
-    hints.extend([Hint::press(Key::ENTER, "go"), Hint::press(Key::ESCAPE, "close")]);
+    hints.extend([
+        Hint::press(Key::ENTER, "go"),
+        press('t', "type"),
+        Hint::press(Key::ESCAPE, "close"),
+    ]);
     hints.extend([press('d', "inspect"), Hint::new("↑↓", "move")]);
     hints
 }

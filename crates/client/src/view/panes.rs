@@ -115,9 +115,19 @@ fn spaced(mut line: Line<'static>) -> Line<'static> {
 /// An agent's route, task progress and verdict, dropping the route where room is short.
 pub fn work(canvas: &mut Canvas, key: PaneKey, room: u16) -> Line<'static> {
     let tokens = [Token::Route, Token::Progress, Token::Verdict];
+    let is_ungated = canvas
+        .state
+        .facts(key)
+        .and_then(|facts| facts.work.as_ref())
+        .is_some_and(|work| work.ungated);
     let lines = (0..tokens.len()).map(|skipped| {
         let words = canvas.words(&tokens[skipped..], Topic::Agent(key));
-        spaced(canvas.fitted(words, u16::MAX))
+        let mut line = spaced(canvas.fitted(words, u16::MAX));
+        line.extend(
+            (is_ungated && skipped == 0)
+                .then(|| Span::styled(" ungated ", canvas.look.faint.italic())),
+        );
+        line
     });
     lines.into_iter().find(|line| line_columns(line) <= room).unwrap_or_default()
 }

@@ -1,7 +1,7 @@
 //! The words that describe an agent or a workspace, and how a row of them is made to fit.
 
 use muster_config::{Rows, StyledToken, Token};
-use muster_session::{AttentionReason, Workspace};
+use muster_session::{AttentionReason, Verdict, Workspace};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -126,12 +126,7 @@ impl Canvas<'_> {
     fn agent_word(&mut self, token: &Token, key: PaneKey) -> Option<Span<'static>> {
         let (look, server) = (self.look, self.state.server(key.server));
         let (facts, standing) = (server.panes.get(&key.pane)?, server.standing(key.pane));
-        // A conversation that changes nothing has no verdict worth a row.
-        let work = facts.work.as_ref().filter(|work| {
-            !matches!(work.route.as_str(), "" | "noop")
-                || work.verdict != Default::default()
-                || work.tasks_total > 0
-        });
+        let work = facts.work.as_ref();
         let (text, style) = match token {
             Token::StateIcon => return Some(look.icon(standing)),
             Token::StateText => {
@@ -154,12 +149,16 @@ impl Canvas<'_> {
                     facts.attention.as_ref().filter(|a| a.reason != AttentionReason::Finished)?;
                 (attention.text.clone(), look.soft.italic())
             }
-            Token::Route => (work?.route.clone(), look.faint),
+            Token::Route => (work.filter(|work| work.route != "noop")?.route.clone(), look.faint),
             Token::Progress => {
                 let work = work.filter(|work| work.tasks_total > 0)?;
                 (format!("{}/{}", work.tasks_done, work.tasks_total), look.soft)
             }
-            Token::Verdict => (work?.verdict.word().to_owned(), look.verdict(work?.verdict)),
+            Token::Verdict => {
+                let verdict =
+                    Some(work?.verdict).filter(|verdict| *verdict != Verdict::Unchecked)?;
+                (verdict.word().to_owned(), look.verdict(verdict))
+            }
             Token::Metadata(name) => (facts.tokens.get(name)?.clone(), look.soft),
             Token::Branch | Token::GitStatus => {
                 return self.workspace_word(token, key.server, server.workspace_of(key.pane)?);

@@ -107,7 +107,7 @@ actions! {
         RenamePane "rename_pane" ["prefix+shift+p"] "Rename the pane",
         MovePane "move_pane" ["prefix+m"] "Move the pane to another tab",
         BreakPane "break_pane" ["prefix+!"] "Move the pane to a tab of its own",
-        NextLayout "next_layout" [] "Arrange the panes in the next layout",
+        EvenLayout "even_layout" ["prefix+="] "Give the panes equal room",
         Zoom "zoom" ["prefix+z"] "Zoom the pane in or out",
         CopyMode "copy_mode" ["prefix+["] "Scroll, search and copy with vi keys",
         SearchScrollback "search_scrollback" ["prefix+/"] "Search the scrollback",

@@ -1,5 +1,6 @@
 //! Agents through the real binary: their states, and what is typed to them.
 
+mod inbox;
 mod manifests;
 mod prompts;
 mod stand_in;

@@ -104,6 +104,7 @@ methods! {
     "pane.split" => PaneSplit(PaneSplit),
     "pane.close" => PaneClose(PaneTarget),
     "pane.rename" => PaneRename(PaneRename),
+    "pane.reset" => PaneReset(PaneTarget),
     "pane.focus" => PaneFocus(PaneTarget),
     "pane.focus_direction" => PaneFocusDirection(PaneDirection),
     "pane.layout" => PaneLayout(PaneOrFocused),

@@ -80,6 +80,7 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::PaneCurrent(request) => panes::current(server, request),
         Method::PaneSplit(request) => panes::split(server, request),
         Method::PaneClose(request) => panes::close(server, caller, request),
+        Method::PaneReset(request) => panes::reset(server, request),
         Method::PaneRename(request) => panes::rename(server, request),
         Method::PaneFocus(request) => panes::focus(server, request),
         Method::PaneProcessInfo(request) => panes::process_info(server, request),

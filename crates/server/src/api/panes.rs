@@ -71,6 +71,14 @@ pub fn rename(server: &mut Server, request: PaneRename) -> Outcome {
     Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
 }
 
+/// Recovers a terminal that output has left in a bad state.
+pub fn reset(server: &mut Server, request: PaneTarget) -> Outcome {
+    let id = server.find_pane(&request.pane_id)?;
+    server.panes.entry(id).and_modify(|pane| pane.terminal.reset());
+    server.show_output(id);
+    get(server, request)
+}
+
 pub fn focus(server: &mut Server, request: PaneTarget) -> Outcome {
     server.focus(server.find_pane(&request.pane_id)?);
     get(server, request)
