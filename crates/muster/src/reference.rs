@@ -16,7 +16,7 @@ Exit code 0 is success, 1 a refusal or failure, and 2 wrong usage. With `--json`
 `{\"result\": …}`. `--session NAME` may stand anywhere.
 ";
 /// The introduction covers these for all commands.
-const COMMON_OPTIONS: [&str; 3] = ["help", "json", "session"];
+const COMMON_OPTIONS: [&str; 2] = ["help", "session"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,8 +68,9 @@ fn describe(command: &Command, level: &str, page: &mut String) {
 }
 
 fn table(command: &Command) -> String {
+    // An argument with no help is one that the usage line explains.
     let is_listed =
-        |arg: &&Arg| !arg.is_hide_set() && !COMMON_OPTIONS.contains(&arg.get_id().as_str());
+        |arg: &&Arg| !arg.is_hide_set() && arg.get_help().is_some() && !COMMON_OPTIONS.contains(&arg.get_id().as_str());
     let rows: String = command.get_arguments().filter(is_listed).map(row).collect();
     if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
 }

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use super::launch::{self, Options, Request};
 use super::library::{Library, files_under};
+use super::reporting;
 use super::store::{Run, now_unix_ms};
 use crate::output::Output;
 
@@ -58,8 +59,8 @@ fn parse_domain(text: &str) -> Result<String, String> {
 
 pub fn run(command: Command, library: Library) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Build(args) => launch::refuse_on_error(build(&args, library), args.options.output),
-        Command::Audit { output } => audit(&library, output),
+        Command::Build(args) => reporting(args.options.output, build(&args, library)),
+        Command::Audit { output } => reporting(output, audit(&library, output)),
     }
 }
 

@@ -33,7 +33,7 @@ pub struct ShowArgs {
     #[arg(long, conflicts_with = "call")]
     follow: bool,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub struct StopArgs {
     #[arg(long, value_name = "N")]
     call: Option<u32>,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 /// The scripts that a name leads to, and the origins of those that cannot run.

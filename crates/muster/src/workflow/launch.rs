@@ -4,7 +4,6 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use muster_protocol::api::ApiError;
 use muster_workflow::journal::{FORMAT, Launch, Settings};
 use muster_workflow::progress::Progress;
 use muster_workflow::{Limits, Script, Source, Status, sha256};
@@ -28,7 +27,7 @@ pub struct RunArgs {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 // What `workflow run` and `harness build` have in common.
@@ -182,20 +181,9 @@ impl Request {
 
 pub fn run(args: RunArgs, library: Library) -> anyhow::Result<ExitCode> {
     let RunArgs { target, args, dry_run, options } = args;
-    let source = target.map(|target| library.find(&target)).transpose();
-    let request = source.and_then(|source| Request::new(library, source, args, &options));
-    let outcome = request.and_then(|request| match dry_run {
-        true => dry_run::rehearse(request, options.output),
-        false => start(request, &options),
-    });
-    refuse_on_error(outcome, options.output)
-}
-
-pub fn refuse_on_error(
-    outcome: anyhow::Result<ExitCode>,
-    output: Output,
-) -> anyhow::Result<ExitCode> {
-    outcome.or_else(|error| Ok(output.refuse(&ApiError::new("not_started", format!("{error:#}")))))
+    let source = target.map(|target| library.find(&target)).transpose()?;
+    let request = Request::new(library, source, args, &options)?;
+    if dry_run { dry_run::rehearse(request, options.output) } else { start(request, &options) }
 }
 
 pub fn start(request: Request, options: &Options) -> anyhow::Result<ExitCode> {

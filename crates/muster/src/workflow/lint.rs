@@ -19,7 +19,7 @@ pub struct LintArgs {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 #[derive(Serialize)]

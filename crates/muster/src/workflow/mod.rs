@@ -16,6 +16,7 @@ mod store;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use muster_protocol::api::ApiError;
 use muster_workflow::CallId;
 
 use crate::call;
@@ -71,13 +72,18 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Harness { command } => return harness::run(command, library),
     };
     match command {
-        WorkflowCommand::Run(args) => launch::run(args, library),
+        WorkflowCommand::Run(args) => reporting(args.options.output, launch::run(args, library)),
         WorkflowCommand::Pick => pick::pick(library),
         WorkflowCommand::List { output } => inspect::list(&library, output),
-        WorkflowCommand::Show(args) => inspect::show(&args, &library),
-        WorkflowCommand::Stop(args) => inspect::stop(&args, &library),
-        WorkflowCommand::Lint(args) => lint::lint(&args, &library),
+        WorkflowCommand::Show(args) => reporting(args.output, inspect::show(&args, &library)),
+        WorkflowCommand::Stop(args) => reporting(args.output, inspect::stop(&args, &library)),
+        WorkflowCommand::Lint(args) => reporting(args.output, lint::lint(&args, &library)),
         WorkflowCommand::Host { folder } => panes::host(folder, library.paths),
         WorkflowCommand::Watch { folder, call } => panes::watch(folder, CallId(call), &library),
     }
+}
+
+/// Gives an error in the form that was asked for.
+fn reporting(output: Output, outcome: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+    outcome.or_else(|error| Ok(output.refuse(&ApiError::new("refused", format!("{error:#}")))))
 }
