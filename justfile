@@ -28,6 +28,7 @@ check:
 docs:
     cargo build --locked -p muster-mux
     target/debug/muster reference > docs/cli.md
+    UPDATE_DOCS=1 cargo test --locked -p muster-config manual
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages
 dist: build

@@ -1,6 +1,7 @@
 //! The rows of the sidebar and the tokens that fill them.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use toml::de::DeValue;
 
@@ -9,6 +10,21 @@ use crate::schema::{Fields, Value, quoted, suggestion, text};
 
 /// The most rows in one sidebar entry, and the most tokens in one row.
 pub const MAX_SIDEBAR_ROWS: usize = 16;
+
+/// The agent id under which a workflow run reports.
+pub const WORKFLOW_AGENT: &str = "workflow";
+
+static WORKFLOW_ROWS: LazyLock<Rows> = LazyLock::new(|| {
+    let reported = |name: &str| [Token::Metadata(name.to_owned())];
+    Rows::plain(&[
+        &[Token::StateIcon, Token::Workspace, Token::Agent],
+        &[Token::StateText, Token::Verdict, Token::Age],
+        &reported("agents"),
+        &reported("tokens"),
+        &reported("failures"),
+        &[Token::Attention],
+    ])
+});
 
 settings! {
     Sidebar {
@@ -35,7 +51,8 @@ settings! {
 
 impl AgentRows {
     pub fn rows_for(&self, agent_id: &str) -> &Rows {
-        self.rows_by_agent.get(agent_id).unwrap_or(&self.rows)
+        let usual = if agent_id == WORKFLOW_AGENT { &WORKFLOW_ROWS } else { &self.rows };
+        self.rows_by_agent.get(agent_id).unwrap_or(usual)
     }
 }
 

@@ -69,8 +69,11 @@ fn describe(command: &Command, level: &str, page: &mut String) {
 
 fn table(command: &Command) -> String {
     // An argument with no help is one that the usage line explains.
-    let is_listed =
-        |arg: &&Arg| !arg.is_hide_set() && arg.get_help().is_some() && !COMMON_OPTIONS.contains(&arg.get_id().as_str());
+    let is_listed = |arg: &&Arg| {
+        !arg.is_hide_set()
+            && arg.get_help().is_some()
+            && !COMMON_OPTIONS.contains(&arg.get_id().as_str())
+    };
     let rows: String = command.get_arguments().filter(is_listed).map(row).collect();
     if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
 }

@@ -1,5 +1,6 @@
 //! The inbox: all that waits for a human, on every machine, longest wait first.
 
+use muster_config::WORKFLOW_AGENT;
 use muster_protocol::wire::{PaneFacts, Question};
 use muster_session::{AttentionReason, Status, Verdict};
 
@@ -118,6 +119,10 @@ impl Inbox {
 /// What one pane's agent needs, apart from decisions, with the server's time.
 fn need_of(facts: &PaneFacts) -> Option<(NeedKind, String, u64)> {
     let agent = facts.agent.as_ref();
+    // A run waits only in `approve()`, which is listed as a decision.
+    if agent.is_some_and(|agent| agent.kind == WORKFLOW_AGENT && agent.status == Status::Blocked) {
+        return None;
+    }
     let question = agent.and_then(|agent| agent.question.clone());
     let attention = facts.attention.as_ref().map(|attention| {
         (

@@ -21,13 +21,29 @@ pub trait Observer: Send {
 /// Writes to standard error, so that standard output holds only the result.
 pub struct Display {
     is_live: bool,
+    /// Rows of the live block that lie above the cursor.
     live_rows: usize,
+    /// At the block's start, the cursor keeps its place when a split rewraps the rows.
+    rests_at_start: bool,
     shown_phase: Option<String>,
 }
 
 impl Display {
-    pub fn new() -> Self {
-        Self { is_live: io::stderr().is_terminal(), live_rows: 0, shown_phase: None }
+    pub fn of_own_run() -> Self {
+        Self { rests_at_start: true, ..Self::of_followed_run() }
+    }
+
+    /// Ctrl-C ends a follower at once, and the prompt must then come below the block.
+    pub fn of_followed_run() -> Self {
+        let is_live = io::stderr().is_terminal();
+        Self { is_live, live_rows: 0, rests_at_start: false, shown_phase: None }
+    }
+
+    fn back_to_start(&mut self) -> String {
+        match std::mem::take(&mut self.live_rows) {
+            0 => "\r".to_owned(),
+            rows => format!("\x1b[{rows}F"),
+        }
     }
 
     fn line(&mut self, progress: &Progress, entry: &Entry) -> Option<String> {
@@ -50,22 +66,21 @@ impl Display {
 
 impl Observer for Display {
     fn update(&mut self, progress: &Progress, entries: &[Entry]) {
-        let mut text = String::new();
-        if self.live_rows > 0 {
-            text += &format!("\x1b[{}F\x1b[J", self.live_rows);
-        }
+        let mut text = if self.is_live { self.back_to_start() + "\x1b[J" } else { String::new() };
         for line in
             entries.iter().filter_map(|entry| self.line(progress, entry)).collect::<Vec<_>>()
         {
             text += &(printable(&line) + "\n");
         }
-        self.live_rows = 0;
         if self.is_live && progress.status == Status::Running {
             let running = progress.calls_in(CallState::Running).take(MAX_LIVE_CALLS);
             for row in running.map(call_line).chain([phases(progress), summary(progress)]) {
                 // With wrapping off, each takes one row at any width.
                 text += &format!("\x1b[?7l{}\x1b[?7h\n", printable(&row.replace('\n', " ")));
                 self.live_rows += 1;
+            }
+            if self.rests_at_start {
+                text += &self.back_to_start();
             }
         }
         let _ = io::stderr().write_all(text.as_bytes());
@@ -139,8 +154,17 @@ pub fn agents(progress: &Progress) -> String {
 }
 
 pub fn tokens(progress: &Progress) -> String {
-    let budget = progress.budget.map(|total| format!(" of {total}")).unwrap_or_default();
-    format!("{} in, {}{budget} out", progress.usage.input_tokens, progress.usage.output_tokens)
+    let budget = progress.budget.map(|total| format!(" of {}", rounded(total))).unwrap_or_default();
+    let usage = &progress.usage;
+    format!("{} in, {}{budget} out", rounded(usage.input_tokens), rounded(usage.output_tokens))
+}
+
+fn rounded(count: u64) -> String {
+    match count {
+        0..10_000 => count.to_string(),
+        10_000..10_000_000 => format!("{}k", count / 1000),
+        _ => format!("{}M", count / 1_000_000),
+    }
 }
 
 pub fn summary(progress: &Progress) -> String {

@@ -135,7 +135,7 @@ pub fn show(args: &ShowArgs, library: &Library) -> anyhow::Result<ExitCode> {
 /// Displays a run that another process carries out, until that ends.
 pub fn follow(run: &Run, mut journal: Tail) -> anyhow::Result<Progress> {
     let mut progress = Progress::new(&run.last_launch()?);
-    let mut display = Display::new();
+    let mut display = Display::of_followed_run();
     loop {
         let was_running = run.is_running();
         let entries = journal.entries()?;

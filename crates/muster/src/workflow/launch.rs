@@ -197,7 +197,7 @@ pub fn start(request: Request, options: &Options) -> anyhow::Result<ExitCode> {
         }
         Some(pane) => pane.follow()?,
         None if options.detach => anyhow::bail!("--detach needs a server: `muster server start`"),
-        None => live::execute(request, vec![Box::new(Display::new())])?,
+        None => live::execute(request, vec![Box::new(Display::of_own_run())])?,
     };
     conclude(&progress, options.output)
 }

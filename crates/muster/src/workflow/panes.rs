@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
+use muster_config::WORKFLOW_AGENT;
 use muster_os::file::write_atomically;
 use muster_os::paths::Paths;
 use muster_os::{env, process};
@@ -153,8 +154,8 @@ fn handed_over(run: &Run, paths: Paths) -> anyhow::Result<Request> {
 
 /// Carries out a run in this terminal, and keeps the result on screen until it has been read.
 pub fn execute_here(request: Request) -> anyhow::Result<ExitCode> {
-    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(Display::new())];
-    let pane = Pane::own(&request.library.paths, "workflow");
+    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(Display::of_own_run())];
+    let pane = Pane::own(&request.library.paths, WORKFLOW_AGENT);
     if let Some(pane) = pane.clone() {
         let (run, cwd) = (request.run.clone(), request.library.cwd.clone());
         observers.push(Box::new(Sidebar::new(pane, run, cwd)));
@@ -177,11 +178,9 @@ pub fn watch(folder: PathBuf, id: CallId, library: &Library) -> anyhow::Result<E
     let heading = progress.calls.get(&id).context("the run has no such call")?.heading.clone();
     let pane = Pane::own(&library.paths, "workflow-agent");
     if let Some(pane) = &pane {
-        pane.report("working", &heading.label);
+        pane.report("working", "");
         let tokens = json!({"run": run.id, "phase": heading.phase, "model": heading.model});
-        pane.describe(
-            json!({"display_agent": heading.label, "title": heading.label, "tokens": tokens}),
-        );
+        pane.describe(json!({"display_agent": heading.label, "tokens": tokens}));
     }
     print_text(format!("To skip this agent: muster workflow stop {} --call {id}", run.id))?;
     let mut transcript = Tail::new(&run.call_file(&heading.key, "log"));

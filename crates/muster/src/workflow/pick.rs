@@ -16,6 +16,7 @@ use super::library::Library;
 use super::{inspect, panes};
 use crate::output::Table;
 
+const CLEAR_SCREEN: &[u8] = b"\x1b[H\x1b[J";
 const LISTED_RUNS: usize = 5;
 /// With the other columns, this fits a pane beside the sidebar on most terminals.
 const MAX_DESCRIPTION_CHARS: usize = 60;
@@ -28,7 +29,10 @@ pub fn pick(library: Library) -> anyhow::Result<ExitCode> {
         let choice = ask("Number or name (Enter to leave): ").filter(|text| !text.is_empty());
         let Some(choice) = choice else { return Ok(ExitCode::SUCCESS) };
         match prepare(&choice, &scripts, &runs, &library) {
-            Ok(Some(request)) => return panes::execute_here(request),
+            Ok(Some(request)) => {
+                let _ = io::stderr().write_all(CLEAR_SCREEN);
+                return panes::execute_here(request);
+            }
             Ok(None) => say(""),
             Err(error) => say(&format!("{error:#}\n")),
         }

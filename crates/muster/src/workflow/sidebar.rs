@@ -1,8 +1,11 @@
 //! What a run tells the server: its row in the sidebar, and a pane for each working agent.
 
 use std::collections::VecDeque;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use muster_config::WORKFLOW_AGENT;
 use muster_os::env;
 use muster_os::paths::Paths;
 use muster_workflow::progress::{CallState, Progress};
@@ -14,7 +17,6 @@ use super::panes::{api, call, new_tab, own_command};
 use super::store::Run;
 use crate::call::Api;
 
-const SOURCE: &str = "workflow";
 /// More agents than this get tabs of their own.
 const MAX_SPLITS: usize = 4;
 
@@ -31,23 +33,22 @@ impl Pane {
         Some(Self { api: api(paths), id: env::var("PANE_ID")?, agent })
     }
 
-    fn send(&self, method: &str, mut params: Value) {
-        params["pane_id"] = json!(self.id);
-        params["source"] = json!(SOURCE);
-        let _ = call(&self.api, method, params);
-    }
-
+    /// By OSC 7501, as agents do. Unlike the API, it can say that a turn ended in an error.
     pub fn report(&self, state: &str, message: &str) {
-        let params = json!({"agent": self.agent, "state": state, "message": message});
-        self.send("pane.report_agent", params);
+        let message = BASE64_STANDARD.encode(message);
+        let report = format!("\x1b]7501;state={state}:app={}:msg={message}\x1b\\", self.agent);
+        let _ = io::stderr().write_all(report.as_bytes());
     }
 
-    pub fn describe(&self, metadata: Value) {
-        self.send("pane.report_metadata", metadata);
+    pub fn describe(&self, mut metadata: Value) {
+        metadata["pane_id"] = json!(self.id);
+        metadata["source"] = json!(WORKFLOW_AGENT);
+        let _ = call(&self.api, "pane.report_metadata", metadata);
     }
 
+    /// Without this, the end of the process would count as a crash.
     pub fn release(&self) {
-        self.send("pane.release_agent", json!({"agent": self.agent}));
+        self.report("clear", "");
     }
 }
 
@@ -87,35 +88,26 @@ impl Sidebar {
     }
 
     fn report(&self, progress: &Progress) {
-        let mut waiting = progress.calls_in(CallState::Running);
-        let approval = waiting.find(|call| call.heading.kind == Kind::Approve);
-        match (approval, &progress.error) {
-            (Some(call), _) => self.pane.report("blocked", &call.heading.label),
-            (_, Some(failure)) => {
-                self.pane.report("blocked", &format!("failed: {}", failure.message))
-            }
+        let mut running = progress.calls_in(CallState::Running);
+        match (running.find(|call| call.heading.kind == Kind::Approve), &progress.error) {
+            (Some(call), _) => self.pane.report("blocked:kind=question", &call.heading.label),
+            (_, Some(failure)) => self.pane.report("error", &failure.message),
             _ if progress.status == Status::Running => self.pane.report("working", ""),
-            _ => self.pane.report("idle", &display::summary(progress)),
+            _ => self.pane.report("done", &display::summary(progress)),
         }
-        let failed = progress.calls_in(CallState::Failed).map(|call| call.heading.label.as_str());
-        let failed = Vec::from_iter(failed);
-        let failures =
-            (!failed.is_empty()).then(|| format!("{}: {}", failed.len(), failed.join(", ")));
-        let working = progress.phase.as_ref().map(|title| display::phase(progress, title));
-        let state_labels = json!({
-            "working": working.as_deref().unwrap_or("working"),
-            "blocked": if approval.is_some() { "approve" } else { "failed" },
-        });
+        let failed = Vec::from_iter(progress.calls_in(CallState::Failed));
+        let labels = Vec::from_iter(failed.iter().map(|call| call.heading.label.as_str()));
+        let phase = progress.phase.as_ref().map(|title| display::phase(progress, title));
         self.pane.describe(json!({
             "display_agent": progress.name,
-            "title": progress.name,
-            "state_labels": state_labels,
+            "state_labels": {"working": phase.as_deref().unwrap_or("working")},
             "tokens": {
                 "run": progress.run_id,
                 "phases": display::phases(progress),
                 "agents": display::agents(progress),
                 "tokens": display::tokens(progress),
-                "failures": failures,
+                "failures": failed.first().map(|_| format!("✗ {}", labels.join(", "))),
+                "last_error": failed.last().and_then(|call| call.error.as_ref()),
             },
         }));
     }

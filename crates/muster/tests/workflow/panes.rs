@@ -1,6 +1,6 @@
 //! Runs under a server, and the picker that the interface opens.
 
-use muster_testkit::{wait_for, wait_until};
+use muster_testkit::{Screen, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::{Project, assert_has, text, value};
@@ -38,9 +38,8 @@ fn a_run_outlives_its_command_and_each_agent_is_a_pane() {
     started.kill();
 
     let run = pane_with(&project, r#""phases":"Ask 1/2""#);
-    assert_eq!([&run["agent"], &run["agent_status"]], ["workflow", "working"]);
     assert_eq!(run["tokens"]["agents"], "0 done, 1 working, 1 failed");
-    assert_eq!(run["tokens"]["failures"], "1: bad");
+    assert_eq!(run["tokens"]["failures"], "✗ bad");
     let agent = pane_with(&project, r#""display_agent":"slow""#);
     project.sandbox.wait_for_text(text(&agent["pane_id"]), "still thinking");
 
@@ -62,13 +61,42 @@ fn the_command_gets_the_result_and_the_agents_get_its_environment() {
 }
 
 #[test]
-fn a_question_blocks_the_runs_pane_until_it_is_answered() {
-    let project = served("");
-    project.save("return approve('Deploy?')");
+fn the_sidebar_follows_a_run_and_its_question_is_answered_in_the_inbox() {
+    let project = served(r#"[ "$label" = good ] && echo twelve bytes"#);
+    project.save(
+        "phase('Ask'); for (const label of ['good', 'bad']) await agent('abcd', { label })
+        return approve('Deploy?')",
+    );
+    let screen = Screen::attach(&project.sandbox, 120, 40);
     let started = project.start(&["flow"]);
-    assert_eq!(pane_with(&project, r#""agent_status":"blocked""#)["agent"], "workflow");
-    project.answer("approve");
+    for row in ["1 done, 1 failed", "1 in, 3 out", "✗ bad", "Deploy?"] {
+        screen.wait_for(row);
+    }
+    screen.press(&["ctrl+b", "i"]);
+    assert_has(&screen.wait_for("y approve"), "Inbox · 1");
+    screen.send("y");
     assert_eq!(value(started.finish()), true);
+}
+
+#[test]
+fn a_run_that_fails_with_nobody_waiting_asks_for_attention() {
+    let project = served("");
+    project.save("throw new Error('no luck')");
+    project.muster(&["workflow", "run", "flow", "--detach"]).ok();
+    let attention = pane_with(&project, r#""reason":"error""#)["attention"].take();
+    assert_eq!(attention["text"], "Error: no luck");
+}
+
+#[test]
+fn a_run_goes_on_when_the_server_is_replaced() {
+    let project = served("wait_for go; echo done");
+    project.save("return agent('x', { label: 'slow' })");
+    let started = project.start(&["flow"]);
+    project.wait_until_asked("slow");
+    project.muster(&["server", "upgrade"]).ok();
+    project.sandbox.write("go", "");
+    assert_eq!(value(started.finish()), "done");
+    assert_eq!(project.asked(), ["slow"]);
 }
 
 #[test]
@@ -97,4 +125,19 @@ fn the_picker_asks_consent_before_the_first_run_of_each_text() {
 
     project.save("await check('echo other >> proof')");
     pick().wait_for("Run it?");
+}
+
+#[test]
+fn the_picker_resumes_a_failed_run() {
+    let project = Project::echoing();
+    project.save("const answer = await agent('x', { label: 'first' }); throw new Error('typo')");
+    project.run(&["flow"]);
+    project.save("return `${await agent('x')} again`");
+    let screen = project.on_screen(&["workflow", "pick"]);
+    screen.wait_for("5  flow  failed");
+    screen.send("5\r");
+    assert_has(&screen.wait_for("Resume it?"), "typo");
+    screen.send("y\ry\r");
+    screen.wait_for("first again");
+    assert_eq!(project.asked(), ["first"]);
 }
