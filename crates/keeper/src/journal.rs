@@ -215,7 +215,10 @@ impl Journal {
         self.memory.set_word(word::STRIKES, before + strikes);
         match (before / STRIKES_TO_DROP, (before + strikes) / STRIKES_TO_DROP) {
             (0, 1) => self.drop_output(),
-            (1, 2) => self.empty_slot(self.commit.slot),
+            (1, 2) => {
+                self.drop_output();
+                self.empty_slot(self.commit.slot);
+            }
             _ => return false,
         }
         true

@@ -15,3 +15,6 @@ pub use journal::{Journal, Record, Recovered};
 pub use keeper::Keeper;
 pub use link::{Inheritance, KeptPane, Link};
 pub use protocol::{ADOPT_ARGS, Event, SERVER_ARGS, Spawn, Start};
+
+/// Descriptors that panes may not use up, so that callers, saves and a new keeper still find some.
+const SPARE_DESCRIPTORS: u64 = 32;

@@ -8,10 +8,11 @@ use std::process::Child;
 
 use muster_os::process::{self, DescriptorLimit, Executable, Prepare};
 
+use crate::SPARE_DESCRIPTORS;
 use crate::journal::{Journal, STRIKES_TO_DROP};
 use crate::protocol::{
     self, ADOPT_ARGS, Channel, Event, HandedPane, Handover, Holdings, Request, Spawn, Spawned,
-    Start,
+    Start, Taken,
 };
 use crate::state::StateSlots;
 
@@ -45,6 +46,8 @@ pub struct Link {
     holdings: Holdings,
     state: StateSlots,
     keeper_pid: u32,
+    /// Opened at the start, while it is sure to be there.
+    binary: Executable,
     /// A keeper that this server started, and so has to wait for.
     replacement: Option<Child>,
     original_limit: DescriptorLimit,
@@ -55,16 +58,15 @@ impl Link {
     pub fn inherit() -> io::Result<(Self, Inheritance)> {
         let original_limit = process::raise_descriptor_limit();
         let control = Channel::inherit()?;
-        let (handover, holdings, events) = control.take_over()?;
+        let Taken { handover, holdings, events, panes: handed } = control.take_over()?;
         let strikes =
             if matches!(handover.start, Start::Crashed { .. }) { STRIKES_TO_DROP } else { 1 };
         let mut panes = Vec::new();
-        for _ in 0..handover.panes {
-            let (HandedPane { key, pid }, [pty, journal]) = control.take_pane()?;
+        for (HandedPane { key, pid }, [pty, journal]) in handed {
             let mut journal = Journal::map(journal)?;
             if journal.blame(strikes) {
                 log::warn!("dropped the output of process {pid}, which crashed the server again");
-                control.send(&Request::Progress, &[])?;
+                let _ = control.send(&Request::Progress, &[]);
             }
             panes.push((key, KeptPane { pty, pid, journal }));
         }
@@ -84,6 +86,7 @@ impl Link {
             holdings,
             state,
             keeper_pid: handover.sender_pid,
+            binary: Executable::current()?,
             replacement: None,
             original_limit,
         };
@@ -100,8 +103,18 @@ impl Link {
         self.keeper_pid
     }
 
+    /// The program that this server runs.
+    pub fn binary(&self) -> &Executable {
+        &self.binary
+    }
+
     /// Starts a process on a new PTY. A missing directory or program is an error.
     pub fn spawn(&self, key: u64, spawn: &Spawn) -> io::Result<KeptPane> {
+        if !process::has_room_for_descriptors(SPARE_DESCRIPTORS) {
+            return Err(io::Error::other(
+                "too many open files; close a pane or raise `ulimit -Hn`",
+            ));
+        }
         let reply = self.request_spawn(key, spawn).map_err(|error| {
             io::Error::new(error.kind(), format!("the keeper did not answer: {error}"))
         });
@@ -129,11 +142,6 @@ impl Link {
                 return Ok((spawned.pid, fds));
             }
         }
-    }
-
-    /// Has the keeper forget a pane whose process has ended.
-    pub fn release(&self, key: u64) {
-        self.tell(&Request::Release { key });
     }
 
     /// Has the keeper end a pane's processes, by HUP, TERM and then KILL, and forget it.
@@ -165,8 +173,7 @@ impl Link {
         let panes: Vec<_> = (panes.into_iter())
             .map(|(key, pid, pty, journal)| (HandedPane { key, pid }, [pty, journal.as_fd()]))
             .collect();
-        let binary = Executable::current()?;
-        let mut command = binary.command();
+        let mut command = self.binary.command();
         command.args(ADOPT_ARGS).own_session().descriptor_limit(self.original_limit);
         let (control, keeper) = Channel::spawn(command)?;
         let keeper_pid = keeper.id();

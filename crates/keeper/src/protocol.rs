@@ -4,8 +4,9 @@
 //! add variants and defaulted fields, and never change or remove one.
 //!
 //! Whoever starts the other gives it a control socket as standard input, and sends a [`Handover`]
-//! and then each [`HandedPane`]. From there on the server sends [`Request`]s. [`Event`]s have a
-//! socket of their own, one to a line, so that none can come between a request and its reply.
+//! and then each [`HandedPane`], which the other acknowledges with `null`. From there on the server
+//! sends [`Request`]s. [`Event`]s have a socket of their own, one to a line, so that none can come
+//! between a request and its reply.
 
 use std::ffi::OsString;
 use std::io;
@@ -87,9 +88,6 @@ pub(crate) enum Request {
         key: u64,
         spawn: Spawn,
     },
-    Release {
-        key: u64,
-    },
     HangUp {
         key: u64,
     },
@@ -152,6 +150,15 @@ impl Holdings {
     }
 }
 
+/// The receiver's side of a handover.
+pub(crate) struct Taken {
+    pub handover: Handover,
+    pub holdings: Holdings,
+    pub events: UnixStream,
+    /// Each with its PTY and its journal.
+    pub panes: Vec<(HandedPane, [OwnedFd; 2])>,
+}
+
 /// The control socket: length-prefixed messages with descriptors.
 pub(crate) struct Channel(UnixStream);
 
@@ -212,12 +219,14 @@ impl Channel {
         for (pane, fds) in panes {
             self.send(&pane, &fds)?;
         }
+        // macOS may collect a socket as garbage if its only copy is still on the way.
+        self.receive::<()>()?;
         Ok(ours)
     }
 
-    /// Receives the start of [`Channel::hand_over`], with our end of the event socket.
-    pub fn take_over(&self) -> io::Result<(Handover, Holdings, UnixStream)> {
-        let (handover, fds) = self.receive()?;
+    /// Receives all of [`Channel::hand_over`].
+    pub fn take_over(&self) -> io::Result<Taken> {
+        let (handover, fds) = self.receive::<Handover>()?;
         let [api, wire, lock, state, events] = exactly(fds)?;
         let holdings = Holdings {
             api_listener: api.into(),
@@ -225,13 +234,11 @@ impl Channel {
             lock: lock.into(),
             state,
         };
-        Ok((handover, holdings, events.into()))
-    }
-
-    /// Receives one pane of [`Channel::hand_over`], with its PTY and journal.
-    pub fn take_pane(&self) -> io::Result<(HandedPane, [OwnedFd; 2])> {
-        let (pane, fds) = self.receive()?;
-        Ok((pane, exactly(fds)?))
+        let take_pane = |_| self.receive().and_then(|(pane, fds)| Ok((pane, exactly(fds)?)));
+        let panes = (0..handover.panes).map(take_pane).collect::<io::Result<_>>()?;
+        // If the sender has died, what we took is all the more needed.
+        let _ = self.send(&(), &[]);
+        Ok(Taken { handover, holdings, events: events.into(), panes })
     }
 }
 

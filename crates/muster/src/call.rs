@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use crate::context::Context;
 
+/// How many servers may end under one call that only looks or waits.
+const MAX_REPEATS: u32 = 16;
+
 /// The way to one session's server. Each call is one connection.
 #[derive(Clone)]
 pub struct Api {
@@ -36,22 +39,33 @@ impl Api {
 
     /// Fails with `server_not_running` if there is no server.
     pub fn call(&self, method: Method) -> Result<Reply, ApiError> {
-        Response::parse(self.open(method)?.reply_line()?.as_bytes())
+        Response::parse(self.exchange(method)?.as_bytes())
     }
 
     /// The `result` object as the server sent it, with any fields that this build does not know.
     pub fn call_json(&self, method: Method) -> Result<Value, ApiError> {
-        self.open(method)?.result()
+        result_of(&self.exchange(method)?)
     }
 
     /// Calls a method that keeps the connection, and gives its result and the lines that follow.
     pub fn stream(&self, method: Method) -> Result<(Value, Lines), ApiError> {
-        let mut lines = self.open(method)?;
-        Ok((lines.result()?, lines))
+        let mut lines = self.open(&request_line(method))?;
+        Ok((result_of(&lines.reply_line()?)?, lines))
     }
 
-    fn open(&self, method: Method) -> Result<Lines, ApiError> {
-        let request = Request { id: request_id(&method), method }.to_line();
+    /// The reply's line. What changes nothing is asked again of a server that took another's place.
+    fn exchange(&self, method: Method) -> Result<String, ApiError> {
+        let mut repeats = if only_looks(&method) { MAX_REPEATS } else { 0 };
+        let request = request_line(method);
+        loop {
+            match self.open(&request).and_then(|mut lines| lines.reply_line()) {
+                Err(error) if error.code == "server_unavailable" && repeats > 0 => repeats -= 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn open(&self, request: &[u8]) -> Result<Lines, ApiError> {
         if request.len() > MAX_REQUEST_BYTES {
             return Err(ApiError::invalid_request("the request is larger than the limit of 1 MiB"));
         }
@@ -68,7 +82,7 @@ impl Api {
             stream.set_read_timeout(self.timeout).map_err(lost)?;
             stream.set_write_timeout(self.timeout).map_err(lost)?;
         }
-        stream.write_all(&request).map_err(lost)?;
+        stream.write_all(request).map_err(lost)?;
         Ok(Lines(BufReader::new(stream)))
     }
 }
@@ -86,6 +100,18 @@ pub fn request_id(method: &Method) -> String {
     format!("cli:{}", method.name().replace('.', ":"))
 }
 
+fn request_line(method: Method) -> Vec<u8> {
+    Request { id: request_id(&method), method }.to_line()
+}
+
+fn only_looks(method: &Method) -> bool {
+    let verb = method.name().rsplit('.').next().unwrap_or_default();
+    matches!(
+        verb,
+        "ping" | "status" | "snapshot" | "list" | "get" | "read" | "wait" | "wait_for_output"
+    )
+}
+
 /// The JSON lines of a connection, each with its newline, until the server closes it.
 pub struct Lines(BufReader<UnixStream>);
 
@@ -93,18 +119,17 @@ impl Lines {
     fn reply_line(&mut self) -> Result<String, ApiError> {
         self.next().unwrap_or_else(|| Err(lost(io::ErrorKind::UnexpectedEof.into())))
     }
+}
 
-    fn result(&mut self) -> Result<Value, ApiError> {
-        #[derive(serde::Deserialize)]
-        struct Parts {
-            #[serde(default)]
-            result: Value,
-            error: Option<ApiError>,
-        }
-        let parts: Parts =
-            serde_json::from_str(&self.reply_line()?).map_err(ApiError::protocol_mismatch)?;
-        parts.error.map_or(Ok(parts.result), Err)
+fn result_of(reply: &str) -> Result<Value, ApiError> {
+    #[derive(serde::Deserialize)]
+    struct Parts {
+        #[serde(default)]
+        result: Value,
+        error: Option<ApiError>,
     }
+    let parts: Parts = serde_json::from_str(reply).map_err(ApiError::protocol_mismatch)?;
+    parts.error.map_or(Ok(parts.result), Err)
 }
 
 impl Iterator for Lines {

@@ -69,11 +69,11 @@ impl Paths {
         let Some(folder) = self.api_socket.parent() else {
             return Ok(());
         };
-        file::create_private_dir(folder)?;
-        if folder == short_socket_dir() {
-            require_private(folder)?;
+        if folder == scratch_dir() {
+            create_scratch_dir().map(drop)
+        } else {
+            file::create_private_dir(folder)
         }
-        Ok(())
     }
 
     fn named(name: &str) -> io::Result<Self> {
@@ -146,23 +146,25 @@ fn fitting(socket: &Path) -> PathBuf {
     if longest <= MAX_SOCKET_PATH {
         socket.to_owned()
     } else {
-        short_socket_dir().join(digest(socket)).with_extension("sock")
+        scratch_dir().join(digest(socket)).with_extension("sock")
     }
 }
 
 /// Not `$TMPDIR`, which may be long itself and differs from one login to the next.
-fn short_socket_dir() -> PathBuf {
+fn scratch_dir() -> PathBuf {
     PathBuf::from(format!("/tmp/muster-{}", rustix::process::geteuid().as_raw()))
 }
 
 /// Anyone can make a folder of our name in `/tmp` before we do.
-fn require_private(folder: &Path) -> io::Result<()> {
+pub(crate) fn create_scratch_dir() -> io::Result<PathBuf> {
+    let folder = scratch_dir();
+    file::create_private_dir(&folder)?;
     let found = folder.symlink_metadata().map_err(|error| explain(error, folder.display()))?;
     if found.is_dir()
         && found.uid() == rustix::process::geteuid().as_raw()
         && found.mode() & 0o077 == 0
     {
-        return Ok(());
+        return Ok(folder);
     }
     let message = format!("{} must be a folder that is private to you", folder.display());
     Err(io::Error::new(io::ErrorKind::PermissionDenied, message))

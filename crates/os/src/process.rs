@@ -1,8 +1,9 @@
 //! Inspecting, signalling and preparing processes.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -62,6 +63,13 @@ pub fn with_variable(name: &str, value: &str) -> Vec<u32> {
         system::environment(pid).split(|&byte| byte == 0).any(|entry| entry == wanted.as_bytes())
     };
     system::all_pids().into_iter().filter(|&pid| pid != std::process::id()).filter(has_it).collect()
+}
+
+/// The process groups in the sessions that these processes lead. This scans the process table.
+pub fn groups_in_sessions(leaders: &BTreeSet<u32>) -> BTreeSet<u32> {
+    let belongs = |&pid: &u32| session_leader(pid).is_some_and(|leader| leaders.contains(&leader));
+    let members = system::all_pids().into_iter().filter(belongs).filter_map(system::outline);
+    members.map(|process| process.group).collect()
 }
 
 /// A process's working directory.
@@ -193,6 +201,13 @@ pub fn raise_descriptor_limit() -> DescriptorLimit {
     DescriptorLimit(old)
 }
 
+/// Whether `count` more descriptors fit. Gaps among the open ones make it err towards yes.
+pub fn has_room_for_descriptors(count: u64) -> bool {
+    let limit = rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let lowest_free = rustix::io::fcntl_dupfd_cloexec(io::stdin(), 0);
+    lowest_free.is_ok_and(|fd| fd.as_raw_fd() as u64 + count <= limit)
+}
+
 /// Where this program was started from. After an upgrade, the new binary is there.
 pub fn binary_path() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
@@ -201,7 +216,7 @@ pub fn binary_path() -> io::Result<PathBuf> {
     Ok(replaced.map(PathBuf::from).unwrap_or(path))
 }
 
-/// A program that, on Linux, can be run again even after its file was replaced or deleted.
+/// A program that can be run again even after its file was replaced or deleted.
 #[derive(Debug)]
 pub struct Executable {
     path: PathBuf,
@@ -233,7 +248,7 @@ impl Executable {
 
     pub fn command(&self) -> Command {
         // The path is preferred because the process takes its name from it.
-        let held = self.is_replaced().then(|| system::path_to_run(&self.file)).flatten();
+        let held = self.is_replaced().then(|| system::path_to_run(&self.file).ok()).flatten();
         let mut command = Command::new(held.as_ref().unwrap_or(&self.path));
         command.arg0(&self.path);
         command

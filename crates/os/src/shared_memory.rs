@@ -13,7 +13,9 @@ use crate::{explain, system};
 /// Makes `len` zero bytes that are in no file system. A page takes memory only once it is used.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
     let fd = system::anonymous_memory().map_err(|error| explain(error, "cannot share memory"))?;
-    rustix::fs::ftruncate(&fd, len as u64)?;
+    rustix::fs::ftruncate(&fd, len as u64).map_err(|error| {
+        explain(error, format_args!("cannot share {} MiB of memory (see `ulimit -f`)", len >> 20))
+    })?;
     Ok(fd)
 }
 

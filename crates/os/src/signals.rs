@@ -24,6 +24,11 @@ impl Signals {
     }
 }
 
+/// Makes a write past `ulimit -f` fail instead of ending this process. Children are not affected.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(libc::SIGXFSZ, Default::default()).map(drop)
+}
+
 impl AsFd for Signals {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.get_read().as_fd()

@@ -7,9 +7,10 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
-use rustix::io::retry_on_intr;
+use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
 };
@@ -19,6 +20,9 @@ use crate::{explain, system};
 
 /// The most descriptors that travel with one message.
 pub const MAX_FDS: usize = 8;
+/// About Linux's default. macOS gives 8 KiB, which is less than one screen.
+const SEND_BUFFER_BYTES: usize = 208 << 10;
+const RESEND_PAUSE: Duration = Duration::from_millis(1);
 
 /// Listens at `path` with mode 0600, replacing a socket that nobody listens on.
 ///
@@ -38,7 +42,9 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
         ListenerOptions::new().name(path.to_fs_name::<GenericFilePath>()?).reclaim_name(false);
     let listener: interprocess::os::unix::uds_local_socket::Listener = options.create_sync_as()?;
     fs::set_permissions(path, Permissions::from_mode(0o600))?;
-    Ok(OwnedFd::from(listener).into())
+    let listener = OwnedFd::from(listener);
+    rustix::net::sockopt::set_socket_send_buffer_size(&listener, SEND_BUFFER_BYTES)?;
+    Ok(listener.into())
 }
 
 /// Connects to a socket that a process of this user listens on.
@@ -81,8 +87,19 @@ pub fn send_with_fds(
         return Err(io::Error::other("too many descriptors for one message"));
     }
     let data = [IoSlice::new(bytes)];
-    let sent =
-        retry_on_intr(|| rustix::net::sendmsg(socket, &data, &mut control, system::SEND_FLAGS))?;
+    let start = Instant::now();
+    let sent = loop {
+        match rustix::net::sendmsg(socket, &data, &mut control, system::SEND_FLAGS) {
+            Err(Errno::INTR) => {}
+            // With no room for descriptors, a send fails instead of waiting for the receiver.
+            Err(Errno::MSGSIZE | Errno::NOBUFS | Errno::TOOMANYREFS)
+                if socket.write_timeout()?.is_some_and(|limit| start.elapsed() < limit) =>
+            {
+                std::thread::sleep(RESEND_PAUSE)
+            }
+            sent => break sent?,
+        }
+    };
     socket.write_all(&bytes[sent..])
 }
 

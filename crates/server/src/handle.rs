@@ -96,8 +96,13 @@ pub async fn within<T>(
 pub async fn off_loop<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
 ) -> Result<T, ApiError> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.unwrap_or_else(|error| Err(ApiError::new("internal_error", error)))
+    // Not tokio's pool, which panics when threads run out and wakes an idle server to shrink.
+    let (sender, outcome) = tokio::sync::oneshot::channel();
+    let started = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    started.map_err(|error| {
+        ApiError::new("internal_error", format!("cannot start a thread: {error}"))
+    })?;
+    outcome.await.unwrap_or_else(|error| Err(ApiError::new("internal_error", error)))
 }
 
 /// Tasks to wake when something changes. One that has ended drops out by itself.

@@ -27,4 +27,6 @@ use crate::handle::Handle;
 pub use crate::runtime::run;
 use crate::server::Server;
 
+/// The `TERM` that programs in panes are given.
+pub const PANE_TERM: &str = "xterm-256color";
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -34,6 +34,12 @@ pub async fn writable(descriptor: &impl AsFd) -> io::Result<()> {
     for_writing(descriptor)?.writable().await.map(drop)
 }
 
+/// Waits for the end of any process, not only of a child.
+pub async fn process_ended(pid: u32) -> io::Result<()> {
+    let watch = muster_os::process::ExitWatch::new(pid)?.as_fd().try_clone_to_owned()?;
+    for_reading(watch)?.readable().await.map(drop)
+}
+
 /// Serves each connection that this user makes, in a task of its own.
 pub async fn accept<F>(listener: UnixListener, serve: impl Fn(Socket) -> F) -> io::Result<()>
 where

@@ -52,7 +52,7 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
         failed = readiness::accept(api_listener, |socket| api::serve(handle.clone(), socket)) => failed?,
         failed = readiness::accept(wire_listener, |socket| clients::serve(handle.clone(), socket)) => failed?,
         ended = follow_keeper(&handle) => ended?,
-        () = stop.notified() => handle.with(survival::forget_ended_agents),
+        () = stop.notified() => handle.with(survival::stop_requested),
         _ = terminate.recv() => {}
         _ = hangup.recv() => {}
         _ = interrupt.recv() => {}

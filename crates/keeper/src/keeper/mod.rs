@@ -19,7 +19,9 @@ use muster_os::socket;
 use self::panes::Panes;
 use self::restarts::Restarts;
 use self::server::Server;
-use crate::protocol::{Channel, Event, Handover, Holdings, Request, SERVER_ARGS, Spawn, Spawned};
+use crate::protocol::{
+    Channel, Event, Handover, Holdings, Request, SERVER_ARGS, Spawn, Spawned, Taken,
+};
 use crate::state::StateSlots;
 
 /// How long to wait for another keeper that holds the lock while it starts or stops.
@@ -69,14 +71,13 @@ impl Keeper {
     pub fn adopt(paths: &Paths) -> io::Result<Self> {
         let original_limit = process::raise_descriptor_limit();
         let control = Channel::inherit()?;
-        let (handover, holdings, events) = control.take_over()?;
+        let Taken { handover, holdings, events, panes } = control.take_over()?;
         let mut keeper = Self::new(paths, holdings, original_limit)?;
-        for _ in 0..handover.panes {
-            let (pane, fds) = control.take_pane()?;
-            keeper.panes.adopt(pane, fds);
-        }
         // A server that died meanwhile is simply started again.
         keeper.server = Server::adopted(handover.sender_pid, control, events).ok();
+        for (pane, fds) in panes {
+            keeper.panes.adopt(pane, fds);
+        }
         keeper.report_exits();
         log::info!("took over {} panes from a keeper that died", handover.panes);
         Ok(keeper)
@@ -191,7 +192,6 @@ impl Keeper {
                 }
                 Request::Progress => self.restarts.failed_starts = 0,
                 Request::Spawn { key, spawn } => self.spawn(key, &spawn),
-                Request::Release { key } => self.panes.release(key),
                 Request::HangUp { key } => self.panes.hang_up(key),
                 Request::Upgrade { binary } => {
                     server.expect_exit();

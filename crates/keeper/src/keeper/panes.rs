@@ -1,6 +1,6 @@
 //! The keeper's panes: starting their processes, seeing them end, and ending them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::Command;
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use muster_os::process::{self, DescriptorLimit, ExitWatch, Prepare, Signal};
 use muster_os::pty;
 
+use crate::SPARE_DESCRIPTORS;
 use crate::journal::Journal;
 use crate::protocol::{Event, HandedPane, Spawn};
 
@@ -33,6 +34,11 @@ pub struct Pane {
 impl Pane {
     pub fn fds(&self) -> [BorrowedFd<'_>; 2] {
         [self.pty.as_fd(), self.journal.as_fd()]
+    }
+
+    /// The id of a process that ended may be another's by now.
+    fn running_pid(&self) -> Option<u32> {
+        (!matches!(self.life, Life::Ended(_))).then_some(self.pid)
     }
 }
 
@@ -75,11 +81,13 @@ impl Panes {
     }
 
     pub fn adopt(&mut self, HandedPane { key, pid }: HandedPane, [pty, journal]: [OwnedFd; 2]) {
-        let life = match ExitWatch::new(pid) {
-            Ok(watch) => Life::Adopted(watch),
+        let watch = ExitWatch::new(pid).ok();
+        let life = match watch.filter(|_| process::has_room_for_descriptors(SPARE_DESCRIPTORS / 2))
+        {
+            Some(watch) => Life::Adopted(watch),
             // Never reporting its end is better than reporting one that did not happen.
-            Err(_) if process::is_alive(pid) => Life::Child,
-            Err(_) => Life::Ended(None),
+            None if process::is_alive(pid) => Life::Child,
+            None => Life::Ended(None),
         };
         self.held.insert(key, Pane { pid, pty, journal, life });
     }
@@ -104,32 +112,32 @@ impl Panes {
     }
 
     pub fn note_exit(&mut self, pid: u32, code: Option<i32>) -> Option<Event> {
-        let mut running =
-            self.held.iter_mut().filter(|(_, pane)| !matches!(pane.life, Life::Ended(_)));
-        let (&key, pane) = running.find(|(_, pane)| pane.pid == pid)?;
+        let (&key, pane) =
+            self.held.iter_mut().find(|(_, pane)| pane.running_pid() == Some(pid))?;
         pane.life = Life::Ended(code);
         Some(Event::Exited { key, code })
     }
 
-    pub fn release(&mut self, key: u64) {
-        self.held.remove(&key);
-    }
-
     pub fn hang_up(&mut self, key: u64) {
         let Some(pane) = self.held.remove(&key) else { return };
-        // The id of a process that ended may be another's by now.
-        let own = (!matches!(pane.life, Life::Ended(_))).then_some(pane.pid);
-        let foreground = pty::foreground_group(&pane.pty).filter(|&group| group != pane.pid);
-        for group in own.into_iter().chain(foreground) {
-            let _ = process::signal_group(group, Signal::HUP);
-            let _ = process::signal_group(group, Signal::CONT);
-            self.endings.push(Ending { group, next: Signal::TERM, at: Instant::now() + GRACE });
+        let foreground = pty::foreground_group(&pane.pty);
+        self.end(pane.running_pid().into_iter().chain(foreground).collect());
+    }
+
+    /// Unlike the close of one pane, this also ends background jobs.
+    pub fn hang_up_all(&mut self) {
+        let panes = std::mem::take(&mut self.held);
+        let leaders: BTreeSet<u32> = panes.values().filter_map(Pane::running_pid).collect();
+        if !leaders.is_empty() {
+            self.end(&process::groups_in_sessions(&leaders) | &leaders);
         }
     }
 
-    pub fn hang_up_all(&mut self) {
-        while let Some(&key) = self.held.keys().next() {
-            self.hang_up(key);
+    fn end(&mut self, groups: BTreeSet<u32>) {
+        for group in groups {
+            let _ = process::signal_group(group, Signal::HUP);
+            let _ = process::signal_group(group, Signal::CONT);
+            self.endings.push(Ending { group, next: Signal::TERM, at: Instant::now() + GRACE });
         }
     }
 

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::bail;
 use muster_keeper::{Keeper, logging};
 use muster_os::paths::Paths;
-use muster_os::{file, stdio};
+use muster_os::{file, signals, stdio};
 
 pub fn keep_in_foreground(paths: &Paths) -> anyhow::Result<ExitCode> {
-    logging::init(&paths.log, "keeper");
+    begin(paths, "keeper")?;
     let Some(keeper) = Keeper::claim(paths)? else {
         bail!("a server is already running at {}", paths.api_socket.display());
     };
@@ -18,7 +18,7 @@ pub fn keep_in_foreground(paths: &Paths) -> anyhow::Result<ExitCode> {
 
 /// Closing standard error tells the process that started this one that the sockets are there.
 pub fn keep_in_background(paths: &Paths) -> anyhow::Result<ExitCode> {
-    logging::init(&paths.log, "keeper");
+    begin(paths, "keeper")?;
     if let Some(keeper) = Keeper::claim(paths)? {
         let log = file::append_private(&paths.log).or_else(|_| file::append_private("/dev/null"));
         stdio::redirect_stderr(log?)?;
@@ -28,13 +28,18 @@ pub fn keep_in_background(paths: &Paths) -> anyhow::Result<ExitCode> {
 }
 
 pub fn keep_for_running_server(paths: &Paths) -> anyhow::Result<ExitCode> {
-    logging::init(&paths.log, "keeper");
+    begin(paths, "keeper")?;
     Keeper::adopt(paths)?.run()?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn serve(paths: Paths) -> anyhow::Result<ExitCode> {
-    logging::init(&paths.log, "server");
+    begin(&paths, "server")?;
     logging::exit_on_panic();
     muster_server::run(paths).map(|()| ExitCode::SUCCESS)
+}
+
+fn begin(paths: &Paths, role: &'static str) -> std::io::Result<()> {
+    logging::init(&paths.log, role);
+    signals::survive_file_size_limit()
 }

@@ -114,8 +114,8 @@ pub fn running_binary() -> io::Result<PathBuf> {
     Ok("/proc/self/exe".into())
 }
 
-pub fn path_to_run(binary: &File) -> Option<PathBuf> {
-    Some(format!("/proc/self/fd/{}", binary.as_raw_fd()).into())
+pub fn path_to_run(binary: &File) -> io::Result<PathBuf> {
+    Ok(format!("/proc/self/fd/{}", binary.as_raw_fd()).into())
 }
 
 pub fn peer_user(socket: BorrowedFd<'_>) -> io::Result<u32> {

@@ -1,11 +1,12 @@
 //! macOS: `libproc`, POSIX shared memory and `kqueue`.
 
 use std::ffi::{CStr, OsStr};
-use std::fs::File;
-use std::io;
+use std::fs::{File, Permissions};
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{mem, ptr};
@@ -24,13 +25,27 @@ pub const MAX_DESCRIPTORS: u64 = 10_240;
 /// A process without its arguments and directory. Zombies give `None`.
 pub fn outline(pid: u32) -> Option<Process> {
     // SAFETY: this flavour fills a `proc_bsdinfo`.
-    let info: libc::proc_bsdinfo = unsafe { pid_info(pid, libc::PROC_PIDTBSDINFO) }?;
+    let info = unsafe { pid_info::<libc::proc_bsdinfo>(pid, libc::PROC_PIDTBSDINFO) };
+    let Some(info) = info else { return outline_of_other_user(pid) };
     (info.pbi_status != libc::SZOMB).then(|| Process {
         pid,
         parent: info.pbi_ppid,
         group: info.pbi_pgid,
         name: String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned(),
         start_time: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        ..Process::default()
+    })
+}
+
+/// All that macOS tells about the likes of `sudo` and `login`. It lacks the start time.
+fn outline_of_other_user(pid: u32) -> Option<Process> {
+    // SAFETY: this flavour fills a `proc_bsdshortinfo`.
+    let info: libc::proc_bsdshortinfo = unsafe { pid_info(pid, libc::PROC_PIDT_SHORTBSDINFO) }?;
+    (info.pbsi_status != libc::SZOMB).then(|| Process {
+        pid,
+        parent: info.pbsi_ppid,
+        group: info.pbsi_pgid,
+        name: String::from_utf8_lossy(&until_nul(&info.pbsi_comm)).into_owned(),
         ..Process::default()
     })
 }
@@ -152,9 +167,18 @@ pub fn running_binary() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
-/// macOS cannot run a file by its descriptor.
-pub fn path_to_run(_binary: &File) -> Option<PathBuf> {
-    None
+/// macOS cannot run a file by its descriptor, so this makes a copy. The signature is in the file.
+pub fn path_to_run(mut binary: &File) -> io::Result<PathBuf> {
+    let (folder, found) = (crate::paths::create_scratch_dir()?, binary.metadata()?);
+    let path = folder.join(format!("muster-{}-{}", found.ino(), found.mtime()));
+    if !path.exists() {
+        let mut copy = tempfile::NamedTempFile::new_in(&folder)?;
+        binary.rewind()?;
+        io::copy(&mut binary, &mut copy)?;
+        copy.as_file().set_permissions(Permissions::from_mode(0o700))?;
+        copy.persist(&path)?;
+    }
+    Ok(path)
 }
 
 pub fn peer_user(socket: BorrowedFd<'_>) -> io::Result<u32> {

@@ -34,7 +34,7 @@ pub use self::prompt::{prompt, queue_prompt};
 pub use self::reports::{
     HookNote, clear_authority, note_hook, release, report_session, report_state,
 };
-pub use self::saved::{Saved, restore, resume_command, save};
+pub use self::saved::{Saved, give_up_resuming, restore, resume_command, save};
 pub use self::start::start;
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
 pub use self::wait::wait;

@@ -1,9 +1,8 @@
 //! Which agent runs in a pane: noticing its arrival and its end.
 
-use std::os::fd::AsFd;
 use std::time::Duration;
 
-use muster_os::process::{self, ExitWatch, Process};
+use muster_os::process::{self, Process};
 use muster_os::pty;
 use muster_protocol::api::Event;
 use muster_session::{Status, TerminalId};
@@ -169,7 +168,7 @@ fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity)
         if is_panes_own {
             return;
         }
-        if let Err(error) = ended(pid).await
+        if let Err(error) = readiness::process_ended(pid).await
             && process::is_alive(pid)
         {
             return log::warn!("cannot watch process {pid} for its end: {error}");
@@ -187,11 +186,6 @@ fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity)
     saved::hand_over(server, run);
     server.survival.pane_changed(pane);
     status::refresh(server, pane);
-}
-
-async fn ended(pid: u32) -> std::io::Result<()> {
-    let watch = ExitWatch::new(pid)?.as_fd().try_clone_to_owned()?;
-    readiness::for_reading(watch)?.readable().await.map(drop)
 }
 
 /// Forgets the pane's agent.

@@ -131,6 +131,16 @@ pub(super) fn mark_read(server: &mut Server, pane: TerminalId) {
     }
 }
 
+/// The user has put a restored pane to another use, so the next start resumes nothing in it.
+pub fn give_up_resuming(server: &mut Server, pane: TerminalId) {
+    if let Some(watch) = server.agents.panes.get_mut(&pane)
+        && let Some(awaited) = &mut watch.awaited
+    {
+        (watch.conversation, awaited.conversation) = (None, None);
+        awaited.queue.clear();
+    }
+}
+
 /// Passes on to a newly found agent what was saved of it.
 pub(super) fn hand_over(server: &mut Server, run: Run) {
     let Some(watch) = server.agents.panes.get_mut(&run.pane) else { return };

@@ -149,9 +149,7 @@ impl Server {
             cols: size.cols,
             rows: size.rows,
         };
-        let mut kept = self.keeper.spawn(id.0, &spawn)?;
-        kept.journal.note_resize(size.cols, size.rows);
-        Ok(kept)
+        self.keeper.spawn(id.0, &spawn)
     }
 
     fn shell_command(&self) -> Vec<String> {
@@ -179,7 +177,7 @@ impl Server {
             own.push(("PANE_ID", pane.id.to_string()));
         }
         let terminal = [
-            ("TERM", "xterm-256color"),
+            ("TERM", crate::PANE_TERM),
             ("COLORTERM", "truecolor"),
             ("TERM_PROGRAM", "muster"),
             ("TERM_PROGRAM_VERSION", crate::VERSION),

@@ -17,7 +17,7 @@ const SHORT_READ_BYTES: usize = 1024;
 /// A synchronized update that never ends is shown after this long.
 const SYNCHRONIZED_UPDATE_LIMIT: Duration = Duration::from_millis(200);
 /// A quiet pane with a longer journal takes a checkpoint, which gives the journal's memory back.
-const QUIET_JOURNAL_BYTES: usize = 32 << 10;
+pub const QUIET_JOURNAL_BYTES: usize = 32 << 10;
 const QUIET: Duration = Duration::from_millis(400);
 /// A pane that never goes quiet, but prints less than this between two looks, is only trickling.
 const TRICKLE_BYTES: usize = 64 << 10;

@@ -15,7 +15,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::snapshot::{self, Casualty};
 use super::undo::Closed;
-use super::{Notes, Survival};
+use super::{Notes, Survival, agent};
 use crate::Server;
 use crate::panes::Launch;
 
@@ -118,7 +118,7 @@ pub fn settle(server: &mut Server) {
 
 fn renew(server: &mut Server) -> serde_json::Result<()> {
     for id in std::mem::take(&mut server.survival.mirror.outdated_panes) {
-        snapshot::note_agent(server, id);
+        agent::note(server, id);
         let image = server.panes.get(&id).map(|pane| PaneImage {
             launch: pane.launch.clone(),
             facts: pane.facts.clone(),

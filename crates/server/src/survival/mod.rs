@@ -5,6 +5,7 @@
 //! writes the part that outlasts processes to disk a moment later, and `restore` starts new
 //! processes from that.
 
+mod agent;
 mod memos;
 mod mirror;
 mod offer;
@@ -19,6 +20,7 @@ mod upgrade;
 use std::collections::BTreeMap;
 
 use muster_keeper::{KeptPane, Start};
+use muster_protocol::api::ApiError;
 use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
 use muster_session::TerminalId;
 use serde::{Deserialize, Serialize};
@@ -27,10 +29,11 @@ pub use self::memos::Lasts;
 pub use self::mirror::settle;
 pub use self::offer::{note_command, pane_input};
 pub use self::scrollback::pane_output;
-pub use self::snapshot::{forget_ended_agents, pane_exited, stopping};
+pub use self::snapshot::{pane_exited, stop_requested, stopping};
 pub use self::undo::undo_close;
 pub use self::upgrade::{live_handoff, status};
 use crate::Server;
+use crate::handle::off_loop;
 
 /// The newest notices that `server.status` reports.
 const MAX_NOTICES: usize = 16;
@@ -44,6 +47,7 @@ pub struct Survival {
     shared_memos: BTreeMap<String, serde_json::Value>,
     /// For the pane that is being adopted: its facts and its revision.
     arriving: Option<(PaneFacts, u64)>,
+    commands: offer::Following,
     closed: Vec<undo::Closed>,
     casualties: Vec<snapshot::Casualty>,
     mirror: mirror::Mirror,
@@ -61,7 +65,8 @@ struct Notes {
     /// The command line in the foreground, or the one that is on offer.
     command: Option<String>,
     offering: bool,
-    agent: snapshot::LastAgent,
+    #[serde(deserialize_with = "mirror::or_default")]
+    agent: agent::LastAgent,
     missing_directory: Option<restore::MissingDirectory>,
     /// How often its output was dropped for crashing the server, since anyone last typed in it.
     drops: u32,
@@ -124,6 +129,7 @@ pub fn pane_opened(server: &mut Server, id: TerminalId) {
 
 pub fn pane_closed(server: &mut Server, id: TerminalId) {
     server.survival.notes.remove(&id);
+    server.survival.commands.forget(id);
     undo::forget(server, id);
     server.survival.pane_changed(id);
 }
@@ -158,11 +164,9 @@ fn remark(text: &str) -> Vec<u8> {
     format!("\x1b[0;2m[muster] {}\x1b[m\r\n", text.replace(char::is_control, " ")).into_bytes()
 }
 
-/// Runs blocking work on a thread that ends with it, and so never wakes an idle server.
-async fn off_thread(
-    work: impl FnOnce() -> std::io::Result<()> + Send + 'static,
-) -> std::io::Result<()> {
-    let (sender, outcome) = tokio::sync::oneshot::channel();
-    std::thread::Builder::new().spawn(move || sender.send(work()))?;
-    outcome.await.map_err(std::io::Error::other)?
+/// Writes files away from the server's thread.
+async fn save_off_loop(
+    save: impl FnOnce() -> std::io::Result<()> + Send + 'static,
+) -> Result<(), ApiError> {
+    off_loop(move || save().map_err(|error| ApiError::new("save_failed", error))).await
 }

@@ -3,14 +3,29 @@
 //! The offer is taken by Enter as the first key. Typing the command ahead instead would join it
 //! to whatever a script sends next.
 
+use std::collections::HashMap;
+use std::time::Duration;
+
 use muster_os::{process, pty};
 use muster_session::TerminalId;
 use muster_term::{Input, KeyCode, KeyKind};
+use tokio::task::AbortHandle;
 
-use crate::Server;
+use super::snapshot::SHUTDOWN_GRACE_MS;
+use crate::{Server, agents, readiness};
 
 /// A terminal that is not yet in raw mode takes 1,024 bytes in a line on macOS.
 const MAX_COMMAND_BYTES: usize = 1000;
+
+/// The tasks that wait for noted commands to end.
+#[derive(Default)]
+pub(super) struct Following(HashMap<TerminalId, AbortHandle>);
+
+impl Following {
+    pub fn forget(&mut self, pane: TerminalId) {
+        self.0.remove(&pane).inspect(|task| task.abort());
+    }
+}
 
 /// The words as a line for the shell, unless typing it would press other keys.
 pub(super) fn command_line(argv: &[String]) -> Option<String> {
@@ -42,7 +57,24 @@ pub fn note_command(server: &mut Server, id: TerminalId) {
         && !known.is_some_and(|notes| notes.offering)
     {
         server.survival.notes(id).command = command;
+        follow_command(server, id);
     }
+}
+
+/// Looks again once the noted command has ended, and no shutdown has followed.
+pub(super) fn follow_command(server: &mut Server, id: TerminalId) {
+    server.survival.commands.forget(id);
+    let noted = server.survival.notes.get(&id).is_some_and(|notes| notes.command.is_some());
+    let Some(pane) = server.panes.get(&id).filter(|_| noted) else { return };
+    let job = pty::foreground_group(pane.pty.get_ref()).filter(|&group| group != pane.pid);
+    let task = server.spawn(move |handle| async move {
+        if let Some(leader) = job {
+            let _ = readiness::process_ended(leader).await;
+        }
+        tokio::time::sleep(Duration::from_millis(SHUTDOWN_GRACE_MS)).await;
+        handle.with(|server| note_command(server, id));
+    });
+    server.survival.commands.0.insert(id, task);
 }
 
 /// At a stop, a command that is no longer there may have died of the shutdown, and is kept.
@@ -65,9 +97,10 @@ pub fn pane_input(server: &mut Server, id: TerminalId, input: &Input) {
     server.panes.entry(id).and_modify(|pane| pane.muted = false);
     let notes = server.survival.notes(id);
     notes.drops = 0;
-    if std::mem::take(&mut notes.offering)
-        && let Some(command) = notes.command.take().filter(|_| accepts)
-    {
-        let _ = server.write_input(id, &[Input::Bytes(command.into_bytes())]);
+    if std::mem::take(&mut notes.offering) {
+        match notes.command.take().filter(|_| accepts) {
+            Some(command) => drop(server.write_input(id, &[Input::Bytes(command.into_bytes())])),
+            None => agents::give_up_resuming(server, id),
+        }
     }
 }

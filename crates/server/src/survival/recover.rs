@@ -8,8 +8,9 @@ use muster_session::TerminalId;
 use muster_term::{Size, Terminal};
 
 use super::mirror::{Image, PaneImage};
-use super::{remark, snapshot, undo};
+use super::{agent, offer, remark, snapshot, undo};
 use crate::Server;
+use crate::panes::QUIET_JOURNAL_BYTES;
 
 /// A program that keeps printing what crashes the server is no longer listened to after this.
 const DROPS_TO_MUTE: u32 = 3;
@@ -57,6 +58,9 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
         });
         terminal.reset_modes();
         terminal.feed(&[b"\r\n".as_slice(), &remark(text)].concat());
+    }
+    // A long journal would slow the next recovery, and making a checkpoint may be what crashes.
+    if !whole || kept.journal.pending_bytes() > QUIET_JOURNAL_BYTES {
         kept.journal.checkpoint(&terminal.checkpoint());
     }
     let muted = notes.drops >= DROPS_TO_MUTE;
@@ -71,12 +75,17 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
         server.survival.arriving = None;
         return server.notice(format!("cannot serve pane {}: {error}", server.pane_id(id)));
     }
-    server.panes.entry(id).and_modify(|pane| pane.muted = muted);
-    snapshot::return_agent(server, id);
+    agent::give_back(server, id);
     server.write_replies(id);
     server.handle_terminal_events(id);
     server.publish_title(id);
     server.show_output(id);
+    offer::follow_command(server, id);
+    server.panes.entry(id).and_modify(|pane| {
+        pane.muted = muted;
+        // Up to here, a crash is put down to this pane's output.
+        pane.journal.finish_replay();
+    });
     if let Some(text) = complaint {
         server.notice(format!("pane {}: {text}", server.pane_id(id)));
     }
@@ -108,6 +117,5 @@ fn replay(kept: &mut KeptPane, scrollback_lines: usize) -> (Terminal, bool) {
         terminal.take_replies();
         terminal.take_events();
     }
-    kept.journal.finish_replay();
     (terminal, whole)
 }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::memos::Memo;
 use super::mirror::PaneImage;
-use super::snapshot::{Casualty, LastAgent, SavedPane, Snapshot};
-use super::{Lasts, Notes, offer, recover, remark, scrollback, store};
+use super::snapshot::{Casualty, SavedPane, Snapshot};
+use super::{Lasts, Notes, agent, offer, recover, remark, scrollback, store};
 use crate::panes::Launch;
 use crate::{Server, agents};
 
@@ -72,7 +72,8 @@ pub(super) fn from_disk(server: &mut Server, mut kept: BTreeMap<TerminalId, Kept
 fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) -> Option<String> {
     let mut notes = notes(&saved);
     let mut greeting = scrollback::load(server, id);
-    let mut resume = resume_line(server, &saved);
+    let mut resume =
+        agents::resume_command(server, &saved.agent).and_then(|argv| offer::command_line(&argv));
     notes.command = resume.clone().or(notes.command);
     let cwd = saved
         .cwd
@@ -111,12 +112,8 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
         pane.terminal.feed(&greeting);
         pane.checkpoint();
     }
-    super::snapshot::return_agent(server, id);
+    agent::give_back(server, id);
     resume
-}
-
-fn resume_line(server: &Server, saved: &SavedPane) -> Option<String> {
-    offer::command_line(&agents::resume_command(server, &saved.agent)?)
 }
 
 /// Someone who has typed in the pane meanwhile has declined.
@@ -144,7 +141,7 @@ fn notes(saved: &SavedPane) -> Notes {
     Notes {
         memos: memos.collect(),
         command: saved.command.clone().filter(|line| offer::is_typable(line)),
-        agent: LastAgent { current: saved.agent.clone(), ..LastAgent::default() },
+        agent: saved.agent.clone().into(),
         ..Notes::default()
     }
 }

@@ -26,8 +26,10 @@ pub fn pane_output(server: &mut Server, id: TerminalId) {
     if server.config.session.persist_scrollback && unsaved.insert(id) && unsaved.len() == 1 {
         server.spawn(|handle| async move {
             tokio::time::sleep(SAVE_INTERVAL).await;
-            if let Err(error) = super::off_thread(handle.with(prepare_save)).await {
-                handle.with(|server| server.notice(format!("scrollback is not saved: {error}")));
+            if let Err(error) = super::save_off_loop(handle.with(prepare_save)).await {
+                handle.with(|server| {
+                    server.notice(format!("scrollback is not saved: {}", error.message))
+                });
             }
         });
     }

@@ -17,15 +17,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::mirror::or_default;
-use super::{Lasts, offer, scrollback, store};
+use super::{Lasts, agent, offer, scrollback, store};
 use crate::server::now_unix_ms;
-use crate::{Server, agents};
+use crate::{Handle, Server, agents};
 
 const FORMAT: u32 = 1;
 /// Changes that follow each other this closely are written together.
 const SAVE_DELAY: Duration = Duration::from_millis(250);
+/// The pause between tries while saving fails, as on a full disk.
+const SAVE_RETRY: Duration = Duration::from_secs(2);
 /// How long before the server's own end a pane's or an agent's is put down to the shutdown.
-const SHUTDOWN_GRACE_MS: u64 = 30_000;
+pub(super) const SHUTDOWN_GRACE_MS: u64 = 30_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Snapshot {
@@ -76,19 +78,10 @@ pub(super) struct Casualty {
     pub until_unix_ms: Option<u64>,
 }
 
-/// The agent's own record, and that of one which could be resumed and has just ended.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct LastAgent {
-    #[serde(deserialize_with = "or_default")]
-    pub current: agents::Saved,
-    pub resumable: Option<agents::Saved>,
-    pub ended_unix_ms: Option<u64>,
-}
-
 #[derive(Default)]
 pub(super) struct Saving {
     planned: bool,
+    failing: bool,
     /// Counts snapshots, so that a slow write cannot replace a later one.
     taken: u64,
     written: Arc<Mutex<Written>>,
@@ -110,16 +103,37 @@ pub(super) fn plan_save(server: &mut Server) {
             server.survival.saving.planned = false;
             prepare_save(server)
         });
-        if let Err(error) = super::off_thread(save).await {
-            handle.with(|server| server.notice(format!("the layout is not saved: {error}")));
-        }
+        let failure = super::save_off_loop(save).await.err();
+        let failed = failure.is_some();
+        handle.with(|server| {
+            let known = std::mem::replace(&mut server.survival.saving.failing, failed);
+            if let Some(error) = failure.filter(|_| !known) {
+                server.notice(format!("the layout is not saved: {}", error.message));
+                server.spawn(retry_save);
+            }
+        });
     });
+}
+
+async fn retry_save(handle: Handle) {
+    while handle.with(|server| server.survival.saving.failing) {
+        tokio::time::sleep(SAVE_RETRY).await;
+        handle.with(plan_save);
+    }
+}
+
+/// A stop by request is no shutdown, so what ended before it was not cut short by it.
+pub fn stop_requested(server: &mut Server) {
+    agent::forget_ended_by(server, u64::MAX);
+    for id in server.session().panes().collect::<Vec<_>>() {
+        offer::note_command(server, id);
+    }
 }
 
 pub fn stopping(server: &mut Server) {
     for id in server.session().panes().collect::<Vec<_>>() {
         offer::note_running_command(server, id);
-        note_agent(server, id);
+        agent::note(server, id);
     }
     if let Err(error) = prepare_save(server)().and_then(|()| scrollback::prepare_save(server)()) {
         log::error!("the session is not saved: {error}");
@@ -171,7 +185,7 @@ fn saved_pane(server: &Server, id: TerminalId) -> Option<SavedPane> {
             .unwrap_or(cwd),
         env: pane.launch.env.clone(),
         command: launched().or_else(|| notes.command.clone()),
-        agent: notes.agent.resumable.as_ref().unwrap_or(&notes.agent.current).clone().lasting(),
+        agent: notes.agent.for_disk(),
         attention: unread(&pane.facts),
         work: pane.facts.work.clone(),
         memos: memos.map(|(key, memo)| (key.clone(), memo.value.clone())).collect(),
@@ -198,53 +212,21 @@ pub fn pane_exited(server: &mut Server, id: TerminalId, code: Option<i32>) {
     }
 }
 
-pub(super) fn note_agent(server: &mut Server, id: TerminalId) {
-    let Some(saved) = agents::save(server, id) else { return };
-    let last = &mut server.survival.notes.entry(id).or_default().agent;
-    let before = std::mem::replace(&mut last.current, saved);
-    if last.current.kind.is_some() {
-        (last.resumable, last.ended_unix_ms) = (None, None);
-    } else if before.kind.is_some() && before.conversation.is_some() {
-        (last.resumable, last.ended_unix_ms) = (Some(before), Some(now_unix_ms()));
-        plan_forgetting(server);
-    }
-}
-
-pub(super) fn return_agent(server: &mut Server, id: TerminalId) {
-    let saved = server.survival.notes(id).agent.current.clone();
-    agents::restore(server, id, saved);
-}
-
-/// A stop by request is no shutdown, so agents that ended before it were ended on purpose.
-pub fn forget_ended_agents(server: &mut Server) {
-    forget_agents_ended_by(server, u64::MAX);
-}
-
-fn forget_agents_ended_by(server: &mut Server, unix_ms: u64) {
-    let notes = server.survival.notes.iter();
-    let ended =
-        notes.filter(|(_, notes)| notes.agent.ended_unix_ms.is_some_and(|ended| ended <= unix_ms));
-    for id in ended.map(|(id, _)| *id).collect::<Vec<_>>() {
-        let agent = &mut server.survival.notes(id).agent;
-        (agent.resumable, agent.ended_unix_ms) = (None, None);
-    }
-}
-
 /// Restarts the timer that died with the last server.
 pub(super) fn resume_countdown(server: &mut Server) {
     let survival = &server.survival;
     if !survival.casualties.is_empty()
-        || survival.notes.values().any(|notes| notes.agent.ended_unix_ms.is_some())
+        || survival.notes.values().any(|notes| notes.agent.has_just_ended())
     {
         plan_forgetting(server);
     }
 }
 
-fn plan_forgetting(server: &mut Server) {
+pub(super) fn plan_forgetting(server: &mut Server) {
     // A little later, so that the wall clock agrees that the time is up.
     server.after(Duration::from_millis(SHUTDOWN_GRACE_MS) + SAVE_DELAY, |server| {
         let now = now_unix_ms();
-        forget_agents_ended_by(server, now - SHUTDOWN_GRACE_MS);
+        agent::forget_ended_by(server, now - SHUTDOWN_GRACE_MS);
         // With no pane left, this may be a slow shutdown, and the old layout is all there is.
         if server.session().panes().next().is_some() {
             server

@@ -8,16 +8,14 @@ use muster_os::file;
 
 use crate::server::now_unix_ms;
 
-/// The newest first.
+/// The last save, its twin, and the save before.
 const COPIES: [&str; 3] = ["session.json", "session.json.1", "session.json.2"];
 
 pub(super) fn write(folder: &Path, contents: &[u8]) -> io::Result<()> {
-    let [current, previous, oldest] = COPIES.map(|name| folder.join(name));
-    let _ = fs::rename(&previous, oldest);
-    // A link, so that there is no moment without a current file.
-    let first = fs::hard_link(&current, &previous).is_err();
-    file::write_atomically(&current, contents)?;
-    if first { file::write_atomically(&previous, contents) } else { Ok(()) }
+    let [current, twin, earlier] = COPIES.map(|name| folder.join(name));
+    file::write_atomically(current, contents)?;
+    let _ = fs::rename(&twin, earlier);
+    file::write_atomically(twin, contents)
 }
 
 /// The newest copy that `parse` accepts, and what to tell the user about the others.
@@ -36,7 +34,7 @@ pub(super) fn read<T>(
             Ok(text) => match parse(&text) {
                 Ok(saved) if complaints.is_empty() => return (Some(saved), complaints),
                 Ok(saved) => {
-                    complaints.push(format!("restored the earlier copy {}", path.display()));
+                    complaints.push(format!("restored the copy {}", path.display()));
                     let _ = file::write_atomically(folder.join(COPIES[0]), text);
                     return (Some(saved), complaints);
                 }
@@ -45,7 +43,10 @@ pub(super) fn read<T>(
         };
         complaints.push(match set_aside(&path) {
             Ok(aside) => {
-                format!("{name} is damaged ({problem}); it is kept as {}", aside.display())
+                format!(
+                    "{name} is damaged or unreadable ({problem}); it is kept as {}",
+                    aside.display()
+                )
             }
             Err(error) => {
                 format!("{} is damaged ({problem}) and cannot be moved: {error}", path.display())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use muster_os::process::{self, Executable};
+use muster_os::process;
 use muster_protocol::api::{
     ApiError, Capabilities, PROTOCOL, Reply, ServerInfo, ServerLiveHandoff,
 };
@@ -19,7 +19,7 @@ const PROBE_LIMIT: Duration = Duration::from_secs(10);
 const EXIT_DELAY: Duration = Duration::from_millis(10);
 
 pub fn status(server: &Server) -> Reply {
-    let binary = Executable::current().ok();
+    let binary = server.keeper.binary();
     let server = ServerInfo {
         version: VERSION.to_owned(),
         protocol: PROTOCOL,
@@ -28,11 +28,8 @@ pub fn status(server: &Server) -> Reply {
         pid: std::process::id(),
         keeper_pid: server.keeper.keeper_pid(),
         panes: server.session().panes().count(),
-        binary: binary
-            .as_ref()
-            .map(|binary| binary.path().display().to_string())
-            .unwrap_or_default(),
-        binary_replaced: binary.is_some_and(|binary| binary.is_replaced()),
+        binary: binary.path().display().to_string(),
+        binary_replaced: binary.is_replaced(),
         upgrade_error: server.survival.upgrade_error.clone(),
         notices: server.survival.notices.clone(),
     };
