@@ -2,6 +2,7 @@
 
 mod call;
 mod context;
+mod demo;
 mod herdr;
 mod hooks;
 mod ledger;
@@ -42,6 +43,9 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
+    /// Watch scripted stand-in agents in a throwaway session, for a minute and with no account
+    #[command(disable_help_subcommand = true)]
+    Demo(demo::Args),
     #[command(flatten)]
     Herdr(herdr::Command),
     #[command(flatten)]
@@ -77,6 +81,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         None if no_session => lifecycle::attach_without_session(),
         None => lifecycle::attach(&context),
         Some(Command::Lifecycle(command)) => lifecycle::run(command, &context),
+        Some(Command::Demo(args)) => demo::run(args, &context),
         Some(Command::Herdr(command)) => herdr::run(command, &context),
         Some(Command::Ledger(command)) => ledger::run(command, &context),
         Some(Command::Route(command)) => route::run(command, &context),

@@ -8,7 +8,7 @@ mod look;
 mod panes;
 mod regions;
 mod sidebar;
-mod text;
+pub mod text;
 mod toasts;
 mod tokens;
 

@@ -4,8 +4,10 @@ use std::process::ExitCode;
 
 use muster_config::{Config, Loaded};
 use muster_detect::Catalog;
+use muster_hooks::{INTEGRATIONS, Integration};
 use muster_ledger::{Finding, Ready, Reply};
 use muster_os::paths::Paths;
+use muster_protocol::api::IntegrationState;
 
 use crate::call;
 use crate::context::Context;
@@ -15,7 +17,25 @@ pub fn run(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
     let paths = call::paths(context)?;
     let mut readiness = super::open(context)?.doctor();
     readiness.settings.extend(user_settings(&paths));
+    readiness.local_checks.extend(crate::lifecycle::health::findings(&paths));
+    readiness.external_dependencies.extend(INTEGRATIONS.iter().filter_map(hooks));
     super::print(&Reply::Readiness(readiness), output)
+}
+
+/// Nothing for an agent that is not on this machine.
+fn hooks(integration: &Integration) -> Option<Finding> {
+    let finding =
+        |status, detail: &str| Finding::new(format!("{} hooks", integration.id), status, detail);
+    let install = format!("muster integration install {}", integration.id);
+    Some(match integration.state() {
+        Ok(IntegrationState::Current) => finding(Ready::Ready, "installed and current"),
+        Ok(IntegrationState::Outdated) => finding(Ready::Problem, "outdated").command(install),
+        _ if !integration.info().available => return None,
+        Ok(IntegrationState::NotInstalled) => {
+            finding(Ready::Pending, "not installed, so no resume and no gates").command(install)
+        }
+        Err(error) => finding(Ready::Problem, &error.to_string()),
+    })
 }
 
 fn user_settings(paths: &Paths) -> Vec<Finding> {

@@ -36,8 +36,13 @@ fn show(paths: &Paths) -> anyhow::Result<ExitCode> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the interface needs a terminal; `muster server start` starts a session without one"
     );
+    run_interface(local_interface(paths)?)
+}
+
+/// The whole interface on one session of this machine, which is started if need be.
+pub fn local_interface(paths: &Paths) -> io::Result<Options> {
     let machines = vec![Machine::local(ensure_server(paths)?, reconnect(paths.clone()))];
-    run_interface(Options { machines, paths: paths.clone(), scope: Scope::Session })
+    Ok(Options { machines, paths: paths.clone(), scope: Scope::Session })
 }
 
 /// Runs the interface, and says afterwards why it ended.

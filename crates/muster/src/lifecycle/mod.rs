@@ -1,6 +1,7 @@
 //! Starting, attaching to, upgrading and stopping servers.
 
 mod attach;
+pub mod health;
 mod processes;
 mod server;
 mod session;
@@ -9,7 +10,7 @@ mod status;
 
 use std::process::ExitCode;
 
-pub use self::attach::{attach, attach_without_session};
+pub use self::attach::{attach, attach_without_session, local_interface};
 pub use self::start::ensure_server;
 use crate::context::Context;
 

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::output::{self, Output};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+pub const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,6 +54,10 @@ pub fn ask(api: &Api) -> Result<ServerInfo, ApiError> {
     }
 }
 
+pub fn is_outdated(server: &ServerInfo) -> bool {
+    server.binary_replaced || server.version != VERSION
+}
+
 fn client(paths: &Paths) -> anyhow::Result<(Value, String)> {
     let binary = process::binary_path()?.to_string_lossy().into_owned();
     let json = json!({
@@ -71,7 +75,7 @@ fn server(paths: &Paths) -> (Value, String) {
     let answer = ask(&Api::at(paths).with_timeout(ANSWER_LIMIT));
     let running = !answer.as_ref().is_err_and(|error| error.code == "server_not_running");
     let info = answer.as_ref().ok();
-    let outdated = info.is_some_and(|info| info.binary_replaced || info.version != VERSION);
+    let outdated = info.is_some_and(is_outdated);
     let json = json!({
         "status": if running { "running" } else { "not_running" },
         "running": running,
