@@ -16,6 +16,18 @@ test-agents *agents:
     python3 tools/agents/install.py
     python3 tools/agents/drive.py {{agents}}
 
+# Kill the server 100 times under 50 printing panes; SEED=N repeats a run
+chaos:
+    cargo test --locked -p muster-mux --test survival -- --ignored --nocapture chaos
+
+# Run the tests that are too slow for `test`: 500 panes, 100 MB strings, chaos
+test-slow:
+    cargo test --locked -p muster-mux --test survival -- --ignored
+
+# Keep a session busy, and fail if its memory or descriptors grow (Linux)
+soak minutes="30": build
+    python3 tools/bench/soak.py --minutes {{ minutes }} target/release/muster
+
 # Check formatting and lints
 check:
     cargo fmt --all --check
@@ -29,6 +41,8 @@ docs:
     cargo build --locked -p muster-mux
     target/debug/muster reference > docs/cli.md
     UPDATE_DOCS=1 cargo test --locked -p muster-config manual
+
+    python3 tools/limits.py
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages
 dist: build

@@ -238,6 +238,13 @@ impl Sandbox {
         created["root_pane"]["pane_id"].as_str().unwrap().to_owned()
     }
 
+    /// Opens a workspace whose pane runs a shell script, and returns the pane's id.
+    #[track_caller]
+    pub fn run_in_pane(&self, script: &str) -> String {
+        let created = self.api("workspace.create", json!({ "command": ["sh", "-c", script] }));
+        created["root_pane"]["pane_id"].as_str().unwrap().to_owned()
+    }
+
     /// Types a line into a pane, with Enter.
     #[track_caller]
     pub fn type_line(&self, pane: &str, line: &str) {

@@ -6,7 +6,7 @@ mod load;
 mod reading;
 
 use muster_testkit::Sandbox;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 fn server() -> Sandbox {
     let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
@@ -14,10 +14,8 @@ fn server() -> Sandbox {
     sandbox
 }
 
-/// Opens a workspace whose pane runs a script, and returns the pane's id.
 fn run(sandbox: &Sandbox, script: &str) -> String {
-    let made = sandbox.api("workspace.create", json!({"command": ["sh", "-c", script]}));
-    made["root_pane"]["pane_id"].as_str().unwrap().to_owned()
+    sandbox.run_in_pane(script)
 }
 
 fn refusal(sandbox: &Sandbox, method: &str, params: Value) -> String {
