@@ -15,7 +15,7 @@ const HEIGHT: f64 = 11.0;
 /// Keeps a card readable on a wide screen.
 const MAX_TEXT_COLUMNS: u16 = 84;
 const WAIT_LIMIT_MS: u64 = 60_000;
-const LEAVING: &str = "ctrl+b ? lists the keys · ctrl+b q ends the demo";
+const LEAVING: &str = "ctrl+b q ends the demo";
 
 #[derive(Clone, Copy)]
 struct Card<'a> {
@@ -36,9 +36,9 @@ const STARTING: Card = Card {
 const WORKING: Card = Card {
     tone: Style::BOLD,
     title: "1/4  Four agents, one sidebar",
-    text: "Each has its own git worktree. They are scripts; the rest is the real muster. Watch \
-           the sidebar: it says who works, who needs you and who is done.",
-    keys: "The demo plays by itself, and takes keys and clicks too.",
+    text: "These agents are scripts, each in its own git worktree; the rest is the real muster. \
+           The sidebar says who works, who needs you and who is done.",
+    keys: "It plays by itself. ctrl+b q ends it.",
 };
 const BLOCKED: Card = Card {
     tone: Style::BOLD_YELLOW,
@@ -123,8 +123,8 @@ impl Guide<'_> {
     fn start_agents(&self) -> anyhow::Result<()> {
         let cwd = muster_os::env::home()?.join(shop::FOLDER);
         let mut panes = vec![self.call("workspace.create", json!({ "cwd": cwd }))?];
-        for Role { name, .. } in &ROLES[1..] {
-            let place = json!({ "cwd": cwd, "branch": name, "label": name });
+        for Role { name, branch, .. } in &ROLES[1..] {
+            let place = json!({ "cwd": cwd, "branch": branch, "label": name });
             panes.push(self.call("worktree.create", place)?);
         }
         let api = self.api;

@@ -35,9 +35,9 @@ pub struct Page {
 }
 
 impl Page {
-    /// Hides the cursor, turns wrapping off and asks for pastes to be marked.
+    /// Takes the alternate screen, with no cursor and no wrapping, and asks for marked pastes.
     pub fn open() -> anyhow::Result<Self> {
-        print_raw("\x1b[?25l\x1b[?7l\x1b[?2004h")?;
+        print_raw("\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h")?;
         Ok(Self { resizes: Signals::new(&[Signal::WINCH])? })
     }
 

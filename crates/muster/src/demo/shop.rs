@@ -39,6 +39,7 @@ pub enum Step {
 
 pub struct Role {
     pub name: &'static str,
+    pub branch: &'static str,
     /// The first prompt, which the guide sends.
     pub task: &'static str,
     /// What it does about each prompt, whatever that says.
@@ -48,6 +49,7 @@ pub struct Role {
 /// Works for as long as the demo lasts.
 pub const SEARCH: Role = Role {
     name: "search",
+    branch: "main",
     task: "Why is the search slow?",
     turns: &[&[
         Think(1200),
@@ -64,6 +66,7 @@ pub const SEARCH: Role = Role {
 /// Is done, and really so.
 pub const DOCS: Role = Role {
     name: "docs",
+    branch: "fix-typo",
     task: "Fix the typo in the README",
     turns: &[&[
         Think(1500),
@@ -76,6 +79,7 @@ pub const DOCS: Role = Role {
 /// Needs a person.
 pub const DB: Role = Role {
     name: "db",
+    branch: "drop-table",
     task: "Remove the unused table",
     turns: &[&[
         Think(1500),
@@ -92,6 +96,7 @@ pub const DB: Role = Role {
 /// Says that it is done, and is not.
 pub const CART: Role = Role {
     name: "cart",
+    branch: "discount",
     task: "Give 10% off from ten items",
     turns: &[
         &[
