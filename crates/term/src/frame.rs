@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColorOverrides, Cursor, Line, LineNumber, Modes, Size};
+use crate::limits::MAX_PLACEMENTS;
+use crate::{ColorOverrides, Cursor, Line, LineNumber, Modes, Placement, Size};
 
 /// All that a viewer knows of a terminal besides its rows and colours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub struct Frame {
     /// The reader is new: the mirror starts from a blank screen.
     pub(crate) fresh: bool,
     pub(crate) colors: Option<ColorOverrides>,
+    /// All of them, if any changed.
+    pub(crate) placements: Option<Vec<Placement>>,
     pub(crate) moves: Vec<Move>,
     pub(crate) rows: Vec<(u16, Line)>,
     pub(crate) partial: bool,
@@ -49,6 +52,7 @@ impl Frame {
 pub struct Mirror {
     header: Header,
     colors: ColorOverrides,
+    placements: Vec<Placement>,
     rows: Vec<Line>,
     damaged: Vec<bool>,
 }
@@ -72,6 +76,10 @@ impl Mirror {
         self.header = header;
         if let Some(colors) = frame.colors {
             self.colors = colors;
+        }
+        if let Some(mut placements) = frame.placements {
+            placements.truncate(MAX_PLACEMENTS);
+            self.placements = placements;
         }
 
         let moves = frame.moves.iter().flat_map(|step| {
@@ -118,6 +126,10 @@ impl Mirror {
 
     pub fn colors(&self) -> &ColorOverrides {
         &self.colors
+    }
+
+    pub fn placements(&self) -> &[Placement] {
+        &self.placements
     }
 
     pub fn first_line(&self) -> LineNumber {

@@ -9,6 +9,7 @@ mod frame;
 mod geometry;
 mod grid;
 mod history;
+mod image;
 mod input;
 pub mod limits;
 mod line;
@@ -25,6 +26,9 @@ pub use checkpoint::RestoreError;
 pub use event::{Event, Progress, PromptMark};
 pub use frame::{Frame, Mirror};
 pub use geometry::{Cursor, CursorShape, LineNumber, Size};
+pub use image::{
+    Anchor, Image, ImageFormat, ImageKey, PLACEHOLDER, Pixels, Placeholder, Placement,
+};
 pub use input::{
     Input, KeyCode, KeyEvent, KeyKind, Keypad, Modifiers, MouseButton, MouseEvent, MouseKind,
     UnknownKey,

@@ -32,3 +32,12 @@ pub const MAX_SYNC_BYTES: usize = 1 << 20;
 pub const SYNC_TIMEOUT: Duration = Duration::from_millis(200);
 /// The rows in one frame. Further rows go in the next.
 pub const MAX_FRAME_BYTES: usize = 1 << 20;
+/// One image, as it was sent. A larger one is refused.
+pub const MAX_IMAGE_BYTES: usize = 32 << 20;
+/// An image's width or height in pixels, as in kitty.
+pub const MAX_IMAGE_SIDE: u32 = 10_000;
+/// The images of one terminal, and their total size. The oldest give way, unplaced ones first.
+pub const MAX_IMAGES: usize = 256;
+pub const MAX_IMAGE_STORE_BYTES: usize = 64 << 20;
+/// The places where they show. The oldest give way.
+pub const MAX_PLACEMENTS: usize = 256;

@@ -2,7 +2,7 @@
 
 use crate::frame::{Header, Move};
 use crate::limits::MAX_FRAME_BYTES;
-use crate::{ColorOverrides, Frame, Line, Terminal};
+use crate::{ColorOverrides, Frame, Line, Placement, Terminal};
 
 #[derive(Clone, Debug, Default)]
 struct SentRow {
@@ -17,6 +17,7 @@ pub struct FrameReader {
     /// `None` before the first frame.
     header: Option<Header>,
     colors: ColorOverrides,
+    placements: Vec<Placement>,
     rows: Vec<SentRow>,
     /// `None` while rows are owed.
     revision: Option<u64>,
@@ -39,11 +40,17 @@ impl FrameReader {
             self.colors = terminal.colors().clone();
             frame.colors = Some(self.colors.clone());
         }
+        let placements = terminal.placements();
+        if self.placements != placements {
+            self.placements.clone_from(&placements);
+            frame.placements = Some(placements);
+        }
         self.compare_rows(terminal, &mut frame);
         self.revision = (!frame.partial).then_some(terminal.revision());
         let same_header = self.header.replace(frame.header) == Some(frame.header);
         let idle = same_header
             && frame.colors.is_none()
+            && frame.placements.is_none()
             && frame.moves.is_empty()
             && frame.rows.is_empty();
         (!idle).then_some(frame)

@@ -27,8 +27,9 @@ enum State {
     Csi,
     Osc,
     Dcs,
-    /// APC, PM or SOS.
+    /// PM or SOS.
     OtherString,
+    Apc,
 }
 
 /// The part of a character, sequence or string that has arrived.
@@ -77,7 +78,7 @@ impl Scanner {
                 State::Ground => self.ground(screen, rest),
                 State::Utf8 => self.continue_character(screen, byte),
                 State::Escape | State::Csi => self.continue_sequence(screen, byte),
-                State::Osc | State::Dcs | State::OtherString => self.continue_string(screen, rest),
+                _ => self.continue_string(screen, rest),
             };
             rest = &rest[taken..];
         }
@@ -154,7 +155,8 @@ impl Scanner {
             b'[' if after_escape => unfinished.begin(State::Csi, b"\x1b["),
             b']' if after_escape => unfinished.begin(State::Osc, &[]),
             b'P' if after_escape => unfinished.begin(State::Dcs, &[]),
-            b'X' | b'^' | b'_' if after_escape => unfinished.begin(State::OtherString, &[]),
+            b'_' if after_escape => unfinished.begin(State::Apc, &[]),
+            b'X' | b'^' if after_escape => unfinished.begin(State::OtherString, &[]),
             _ => {
                 unfinished.collect(&[byte], MAX_SEQUENCE_BYTES);
                 if byte >= first_final {
@@ -177,6 +179,7 @@ impl Scanner {
             (BEL, State::Osc) => screen.osc(&unfinished.bytes, "\x07"),
             (ESC, State::Osc) => screen.osc(&unfinished.bytes, "\x1b\\"),
             (ESC, State::Dcs) => screen.dcs(&unfinished.bytes),
+            (ESC, State::Apc) => screen.apc(&unfinished.bytes),
             (ESC | CAN | SUB, _) => {}
             _ => return len + 1,
         }

@@ -9,7 +9,8 @@ use crate::limits::MAX_SYNC_BYTES;
 use crate::scan::{Scanner, Unfinished};
 use crate::screen::Screen;
 use crate::{
-    ColorOverrides, Cursor, Event, Input, Line, LineNumber, Modes, Palette, Progress, Size,
+    ColorOverrides, Cursor, Event, ImageKey, Input, Line, LineNumber, Modes, Palette, Placement,
+    Progress, Size,
 };
 
 const END_SYNC: &[u8] = b"\x1b[?2026l";
@@ -149,6 +150,25 @@ impl Terminal {
     /// change, so take the replies afterwards.
     pub fn set_palette(&mut self, palette: Palette) {
         self.screen.set_palette(palette);
+    }
+
+    /// A cell's width and height, where the terminal that shows this one can show images.
+    pub fn image_cell_pixels(&self) -> Option<(u16, u16)> {
+        self.screen.shows_images.then_some(self.screen.state.palette.cell_pixels)
+    }
+
+    /// Says whether the terminal that shows this one can show images, which programs ask about.
+    pub fn set_shows_images(&mut self, shows: bool) {
+        self.screen.shows_images = shows;
+    }
+
+    /// The images of the screen and its scrollback.
+    pub fn placements(&self) -> Vec<Placement> {
+        self.screen.placements()
+    }
+
+    pub fn image_data(&self, key: ImageKey) -> Option<&[u8]> {
+        self.screen.images.data(key)
     }
 
     /// The bytes that the program expects for this input, in its current modes. May be empty.

@@ -133,7 +133,10 @@ impl Screen {
         let region = self.state.region.clone();
         let count = count.min(region.len());
         if region.start == 0 && !self.state.modes.alt_screen {
+            self.hold_images_from(region.end, count);
             (0..count).for_each(|index| self.history.push_row(&self.rows[index], &self.links));
+        } else {
+            self.shift_images(region.clone(), -(count as i64));
         }
         self.shift_up(region, count);
     }
@@ -155,6 +158,7 @@ impl Screen {
     }
 
     fn shift_down(&mut self, rows: Range<usize>, count: usize) {
+        self.shift_images(rows.clone(), count as i64);
         for _ in 0..count.min(rows.len()) {
             if let Some(row) = self.rows.remove(rows.end - 1) {
                 self.rows.insert(rows.start, row);
@@ -190,6 +194,7 @@ impl Screen {
     /// DL.
     pub(super) fn delete_lines(&mut self, count: usize) {
         if let Some(rows) = self.region_below() {
+            self.shift_images(rows.clone(), -(count as i64));
             self.shift_up(rows, count);
             self.state.caret.at.pending_wrap = false;
         }
@@ -246,7 +251,10 @@ impl Screen {
         let rows = match which {
             0 => row + 1..height,
             1 => 0..row,
-            2 => 0..height,
+            2 => {
+                self.clear_images();
+                0..height
+            }
             3 => return self.clear_history(),
             _ => return,
         };

@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod edit;
+mod graphics;
 mod modes;
 mod osc;
 mod print;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::grid::{Links, Row, Style};
 use crate::history::History;
+use crate::image::Images;
 use crate::limits::{MAX_EVENTS, MAX_REPLY_BYTES, MAX_STACK_DEPTH};
 use crate::{
     ColorOverrides, Cursor, CursorShape, Event, KeyboardFlags, Line, Modes, Palette, Progress, Size,
@@ -99,7 +101,7 @@ pub(crate) struct State {
     pub last_osc_9: String,
     /// The title and body of an OSC 99 notification that comes in parts.
     notification: (String, String),
-    palette: Palette,
+    pub palette: Palette,
     pub colors: ColorOverrides,
     pub epoch: u64,
     /// Counts changes, and stamps the rows.
@@ -182,6 +184,10 @@ pub(crate) struct Screen {
     parked: VecDeque<Row>,
     pub history: History,
     pub links: Links,
+    /// Not in a checkpoint, which is written often.
+    pub images: Images,
+    /// Whether the outer terminal can.
+    pub shows_images: bool,
 }
 
 impl Screen {
@@ -199,6 +205,8 @@ impl Screen {
             parked: VecDeque::new(),
             history,
             links: Links::default(),
+            images: Images::default(),
+            shows_images: false,
         }
     }
 
@@ -257,6 +265,7 @@ impl Screen {
         };
         self.parked = VecDeque::new();
         self.links = Links::default();
+        self.images = Images::default();
         self.rows = self.build_rows(&[]);
     }
 

@@ -114,7 +114,9 @@ impl Screen {
     }
 
     fn leave_alt_screen(&mut self) {
-        if std::mem::take(&mut self.state.modes.alt_screen) {
+        if self.state.modes.alt_screen {
+            self.clear_images();
+            self.state.modes.alt_screen = false;
             self.rows = std::mem::take(&mut self.parked);
             self.state.clock += 1;
         }

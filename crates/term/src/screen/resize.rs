@@ -16,6 +16,7 @@ impl Screen {
         let links = std::mem::take(&mut self.links);
         let shown = std::mem::take(&mut self.rows);
         if self.state.modes.alt_screen {
+            self.clear_images();
             let (parked, before) = (std::mem::take(&mut self.parked), self.state.parked_at);
             (self.parked, self.state.parked_at) = self.reflow(&parked, &links, before, old);
             if self.state.screens[0].saved.at == before {
@@ -47,6 +48,7 @@ impl Screen {
         let size = self.state.size;
         let (cols, height) = (usize::from(size.cols), usize::from(size.rows));
         let used = 1 + rows.iter().rposition(|row| row.text_len() > 0).unwrap_or(0).max(at.row);
+        let old_starts = self.line_starts(rows, at.row);
         let mut lines = self.history.resize(size);
         let mut old_top = lines.len();
         let mut cursor = Position { row: old_top + at.row, ..at };
@@ -60,7 +62,9 @@ impl Screen {
         let top =
             if used == rows.len() { fullest_top } else { fullest_top.max(old_top) }.min(cursor.row);
         lines[..top].iter().for_each(|line| self.history.push_line(line));
-        (self.build_rows(&lines[top..]), Position { row: cursor.row - top, ..cursor })
+        let (rows, row) = (self.build_rows(&lines[top..]), cursor.row - top);
+        self.reflow_images(&old_starts, &self.line_starts(&rows, row));
+        (rows, Position { row, ..cursor })
     }
 }
 

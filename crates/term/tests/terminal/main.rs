@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod frames;
+mod images;
 mod input;
 mod limits;
 mod oracle;
