@@ -16,6 +16,7 @@ pub fn starting(server: &mut Server) {
 /// The panes are back, and no connection has been served.
 pub fn started(server: &mut Server) {
     crate::settings::follow(server);
+    server.follow_ssh_agent();
     plugins::start(server);
     metadata::started(server);
 }
@@ -124,5 +125,5 @@ pub fn agent_list(server: &Server) -> Vec<AgentInfo> {
 
 /// Variables for a process that is about to start, which its caller's own may override.
 pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
-    worktrees::environment(server, pane)
+    worktrees::environment(server, pane).into_iter().chain(server.ssh_agent_variable()).collect()
 }

@@ -1,7 +1,7 @@
 //! The messages in each direction.
 
 use muster_session::{Session, TerminalId, Viewport, WorkspaceId};
-use muster_term::{Frame, Input, Line, LineNumber, Palette, Size};
+use muster_term::{Frame, ImageKey, Input, Line, LineNumber, Palette, Size};
 use serde::{Deserialize, Serialize};
 
 use super::codec::{MAX_FRAME_BYTES, MAX_IMAGE_BYTES, Message};
@@ -73,6 +73,18 @@ pub enum ToServer {
     },
     /// Answered by `Pong`.
     Ping,
+    /// When the input and calls that follow were sent, by the server's clock. If they sat in a
+    /// stalled link since, they are dropped. A local client need not say.
+    SentAt(u64),
+    /// Whether the outer terminal shows kitty's images.
+    ShowsImages(bool),
+    /// Asks for some of an image's data, answered by `ImageData`.
+    FetchImage {
+        pane: TerminalId,
+        key: ImageKey,
+        offset: u32,
+        count: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,8 +162,18 @@ pub enum ToClient {
         name: String,
         json: Option<String>,
     },
+    /// Also a sign of life while a long message is arriving.
     Pong,
     Farewell(Farewell),
+    /// The server's time, for a client whose `SentAt` was far from it.
+    Clock(u64),
+    /// There may be less than was asked for, and nothing if the pane no longer has the image.
+    ImageData {
+        key: ImageKey,
+        offset: u32,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
 }
 
 impl Message for ToServer {

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::time::{Duration, Instant};
 
 use muster_protocol::wire::ToClient;
-use muster_term::FrameReader;
+use muster_term::{FrameReader, LineNumber, Terminal};
 
 use super::{ClientId, append};
 use crate::Server;
@@ -18,6 +18,12 @@ const FRAMES_PER_KEY: u8 = 2;
 const MAX_UNACKNOWLEDGED_BYTES: usize = 4 << 10;
 /// The same for the frames that answer a key.
 const MAX_UNACKNOWLEDGED_BYTES_FOR_KEYS: usize = 16 << 10;
+/// A link whose quickest acknowledgement takes this long is slow.
+const SLOW_ROUND_TRIP: Duration = Duration::from_millis(30);
+/// On a slow link, the time between frames of output that scrolls too fast for anyone to read.
+const FLOOD_INTERVAL: Duration = Duration::from_millis(500);
+/// Output that has scrolled by a screenful since the last frame floods until it pauses this long.
+const FLOOD_PAUSE: Duration = Duration::from_millis(25);
 
 /// One client's place in one pane's output.
 #[derive(Default)]
@@ -26,6 +32,10 @@ pub(super) struct View {
     up_to_date: bool,
     last_frame: Option<Instant>,
     prompt_frames: u8,
+    /// The top of the screen in the last frame.
+    sent_top: LineNumber,
+    /// The same at the last look, and since when it has been there.
+    seen_top: Option<(LineNumber, Instant)>,
     pub scroll_offset: u64,
 }
 
@@ -38,24 +48,43 @@ impl View {
     pub fn expect_echo(&mut self) {
         self.prompt_frames = FRAMES_PER_KEY;
     }
+
+    /// When to look again, if a frame now would be one more of a flood. This keeps the link empty,
+    /// so that the screen which ends the flood has nothing to wait behind.
+    fn flood_goes_on(&mut self, terminal: &Terminal, now: Instant) -> Option<Instant> {
+        let top = terminal.screen_top();
+        if top < self.sent_top + terminal.size().rows.into() {
+            return None;
+        }
+        let seen = self.seen_top.filter(|(seen, _)| *seen == top).unwrap_or((top, now));
+        self.seen_top = Some(seen);
+        Some((seen.1 + FLOOD_PAUSE).min(self.last_frame? + FLOOD_INTERVAL)).filter(|due| *due > now)
+    }
 }
 
 /// The batches with frames that are sent and not yet acknowledged.
 #[derive(Default)]
 pub(super) struct Window {
     batches_sent: u64,
-    in_flight: VecDeque<(u64, usize)>,
+    in_flight: VecDeque<(u64, usize, Instant)>,
     bytes: usize,
+    quickest_round_trip: Option<Duration>,
 }
 
 impl Window {
     /// Says whether frames may have been waiting for this.
-    pub fn acknowledge(&mut self, batch: u64) -> bool {
+    pub fn acknowledge(&mut self, batch: u64, now: Instant) -> bool {
         let was_full = self.bytes >= MAX_UNACKNOWLEDGED_BYTES;
-        while let Some((_, bytes)) = self.in_flight.pop_front_if(|(number, _)| *number <= batch) {
+        while let Some((_, bytes, sent)) = self.in_flight.pop_front_if(|sent| sent.0 <= batch) {
             self.bytes -= bytes;
+            self.quickest_round_trip =
+                self.quickest_round_trip.into_iter().chain([now - sent]).min();
         }
         was_full
+    }
+
+    fn is_slow(&self) -> bool {
+        self.quickest_round_trip >= Some(SLOW_ROUND_TRIP)
     }
 }
 
@@ -97,25 +126,21 @@ impl Server {
             {
                 continue;
             }
-            if let Some(due) = view
-                .last_frame
-                .map(|last| last + FRAME_INTERVAL)
-                .filter(|due| !prompt && *due > now)
-            {
+            let terminal = self.panes.get(pane).map(|pane| &pane.terminal);
+            let paced = view.last_frame.map(|last| last + FRAME_INTERVAL);
+            let flooding =
+                || view.flood_goes_on(terminal.filter(|_| client.window.is_slow())?, now);
+            if let Some(due) = paced.filter(|due| !prompt && *due > now).or_else(flooding) {
                 next_due = Some(next_due.map_or(due, |other| other.min(due)));
                 continue;
             }
             // A pane in the middle of a synchronized update is marked again at its end.
             view.up_to_date = true;
-            let terminal = self
-                .panes
-                .get(pane)
-                .map(|pane| &pane.terminal)
-                .filter(|terminal| !terminal.synchronizing());
-            let Some(frame) = terminal.and_then(|terminal| view.reader.next_frame(terminal)) else {
+            let Some(terminal) = terminal.filter(|terminal| !terminal.synchronizing()) else {
                 continue;
             };
-            view.last_frame = Some(now);
+            let Some(frame) = view.reader.next_frame(terminal) else { continue };
+            (view.last_frame, view.sent_top) = (Some(now), terminal.screen_top());
             view.prompt_frames = view.prompt_frames.saturating_sub(1);
             if frame.is_partial() {
                 (view.up_to_date, view.last_frame, next_due) = (false, None, Some(now));
@@ -127,7 +152,7 @@ impl Server {
             let (window, frame_bytes) = (&mut client.window, out.len() - frames_start);
             window.batches_sent += 1;
             if frame_bytes > 0 {
-                window.in_flight.push_back((window.batches_sent, frame_bytes));
+                window.in_flight.push_back((window.batches_sent, frame_bytes, now));
                 window.bytes += frame_bytes;
             }
             append(&ToClient::Sync(window.batches_sent), out);

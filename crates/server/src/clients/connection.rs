@@ -15,6 +15,8 @@ use crate::{Handle, Server};
 
 const MAX_CLIENTS: usize = 256;
 const HELLO_TIME_LIMIT: Duration = Duration::from_secs(10);
+/// A ping waits behind a long upload, so the server speaks up by itself this often during one.
+const UPLOAD_PULSE: Duration = Duration::from_millis(500);
 const READ_BYTES: usize = 16 << 10;
 /// A client that asks for this much without reading it is dropped.
 const MAX_OUTBOX_BYTES: usize = 64 << 20;
@@ -26,15 +28,22 @@ struct Incoming<'a> {
 }
 
 impl Incoming<'_> {
-    async fn next(&mut self) -> io::Result<ToServer> {
+    /// Calls `still_arriving` now and then while the bytes of one message keep coming.
+    async fn next(&mut self, still_arriving: impl Fn()) -> io::Result<ToServer> {
+        let (mut has_begun, mut since) = (false, None);
         loop {
             if let Some(message) = self.decoder.decode().map_err(io::Error::other)? {
                 return Ok(message);
+            }
+            if has_begun && since.get_or_insert_with(Instant::now).elapsed() >= UPLOAD_PULSE {
+                since = Some(Instant::now());
+                still_arriving();
             }
             match self.socket.read(&mut self.buffer).await? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 count => self.decoder.push(&self.buffer[..count]),
             }
+            has_begun = true;
         }
     }
 }
@@ -43,7 +52,8 @@ pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
     socket.write_all(&wire::header()).await?;
     let mut incoming =
         Incoming { socket: &socket, decoder: Decoder::default(), buffer: vec![0; READ_BYTES] };
-    let ToServer::Hello(hello) = tokio::time::timeout(HELLO_TIME_LIMIT, incoming.next()).await??
+    let ToServer::Hello(hello) =
+        tokio::time::timeout(HELLO_TIME_LIMIT, incoming.next(|| ())).await??
     else {
         return Err(io::Error::other("a client sent no greeting"));
     };
@@ -71,7 +81,7 @@ async fn read_messages(
     id: ClientId,
 ) -> io::Result<()> {
     loop {
-        let message = incoming.next().await?;
+        let message = incoming.next(|| handle.with(|server| server.still_uploading(id))).await?;
         let unread = handle.with(|server| {
             server.handle_message(id, message);
             server.clients.get(id).map_or(0, |client| client.outbox.len())
@@ -127,6 +137,8 @@ impl Server {
             stale_notices: self.clients.notices.keys().cloned().collect(),
             outbox: Vec::new(),
             window: Default::default(),
+            lateness: Default::default(),
+            ssh_agent: pid.and_then(super::ssh_agent::of_process),
             calls: 0,
             wake,
         };
@@ -140,6 +152,7 @@ impl Server {
         if hello.role == Role::Terminal {
             return Ok(id);
         }
+        self.follow_ssh_agent();
         if let Some(directory) = hello.open_in.filter(|_| self.session().workspaces().is_empty()) {
             // A remote client's directory may not exist here.
             let cwd = Some(self.new_cwd(Some(&directory), None)).filter(|cwd| cwd.is_dir());
@@ -164,6 +177,7 @@ impl Server {
 
     fn detach(&mut self, id: ClientId) {
         self.clients.attached.remove(&id);
+        self.follow_ssh_agent();
         self.release_sizes(id);
         self.events.watchers.wake();
     }

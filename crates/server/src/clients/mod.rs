@@ -4,9 +4,12 @@
 
 mod batch;
 mod connection;
+mod lateness;
 mod requests;
+mod ssh_agent;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use muster_protocol::wire::{self, Alert, Role, ToClient};
@@ -17,6 +20,7 @@ use tokio::sync::Notify;
 use self::batch::{View, Window};
 pub use self::connection::serve;
 pub use self::requests::is_deliberate;
+use self::lateness::Lateness;
 use crate::Server;
 
 /// Alerts kept for the next client while none is attached.
@@ -43,6 +47,9 @@ pub struct Client {
     /// Encoded messages that follow the facts.
     outbox: Vec<u8>,
     window: Window,
+    lateness: Lateness,
+    /// The socket in its `SSH_AUTH_SOCK`.
+    ssh_agent: Option<PathBuf>,
     calls: usize,
     wake: Rc<Notify>,
 }
@@ -76,6 +83,8 @@ pub struct Clients {
     notices: BTreeMap<String, ToClient>,
     /// The colours of the terminal that reported last.
     pub palette: Option<Palette>,
+    /// Whether it shows images.
+    pub shows_images: bool,
 }
 
 impl Clients {

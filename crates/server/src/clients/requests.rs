@@ -1,6 +1,7 @@
 //! What the server does about each message from a client.
 
 use std::io::{self, Write};
+use std::time::Instant;
 
 use muster_protocol::api::{ApiError, Request, Response};
 use muster_protocol::wire::{Alert, AlertKind, MAX_FRAME_BYTES, Role, ToClient, ToServer};
@@ -30,6 +31,8 @@ impl Server {
     pub(super) fn handle_message(&mut self, id: ClientId, message: ToServer) {
         let Some(client) = self.clients.get_mut(id) else { return };
         match message {
+            ToServer::SentAt(time) => self.note_sending(id, time),
+            ToServer::Input { .. } | ToServer::PasteImage { .. } if client.lateness.is_late() => {}
             ToServer::Hello(_) => {}
             ToServer::Viewport(viewport) => {
                 client.viewport = viewport;
@@ -47,7 +50,7 @@ impl Server {
             ToServer::Input { pane, input } => self.typed(id, pane, input),
             ToServer::Resize { pane, size } => self.pin_size(pane, id, size),
             ToServer::Ack(batch) => {
-                if client.window.acknowledge(batch) {
+                if client.window.acknowledge(batch, Instant::now()) {
                     client.wake.notify_one();
                 }
             }
@@ -65,6 +68,19 @@ impl Server {
                 }
             }
             ToServer::Ping => client.send(&ToClient::Pong),
+            ToServer::ShowsImages(shows) => {
+                self.clients.shows_images = shows;
+                for pane in self.panes.values_mut() {
+                    pane.describe_host(|terminal| terminal.set_shows_images(shows));
+                }
+            }
+            ToServer::FetchImage { pane, key, offset, count } => {
+                let data = self.panes.get(&pane).and_then(|pane| pane.terminal.image_data(key));
+                let rest = data.and_then(|data| data.get(offset as usize..)).unwrap_or_default();
+                let bytes =
+                    rest[..rest.len().min(count as usize).min(MAX_FRAME_BYTES / 2)].to_vec();
+                client.send(&ToClient::ImageData { key, offset, bytes });
+            }
         }
     }
 
@@ -72,6 +88,7 @@ impl Server {
     fn use_client(&mut self, id: ClientId, focus: Option<TerminalId>) {
         self.clients.clock += 1;
         self.clients.attached.entry(id).and_modify(|client| client.last_used = self.clients.clock);
+        self.follow_ssh_agent();
         if let Some(pane) = focus {
             self.client_focused(id, pane);
         }
@@ -151,6 +168,8 @@ impl Server {
                 "ui_busy",
                 format!("{MAX_CALLS} requests of this client are still under way"),
             ))
+        } else if client.lateness.is_late() {
+            Err(ApiError::new("timeout", "the request was held up by a stalled link"))
         } else {
             Request::parse(request.as_bytes())
         };
@@ -181,7 +200,9 @@ impl Server {
         if self.clients.palette.as_ref() == Some(&palette) {
             return;
         }
-        self.panes.values_mut().for_each(|pane| pane.terminal.set_palette(palette.clone()));
+        for pane in self.panes.values_mut() {
+            pane.describe_host(|terminal| terminal.set_palette(palette.clone()));
+        }
         self.clients.palette = Some(palette);
         for id in self.panes.keys().copied().collect::<Vec<_>>() {
             self.write_replies(id);

@@ -58,7 +58,23 @@ impl Pane {
         }
         self.journal.note_resize(size.cols, size.rows);
         self.terminal.resize(size);
-        if let Err(error) = muster_os::pty::resize(self.pty.get_ref(), size.cols, size.rows) {
+        self.resize_pty();
+    }
+
+    /// Changes what the terminal knows of the outer one, whose pixels the program may need to hear of.
+    pub fn describe_host(&mut self, describe: impl FnOnce(&mut Terminal)) {
+        let before = self.terminal.image_cell_pixels();
+        describe(&mut self.terminal);
+        if self.terminal.image_cell_pixels() != before {
+            self.resize_pty();
+        }
+    }
+
+    fn resize_pty(&self) {
+        let Size { cols, rows } = self.terminal.size();
+        let cell = self.terminal.image_cell_pixels().unwrap_or_default();
+        if let Err(error) = muster_os::pty::resize_with_pixels(self.pty.get_ref(), cols, rows, cell)
+        {
             log::warn!("cannot resize the terminal of process {}: {error}", self.pid);
         }
     }
@@ -85,7 +101,7 @@ impl Server {
     ) -> io::Result<()> {
         let pty = Rc::new(readiness::for_reading(kept.pty)?);
         let source = Rc::clone(&pty);
-        let pane = Pane {
+        let mut pane = Pane {
             terminal,
             facts: PaneFacts {
                 cwd: Some(launch.cwd.to_string_lossy().into_owned()),
@@ -106,6 +122,7 @@ impl Server {
             directory_checks: 0,
             last_alert: None,
         };
+        pane.describe_host(|terminal| terminal.set_shows_images(self.clients.shows_images));
         self.panes.insert(id, pane);
         self.clients.pane_changed(id);
         moments::pane_opened(self, id);
