@@ -61,3 +61,12 @@ screenshot:
 compare-with-tmux:
     cargo build --locked -p muster-mux
     python3 tools/compare_with_tmux.py target/debug/muster
+
+# Fuzz the parsers, each for so many seconds (needs cargo-fuzz and a nightly toolchain)
+fuzz seconds="600" *targets="terminal input wire manifest":
+    mkdir -p fuzz/corpus/manifest
+    cp manifests/*.toml fuzz/corpus/manifest
+    for target in {{ targets }}; do \
+        cargo fuzz run --sanitizer none --debug-assertions --release $target -- -max_total_time={{ seconds }} \
+            -timeout=20 -len_control=0 -dict=fuzz/dictionaries/$target.dict -print_final_stats=1 || exit; \
+    done

@@ -2,13 +2,16 @@
 //!
 //! While the view stands, only rows that a pane has damaged are composed again.
 
+mod images;
+
 use std::ops::Range;
 
 use muster_config::HostCursor;
-use muster_term::{Attributes, Color, Cursor, CursorShape, LineNumber, Pen};
+use muster_term::{Attributes, Color, Cursor, CursorShape, LineNumber, PLACEHOLDER, Pen};
 use ratatui::layout::Position;
 use ratatui::style::{self, Modifier, Style};
 
+use self::images::Gallery;
 use crate::host::painter::{Glyph, Painter, Strings};
 use crate::render::{Opening, render};
 use crate::screen::{Hold, Screen};
@@ -18,6 +21,7 @@ use crate::view::{Look, Window};
 #[derive(Default)]
 pub struct Composer {
     painter: Painter,
+    gallery: Gallery,
     /// The terminal's contents are unknown.
     needs_clearing: bool,
     chrome: Vec<Glyph>,
@@ -38,6 +42,7 @@ impl Composer {
     pub fn paint(&mut self, state: &mut State, out: &mut String) {
         if std::mem::take(&mut self.needs_clearing) || self.painter.needs_reset() {
             self.painter.reset(state.host.size, state.host.depth);
+            self.gallery.start_over(out);
             state.staleness = Staleness::Paint;
         }
         let is_new = std::mem::replace(&mut state.staleness, Staleness::None) != Staleness::None;
@@ -59,6 +64,7 @@ impl Composer {
             self.paint_row(state, y);
         }
         self.painter.finish(cursor, out);
+        self.gallery.paint(state, &self.openings, out);
         for index in 0..state.view.windows.len() {
             state
                 .screen_mut(state.view.windows[index].pane)
@@ -175,7 +181,11 @@ fn fill_with_line(
     {
         let link = cell.link.map_or(0, |target| strings.intern(target));
         let glyph = Glyph {
-            text: strings.grapheme(cell.text),
+            text: strings.grapheme(if cell.text.starts_with(PLACEHOLDER) {
+                " "
+            } else {
+                cell.text
+            }),
             width: cell.width as u8,
             pen: shown(cell.pen),
             link,

@@ -22,6 +22,7 @@ mod view;
 mod widget;
 
 use std::fmt;
+use std::path::PathBuf;
 
 use muster_os::paths::Paths;
 use muster_session::TerminalId;
@@ -33,10 +34,20 @@ pub use crate::view::text::wrap;
 pub struct Options {
     /// The first is shown at the start.
     pub machines: Vec<Machine>,
+    pub fleet: Option<Fleet>,
     /// Where this machine keeps its settings and state.
     pub paths: Paths,
     pub scope: Scope,
 }
+
+/// More machines, from a file that may change while the interface runs.
+pub struct Fleet {
+    pub file: PathBuf,
+    pub list: fn() -> Result<Listing, String>,
+}
+
+/// Each machine with a text that stays the same for as long as its link should.
+pub type Listing = Vec<(String, Machine)>;
 
 /// How much of a server is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -35,6 +35,9 @@ struct Cli {
     /// Print the skill that teaches an agent to drive other agents
     #[arg(long)]
     skill: bool,
+    /// Use the session of another machine: an ssh config name, user@host or ssh://user@host:port
+    #[arg(long, value_name = "HOST", conflicts_with = "no_session")]
+    remote: Option<remote::Host>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -74,7 +77,10 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let Cli { context, no_session, default_config, skill, command } = cli;
+    let Cli { context, no_session, default_config, skill, remote, command } = cli;
+    if let Some(elsewhere) = remote::Elsewhere::find(remote, &context)? {
+        return if command.is_some() { elsewhere.run_command() } else { elsewhere.attach() };
+    }
     match command {
         None if default_config => settings::print_defaults(),
         None if skill => hooks::print_skill(),

@@ -65,3 +65,9 @@ fn non_empty(variable: &str) -> Option<OsString> {
 
 /// The program that opens a file or a link in the user's own application.
 pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+
+/// What `uname -sm` prints here.
+pub fn platform() -> String {
+    let system = rustix::system::uname();
+    format!("{} {}", system.sysname().to_string_lossy(), system.machine().to_string_lossy())
+}

@@ -122,7 +122,8 @@ fn state_dir() -> io::Result<PathBuf> {
     Ok(env::state_home()?.join("muster"))
 }
 
-fn check_session_name(name: &str) -> io::Result<()> {
+/// Fails with [`io::ErrorKind::InvalidInput`] and the rule.
+pub fn check_session_name(name: &str) -> io::Result<()> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     if (1..=MAX_SESSION_NAME).contains(&name.len())
         && name.bytes().all(allowed)

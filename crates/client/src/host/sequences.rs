@@ -21,6 +21,9 @@ pub const LEAVE: &str = concat!(
 /// Asks about the keyboard protocol, the terminal's name, its cell size and its colour scheme.
 pub const IDENTITY_QUERIES: &str = "\x1b[?u\x1b[>q\x1b[16t\x1b[?996n";
 
+/// Asks whether it shows kitty's images. tmux and screen would take this for a title.
+pub const IMAGES_QUERY: &str = "\x1b_Gi=31,s=1,v=1,a=q,t=d,f=24;AAAA\x1b\\";
+
 /// Asks for the default and the sixteen basic colours, then for what every terminal answers.
 pub fn color_queries() -> String {
     let basic: String = (0..16).map(|index| format!("\x1b]4;{index};?\x1b\\")).collect();

@@ -1,17 +1,17 @@
 //! One open stream: framing, the bytes that wait to be written, and its pulse.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use muster_os::poll::{PollFd, PollFlags};
-use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToServer, WireError};
+use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToClient, ToServer, WireError};
 use rustix::io::Errno;
 
 use super::{LinkEvent, Stream};
 
 const MAX_UNSENT_BYTES: usize = 2 * MAX_IMAGE_BYTES;
 /// Silence after which a far server is asked for a sign of life, and the same after typing.
-const PING_WHEN_IDLE: Duration = Duration::from_secs(5);
+const PING_WHEN_IDLE: Duration = Duration::from_secs(3);
 const PING_AFTER_INPUT: Duration = Duration::from_millis(500);
 /// How long after a ping the link counts as stalled, and as lost.
 const STALLED: Duration = Duration::from_secs(2);
@@ -35,14 +35,30 @@ pub struct Connection {
     unsent: Vec<u8>,
     written: usize,
     pulse: Pulse,
+    is_remote: bool,
+    /// How many milliseconds a far server's clock is at least ahead of ours.
+    clock_ahead: Option<i64>,
+}
+
+/// The wall clock, because the monotonic one stops while a laptop sleeps.
+fn unix_ms() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
 }
 
 impl Connection {
-    pub fn new(stream: Stream, now: Instant) -> io::Result<Self> {
+    pub fn new(stream: Stream, is_remote: bool, now: Instant) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&stream.read, true)?;
         rustix::io::ioctl_fionbio(&stream.write, true)?;
         let pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
-        Ok(Self { stream, decoder: Decoder::default(), unsent: wire::header(), written: 0, pulse })
+        Ok(Self {
+            stream,
+            decoder: Decoder::default(),
+            unsent: wire::header(),
+            written: 0,
+            pulse,
+            is_remote,
+            clock_ahead: None,
+        })
     }
 
     pub fn queue(&mut self, message: &ToServer, now: Instant) -> Result<(), String> {
@@ -52,7 +68,22 @@ impl Connection {
         if let (ToServer::Input { .. }, Pulse::PingAt(at)) = (message, &mut self.pulse) {
             *at = (*at).min(now + PING_AFTER_INPUT);
         }
-        wire::encode(message, &mut self.unsent).map_err(|error| error.to_string())
+        let acts = matches!(
+            message,
+            ToServer::Input { .. } | ToServer::PasteImage { .. } | ToServer::Call { .. }
+        );
+        let ahead = self.clock_ahead.filter(|_| acts && self.is_remote);
+        let stamp = ahead.map(|ahead| ToServer::SentAt(unix_ms().saturating_add(ahead) as u64));
+        (stamp.iter().chain([message]))
+            .try_for_each(|message| wire::encode(message, &mut self.unsent))
+            .map_err(|error| error.to_string())
+    }
+
+    /// A reading that was held up on its way is too low, so the highest counts.
+    fn set_clock(&mut self, message: &ToClient) {
+        if let ToClient::Welcome { now_unix_ms: time, .. } | ToClient::Clock(time) = *message {
+            self.clock_ahead = self.clock_ahead.max(Some((time as i64).saturating_sub(unix_ms())));
+        }
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -104,7 +135,10 @@ impl Connection {
         self.pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
         loop {
             match self.decoder.decode() {
-                Ok(Some(message)) => events.push(LinkEvent::Message(message)),
+                Ok(Some(message)) => {
+                    self.set_clock(&message);
+                    events.push(LinkEvent::Message(message));
+                }
                 Ok(None) => return Ok(()),
                 Err(error @ WireError::Version { theirs }) => {
                     let older = if theirs < wire::VERSION { "the server" } else { "this client" };

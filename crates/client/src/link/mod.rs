@@ -18,6 +18,8 @@ use self::connection::{Connection, Fault};
 const FIRST_RETRY: Duration = Duration::from_millis(20);
 /// Short, so that a link is back within seconds of its network.
 const MAX_RETRY: Duration = Duration::from_secs(3);
+/// After a refusal, which a host may punish if it is repeated quickly.
+const REFUSED_RETRY: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(300));
 /// A link that lasted this long earns an immediate retry.
 const SETTLED: Duration = Duration::from_secs(1);
 
@@ -40,7 +42,13 @@ impl TryFrom<UnixStream> for Stream {
 /// Makes streams to one server. It runs on a thread of its own and may block, but must leave the
 /// terminal alone. Its error is shown beside the machine's name.
 pub trait Connector: Send {
+    /// [`io::ErrorKind::PermissionDenied`] says that trying again by itself is unlikely to help.
     fn connect(&mut self) -> io::Result<Stream>;
+
+    /// Connects while it has the terminal to itself, so it may ask for a password.
+    fn log_in(&mut self) -> io::Result<Stream> {
+        self.connect()
+    }
 }
 
 impl<F: FnMut() -> io::Result<Stream> + Send> Connector for F {
@@ -84,6 +92,8 @@ pub enum LinkEvent {
     /// The server has not answered for a while. Its next message ends the stall.
     Stalled,
     Lost(String),
+    /// Retried only seldom: a person has to log in.
+    Refused(String),
     /// The two sides can't talk, and retrying won't help.
     Incompatible(String),
 }
@@ -99,13 +109,19 @@ impl Dial {
         let stream = self.0.connect();
         Attempt(self.0, stream)
     }
+
+    pub fn run_on_terminal(mut self) -> Attempt {
+        let stream = self.0.log_in();
+        Attempt(self.0, stream)
+    }
 }
 
 pub(crate) struct Link {
-    /// Absent while a thread has it, and once the link is closed for good.
+    /// Absent while a thread has it.
     connector: Option<Box<dyn Connector>>,
     connection: Option<Connection>,
     is_remote: bool,
+    is_closed: bool,
     changed_at: Instant,
     retry_after: Duration,
 }
@@ -116,6 +132,7 @@ impl Link {
             connector: Some(machine.connector),
             connection: None,
             is_remote: machine.name.is_some(),
+            is_closed: false,
             changed_at: now,
             retry_after: Duration::ZERO,
         };
@@ -127,10 +144,14 @@ impl Link {
 
     fn open(&mut self, stream: io::Result<Stream>, now: Instant, events: &mut Vec<LinkEvent>) {
         self.changed_at = now;
-        match stream.and_then(|stream| Connection::new(stream, now)) {
+        match stream.and_then(|stream| Connection::new(stream, self.is_remote, now)) {
             Ok(connection) => {
                 self.connection = Some(connection);
                 events.push(LinkEvent::Opened);
+            }
+            Err(error) if self.is_remote && error.kind() == io::ErrorKind::PermissionDenied => {
+                self.retry_after = (self.retry_after * 2).clamp(REFUSED_RETRY.0, REFUSED_RETRY.1);
+                events.push(LinkEvent::Refused(error.to_string()));
             }
             Err(error) => self.fail(Fault::Broken(error.to_string()), now, events),
         }
@@ -154,12 +175,20 @@ impl Link {
 
     pub fn finish(&mut self, attempt: Attempt, now: Instant, events: &mut Vec<LinkEvent>) {
         self.connector = Some(attempt.0);
-        self.open(attempt.1, now, events);
+        if !self.is_closed {
+            self.open(attempt.1, now, events);
+        }
     }
 
-    /// Ends the link for good.
+    /// An attempt out of turn, which also revives a closed link. None while one is under way.
+    pub fn take_dial(&mut self) -> Option<Dial> {
+        self.is_closed = false;
+        self.connector.take_if(|_| self.connection.is_none()).map(Dial)
+    }
+
+    /// Ends the link, with no retry.
     pub fn close(&mut self) {
-        (self.connection, self.connector) = (None, None);
+        (self.connection, self.is_closed) = (None, true);
     }
 
     /// Queues a message. While the link is down it is dropped, and never sent later.
@@ -196,6 +225,7 @@ impl Link {
     pub fn deadline(&self) -> Option<Instant> {
         match &self.connection {
             Some(connection) => self.is_remote.then(|| connection.deadline()),
+            None if self.is_closed => None,
             None => self.connector.as_ref().map(|_| self.changed_at + self.retry_after),
         }
     }

@@ -1,4 +1,4 @@
-//! Hearing that config.toml has changed, and changing one of its keys.
+//! Hearing that config.toml or the list of machines has changed, and changing one of its keys.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use super::errands::{Report, Reporter};
 const SETTLING: Duration = Duration::from_millis(40);
 
 pub struct ConfigWatch {
-    file: PathBuf,
+    files: Vec<PathBuf>,
     reporter: Reporter,
     watcher: Option<RecommendedWatcher>,
     /// When to read the file again.
@@ -23,8 +23,8 @@ pub struct ConfigWatch {
 }
 
 impl ConfigWatch {
-    pub fn new(file: &Path, reporter: Reporter) -> Self {
-        Self { file: file.to_owned(), reporter, watcher: None, due: None }
+    pub fn new(files: Vec<PathBuf>, reporter: Reporter) -> Self {
+        Self { files, reporter, watcher: None, due: None }
     }
 
     pub fn touched(&mut self, now: Instant) {
@@ -38,9 +38,10 @@ impl ConfigWatch {
     }
 
     fn start(&self) -> notify::Result<RecommendedWatcher> {
-        let entries: Vec<_> = first_missing_or_own_entry(&self.file)
-            .into_iter()
-            .chain(self.file.canonicalize())
+        let entries: Vec<_> = (self.files.iter())
+            .flat_map(|file| {
+                first_missing_or_own_entry(file).into_iter().chain(file.canonicalize())
+            })
             .collect();
         let (wanted, reporter) = (entries.clone(), self.reporter.clone());
         let hear = move |event: notify::Result<notify::Event>| {

@@ -3,6 +3,7 @@
 
 mod config_file;
 mod errands;
+mod machines;
 mod programs;
 
 use std::time::{Duration, Instant, SystemTime};
@@ -14,6 +15,7 @@ use muster_os::signals::{Signal, Signals};
 
 use self::config_file::ConfigWatch;
 use self::errands::{Errands, Report};
+use self::machines::Followed;
 use crate::compose::Composer;
 use crate::host::colors::Depth;
 use crate::host::decode::Decoder;
@@ -40,6 +42,7 @@ struct Runtime {
     errands: Errands,
     config_watch: ConfigWatch,
     links: Vec<Link>,
+    fleet: Option<Followed>,
     decoder: Decoder,
     /// When an unfinished sequence from the terminal is given up on.
     decoder_due: Option<Instant>,
@@ -52,7 +55,7 @@ struct Runtime {
 }
 
 /// Shows the interface until it ends. The terminal is restored however that happens.
-pub fn run(Options { machines, paths, scope }: Options) -> anyhow::Result<Exit> {
+pub fn run(Options { machines, fleet, paths, scope }: Options) -> anyhow::Result<Exit> {
     let servers = machines
         .iter()
         .map(|machine| Server::new(machine.name.clone(), machine.open_in.clone()))
@@ -63,14 +66,16 @@ pub fn run(Options { machines, paths, scope }: Options) -> anyhow::Result<Exit> 
         ..Settings::default()
     };
     let (signals, errands) = (Signals::new(&SIGNALS)?, Errands::new()?);
+    let files = [paths.config_file.clone()].into_iter().chain(fleet.iter().map(|f| f.file.clone()));
     let mut runtime = Runtime {
         state: State::new(unix_now(), scope, host(), settings, servers),
         tty: Tty::open()?,
-        config_watch: ConfigWatch::new(&paths.config_file, errands.reporter()),
+        config_watch: ConfigWatch::new(files.collect(), errands.reporter()),
         paths,
         signals,
         errands,
         links: Vec::new(),
+        fleet: fleet.map(Followed::from),
         decoder: Decoder::default(),
         decoder_due: None,
         composer: Composer::default(),
@@ -86,6 +91,7 @@ pub fn run(Options { machines, paths, scope }: Options) -> anyhow::Result<Exit> 
         runtime.links.push(Link::new(machine, Instant::now(), &mut events));
         runtime.link_events(runtime.links.len() - 1, events);
     }
+    runtime.follow_fleet();
     runtime.run()
 }
 
@@ -127,6 +133,12 @@ impl Runtime {
     fn take_terminal(&mut self) -> std::io::Result<()> {
         self.tty.enter()?;
         (self.reporting, self.title) = (Reporting::INITIAL, None);
+        let term = std::env::var("TERM").unwrap_or_default();
+        if !["tmux", "screen", "linux"].iter().any(|name| term.starts_with(name))
+            && self.state.host.name != "tmux"
+        {
+            self.out.push_str(sequences::IMAGES_QUERY);
+        }
         self.out.extend([sequences::IDENTITY_QUERIES, &sequences::color_queries()]);
         self.handle(Event::Resize(tty::size()));
         Ok(())
@@ -224,6 +236,7 @@ impl Runtime {
         }
         if self.config_watch.due.take_if(|due| *due <= now).is_some() {
             self.read_config();
+            self.follow_fleet();
         }
         if self.state.deadline().is_some_and(|due| due <= unix_now()) {
             self.handle(Event::Tick);
@@ -290,6 +303,9 @@ impl Runtime {
                 sent.transpose().map_err(|why| ("Not sent", why))?;
             }
             Effect::CloseLink(id) => self.links[id.0].close(),
+            Effect::LogIn(id) => {
+                self.log_in(id).map_err(|why| ("Not logged in", why.to_string()))?
+            }
             Effect::Write(sequence) => self.out.push_str(&sequence),
             Effect::Repaint => self.composer.start_over(),
             Effect::Program(program) => {
@@ -315,12 +331,15 @@ impl Runtime {
         Ok(())
     }
 
-    /// Lends the terminal to the editor.
     fn edit(&mut self, text: &str) -> anyhow::Result<()> {
+        self.lend_terminal(|| programs::edit(text))?
+    }
+
+    fn lend_terminal<T>(&mut self, program: impl FnOnce() -> T) -> std::io::Result<T> {
         self.flush_links();
         self.tty.leave();
-        let edited = programs::edit(text);
-        // Ctrl+C and Ctrl+\ were meant for the editor.
+        let outcome = program();
+        // Ctrl+C and Ctrl+\ were meant for the program.
         let signals = self
             .signals
             .take()
@@ -328,6 +347,6 @@ impl Runtime {
             .filter(|signal| ![Signal::INT, Signal::QUIT].contains(signal));
         signals.for_each(|signal| self.signal(signal));
         self.take_terminal()?;
-        edited
+        Ok(outcome)
     }
 }

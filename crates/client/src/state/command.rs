@@ -15,6 +15,8 @@ pub enum Command {
     Go(PaneKey),
     /// Looks at a machine, even if it has no pane.
     Visit(ServerId),
+    /// Connects to it with the terminal lent to ssh's questions.
+    LogIn(ServerId),
     Call(Box<Call>),
     Pick(Source),
     /// Presses a key of the open dialog, so that a click on its hint does the same.

@@ -2,6 +2,7 @@
 
 mod command;
 mod dialog;
+mod images;
 mod inbox;
 mod menu;
 mod picker;
@@ -19,6 +20,7 @@ use ratatui::layout::Position;
 
 pub use self::command::{After, Call, Command};
 pub use self::dialog::{Confirm, Dialog, Prompt};
+pub use self::images::{Download, Images};
 pub use self::inbox::{Inbox, Need, NeedKind};
 pub use self::menu::{Menu, Subject};
 pub use self::picker::{Choice, Picker, Source};
@@ -69,6 +71,7 @@ pub struct State {
     pub notices: Notices,
     pub keyboard: Keyboard,
     pub pointer: Pointer,
+    pub images: Images,
     /// What was copied last.
     pub yanked: String,
     /// The view that is on screen, for finding what was clicked.
@@ -99,6 +102,8 @@ pub struct Host {
     pub over_ssh: bool,
     pub unfocused: bool,
     pub palette: Palette,
+    /// As it reported them, where the palette's may be a guess.
+    pub cell_pixels: Option<(u16, u16)>,
     pub appearance: Option<Appearance>,
     /// Known only while the tab bar may show a clock.
     pub time_zone: Option<jiff::tz::TimeZone>,
@@ -258,6 +263,7 @@ impl State {
                 ..Keyboard::default()
             },
             pointer: Pointer::default(),
+            images: Images::default(),
             yanked: String::new(),
             view: View::default(),
             staleness: Staleness::View,

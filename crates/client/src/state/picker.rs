@@ -184,7 +184,11 @@ fn actions(state: &State) -> Vec<Choice> {
             ..Choice::new(command.title(), detail, Command::Bound(target))
         }
     });
-    built_in.chain(custom).collect()
+    let log_ins = state.each_server().filter(|(_, server)| server.needs_login());
+    let log_ins = log_ins.filter_map(|(id, server)| {
+        Some(Choice::new(format!("Log in to {}", server.name.as_ref()?), "", Command::LogIn(id)))
+    });
+    log_ins.chain(built_in).chain(custom).collect()
 }
 
 fn destinations(state: &State, key: PaneKey) -> Vec<Choice> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use muster_protocol::wire::{PaneFacts, Popup, WorkspaceFacts};
 use muster_session::{AttentionReason, Session, TerminalId, Viewport, Workspace, WorkspaceId};
 
-use super::{After, Millis, Standing};
+use super::{After, Download, Millis, Standing};
 use crate::screen::Screen;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,8 @@ pub enum Health {
     Stalled,
     /// Being retried.
     Down(String),
+    /// Waiting for a person to log in.
+    Refused(String),
     /// Given up on.
     Ended(String),
 }
@@ -27,6 +29,7 @@ pub struct Told {
     pub focus: Option<Option<TerminalId>>,
     pub watched: Vec<TerminalId>,
     pub offsets: HashMap<TerminalId, u64>,
+    pub shows_images: Option<bool>,
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +54,9 @@ pub struct Server {
     pub told: Option<Told>,
     pub calls: HashMap<u64, After>,
     pub calls_made: u64,
+    pub download: Option<Download>,
+    /// No longer among the saved machines.
+    pub is_removed: bool,
 }
 
 impl Server {
@@ -69,8 +75,20 @@ impl Server {
             Health::Connecting => Some("connecting".to_owned()),
             Health::Stalled => Some("not answering".to_owned()),
             Health::Down(reason) => Some(format!("reconnecting: {reason}")),
-            Health::Ended(reason) => Some(reason.clone()),
+            Health::Refused(reason) | Health::Ended(reason) => Some(reason.clone()),
         }
+    }
+
+    /// Whether only a person can bring it back.
+    pub fn needs_login(&self) -> bool {
+        let is_waiting = matches!(self.health, Health::Refused(_) | Health::Ended(_));
+        is_waiting && self.name.is_some() && !self.is_removed
+    }
+
+    /// The same with the way out, which comes first since reasons are long.
+    pub fn advice(&self) -> Option<String> {
+        let way_out = if self.needs_login() { "Enter logs in · " } else { "" };
+        Some(format!("{way_out}{}", self.trouble()?))
     }
 
     /// One of its times, on our clock.

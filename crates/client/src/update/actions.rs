@@ -36,6 +36,7 @@ impl State {
             Command::On(key, action) => self.act(action, Some(key)),
             Command::Go(key) => self.go(key),
             Command::Visit(server) => self.current = server,
+            Command::LogIn(server) => self.effects.push(Effect::LogIn(server)),
             Command::Call(call) => self.call(*call),
             Command::Pick(source) => self.pick(source),
             Command::Press(key) => self.dialog_key(key),

@@ -92,6 +92,9 @@ impl State {
     }
 
     fn pane_key(&mut self, event: KeyEvent) {
+        if event.code == KeyCode::Enter && self.server(self.current).needs_login() {
+            return self.run(Command::LogIn(self.current));
+        }
         let Some(key) = self.typing_target() else { return };
         if self.held_pane_key(key, &event) {
             return;

@@ -2,6 +2,7 @@
 
 mod actions;
 mod dialogs;
+mod images;
 mod inbox;
 mod keys;
 mod mouse;
@@ -21,7 +22,7 @@ use serde_json::Value;
 use crate::Exit;
 use crate::host::decode::HostEvent;
 use crate::link::LinkEvent;
-use crate::state::{Drag, Millis, PaneKey, ServerId, Staleness, State};
+use crate::state::{Drag, Millis, PaneKey, Server, ServerId, Staleness, State};
 use crate::view::compute_view;
 
 #[derive(Debug)]
@@ -29,6 +30,8 @@ pub enum Event {
     Host(HostEvent),
     Resize(Size),
     Link(ServerId, LinkEvent),
+    MachineAdded(Box<Server>),
+    MachineRemoved(ServerId),
     /// [`State::deadline`] has passed.
     Tick,
     /// The outcome of reading config.toml.
@@ -44,6 +47,7 @@ pub enum Event {
 pub enum Effect {
     Send(ServerId, ToServer),
     CloseLink(ServerId),
+    LogIn(ServerId),
     /// A sequence for the outer terminal.
     Write(String),
     /// Paints everything anew.
@@ -85,6 +89,8 @@ pub fn update(state: &mut State, event: Event, now: Millis) -> Vec<Effect> {
         Event::Host(event) => state.host_event(event),
         Event::Resize(size) => state.resized(size),
         Event::Link(server, event) => state.link_event(server, event),
+        Event::MachineAdded(server) => state.add_server(*server),
+        Event::MachineRemoved(server) => state.remove_server(server),
         Event::Tick => state.tick(),
         Event::ConfigFile(file) => state.reload_config(file),
         Event::ClipboardImage(key, Some(bytes), _) => {
@@ -101,6 +107,7 @@ pub fn update(state: &mut State, event: Event, now: Millis) -> Vec<Effect> {
 /// Ends a batch of events: lays the view out if need be, and tells the servers what it shows.
 pub fn settle(state: &mut State) -> Vec<Effect> {
     state.refresh_view();
+    state.fetch_images();
     std::mem::take(&mut state.effects)
 }
 

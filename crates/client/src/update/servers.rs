@@ -9,8 +9,8 @@ use serde_json::json;
 use super::Effect;
 use crate::link::LinkEvent;
 use crate::state::{
-    After, Call, Confirm, Dialog, Drag, Health, PaneKey, SERVER_PATIENCE_MS, ServerId, Source,
-    State, Told, Tone,
+    After, Call, Confirm, Dialog, Drag, Health, PaneKey, SERVER_PATIENCE_MS, Server, ServerId,
+    Source, State, Told, Tone,
 };
 use crate::{Exit, Scope, view};
 
@@ -31,7 +31,22 @@ impl State {
                 self.lose(id, Health::Down(reason));
                 self.resume_input();
             }
+            LinkEvent::Refused(reason) => self.lose(id, Health::Refused(reason)),
             LinkEvent::Incompatible(reason) => self.end(id, reason.clone(), Effect::Abort(reason)),
+        }
+        self.touch();
+    }
+
+    pub(super) fn add_server(&mut self, server: Server) {
+        self.servers.push(server);
+        self.touch();
+    }
+
+    pub(super) fn remove_server(&mut self, id: ServerId) {
+        self.end(id, "removed".to_owned(), Effect::Exit(Exit::Detached));
+        self.server_mut(id).is_removed = true;
+        if self.current == id {
+            self.current = ServerId::default();
         }
         self.touch();
     }
@@ -58,7 +73,7 @@ impl State {
 
     fn lose(&mut self, id: ServerId, health: Health) {
         let server = self.server_mut(id);
-        (server.health, server.told) = (health, None);
+        (server.health, server.told, server.download) = (health, None, None);
         server.calls.clear();
         server
             .screens
@@ -83,6 +98,8 @@ impl State {
         let now = self.now;
         let server = self.server_mut(id);
         match message {
+            // What was read together with a farewell.
+            _ if server.told.is_none() => return,
             ToClient::Frame(pane, frame) => return self.frame(id.key(pane), frame),
             ToClient::Sync(_) | ToClient::Pong => {
                 let was_up = std::mem::replace(&mut server.health, Health::Up) == Health::Up;
@@ -125,6 +142,10 @@ impl State {
             ToClient::AgentView(view) => server.agent_view = view,
             ToClient::Popup(popup) => server.popup = popup,
             ToClient::Topic { .. } => {}
+            ToClient::Clock(_) => return,
+            ToClient::ImageData { key, offset, bytes } => {
+                return self.image_part(id, key, offset, &bytes);
+            }
             ToClient::Farewell(Farewell::Stopped) => {
                 self.end(id, "stopped".to_owned(), Effect::Exit(Exit::ServerStopped));
             }
@@ -154,7 +175,8 @@ impl State {
         if !session.is_consistent() {
             return self.complain("A server's session was ignored", "Its parts don't agree.");
         }
-        let (scope, is_only_server) = (self.scope, self.servers.len() == 1);
+        let scope = self.scope;
+        let is_only_server = self.servers.iter().filter(|server| !server.is_removed).count() == 1;
         let server = &mut self.servers[id.0];
         let old = std::mem::replace(&mut server.session, session);
         let session = &server.session;
@@ -195,7 +217,8 @@ impl State {
         let server = self.server_mut(key.server);
         // The server takes only our own word for where we look.
         server.told.iter_mut().for_each(|told| told.focus = None);
-        let is_return = matches!(server.health, Health::Down(_)) && server.focus.is_some();
+        let is_return =
+            matches!(server.health, Health::Down(_) | Health::Refused(_)) && server.focus.is_some();
         if is_return || self.scope != Scope::Session || self.tab_id(key).is_none() {
             return;
         }
@@ -222,10 +245,14 @@ impl State {
     /// Sends each server what has changed since it was last told.
     pub(super) fn tell_servers(&mut self) {
         let viewport = view::viewport(self);
+        let shows_images = self.shows_images();
         let is_dragging_edge = self.pointer.drag == Some(Drag::SidebarEdge);
         for (id, server) in (0..).map(ServerId).zip(&mut self.servers) {
             let Some(told) = &mut server.told else { continue };
             let mut send = |message| self.effects.push(Effect::Send(id, message));
+            if std::mem::replace(&mut told.shows_images, shows_images) != shows_images {
+                send(ToServer::ShowsImages(shows_images == Some(true)));
+            }
             let is_current = id == self.current;
             if is_current
                 && !is_dragging_edge

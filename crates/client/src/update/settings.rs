@@ -85,7 +85,10 @@ impl State {
                     .into_iter()
                     .for_each(|slot| *slot = color);
             }
-            Reply::CellPixels(width, height) => host.palette.cell_pixels = (width, height),
+            Reply::CellPixels(width, height) => {
+                (host.palette.cell_pixels, host.cell_pixels) =
+                    ((width, height), Some((width, height)));
+            }
             Reply::Scheme(scheme) => {
                 if std::mem::replace(&mut host.palette.scheme, scheme) != scheme {
                     self.effects.push(Effect::Write(sequences::color_queries()));
@@ -97,11 +100,14 @@ impl State {
                 self.raise_depth();
             }
             Reply::KittyKeyboard => self.raise_depth(),
-            Reply::KittyGraphics => {}
-            Reply::DeviceAttributes if host.appearance.is_some() => {
-                self.tell_all(&ToServer::Palette(self.host.palette.clone()));
+            Reply::KittyGraphics => self.images.supported = Some(true),
+            Reply::DeviceAttributes => {
+                if host.appearance.is_some() {
+                    self.tell_all(&ToServer::Palette(self.host.palette.clone()));
+                }
+                self.images.supported.get_or_insert(false);
+                self.touch();
             }
-            Reply::DeviceAttributes => {}
         }
     }
 

@@ -54,9 +54,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     for &(key, content) in &shown {
         scrollbar(canvas, key, content, has_borders && content.right() < area.right());
     }
-    if let Some(trouble) = server.trouble() {
+    if let Some(trouble) = server.advice() {
         let name = server.name.as_deref().unwrap_or("the server");
-        let notice = format!(" {name}: {trouble} ");
+        let mark = if server.name.is_some() { " (stale)" } else { "" };
+        let notice = format!(" {name}{mark}: {trouble} ");
         let place = centered(Rect { height: 1, ..area }, columns(&notice), 1);
         canvas.text(place, Span::styled(notice, canvas.look.chip(canvas.look.urgent)));
     }
@@ -64,7 +65,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
 
 fn draw_nothing(canvas: &mut Canvas, area: Rect) {
     let state = canvas.state;
-    let notice = state.server(state.current).trouble().unwrap_or_else(|| {
+    let notice = state.server(state.current).advice().unwrap_or_else(|| {
         let key =
             state.key_label(Action::NewWorkspace).unwrap_or_else(|| "A click here".to_owned());
         format!("No workspace is open. {key} opens one.")

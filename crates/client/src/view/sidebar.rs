@@ -70,7 +70,7 @@ fn workspaces(canvas: &mut Canvas) -> Vec<Entry> {
     let (state, look) = (canvas.state, canvas.look);
     let current = state.focus().and_then(|key| Some((key.server, state.tab_id(key)?.workspace)));
     let mut entries = Vec::new();
-    for (id, server) in state.each_server() {
+    for (id, server) in state.each_server().filter(|(_, server)| !server.is_removed) {
         let workspaces = server.workspaces();
         if let Some(name) =
             server.name.as_ref().filter(|_| !server.is_up() || workspaces.is_empty())

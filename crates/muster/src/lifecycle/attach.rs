@@ -4,23 +4,23 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use muster_client::{Exit, Machine, Options, Scope};
+use muster_client::{Exit, Fleet, Machine, Options, Scope};
 use muster_config::Config;
 use muster_os::paths::Paths;
 use muster_os::{env, file, socket};
 
 use super::{ensure_server, server, session};
-use crate::call;
 use crate::context::Context;
+use crate::{call, remote};
 
 pub fn attach(context: &Context) -> anyhow::Result<ExitCode> {
-    show(&call::paths(context)?)
+    show(&call::paths(context)?, Some(remote::fleet()?))
 }
 
 /// Runs the interface on a session of its own, which ends and is forgotten with it.
 pub fn attach_without_session() -> anyhow::Result<ExitCode> {
     let paths = Paths::resolve(Some(&format!("temporary-{}", std::process::id())))?;
-    let shown = show(&paths);
+    let shown = show(&paths, None);
     if session::is_running(&paths) {
         server::stop(&paths)?;
     }
@@ -30,19 +30,19 @@ pub fn attach_without_session() -> anyhow::Result<ExitCode> {
     shown.map(|_| ExitCode::SUCCESS)
 }
 
-fn show(paths: &Paths) -> anyhow::Result<ExitCode> {
+fn show(paths: &Paths, fleet: Option<Fleet>) -> anyhow::Result<ExitCode> {
     refuse_nesting(paths)?;
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the interface needs a terminal; `muster server start` starts a session without one"
     );
-    run_interface(local_interface(paths)?)
+    run_interface(Options { fleet, ..local_interface(paths)? })
 }
 
 /// The whole interface on one session of this machine, which is started if need be.
 pub fn local_interface(paths: &Paths) -> io::Result<Options> {
     let machines = vec![Machine::local(ensure_server(paths)?, reconnect(paths.clone()))];
-    Ok(Options { machines, paths: paths.clone(), scope: Scope::Session })
+    Ok(Options { machines, fleet: None, paths: paths.clone(), scope: Scope::Session })
 }
 
 /// Runs the interface, and says afterwards why it ended.

@@ -19,8 +19,8 @@ use tokio::sync::Notify;
 
 use self::batch::{View, Window};
 pub use self::connection::serve;
-pub use self::requests::is_deliberate;
 use self::lateness::Lateness;
+pub use self::requests::is_deliberate;
 use crate::Server;
 
 /// Alerts kept for the next client while none is attached.

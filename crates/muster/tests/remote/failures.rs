@@ -1,0 +1,100 @@
+//! Each way of not getting there, and what it says.
+
+use std::fs;
+
+use muster_protocol::wire::VERSION;
+use muster_testkit::Sandbox;
+
+use crate::host::{Host, Network, make_key};
+use crate::{check_shell, laptop, run_on_screen};
+
+#[track_caller]
+fn assert_fails(laptop: &Sandbox, words: &str) {
+    let ran = laptop.run(&["--remote", "box"]);
+    assert!(ran.code == 1 && ran.stderr.contains(words), "{ran:#?}");
+}
+
+/// Says whether that worked: this machine may have its own muster in a folder that is searched.
+fn uninstall(host: &Host) -> bool {
+    fs::remove_file(host.far.home().join("bin/muster")).unwrap();
+    let folders = "/usr/bin /usr/local/bin /opt/homebrew/bin /home/linuxbrew/.linuxbrew/bin /run/current-system/sw/bin";
+    !folders.split(' ').any(|folder| std::path::Path::new(folder).join("muster").exists())
+}
+
+#[test]
+fn an_unreachable_host_a_wrong_key_and_a_changed_host_key_are_told_apart() {
+    let laptop = laptop();
+    let host = Host::new(&laptop, "box");
+    host.set_network(Network::Down);
+    assert_fails(&laptop, "box: host unreachable");
+    host.set_network(Network::Up);
+    make_key(&laptop, ".ssh/key", "");
+    assert_fails(&laptop, "box: login refused");
+    make_key(&host.far, "host_key", "");
+    assert_fails(&laptop, "box: host key not trusted");
+}
+
+#[test]
+fn a_host_that_looks_like_an_option_or_shell_text_never_reaches_ssh() {
+    let laptop = laptop();
+    for host in ["-oProxyCommand=touch made", "me@-V", "a;touch made", "$(touch made)"] {
+        let ran = laptop.run(&[&format!("--remote={host}")]);
+        assert!(ran.code == 2 && ran.stderr.contains("is no host"), "{ran:#?}");
+    }
+    let ran = laptop.run(&["--remote", "box", "--session", "a';touch made;'"]);
+    assert!(ran.stderr.contains("is no session name"), "{ran:#?}");
+    assert_eq!(laptop.read("ssh.pid"), "");
+}
+
+#[test]
+fn a_missing_binary_is_copied_only_after_a_yes() {
+    let laptop = laptop();
+    // Compressing an unoptimised binary takes seconds.
+    laptop.configure("[remote]\nmanage_ssh_config = false");
+    let host = Host::new(&laptop, "box");
+    if !uninstall(&host) {
+        return;
+    }
+    assert_fails(&laptop, "muster is not installed there");
+    let mut declined = run_on_screen(&laptop, &["--remote", "box"]);
+    declined.wait_for("[y/N]");
+    declined.send("\r");
+    assert_eq!(declined.wait_for_exit(), 1);
+    assert!(!host.far.home().join(".local/bin").exists());
+
+    let screen = run_on_screen(&laptop, &["--remote", "box"]);
+    screen.wait_for("[y/N]");
+    screen.send("y\r");
+    screen.wait_for("workspaces");
+    check_shell(&screen, "copied");
+}
+
+#[test]
+fn no_copy_is_offered_to_another_platform() {
+    let laptop = laptop();
+    let host = Host::new(&laptop, "box");
+    host.far.script("uname", "echo Plan9 mips");
+    if uninstall(&host) {
+        let mut screen = run_on_screen(&laptop, &["--remote", "box"]);
+        assert_eq!(screen.wait_for_exit(), 1);
+        assert!(screen.text().contains("not installed there (Plan9 mips)"));
+    }
+}
+
+#[test]
+fn versions_that_cannot_talk_say_which_side_to_update() {
+    let laptop = laptop();
+    let host = Host::new(&laptop, "box");
+    uninstall(&host);
+    for (binary, server, advice) in [
+        (VERSION - 1, VERSION - 1, "update muster there"),
+        (VERSION + 1, VERSION + 1, "update muster on this machine"),
+        (VERSION, VERSION - 1, "run `muster server upgrade`"),
+    ] {
+        let versions = format!(r#"{{"version":"9.9.9","wire":{binary},"server_wire":{server}}}"#);
+        host.far.script("muster", &format!("echo 'muster-is-ready: {versions}'"));
+        assert_fails(&laptop, advice);
+    }
+    host.far.script("muster", "echo 'muster: cannot start the server: disk full' >&2; exit 1");
+    assert_fails(&laptop, "muster failed there: cannot start the server: disk full");
+}
