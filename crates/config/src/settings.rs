@@ -131,7 +131,7 @@ settings! {
 
 settings! {
     Remote {
-        /// Ask ssh for keep-alives and connection reuse.
+        /// Ask ssh for keep-alives, compression and a time limit on connecting.
         manage_ssh_config: bool = true,
     }
 }

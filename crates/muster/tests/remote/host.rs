@@ -60,7 +60,8 @@ impl Host {
         far.write("authorized_keys", laptop.read(".ssh/key.pub"));
         far.write("rc", "");
         // The account's shell has dropped the prompt from the environment.
-        let login = far.script("login", r#"export PS1='$ '; cd; . ./rc; eval "$SSH_ORIGINAL_COMMAND""#);
+        let login =
+            far.script("login", r#"export PS1='$ '; cd; . ./rc; eval "$SSH_ORIGINAL_COMMAND""#);
         let variables: String = (far.program("").get_envs())
             .map(|(name, value)| format!(" \"{}={}\"", name.display(), value.unwrap().display()))
             .collect();
