@@ -21,13 +21,15 @@ const MAX_BODY_LINES: usize = 40;
 pub(crate) struct DialogShape {
     /// The line above a dialog.
     top: Option<Pattern>,
+    /// Picks the question from the dialog's text, where the last one there is not the real one.
+    question: Option<Pattern>,
     /// Picks what is being asked about, such as a command, from the dialog's text.
     subject: Option<Pattern>,
 }
 
 impl DialogShape {
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        [&self.top, &self.subject].into_iter().flatten()
+        [&self.top, &self.question, &self.subject].into_iter().flatten()
     }
 }
 
@@ -114,17 +116,24 @@ impl Dialog {
             .map(|line| line.trim())
             .collect();
 
+        let body = body.join("\n");
+        let subject = shape.and_then(|shape| shape.subject.as_ref()?.capture(&body));
+        // A command may quote a question of its own.
+        let words = subject
+            .filter(|subject| subject.contains('?'))
+            .map_or(body.clone(), |subject| body.replace(subject, ""));
+        let words: Vec<_> = words.lines().collect();
         // With no frame and no options, all that is known of a dialog is that it comes last.
         let is_bare = top == 0 && options.labels.is_empty();
-        let mut question = match body.as_slice() {
+        let picked = shape.and_then(|shape| shape.question.as_ref()?.capture(&body));
+        let mut question = match words.as_slice() {
+            _ if let Some(question) = picked => one_line(question),
             [.., last] if is_bare => {
-                asking_sentence(&body[body.len().saturating_sub(3)..]).unwrap_or(one_line(last))
+                asking_sentence(&words[words.len().saturating_sub(3)..]).unwrap_or(one_line(last))
             }
-            _ => asking_sentence(&body).unwrap_or_else(|| first_paragraph(&body)),
+            _ => asking_sentence(&words).unwrap_or_else(|| first_paragraph(&words)),
         };
-        let body = body.join("\n");
-        let subject = shape.and_then(|shape| shape.subject.as_ref()?.capture(&body)).map(one_line);
-        if let Some(subject) = subject.filter(|subject| !question.contains(subject)) {
+        if let Some(subject) = subject.map(one_line).filter(|subject| !question.contains(subject)) {
             question = format!("{question} {subject}").trim().to_owned();
         }
         let mut hasher = DefaultHasher::new();

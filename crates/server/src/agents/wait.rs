@@ -64,7 +64,9 @@ pub(super) fn reached(
         // While a turn goes on, the verdict is about the turn before.
         Until::Verdict(wanted) => {
             let in_turn = agent.tracker.is_in_turn();
-            (!in_turn && verdict_is_current && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
+            (!in_turn
+                && verdict_is_current
+                && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
                 .then_some(status)
         }
     };
