@@ -131,6 +131,8 @@ def first_run(agent: Recorder) -> None:
         agent.mark_still("blocked")
         agent.keys(*keys)
         time.sleep(3)
+    if agent.agent == "aider":  # It is silent while it loads.
+        until(lambda: "diff>" in agent.screen(), "prompt")
     agent.mark_still("idle")
 
 

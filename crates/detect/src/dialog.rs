@@ -225,9 +225,11 @@ fn label(text: &str) -> String {
 /// starts with a capital.
 fn unwrapped_label(text: &str, entries: &[(bool, usize, &str)]) -> String {
     let (_, column, with_number) = entries[0];
-    let column = column + with_number.len() - text.len();
+    let columns = column..=column + with_number.len() - text.len();
     let continues = |&&(_, at, text): &&(bool, usize, &str)| {
-        at == column && !text.is_empty() && !text.starts_with(char::is_uppercase)
+        columns.contains(&at)
+            && numbered(text).is_none()
+            && text.starts_with(|c: char| !c.is_uppercase())
     };
     let rest = entries[1..].iter().take_while(continues).map(|&(.., text)| label(text));
     [label(text)].into_iter().chain(rest).collect::<Vec<_>>().join(" ")

@@ -87,6 +87,11 @@ impl Manifest {
         crate::catalog::is_bundled(&self.id)
     }
 
+    /// Whether the agent's screen looks idle before it has started, so that only its report tells.
+    pub fn reports_ready(&self) -> bool {
+        self.needs_input_box() && self.key(|source| &source.reports_ready) == Some(&true)
+    }
+
     pub(crate) fn fallback(&self) -> State {
         self.key(|source| &source.fallback).copied().unwrap_or(State::Idle)
     }

@@ -35,6 +35,7 @@ pub(crate) struct Source {
     pub command: Option<Vec<String>>,
     pub resume: Option<Vec<String>>,
     pub fallback: Option<State>,
+    pub reports_ready: Option<bool>,
     pub ignore_reports: Option<Pattern>,
     pub input: Option<InputShape>,
     pub dialog: Option<DialogShape>,

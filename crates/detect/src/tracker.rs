@@ -103,7 +103,7 @@ pub struct Tracker {
     in_turn: bool,
     turns_begun: u64,
     turns_ended: u64,
-    times_blocked: u64,
+    dialogs_past: u64,
     prompt: Option<String>,
 }
 
@@ -125,7 +125,7 @@ impl Tracker {
             in_turn: false,
             turns_begun: 0,
             turns_ended: 0,
-            times_blocked: 0,
+            dialogs_past: 0,
             prompt: None,
         }
     }
@@ -178,6 +178,15 @@ impl Tracker {
         }
     }
 
+    /// How many dialogs there were before the one that is up now.
+    pub fn dialogs_past(&self) -> u64 {
+        self.dialogs_past
+    }
+
+    pub fn set_dialogs_past(&mut self, count: u64) {
+        self.dialogs_past = count;
+    }
+
     pub fn testimony(&self) -> &Testimony {
         &self.testimony
     }
@@ -198,10 +207,6 @@ impl Tracker {
     /// Whether the agent says that it is blocked, while its input box is still on screen.
     pub fn expects_dialog(&self) -> bool {
         self.state == State::Blocked && self.decider == Decider::Report && self.dialog.is_none()
-    }
-
-    pub fn times_blocked(&self) -> u64 {
-        self.times_blocked
     }
 
     pub fn turns_begun(&self) -> u64 {
@@ -310,12 +315,12 @@ impl Tracker {
         let report = report.filter(|report| report.state == state).cloned();
         self.pending = None;
         self.decider = decider;
-        let changed = std::mem::replace(&mut self.state, state) != state;
-        if changed {
+        let before = std::mem::replace(&mut self.state, state);
+        if before != state {
             self.since = now;
             self.attention = None;
             self.dialog = None;
-            self.times_blocked += u64::from(state == State::Blocked);
+            self.dialogs_past += u64::from(before == State::Blocked);
         }
         match state {
             State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
@@ -400,12 +405,13 @@ impl Tracker {
     pub fn last_reply(&self, history: &str) -> Reply {
         let end = self.input_box.as_ref().map_or(self.snapshot.len(), |found| found.top);
         let text = format!("{history}{}", self.snapshot.span(0, end));
+        let edge = self.input_box.as_ref().map(|found| self.snapshot.line(found.end - 1));
         let plain = TranscriptShape::default();
-        self.manifest
-            .as_deref()
-            .and_then(Manifest::transcript)
-            .unwrap_or(&plain)
-            .last_reply(&text, self.prompt.as_deref())
+        self.manifest.as_deref().and_then(Manifest::transcript).unwrap_or(&plain).last_reply(
+            &text,
+            self.prompt.as_deref(),
+            edge,
+        )
     }
 
     /// What was in the input box at the last `observe` of this screen; `None` if there was no box.

@@ -1,6 +1,7 @@
 //! Finds the agent's last reply in the text above its input box.
 
 use serde::Deserialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::dialog::{FRAME_SIDES, one_line};
 use crate::pattern::{Pattern, matches};
@@ -26,6 +27,9 @@ pub(crate) struct TranscriptShape {
     notice: Option<Pattern>,
     /// Is removed from every line, as a scrollbar is.
     strip: Option<Pattern>,
+    /// What stands to the right of the input box's lower edge is no part of the conversation.
+    #[serde(default)]
+    has_sidebar: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,7 +55,7 @@ impl Reply {
                 .starts_with(char::is_alphabetic)
                 || paragraph[..at - 1].ends_with(['.', ':', '!', '?'])
         });
-        one_line(&paragraph[start.unwrap_or(0)..])
+        one_line(paragraph[start.unwrap_or(0)..].trim_start_matches([' ', '⎿', '└']))
     }
 
     /// How a turn that ends in this reply, and not in an error, is shown.
@@ -74,10 +78,15 @@ impl TranscriptShape {
             .flatten()
     }
 
-    /// `prompt` is what the user last submitted, if that is known.
-    pub fn last_reply(&self, text: &str, prompt: Option<&str>) -> Reply {
+    /// `prompt` is what the user last submitted, and `edge` the input box's last line, if known.
+    pub fn last_reply(&self, text: &str, prompt: Option<&str>, edge: Option<&str>) -> Reply {
+        let width = edge.filter(|_| self.has_sidebar).map(|edge| {
+            let beside = edge.trim_start().split_once(' ').map_or("", |(_, beside)| beside);
+            edge.width().saturating_sub(beside.width())
+        });
         let stripped: Vec<_> = text
             .lines()
+            .map(|line| width.map_or(line, |width| clipped(line, width)))
             .map(|line| self.strip.as_ref().map_or(line.into(), |strip| strip.replace(line, "")))
             .collect();
         let lines: Vec<&str> = stripped.iter().map(|line| line.trim_end()).collect();
@@ -134,6 +143,15 @@ impl TranscriptShape {
         reply.text = unindented.join("\n").trim_matches('\n').to_owned();
         reply
     }
+}
+
+fn clipped(line: &str, width: usize) -> &str {
+    let mut used = 0;
+    let is_outside = |c: char| {
+        used += c.width().unwrap_or(0);
+        used > width
+    };
+    line.find(is_outside).map_or(line, |end| &line[..end])
 }
 
 /// The row after the last place where the prompt stands on lines of its own, however it wrapped.

@@ -4,12 +4,16 @@
 //! faster than the agent draws. Keys are given only while the box is on screen, so answers to
 //! dialogs and passwords are never kept.
 
+use std::time::{Duration, Instant};
+
 use muster_term::{Input, KeyCode, KeyKind, Modifiers};
 
 use crate::input_box::Draft;
 
 /// Bytes of one prompt that are kept.
 const MAX_PROMPT_BYTES: usize = 64 << 10;
+/// Keys that an input box has not shown after this long were shortcuts, as `?` is.
+const ECHO_LIMIT: Duration = Duration::from_secs(5);
 const PASTE_START: &str = "\x1b[200~";
 const PASTE_END: &str = "\x1b[201~";
 
@@ -116,6 +120,7 @@ pub struct Typing {
     /// The box's last text.
     shown: String,
     entered: Option<Entered>,
+    last_key: Option<Instant>,
 }
 
 /// Enter was pressed, and the agent has yet to take the text.
@@ -145,7 +150,13 @@ impl Typing {
         text.is_some_and(|text| text.starts_with('/') || matches!(text.trim(), "exit" | "quit"))
     }
 
-    pub fn press(&mut self, stroke: &Stroke) {
+    /// When keys that the box has yet to show stop counting as a draft.
+    pub fn deadline(&self) -> Option<Instant> {
+        Some(self.last_key? + ECHO_LIMIT).filter(|_| self.is_under_way() && self.shown.is_empty())
+    }
+
+    pub fn press(&mut self, stroke: &Stroke, now: Instant) {
+        self.last_key = Some(now);
         match stroke {
             Stroke::Text(text) if self.typed.len() < MAX_PROMPT_BYTES => self.typed.push_str(text),
             Stroke::Text(_) | Stroke::Suspend => {}
@@ -182,7 +193,10 @@ impl Typing {
     }
 
     /// Takes in the box as it now is. Returns a prompt once the agent has taken it out of the box.
-    pub fn sees(&mut self, draft: Option<Draft>) -> Option<String> {
+    pub fn sees(&mut self, draft: Option<Draft>, now: Instant) -> Option<String> {
+        if self.deadline().is_some_and(|due| due <= now) {
+            self.forget_keys();
+        }
         match draft {
             Some(Draft::Suggestion(_)) if self.typed.is_empty() && self.shown.is_empty() => None,
             Some(Draft::Text(text) | Draft::Suggestion(text)) => {

@@ -30,6 +30,18 @@ fn name_state_and_queue_outlive_a_crash_of_the_server() {
 }
 
 #[test]
+fn question_keeps_its_id_and_its_age_through_a_crash_of_the_server() {
+    let agent = StandIn::ready();
+    agent.ask("ls");
+    agent.work();
+    let before = agent.ask("ls");
+    crash_server(&agent.sandbox);
+    let after = agent.wait_for("blocked");
+    assert_eq!(after["question"], before["question"]);
+    assert_eq!(after["attention"], before["attention"]);
+}
+
+#[test]
 fn reported_agent_outlives_a_crash_of_the_server() {
     let sandbox = crate::server();
     let pane = sandbox.open_pane("");

@@ -8,7 +8,7 @@ use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, ending, find_running, methods, prompt, wait};
+use super::{Run, find_running, methods, prompt, wait};
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
@@ -145,7 +145,6 @@ impl Asked<'_> {
         self.handle.with(|server| {
             self.dialog(server)?;
             methods::require_terminal(server, self.run.pane)?;
-            ending::may_quit(server, self.run.pane);
             server.write_input(self.run.pane, inputs)
         })
     }

@@ -59,6 +59,8 @@ pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
     let crash = match (code, epitaph) {
         _ if asked || !is_own => None,
         (Some(code @ 129..), _) => Some(format!("ended by signal {}", code - 128)),
+        // Declining a start-up dialog is a way to quit.
+        (Some(_), _) if !agent.ready && agent.tracker.may_be_blocked() => None,
         (Some(code), _) => (code != 0 && interactive).then(|| format!("ended with code {code}")),
         (None, Some(epitaph)) => Some(format!("ended: {}", epitaph.trim().to_lowercase())),
         (None, None) => {

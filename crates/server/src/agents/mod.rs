@@ -111,10 +111,6 @@ impl Drop for Task {
 }
 
 impl Agents {
-    pub fn catalog(&self) -> &Catalog {
-        &self.catalog
-    }
-
     fn of(&self, pane: TerminalId) -> Option<&Agent> {
         self.panes.get(&pane)?.agent.as_ref()
     }

@@ -212,7 +212,9 @@ fn sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
             draft => draft,
         }),
         needs_box: agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box()),
-        person_is_typing: agent.typing.has_plain_text(),
+        // Without a box to look at, text that was edited is taken to be there still.
+        person_is_typing: agent.typing.has_plain_text()
+            || agent.typing.is_under_way() && !agent.tracker.shows_input_box(),
         turns_begun: agent.tracker.turns_begun(),
     })
 }
@@ -230,9 +232,10 @@ impl Sight {
                 "the agent shows a dialog, which Enter would answer; use `muster agent answer`, or --queue",
             ),
             _ if !self.ready => ("agent_not_ready", "the agent has not finished starting"),
-            _ if self.has_text() || self.person_is_typing => {
-                ("agent_has_draft", "the agent's input box holds a draft; clear it, or use --queue")
-            }
+            _ if self.has_text() || self.person_is_typing => (
+                "agent_has_draft",
+                "the agent's input box holds a draft; clear it with ctrl+u, or use --queue",
+            ),
             State::Working if self.needs_box && self.draft.is_none() => {
                 ("agent_not_idle", "the agent takes no input while it works; use --queue")
             }
@@ -301,16 +304,19 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     })?;
     watch(handle, run, if is_asking { Duration::ZERO } else { REDRAWING }, settled).await?;
 
-    let (has_box, delay, old_reply) = handle.with(|server| {
+    let (before, delay, old_reply) = handle.with(|server| {
         let sight = fresh_sight(server, run)?;
         sight.obstacle().map_or(Ok(()), Err)?;
         methods::require_terminal(server, run.pane)?;
         server.write_input(run.pane, &[Input::Paste(text.to_owned())])?;
         let tracker = &server.agents.running(run)?.tracker;
-        Ok::<_, ApiError>((sight.draft.is_some(), tracker.enter_delay(), tracker.last_reply("")))
+        Ok::<_, ApiError>((sight, tracker.enter_delay(), tracker.last_reply("")))
     })?;
+    let (has_box, needs_box) = (before.draft.is_some(), before.needs_box);
     let echoed = |sight: &Sight| !has_box || sight.has_text() || sight.state == State::Blocked;
-    if !echoed(&watch(handle, run, ECHOING, echoed).await?) {
+    // Under a user's own rules, what looks like the box need not be where the text goes.
+    let patience = if needs_box { ECHOING } else { REDRAWING };
+    if !echoed(&watch(handle, run, patience, echoed).await?) && needs_box {
         return Err(left_in_box(
             "agent_prompt_failed",
             "Enter was not sent, since the agent never showed the text",

@@ -36,6 +36,7 @@ struct Live {
     reporter: Option<Reporter>,
     testimony: Testimony,
     sequences: BTreeMap<String, u64>,
+    dialogs_past: u64,
     in_turn: bool,
     ready: bool,
 }
@@ -76,6 +77,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
             reporter: agent.reporter.clone(),
             testimony: agent.tracker.testimony().clone(),
             sequences: watch.sequences.clone(),
+            dialogs_past: agent.tracker.dialogs_past(),
             in_turn: agent.tracker.is_in_turn(),
             ready: agent.ready,
         }),
@@ -156,6 +158,7 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
     (agent.unseen, agent.ready, agent.reporter) = (saved.unread, live.ready, live.reporter);
     agent.entered.extend(entered);
     agent.tracker.set_testimony(live.testimony);
+    agent.tracker.set_dialogs_past(live.dialogs_past);
     let ending = saved.attention.filter(|_| !live.in_turn).and_then(as_ending);
     if ending.is_some() || live.in_turn {
         agent.tracker.take_over(if live.in_turn { State::Working } else { State::Idle }, ending);

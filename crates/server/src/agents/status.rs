@@ -20,6 +20,7 @@ const FOREGROUND_CHECK: Duration = Duration::from_secs(1);
 /// How long a new agent must stay idle to be ready: some draw their input box before a dialog.
 const READY_WHEN_SEEN_IDLE: Duration = Duration::from_millis(700);
 const READY_WHEN_ASSUMED_IDLE: Duration = Duration::from_secs(3);
+const READY_WITHOUT_ITS_REPORT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Scans {
@@ -161,12 +162,14 @@ pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
         };
     let at_dialog = agent.tracker.may_be_blocked();
     if takes_prompts && !at_dialog {
-        strokes.iter().for_each(|stroke| agent.typing.press(stroke));
+        strokes.iter().for_each(|stroke| agent.typing.press(stroke, Instant::now()));
     }
-    // Enter is how a dialog's "exit" or a slash command is chosen, but also how a turn begins.
-    if strokes.contains(&Stroke::Interrupt) || enters && at_dialog || agent.typing.entered_command()
-    {
+    let echo_due = agent.typing.deadline().filter(|_| agent.tracker.shows_input_box());
+    if strokes.contains(&Stroke::Interrupt) || agent.typing.entered_command() {
         ending::may_quit(server, pane);
+    }
+    if let Some(due) = echo_due {
+        refresh_at(server, pane, due);
     }
 }
 
@@ -232,7 +235,7 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     let mut submitted = if agent.tracker.shows_input_box()
         || agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box())
     {
-        agent.typing.sees(agent.tracker.draft(&screen))
+        agent.typing.sees(agent.tracker.draft(&screen), now)
     } else {
         agent.typing.sees_no_box(|text| agent.tracker.shows(text));
         None
@@ -246,7 +249,9 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
         server.survival.pane_changed(pane);
         server.events.watchers.wake();
     }
-    let due = agent.tracker.deadline().into_iter().chain(ready_at.filter(|_| !agent.ready)).min();
+    let echo_due = agent.typing.deadline().filter(|_| agent.tracker.shows_input_box());
+    let due = [agent.tracker.deadline(), ready_at.filter(|_| !agent.ready), echo_due];
+    let due = due.into_iter().flatten().min();
     if let Some(prompt) = submitted {
         note_prompt(server, pane, &prompt);
     }
@@ -267,7 +272,9 @@ pub(super) fn note_prompt(server: &mut Server, pane: TerminalId, prompt: &str) {
 
 impl Agent {
     fn ready_at(&self) -> Option<Instant> {
+        let will_report = self.tracker.manifest().is_some_and(|manifest| manifest.reports_ready());
         let patience = match self.tracker.decider() {
+            Decider::Rule if will_report => READY_WITHOUT_ITS_REPORT,
             Decider::Fallback => READY_WHEN_ASSUMED_IDLE,
             _ => READY_WHEN_SEEN_IDLE,
         };
@@ -278,7 +285,7 @@ impl Agent {
     /// The dialog on screen. Its id differs even from that of the same question asked again.
     pub(super) fn question(&self) -> Option<Question> {
         let dialog = self.tracker.dialog()?;
-        let id = format!("{}-{}", dialog.id, self.tracker.times_blocked());
+        let id = format!("{}-{}", dialog.id, self.tracker.dialogs_past());
         Some(Question {
             id,
             text: self.tracker.attention()?.text.clone(),
