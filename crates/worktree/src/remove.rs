@@ -47,7 +47,21 @@ impl Repository {
         let mut args = vec!["log", "--no-show-signature", "--format=%h %s", head, "--not"];
         args.extend([&local, "--branches", &remote, "--remotes"]);
         args.extend(self.main.head.as_deref());
-        git::run(&self.git_dir, &args)
+        let commits = git::run(&self.git_dir, &args)?;
+        let mut trunks = self.main.head.as_deref().into_iter().chain(["refs/remotes/origin/HEAD"]);
+        if !commits.is_empty() && trunks.any(|trunk| self.is_squashed(head, trunk).unwrap_or(false))
+        {
+            return Ok(String::new());
+        }
+        Ok(commits)
+    }
+
+    /// Whether `head` makes changes, and `trunk` has them all by a squash or a rebase.
+    fn is_squashed(&self, head: &str, trunk: &str) -> io::Result<bool> {
+        let git = |args: &[&str]| git::run(&self.git_dir, args);
+        Ok(!git(&["diff", "--name-only", &format!("{trunk}...{head}")])?.is_empty()
+            && git(&["merge-tree", "--write-tree", trunk, head])?
+                == git(&["rev-parse", &format!("{trunk}^{{tree}}")])?)
     }
 }
 

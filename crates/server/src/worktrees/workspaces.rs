@@ -115,7 +115,7 @@ fn adopt(server: &mut Server, id: WorkspaceId, origin: Origin) -> Result<(), Api
     Ok(())
 }
 
-/// Opens a workspace, right after the others of its repository.
+/// Opens a workspace beside the others of its repository: the main checkout first, a new one last.
 fn open(
     server: &mut Server,
     repository: &Repository,
@@ -126,7 +126,11 @@ fn open(
     let all = server.session().workspaces();
     let is_kin =
         |it: &Workspace| it.origin.as_ref().is_some_and(|other| other.repo_key == origin.repo_key);
-    let next = all.iter().rposition(is_kin).and_then(|last| all.get(last + 1)).map(|it| it.id);
+    let place = match checkout.is_linked {
+        true => all.iter().rposition(is_kin).map(|last| last + 1),
+        false => all.iter().position(is_kin),
+    };
+    let next = place.and_then(|place| all.get(place)).map(|it| it.id);
     let label = label.map_or_else(|| checkout.label(), str::to_owned);
     let launch = Launch { cwd: checkout.path.clone(), ..Launch::default() };
     let (tab, pane) = server.open_workspace(Some(&label), Some(origin), launch)?;
