@@ -101,6 +101,15 @@ settings! {
         headless_cols: u16 = 120,
         /// Rows that panes share while no client is attached.
         headless_rows: u16 = 40,
+        /// Which panes a process in a pane may type into or close through the API.
+        pane_reach: PaneReach = PaneReach::Session,
+    }
+}
+
+choice! {
+    PaneReach {
+        Session = "session",
+        Workspace = "workspace",
     }
 }
 

@@ -32,5 +32,7 @@ pub fn uninstall(target: String) -> Result<Reply, ApiError> {
 
 /// The API's `integration.list`.
 pub fn list() -> Reply {
-    Reply::IntegrationList { integrations: INTEGRATIONS.iter().map(Integration::info).collect() }
+    let (more_integrations, integrations) =
+        INTEGRATIONS.iter().map(Integration::info).partition(|info| info.target == "gemini");
+    Reply::IntegrationList { integrations, more_integrations }
 }

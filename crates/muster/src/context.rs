@@ -7,7 +7,7 @@ use std::ops::Range;
 #[derive(clap::Args, Clone, Default)]
 pub struct Context {
     /// Use a named session instead of the default one
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", display_order = 901)]
     pub session: Option<String>,
     /// Run the command on a machine that `muster machine add` has saved
     #[arg(long, global = true, value_name = "NAME")]

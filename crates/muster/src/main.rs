@@ -70,7 +70,11 @@ enum Command {
 
 fn main() -> ExitCode {
     muster_os::stdio::exit_quietly_on_closed_stdout();
-    run(Cli::parse_from(context::arguments())).unwrap_or_else(|error| {
+    let cli = match Cli::try_parse_from(context::arguments()) {
+        Ok(cli) => cli,
+        Err(usage) => return herdr::report_usage(&usage),
+    };
+    run(cli).unwrap_or_else(|error| {
         eprintln!("muster: {error:#}");
         ExitCode::FAILURE
     })

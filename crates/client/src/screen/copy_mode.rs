@@ -1,6 +1,6 @@
 //! Copy mode: vi's motions over a held pane.
 
-use muster_term::{KeyCode, LineNumber};
+use muster_term::{KeyCode, LineNumber, Rows};
 
 use super::search::{Heading, Search};
 use super::selection::{Selection, Unit, word_at};
@@ -27,13 +27,6 @@ pub struct CopyMode {
 pub enum Outcome {
     Stay,
     Leave,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Class {
-    Blank,
-    Word,
-    Symbol,
 }
 
 impl Hold {
@@ -71,67 +64,6 @@ impl Hold {
         self.selection =
             self.selection.map(|old| Selection::new(self, old.unit, old.anchor, mode.cursor));
         self.copy_mode = Some(mode);
-    }
-
-    /// The column at which each cell of a row starts, and its first character.
-    fn characters(&self, line: LineNumber) -> Vec<(u16, char)> {
-        let cells = self.line(line).into_iter().flat_map(|line| line.cells());
-        let mut all: Vec<_> = cells.filter_map(|c| Some((c.col, c.text.chars().next()?))).collect();
-        if !self.line(line).is_some_and(|line| line.wrapped) {
-            all.truncate(all.iter().rposition(|cell| cell.1 != ' ').map_or(0, |last| last + 1));
-        }
-        all
-    }
-
-    /// The cells after or before a point, nearest first. A line's end counts as a blank.
-    fn walk(&self, from: Point, heading: Heading) -> impl Iterator<Item = (Point, char)> {
-        let step = move |line: &LineNumber| match heading {
-            Heading::Down => Some(*line + 1),
-            Heading::Up => line.0.checked_sub(1).map(LineNumber),
-        };
-        let lines = std::iter::successors(Some(from.line), step);
-        let cells = lines.map_while(move |line| {
-            let end = (!self.line(line)?.wrapped).then_some((u16::MAX, ' '));
-            let mut row = self.characters(line);
-            row.extend(end);
-            if heading == Heading::Up {
-                row.reverse();
-            }
-            Some(row.into_iter().map(move |(col, character)| (Point { line, col }, character)))
-        });
-        let is_beyond =
-            move |at: Point| if heading == Heading::Down { at > from } else { at < from };
-        cells.flatten().filter(move |cell| is_beyond(cell.0))
-    }
-
-    fn word_motion(&self, from: Point, motion: char) -> Option<Point> {
-        let class = |character: char| match character {
-            _ if character.is_whitespace() => Class::Blank,
-            _ if character.is_alphanumeric() || character == '_' => Class::Word,
-            _ if motion.is_uppercase() => Class::Word,
-            _ => Class::Symbol,
-        };
-        let heading = if matches!(motion, 'b' | 'B') { Heading::Up } else { Heading::Down };
-        let mut cells = self.walk(from, heading).map(|(at, character)| (at, class(character)));
-        if matches!(motion, 'w' | 'W') {
-            let here = self.characters(from.line).into_iter().find(|cell| cell.0 == from.col);
-            let here = here.map_or(Class::Blank, |cell| class(cell.1));
-            let mut rest = cells.skip_while(|cell| cell.1 == here);
-            return rest.find(|cell| cell.1 != Class::Blank).map(|cell| cell.0);
-        }
-        let (start, kind) = cells.find(|cell| cell.1 != Class::Blank)?;
-        Some(cells.take_while(|cell| cell.1 == kind).last().map_or(start, |cell| cell.0))
-    }
-
-    fn paragraph(&self, from: Point, heading: Heading) -> Point {
-        let is_blank =
-            |line: &u64| self.line(LineNumber(*line)).is_none_or(|l| l.text().is_empty());
-        let line = match heading {
-            Heading::Up => (self.first.0..=from.line.0).rev().skip_while(is_blank).find(is_blank),
-            Heading::Down => (from.line.0..self.end.0).skip_while(is_blank).find(is_blank),
-        };
-        let edge = if heading == Heading::Up { self.first } else { self.last() };
-        Point { line: line.map_or(edge, LineNumber), col: 0 }
     }
 
     fn find_character(&self, from: Point, motion: char, wanted: char) -> Option<Point> {

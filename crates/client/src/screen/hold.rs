@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use muster_term::{Line, LineNumber, Mirror};
+use muster_term::{Line, LineNumber, Mirror, Rows};
 
 use super::Point;
 use super::copy_mode::CopyMode;
@@ -14,8 +14,6 @@ use super::selection::Selection;
 /// The lines asked for at once: a few screens for scrolling, more for a search.
 const PAGE: u64 = 200;
 const MAX_FETCH: u64 = 2000;
-/// How many rows each way a wrapped line is followed, for words and links.
-const MAX_WRAPS: u64 = 200;
 
 /// What waits for lines that are still on their way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,26 +120,6 @@ impl Hold {
         Point { line: (self.top + row.into()).min(self.last()), col }
     }
 
-    /// The rows that make up one printed line.
-    pub fn wrapped_rows(&self, line: LineNumber) -> Range<LineNumber> {
-        let wraps = |number| self.line(number).is_some_and(|row| row.wrapped);
-        let before = (1..=MAX_WRAPS.min(line.0)).take_while(|&back| wraps(line - back)).count();
-        let after = (0..MAX_WRAPS).take_while(|&ahead| wraps(line + ahead)).count();
-        line - before as u64..line + after as u64 + 1
-    }
-
-    /// The text of some rows without breaks, and the cell at which each grapheme's bytes start.
-    pub fn joined(&self, rows: Range<LineNumber>) -> (String, Vec<(usize, Point)>) {
-        let (mut text, mut places) = (String::new(), Vec::new());
-        for (&line, row) in self.lines.range(rows) {
-            for cell in row.cells() {
-                places.push((text.len(), Point { line, col: cell.col }));
-                text.push_str(cell.text);
-            }
-        }
-        (text, places)
-    }
-
     /// The lines that must be here before the errand can be run.
     fn errand_range(&self) -> Option<Range<LineNumber>> {
         Some(match (self.errand?, &self.selection) {
@@ -203,5 +181,15 @@ impl Hold {
     /// The answer to the last request will never come.
     pub fn forget_fetch(&mut self) {
         self.fetching = None;
+    }
+}
+
+impl Rows for Hold {
+    fn line(&self, number: LineNumber) -> Option<&Line> {
+        self.lines.get(&number)
+    }
+
+    fn range(&self) -> Range<LineNumber> {
+        self.first..self.end
     }
 }

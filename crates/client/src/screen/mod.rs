@@ -5,16 +5,10 @@ mod hold;
 pub mod search;
 pub mod selection;
 
+pub use muster_term::Point;
 use muster_term::{Line, LineNumber, Mirror};
 
 pub use self::hold::{Errand, Hold};
-
-/// A cell of scrollback or screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Point {
-    pub line: LineNumber,
-    pub col: u16,
-}
 
 #[derive(Debug, Default)]
 pub struct Screen {

@@ -2,22 +2,11 @@
 
 use std::ops::Range;
 
-use muster_term::LineNumber;
+pub use muster_term::Heading;
+use muster_term::{LineNumber, Rows};
 use regex::{Regex, RegexBuilder};
 
 use super::{Hold, Point};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Heading {
-    Up,
-    Down,
-}
-
-impl Heading {
-    pub fn reversed(self) -> Self {
-        if self == Self::Up { Self::Down } else { Self::Up }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Search {
@@ -37,20 +26,7 @@ impl Search {
 
     /// The first and last cell of each match in the printed lines that touch these rows.
     pub fn matches(&self, hold: &Hold, rows: Range<LineNumber>) -> Vec<(Point, Point)> {
-        let mut found = Vec::new();
-        let mut printed = hold.wrapped_rows(rows.start);
-        while printed.start < rows.end {
-            let is_single = printed.end == printed.start + 1;
-            let text = hold.line(printed.start).map_or("", |line| line.text());
-            if !is_single || self.pattern.is_match(text) {
-                let (text, places) = hold.joined(printed.clone());
-                let cell = |byte| places[places.partition_point(|place| place.0 <= byte) - 1].1;
-                let matches = self.pattern.find_iter(&text);
-                found.extend(matches.map(|at| (cell(at.start()), cell(at.end() - 1))));
-            }
-            printed = printed.end..hold.wrapped_rows(printed.end).end;
-        }
-        found
+        hold.matches(rows, |text| self.pattern.find_iter(text).map(|at| at.range()).collect())
     }
 
     /// The next match from a point, going round at the ends, with its number and the total.

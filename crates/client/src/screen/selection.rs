@@ -1,8 +1,8 @@
-//! What is selected in a held pane, its text, and the word or link under the pointer.
+//! What is selected in a held pane, its text, and the word under the pointer.
 
 use std::ops::Range;
 
-use muster_term::LineNumber;
+use muster_term::{LineNumber, Rows};
 
 use super::{Hold, Point};
 
@@ -58,20 +58,13 @@ impl Selection {
 
     /// Rows that wrap are joined, and blanks at the ends of lines are left out.
     pub fn text(&self, hold: &Hold) -> String {
-        let mut text = String::new();
-        for number in (self.start.line.0..=self.end.line.0).map(LineNumber) {
-            let (Some(line), Some(cols)) = (hold.line(number), self.columns(number)) else {
-                continue;
-            };
-            let part = line.text_between(cols);
-            if line.wrapped && self.unit != Unit::Block {
-                text.push_str(&part);
-            } else {
-                text.extend([part.trim_end_matches(' '), "\n"]);
-            }
+        if self.unit != Unit::Block {
+            return hold.text_between(self.start, self.end);
         }
-        text.truncate(text.trim_end_matches('\n').len());
-        text
+        let rows = (self.start.line.0..=self.end.line.0).map(LineNumber).filter_map(|number| {
+            Some(hold.line(number)?.text_between(self.columns(number)?).trim_end().to_owned())
+        });
+        rows.collect::<Vec<_>>().join("\n").trim_end_matches('\n').to_owned()
     }
 }
 
@@ -81,36 +74,8 @@ pub fn word_at(hold: &Hold, point: Point) -> (Point, Point) {
     let in_word = |place: &&(usize, Point)| {
         !text[place.0..].starts_with(|c: char| c.is_whitespace() || WORD_ENDS.contains(c))
     };
-    let Some(at) = index_at(hold, &places, point) else { return (point, point) };
+    let Some(at) = hold.place_of(&places, point) else { return (point, point) };
     let first = places[..=at].iter().rev().take_while(in_word).last();
     let last = places[at..].iter().take_while(in_word).last();
     first.zip(last).map_or((point, point), |(first, last)| (first.1, last.1))
-}
-
-fn index_at(hold: &Hold, places: &[(usize, Point)], point: Point) -> Option<usize> {
-    hold.line(point.line).filter(|line| usize::from(point.col) < line.width())?;
-    places.iter().rposition(|place| place.1 <= point)
-}
-
-/// The OSC 8 target at a point, or else the URL that is written there.
-pub fn link_at(hold: &Hold, point: Point) -> Option<String> {
-    let cell = hold.line(point.line)?.cells().find(|cell| point.col < cell.col + cell.width)?;
-    if let Some(target) = cell.link {
-        return Some(target.to_owned());
-    }
-    let (text, places) = hold.joined(hold.wrapped_rows(point.line));
-    let at = places[index_at(hold, &places, point)?].0;
-    let starts = ["https://", "http://"].into_iter().flat_map(|scheme| text.match_indices(scheme));
-    let url_from = |start: usize| {
-        let mut url =
-            text[start..].split(|c: char| c.is_whitespace() || "\"'`<>│".contains(c)).next()?;
-        // Closing punctuation belongs to the sentence, unless the URL opened it.
-        while url.ends_with(['.', ',', ';', ':', '!', '?', ']', '}'])
-            || url.ends_with(')') && url.matches(')').count() > url.matches('(').count()
-        {
-            url = &url[..url.len() - 1];
-        }
-        (start..start + url.len()).contains(&at).then(|| url.to_owned())
-    };
-    starts.map(|(start, _)| start).find_map(url_from)
 }

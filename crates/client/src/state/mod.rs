@@ -168,6 +168,8 @@ pub struct Toast {
     pub title: String,
     pub body: String,
     pub pane: Option<PaneKey>,
+    /// In place of the configured one.
+    pub position: Option<muster_config::ToastPosition>,
     pub until: Millis,
 }
 

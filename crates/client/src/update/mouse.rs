@@ -1,13 +1,13 @@
 //! The mouse: clicks, drags and the wheel, for the chrome or for the program in a pane.
 
 use muster_session::{Ratio, RightClick, Split, SplitArea, TabId, WorkspaceId};
-use muster_term::{Input, KeyCode, Modifiers, MouseButton, MouseEvent, MouseKind};
+use muster_term::{Input, KeyCode, Modifiers, MouseButton, MouseEvent, MouseKind, Rows};
 use ratatui::layout::{Position, Rect};
 use serde_json::json;
 
 use crate::Scope;
 use crate::screen::Errand;
-use crate::screen::selection::{Selection, Unit, link_at};
+use crate::screen::selection::{Selection, Unit};
 use crate::state::{
     After, Call, Command, Dialog, Drag, Menu, Mode, PaneKey, ServerId, State, Subject,
 };
@@ -167,7 +167,7 @@ impl State {
         let Some(hold) = self.hold(key) else { return };
         let (point, offset) = (hold.point(col, row), hold.offset());
         let (link, selected) =
-            (link_at(hold, point), hold.selection.map(|selection| selection.text(hold)));
+            (hold.link_at(point), hold.selection.map(|selection| selection.text(hold)));
 
         let pane = self.server(key.server).session.pane(key.pane);
         let passthrough = self.config().ui.right_click_passthrough_modifier;

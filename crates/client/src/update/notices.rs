@@ -1,6 +1,7 @@
 //! Telling the user: toasts, the outer terminal's and the system's notifications, and sound.
 
-use muster_config::Delivery;
+use muster_config::{Delivery, ToastPosition};
+use muster_protocol::api::Corner;
 use muster_protocol::wire::{Alert, AlertKind};
 
 use super::{Effect, Program};
@@ -29,7 +30,14 @@ impl State {
         };
         let toasts = &mut self.notices.toasts;
         toasts.retain(|old| old.pane != pane || pane.is_none() && old.title != title);
-        toasts.push_front(Toast { tone, title, body, pane, until: self.now + lasts });
+        toasts.push_front(Toast {
+            tone,
+            title,
+            body,
+            pane,
+            position: None,
+            until: self.now + lasts,
+        });
         toasts.truncate(MAX_TOASTS);
         self.touch();
     }
@@ -52,6 +60,20 @@ impl State {
                 delayed.truncate(MAX_DELAYED);
             }
             _ => self.announce(server, alert),
+        }
+    }
+
+    pub(super) fn alert_at(&mut self, server: ServerId, alert: Alert, corner: Corner) {
+        let title = alert.title.clone();
+        self.announce(server, alert);
+        let newest = self.notices.toasts.front_mut();
+        if let Some(toast) = newest.filter(|toast| toast.title.ends_with(&title)) {
+            toast.position = Some(match corner {
+                Corner::TopLeft => ToastPosition::TopLeft,
+                Corner::TopRight => ToastPosition::TopRight,
+                Corner::BottomLeft => ToastPosition::BottomLeft,
+                Corner::BottomRight => ToastPosition::BottomRight,
+            });
         }
     }
 

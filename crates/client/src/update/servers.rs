@@ -137,6 +137,12 @@ impl State {
                 }
             }
             ToClient::Alert(alert) => self.alert(id, alert),
+            ToClient::AlertAt(alert, corner) => self.alert_at(id, alert, corner),
+            ToClient::Scroll { pane, offset } => {
+                let hold = server.screens.get(&pane).and_then(|screen| screen.hold.as_ref());
+                let rows = hold.map_or(0, |hold| hold.offset()).wrapping_sub(offset) as i64;
+                self.scroll(id.key(pane), rows);
+            }
             ToClient::Clipboard(text) => self.set_clipboard(text),
             ToClient::WindowTitle(title) => server.window_title = title,
             ToClient::AgentView(view) => server.agent_view = view,

@@ -54,7 +54,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         if height > free.height && index > 0 {
             break;
         }
-        let place = place(&mut free, settings.muster.position, width, height);
+        let place =
+            place(&mut free, toast.position.unwrap_or(settings.muster.position), width, height);
         let mut inside = padded(canvas.panel(place, "", look.tone(toast.tone)));
         canvas.row(&mut inside, Span::styled(toast.title.clone(), look.tone(toast.tone).bold()));
         for row in body {

@@ -9,7 +9,7 @@ use muster_protocol::api::*;
 use serde_json::Value;
 
 use super::args::{self, Launch, Reading};
-use super::{Call, Caller, explain, tables};
+use super::{Call, Caller, explain, tables, terminal};
 use crate::output::{print_json, print_text};
 
 pub const EXAMPLES: &str = "\
@@ -28,13 +28,29 @@ pub enum Command {
     /// List the agents; with --json, as a bare array
     List,
     /// Describe an agent, with the question that it shows
-    Get { target: String },
+    Get {
+        /// The agent's name, or the id of its pane
+        target: String,
+    },
     /// Start an agent and wait until it is ready for a prompt
+    #[command(after_help = "\
+Examples:
+  muster agent start --name frontend --argv claude --cwd ./frontend
+  muster agent start reviewer --kind codex --pane w1:p2 -- --model o3")]
     Start(StartArgs),
     /// Send a prompt; succeeds once the turn has started
+    #[command(after_help = "\
+Examples:
+  muster agent prompt reviewer 'Review the last commit' --wait --timeout 600000
+  muster agent prompt reviewer --file next-task.md --queue")]
     Prompt(PromptArgs),
     /// Pick an option of the question that a blocked agent shows
+    #[command(after_help = "\
+Examples:
+  muster agent get reviewer | jq .result.agent.question
+  muster agent answer reviewer 1 --question ID")]
     Answer {
+        /// The agent's name, or the id of its pane
         target: String,
         /// The option's number, from 1
         #[arg(required_unless_present = "text")]
@@ -47,28 +63,40 @@ pub enum Command {
         question: Option<String>,
     },
     /// Wait for a status or a verdict
+    #[command(after_help = "\
+Example:
+  muster agent wait reviewer --until blocked --timeout 60000")]
     Wait {
+        /// The agent's name, or the id of its pane
         target: String,
         #[command(flatten)]
         waiting: Waiting,
     },
     /// Print an agent's last reply
-    Last { target: String },
+    Last {
+        /// The agent's name, or the id of its pane
+        target: String,
+    },
     /// Print the text of an agent's pane
     Read {
+        /// The agent's name, or the id of its pane
         target: String,
         #[command(flatten)]
         reading: Reading,
     },
     /// Press keys, such as esc or ctrl+c
     SendKeys {
+        /// The agent's name, or the id of its pane
         target: String,
+        /// The keys, in order; if one is unknown, none is sent
         #[arg(required = true)]
         keys: Vec<String>,
     },
     /// Name an agent
     Rename {
+        /// The agent's name, or the id of its pane
         target: String,
+        /// Its new name: a letter, then a-z, 0-9, _ or -
         #[arg(required_unless_present = "clear")]
         name: Option<String>,
         /// Remove its name
@@ -76,7 +104,12 @@ pub enum Command {
         clear: bool,
     },
     /// Go to an agent's pane
-    Focus { target: String },
+    Focus {
+        /// The agent's name, or the id of its pane
+        target: String,
+    },
+    /// Fill this terminal with an agent's pane; ctrl+b q detaches
+    Attach(terminal::Claim),
     /// Say what decided an agent's state, live or for a saved screen
     Explain(explain::Args),
 }
@@ -123,7 +156,9 @@ pub struct StartArgs {
 #[derive(clap::Args)]
 #[command(mut_group("Waiting", |group| group.requires("wait")))]
 pub struct PromptArgs {
+    /// The agent's name, or the id of its pane
     target: String,
+    /// The prompt
     #[arg(required_unless_present = "file", allow_hyphen_values = true)]
     text: Option<String>,
     /// Take the prompt from a file; - is standard input
@@ -175,13 +210,17 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
             let Reading { source, before_row, .. } = reading;
             let (lines, format) = (reading.lines(), reading.format());
             let params = AgentRead { target, source, lines, format, before_row };
-            Call::Text(Method::AgentRead(params), "/read/text")
+            Call::Read(Method::AgentRead(params), lines)
         }
         Command::SendKeys { target, keys } => {
             Call::Json(Method::AgentSendKeys(AgentSendKeys { target, keys }))
         }
         Command::Rename { target, name, clear: _ } => {
             Call::Json(Method::AgentRename(AgentRename { target, name }))
+        }
+        Command::Attach(claim) => {
+            let find = Method::AgentGet(AgentTarget { target: claim.target.clone() });
+            return caller.ask(find, |_, _| terminal::attach(claim, caller));
         }
         Command::Explain(args) => return explain::run(args, caller),
     })

@@ -51,22 +51,29 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     if subscriptions.is_empty() {
         subscriptions.push(Subscription::Lifecycle("*".to_owned()));
     }
-    let subscribe = EventsSubscribe { subscriptions, since_seq: args.since };
-    let (_, lines) = api.stream(Method::EventsSubscribe(subscribe))?;
-    let mut wanted = lines.filter(|line| match (line, &pane_id) {
-        (Ok(line), Some(pane_id)) => concerns(line, pane_id),
-        _ => true,
-    });
-    for _ in 0..args.count.unwrap_or(usize::MAX) {
-        let ended = || ApiError::new("server_unavailable", "the server ended the stream");
-        print_raw(wanted.next().ok_or_else(ended)??)?;
+    let mut request = EventsSubscribe { subscriptions, since_seq: args.since };
+    let mut left = args.count.unwrap_or(usize::MAX);
+    // After an upgrade or a crash, the next server goes on from the last event that was seen.
+    while left > 0 {
+        let (started, lines) = api.stream(Method::EventsSubscribe(request.clone()))?;
+        request.since_seq = request.since_seq.or(started["seq"].as_u64());
+        for line in lines.map_while(Result::ok) {
+            let event: Value = serde_json::from_str(&line)?;
+            request.since_seq = event["seq"].as_u64();
+            if pane_id.as_ref().is_none_or(|pane_id| concerns(&event, pane_id)) {
+                print_raw(line)?;
+                left -= 1;
+            }
+            if left == 0 {
+                break;
+            }
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// A gap may have held events of any pane.
-fn concerns(line: &str, pane_id: &Value) -> bool {
-    let event: Value = serde_json::from_str(line).unwrap_or_default();
+fn concerns(event: &Value, pane_id: &Value) -> bool {
     let data = &event["data"];
     event["event"] == "events_gap"
         || [&data["pane_id"], &data["pane"]["pane_id"], &data["previous_pane_id"]]

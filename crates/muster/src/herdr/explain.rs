@@ -13,6 +13,7 @@ use crate::output::{Table, print_json, print_text};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The agent's name, or the id of its pane
     #[arg(required_unless_present = "file", conflicts_with_all = ["file", "agent"])]
     target: Option<String>,
     /// Explain the screen in this text file, with no server; - is standard input

@@ -8,6 +8,9 @@ use super::args;
 #[command(defer = true)]
 pub enum Command {
     /// Report the state of a pane's agent, in place of what its screen shows
+    #[command(after_help = "\
+Example:
+  muster pane report-agent w1:p2 --source custom:bot --agent bot --state working")]
     ReportAgent {
         #[command(flatten)]
         reporter: Reporter,
@@ -34,11 +37,15 @@ pub enum Command {
     /// Take back a report
     ReleaseAgent(Reporter),
     /// Set a title, labels and tokens for the sidebar to show
+    #[command(after_help = "\
+Example:
+  muster pane report-metadata w1:p2 --source ci --token build=green --ttl-ms 60000")]
     ReportMetadata(Box<PaneMetadata>),
 }
 
 #[derive(clap::Args)]
 pub struct Reporter {
+    /// The pane, such as w1:p2
     pane: String,
     /// Who reports, such as custom:my-hook
     #[arg(long)]
@@ -82,6 +89,7 @@ pub struct Tokens {
 
 #[derive(clap::Args)]
 pub struct PaneMetadata {
+    /// The pane, such as w1:p2
     pane: String,
     #[command(flatten)]
     tokens: Tokens,

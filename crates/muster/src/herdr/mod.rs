@@ -14,20 +14,26 @@ mod pane_io;
 mod plugin;
 mod setup;
 mod show;
+mod stream;
 mod tab;
 mod tables;
 mod terminal;
 mod workspace;
 mod worktree;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use muster_protocol::api::ApiError;
+use clap::error::{ContextKind, ErrorKind};
+use muster_protocol::api::{ApiError, HERDR_VERSION};
 
 use self::show::{Call, Caller};
 use crate::context::Context;
 use crate::output::print_raw;
+
+/// herdr exits with 1, not 2, for a bad value of these options.
+const REFUSED_NOT_MISUSED: [&str; 3] = ["--source ", "--state ", "--seq "];
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -55,14 +61,18 @@ pub enum Command {
     Events(events::Args),
     /// Show a notification to whoever is attached
     Notification(Group<terminal::Notification>),
-    /// Set the outer terminal's title, or attach to one pane
+    /// Attach to one pane, stream it to a program, or set the outer terminal's title
+    #[command(after_help = terminal::EXAMPLES)]
     Terminal(Group<terminal::Command>),
     /// Call the JSON API directly, or print its schema
     #[command(after_help = api::EXAMPLES)]
     Api(Group<api::Command>),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(muster completion bash)")]
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true, alias = "channel")]
     Update {
         #[arg(allow_hyphen_values = true)]
@@ -74,7 +84,7 @@ pub enum Command {
 #[command(subcommand_required = true, arg_required_else_help = true)]
 pub struct Group<C: clap::Subcommand> {
     /// Print JSON, even on a terminal
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 900)]
     json: bool,
     #[command(subcommand)]
     command: C,
@@ -111,11 +121,31 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
     outcome.or_else(|error| Ok(show::refuse("cli".to_owned(), error.downcast::<ApiError>()?)))
 }
 
+/// Prints what clap has to say in place of running a command, with herdr's forms and exit codes.
+pub fn report_usage(error: &clap::Error) -> ExitCode {
+    if error.kind() == ErrorKind::DisplayVersion && is_through_link() {
+        // Scripts compare this number with the herdr release that they need.
+        let [major, minor, patch] = HERDR_VERSION;
+        println!("herdr {major}.{minor}.{patch} (muster {})", env!("CARGO_PKG_VERSION"));
+        return ExitCode::SUCCESS;
+    }
+    // With nowhere to print to, the exit code still tells.
+    let _ = error.print();
+    let is_bad_value = matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation)
+        && error.get(ContextKind::InvalidValue).is_some_and(|value| !value.to_string().is_empty());
+    let option = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if is_bad_value && REFUSED_NOT_MISUSED.iter().any(|name| option.starts_with(name)) {
+        return ExitCode::FAILURE;
+    }
+    ExitCode::from(error.exit_code() as u8)
+}
+
+fn is_through_link() -> bool {
+    std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with("herdr"))
+}
+
 fn completion(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
-    let through_link = std::env::args_os().next().is_some_and(|program| {
-        std::path::Path::new(&program).file_name().is_some_and(|name| name == "herdr")
-    });
-    let name = if through_link { "herdr" } else { "muster" };
+    let name = if is_through_link() { "herdr" } else { "muster" };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut crate::Cli::command(), name, &mut script);
     print_raw(script)

@@ -27,16 +27,25 @@ pub enum Command {
         workspace: Option<String>,
     },
     /// Describe a pane
-    Get { pane: String },
+    Get {
+        /// The pane, such as w1:p2
+        pane: String,
+    },
     /// Describe the pane that this command runs in, or else the focused one
     Current(Selector),
     /// Split a pane in two
+    #[command(after_help = "\
+Examples:
+  muster pane split --current --direction right --ratio 0.7
+  muster pane split --tab 1:2 --direction down --env PORT=3001 -- npm run dev")]
     Split(SplitArgs),
     #[command(flatten)]
     Io(pane_io::Command),
     /// Name a pane
     Rename {
+        /// The pane, such as w1:p2
         pane: String,
+        /// The name; words are joined with spaces
         #[arg(required_unless_present = "clear", allow_hyphen_values = true)]
         words: Vec<String>,
         /// Remove its name
@@ -44,7 +53,10 @@ pub enum Command {
         clear: bool,
     },
     /// Close a pane and end its processes
-    Close { pane: String },
+    Close {
+        /// The pane, such as w1:p2
+        pane: String,
+    },
     /// Go to a pane, or to its neighbour in a direction
     Focus {
         /// Go to the neighbour on this side
@@ -66,6 +78,10 @@ pub enum Command {
     /// Exchange two panes of a tab
     Swap(SwapArgs),
     /// Move a pane, with its process, to another tab or workspace
+    #[command(after_help = "\
+Examples:
+  muster pane move w1:p2 --tab w2:t1 --split down
+  muster pane move w1:p2 --new-workspace --label logs --no-focus")]
     Move(MoveArgs),
     /// Print where the panes of a pane's tab lie
     Layout(Selector),
@@ -155,6 +171,7 @@ pub struct SwapArgs {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true))]
 pub struct MoveArgs {
+    /// The pane, such as w1:p2
     pane: String,
     /// Into this tab
     #[arg(long, group = "destination", requires = "split")]

@@ -10,35 +10,50 @@ use super::args::{self, Reading};
 pub enum Command {
     /// Type a command line, then Enter
     Run {
+        /// The pane, such as w1:p2
         pane: String,
+        /// The text; words are joined with spaces
         #[arg(required = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },
     /// Type text, with no Enter
     SendText {
+        /// The pane, such as w1:p2
         pane: String,
+        /// The text; words are joined with spaces
         #[arg(required = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },
     /// Press keys, such as enter, ctrl+c or shift+tab
     SendKeys {
+        /// The pane, such as w1:p2
         pane: String,
+        /// The keys, in order; if one is unknown, none is sent
         #[arg(required = true)]
         keys: Vec<String>,
     },
     /// Print a pane's text
+    #[command(after_help = "\
+Examples:
+  muster pane read w1:p2 --lines 200
+  muster pane read w1:p2 --all --source recent-unwrapped")]
     Read {
+        /// The pane, such as w1:p2
         pane: String,
         #[command(flatten)]
         reading: Reading,
     },
     /// Wait until a line of a pane matches; text that is already there counts
+    #[command(after_help = "\
+Example:
+  muster pane wait-output w1:p2 --regex '^test result' --timeout 600000")]
     WaitOutput(WaitArgs),
 }
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("pattern").required(true))]
 pub struct WaitArgs {
+    /// The pane, such as w1:p2
     pane: String,
     /// Text that the line contains
     #[arg(long = "match", value_name = "TEXT", group = "pattern", allow_hyphen_values = true)]
@@ -77,7 +92,7 @@ impl From<Command> for Call {
                 let Reading { source, before_row, .. } = reading;
                 let (lines, format) = (reading.lines(), reading.format());
                 let params = PaneRead { pane_id, source, lines, format, before_row };
-                Self::Text(Method::PaneRead(params), "/read/text")
+                Self::Read(Method::PaneRead(params), lines)
             }
             Command::WaitOutput(args) => Self::Json(Method::PaneWaitForOutput(PaneWaitForOutput {
                 pane_id: args.pane,

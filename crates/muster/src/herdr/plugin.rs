@@ -35,9 +35,13 @@ pub enum Command {
         disabled: bool,
     },
     /// Forget a plugin; its files stay
-    Unlink { plugin: String },
+    Unlink {
+        /// The plugin's id
+        plugin: String,
+    },
     /// Fetch a plugin from GitHub with git, build it and link it
     Install {
+        /// The repository on GitHub, and the plugin's directory in it
         #[arg(value_name = "OWNER/REPO[/DIR]")]
         source: Shorthand,
         /// A branch, tag or commit [default: the default branch]
@@ -53,11 +57,20 @@ pub enum Command {
         plugin: String,
     },
     /// Switch a plugin on
-    Enable { plugin: String },
+    Enable {
+        /// The plugin's id
+        plugin: String,
+    },
     /// Switch a plugin off
-    Disable { plugin: String },
+    Disable {
+        /// The plugin's id
+        plugin: String,
+    },
     /// Print the directory for a plugin's settings
-    ConfigDir { plugin: String },
+    ConfigDir {
+        /// The plugin's id
+        plugin: String,
+    },
     /// List and run actions
     #[command(subcommand)]
     Action(Action),
@@ -109,9 +122,15 @@ pub enum Pane {
     /// Open one of a plugin's panes
     Open(Box<OpenArgs>),
     /// Go to a plugin's pane
-    Focus { pane: String },
+    Focus {
+        /// The pane, such as w1:p2
+        pane: String,
+    },
     /// Close a plugin's pane
-    Close { pane: String },
+    Close {
+        /// The pane, such as w1:p2
+        pane: String,
+    },
 }
 
 #[derive(clap::Args)]

@@ -2,15 +2,19 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::time::Instant;
 
 use muster_os::env;
 use muster_os::paths::Paths;
-use muster_protocol::api::{ApiError, Method};
+use muster_protocol::api::{AgentWait, ApiError, MAX_READ_ROWS, Method, PaneWaitForOutput};
 use serde_json::{Value, json};
 
 use crate::call::{self, Api};
 use crate::context::Context;
 use crate::output::{self, Output, print_json, print_raw, print_text};
+
+/// How many servers in a row may end under one wait.
+const MAX_RESTARTS: usize = 16;
 
 /// A request, and what its success prints.
 pub enum Call {
@@ -18,8 +22,8 @@ pub enum Call {
     Json(Method),
     /// Nothing.
     Silent(Method),
-    /// The text at this JSON pointer of the result, verbatim.
-    Text(Method, &'static str),
+    /// The text of a read, verbatim, for which so many rows were asked.
+    Read(Method, Option<usize>),
     /// A table on a terminal, and else the whole reply.
     List(Method, fn(&Value) -> String),
 }
@@ -35,15 +39,15 @@ impl Caller<'_> {
         let envelope = |id, result| print_json(&json!({ "id": id, "result": result }));
         match call {
             Call::Silent(method) if !self.json => self.ask(method, |_, _| Ok(ExitCode::SUCCESS)),
-            Call::Text(method, pointer) if !self.json => self.ask(method, |_, result| {
-                print_raw(result.pointer(pointer).and_then(Value::as_str).unwrap_or_default())
-            }),
+            Call::Read(method, rows) if !self.json => {
+                self.ask(method, |_, result| print_read(&result["read"], rows))
+            }
             Call::List(method, table) if !self.json && output::is_terminal() => {
                 self.ask(method, |_, result| print_text(table(&result)))
             }
             Call::Json(method)
             | Call::Silent(method)
-            | Call::Text(method, _)
+            | Call::Read(method, _)
             | Call::List(method, _) => self.ask(method, envelope),
         }
     }
@@ -55,7 +59,7 @@ impl Caller<'_> {
         show: impl FnOnce(String, Value) -> anyhow::Result<ExitCode>,
     ) -> anyhow::Result<ExitCode> {
         let id = call::request_id(&method);
-        match Api::new(self.context).and_then(|api| api.call_json(method)) {
+        match Api::new(self.context).and_then(|api| call_across_restarts(&api, method)) {
             Ok(result) => show(id, result),
             Err(error) => Ok(refuse(id, error)),
         }
@@ -77,6 +81,41 @@ impl Caller<'_> {
         let session = self.context.session.as_deref();
         env::var(variable).filter(|_| session.is_none() || socket(session) == socket(None))
     }
+}
+
+/// A wait changes nothing, so it is asked again of the server that follows an upgrade or a crash.
+fn call_across_restarts(api: &Api, mut method: Method) -> Result<Value, ApiError> {
+    for _ in 0..MAX_RESTARTS {
+        let asked = Instant::now();
+        let outcome = api.call_json(method.clone());
+        let (Method::AgentWait(AgentWait { timeout_ms, .. })
+        | Method::PaneWaitForOutput(PaneWaitForOutput { timeout_ms, .. })) = &mut method
+        else {
+            return outcome;
+        };
+        if !outcome.as_ref().is_err_and(|error| error.code == "server_unavailable") {
+            return outcome;
+        }
+        *timeout_ms = timeout_ms.map(|ms| ms.saturating_sub(asked.elapsed().as_millis() as u64));
+    }
+    api.call_json(method)
+}
+
+/// Says so on standard error when there is more than it prints, unless that was asked for.
+fn print_read(read: &Value, rows_asked: Option<usize>) -> anyhow::Result<ExitCode> {
+    let printed = print_raw(read["text"].as_str().unwrap_or_default());
+    match rows_asked {
+        _ if read["truncated"] != true => {}
+        None if io::stderr().is_terminal() => {
+            eprintln!("muster: there are earlier rows; --lines N or --all prints them");
+        }
+        Some(rows) if rows > MAX_READ_ROWS => eprintln!(
+            "muster: a read is at most {MAX_READ_ROWS} rows; --before-row {} prints those before",
+            read["first_row"]
+        ),
+        _ => {}
+    }
+    printed
 }
 
 /// Reports an error on standard error: as a sentence to a person, as the envelope to a program.

@@ -38,23 +38,35 @@ pub enum Command {
         program: Program,
     },
     /// Describe a tab
-    Get { tab: String },
+    Get {
+        /// The tab, such as w1:t2 or 1:2
+        tab: String,
+    },
     /// Go to a tab
-    Focus { tab: String },
+    Focus {
+        /// The tab, such as w1:t2 or 1:2
+        tab: String,
+    },
     /// Name a tab
     Rename {
+        /// The tab, such as w1:t2 or 1:2
         tab: String,
+        /// The name; words are joined with spaces
         #[arg(required = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },
     /// Move a tab within its workspace
     Move {
+        /// The tab, such as w1:t2 or 1:2
         tab: String,
         /// The gap to move it into: 0 is before the first tab
         index: usize,
     },
     /// Close a tab and end its processes
-    Close { tab: String },
+    Close {
+        /// The tab, such as w1:t2 or 1:2
+        tab: String,
+    },
 }
 
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {

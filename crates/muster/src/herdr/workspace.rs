@@ -31,23 +31,33 @@ pub enum Command {
         program: Program,
     },
     /// Describe a workspace
-    Get { workspace: String },
+    Get {
+        /// The workspace, such as w2 or 2
+        workspace: String,
+    },
     /// Go to a workspace
-    Focus { workspace: String },
+    Focus {
+        /// The workspace, such as w2 or 2
+        workspace: String,
+    },
     /// Name a workspace
     Rename {
+        /// The workspace, such as w2 or 2
         workspace: String,
+        /// The name; words are joined with spaces
         #[arg(required = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },
     /// Move a workspace in the sidebar
     Move {
+        /// The workspace, such as w2 or 2
         workspace: String,
         /// The gap to move it into: 0 is before the first workspace
         index: usize,
     },
     /// Close a workspace and end its processes
     Close {
+        /// The workspace, such as w2 or 2
         workspace: String,
         /// Also close the workspaces of this repository's worktrees
         #[arg(long)]
@@ -55,6 +65,7 @@ pub enum Command {
     },
     /// Set tokens for the sidebar to show
     ReportMetadata {
+        /// The workspace, such as w2 or 2
         workspace: String,
         #[command(flatten)]
         report: metadata::Tokens,

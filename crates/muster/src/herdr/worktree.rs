@@ -19,6 +19,9 @@ pub enum Command {
     /// List a repository's worktrees
     List(Repository),
     /// Add a worktree, make it ready to run, and open it as a workspace
+    #[command(after_help = "\
+Example:
+  muster worktree create --cwd . --branch fix-login --base origin/main --focus")]
     Create {
         #[command(flatten)]
         opening: Opening,

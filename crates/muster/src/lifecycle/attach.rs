@@ -8,6 +8,7 @@ use muster_client::{Exit, Fleet, Machine, Options, Scope};
 use muster_config::Config;
 use muster_os::paths::Paths;
 use muster_os::{env, file, socket};
+use muster_session::TerminalId;
 
 use super::{ensure_server, server, session};
 use crate::context::Context;
@@ -43,6 +44,12 @@ fn show(paths: &Paths, fleet: Option<Fleet>) -> anyhow::Result<ExitCode> {
 pub fn local_interface(paths: &Paths) -> io::Result<Options> {
     let machines = vec![Machine::local(ensure_server(paths)?, reconnect(paths.clone()))];
     Ok(Options { machines, fleet: None, paths: paths.clone(), scope: Scope::Session })
+}
+
+/// Shows one pane of a running session, with no chrome.
+pub fn attach_to_pane(paths: Paths, pane: TerminalId) -> anyhow::Result<ExitCode> {
+    let local = Machine::local(socket::connect(&paths.wire_socket)?, reconnect(paths.clone()));
+    run_interface(Options { machines: vec![local], paths, scope: Scope::Pane(pane) })
 }
 
 /// Runs the interface, and says afterwards why it ended.

@@ -10,7 +10,9 @@ mod status;
 
 use std::process::ExitCode;
 
-pub use self::attach::{attach, attach_without_session, local_interface, run_interface};
+pub use self::attach::{
+    attach, attach_to_pane, attach_without_session, local_interface, run_interface,
+};
 pub use self::start::ensure_server;
 use crate::context::Context;
 

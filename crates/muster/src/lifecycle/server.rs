@@ -100,6 +100,7 @@ pub fn stop(paths: &Paths) -> Result<(), ApiError> {
     let api = Api::at(paths).with_timeout(STOP_REPLY_LIMIT);
     match (api.call_json(Method::ServerStop(Empty {})), keeper) {
         (Ok(_), _) => {}
+        (Err(error), _) if error.code == "out_of_reach" => return Err(error),
         (Err(_), Some(keeper)) => drop(process::signal(keeper, Signal::TERM)),
         (Err(error), None) => return Err(error),
     }

@@ -110,7 +110,7 @@ fn the_api_installs_and_lists_too() {
     sandbox.script("pi", "");
     sandbox.start_server();
     sandbox.api("integration.install", json!({"target": "pi"}));
-    let pi = sandbox.api("integration.list", json!({}))["integrations"][6].take();
+    let pi = sandbox.api("integration.list", json!({}))["integrations"][5].take();
     assert_eq!((&pi["state"], &pi["available"]), (&json!("current"), &json!(true)));
     let refusal = sandbox.try_api("integration.uninstall", json!({"target": "kimi"})).unwrap_err();
     assert_eq!(refusal["code"], "integration_uninstall_failed");

@@ -31,8 +31,11 @@ macro_rules! methods {
                 }
             }
 
-            /// Decodes the parameters of the method called `name`.
-            pub fn from_parts(name: &str, params: Value) -> Result<Self, ApiError> {
+            /// Decodes the parameters of the method called `name`. A null is as good as left out.
+            pub fn from_parts(name: &str, mut params: Value) -> Result<Self, ApiError> {
+                if let Value::Object(fields) = &mut params {
+                    fields.retain(|_, value| !value.is_null());
+                }
                 match name {
                     $($name => serde_json::from_value(params).map(Self::$variant),)*
                     _ => return Err(ApiError::invalid_request(format!("unknown method {name:?}"))),
@@ -127,6 +130,7 @@ methods! {
     "pane.copy_motion" => PaneCopyMotion(PaneCopyMotion),
     "pane.copy_search" => PaneCopySearch(PaneCopySearch),
     "pane.link.activate" => PaneLinkActivate(PaneLinkActivate),
+    "terminal.open" => TerminalOpen(TerminalOpen),
     "layout.export" => LayoutExport(LayoutExport),
     "layout.apply" => LayoutApply(LayoutApply),
     "layout.set_split_ratio" => LayoutSetSplitRatio(LayoutSetSplitRatio),

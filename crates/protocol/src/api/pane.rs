@@ -85,6 +85,9 @@ records! {
         label?: Option<String>,
     }
 
+    /// Finds the terminal of an agent's name, a pane's id or a terminal's id, to attach to it.
+    struct TerminalOpen { target: String, access: TerminalAccess }
+
     struct PaneInputSet { pane_id: String, right_click: RightClick }
 
     struct PaneSendText { pane_id: String, text: String }
@@ -98,6 +101,9 @@ records! {
 
 words! {
     enum SessionKind { Id, Path }
+
+    /// One attachment at a time controls a terminal's size; `takeover` ends the one that does.
+    enum TerminalAccess { Observe, Control, Takeover }
 
     /// Who receives a pane's right clicks: the multiplexer or the program.
     #[derive(Default)]

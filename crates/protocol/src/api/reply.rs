@@ -17,7 +17,11 @@ variants! {
         SessionSnapshot { snapshot: Snapshot },
         NotificationShow { shown: bool, reason: NotificationReason },
         ClientWindowTitle { changed: bool, reason: WindowTitleReason },
-        IntegrationList { integrations: Vec<IntegrationInfo> },
+        IntegrationList {
+            integrations: Vec<IntegrationInfo>,
+            /// Those that herdr lacks, whose `target` its client libraries would refuse.
+            more_integrations: Vec<IntegrationInfo>,
+        },
         IntegrationInstall { target: String, details: IntegrationDetails },
         IntegrationUninstall { target: String, details: IntegrationDetails },
         HookOutcome { outcome: HookOutcome },

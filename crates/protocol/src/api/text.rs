@@ -1,5 +1,8 @@
 //! Parameters and records for reading, searching and selecting a pane's text.
 
+/// A longer read says `truncated`, and its `first_row` leads to the page before.
+pub const MAX_READ_ROWS: usize = 100_000;
+
 records! {
     struct Read {
         pane_id: String,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{MAX_FRAME_BYTES, MAX_IMAGE_BYTES, Message};
 use super::{PaneFacts, WorkspaceFacts};
+use crate::api::Corner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -173,6 +174,13 @@ pub enum ToClient {
         offset: u32,
         #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,
+    },
+    /// An alert whose toast goes in this corner.
+    AlertAt(Alert, Corner),
+    /// Show this pane so many rows above its live screen, as `pane.scroll` asks.
+    Scroll {
+        pane: TerminalId,
+        offset: u64,
     },
 }
 

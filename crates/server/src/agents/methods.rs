@@ -11,8 +11,9 @@ use muster_session::TerminalId;
 use muster_term::plain_text;
 
 use super::{find, find_running, presence, status};
-use crate::Server;
+use crate::api::transcript;
 use crate::panes::key_inputs;
+use crate::{Handle, Server};
 
 const MAX_NAME_BYTES: usize = 32;
 /// Rows of scrollback in which the start of a reply is sought.
@@ -51,13 +52,12 @@ pub fn get(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError>
     Ok(Reply::AgentInfo { agent: info(server, pane)? })
 }
 
-pub fn read(server: &mut Server, request: AgentRead) -> Result<Reply, ApiError> {
+pub async fn read(handle: &Handle, request: AgentRead) -> Result<Reply, ApiError> {
     let AgentRead { target, source, lines, format, before_row } = request;
-    let pane = find(server, &target)?;
-    Ok(Reply::PaneRead {
-        read: server
-            .read(pane, &PaneRead { pane_id: target, source, lines, format, before_row })?,
-    })
+    let pane = handle.with(|server| find(server, &target))?;
+    let request = PaneRead { pane_id: target, source, lines, format, before_row };
+    handle.with(|server| transcript::require_readable(server, pane, &request))?;
+    Ok(Reply::PaneRead { read: transcript::read(handle, pane, &request).await? })
 }
 
 pub fn focus(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {

@@ -9,7 +9,7 @@ use muster_session::{TerminalId, clean_label};
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, presence, status};
-use crate::Server;
+use crate::{Server, metadata};
 
 const MAX_SEQUENCED_SOURCES: usize = 64;
 const MAX_CONVERSATION_BYTES: usize = 4096;
@@ -174,6 +174,8 @@ pub fn report_state(
     }
     server.survival.pane_changed(pane);
     status::refresh(server, pane);
+    // A title may depend on who reports, which is not among the pane's facts.
+    metadata::facts_changed(server, pane);
     Ok(Reply::Ok {})
 }
 
@@ -236,6 +238,7 @@ fn withdraw(server: &mut Server, pane: TerminalId, source: Option<&str>, seq: Op
             agent.tracker.clear_hook_state();
             server.survival.pane_changed(pane);
             status::refresh(server, pane);
+            metadata::facts_changed(server, pane);
         }
         None => presence::remove(server, pane),
     }

@@ -3,7 +3,8 @@
 use muster_protocol::api::{ApiError, Method, Reply};
 
 use super::{
-    Caller, Outcome, arrange, layouts, moves, panes, session, subscriptions, tabs, text, workspaces,
+    Caller, Outcome, arrange, copying, layouts, moves, panes, session, subscriptions, tabs, text,
+    workspaces,
 };
 use crate::handle::off_loop;
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
+    handle.with(|server| super::reach::check(server, caller, &method))?;
     match method {
         Method::PaneWaitForOutput(request) => text::wait_for_output(handle, request).await,
         Method::ServerLiveHandoff(request) => survival::live_handoff(handle, request).await,
@@ -28,6 +30,8 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::IntegrationList(_) => off_loop(|| Ok(muster_hooks::list())).await,
         Method::IntegrationInstall(it) => off_loop(|| muster_hooks::install(it.target)).await,
         Method::IntegrationUninstall(it) => off_loop(|| muster_hooks::uninstall(it.target)).await,
+        Method::PaneRead(request) => text::read(handle, request).await,
+        Method::AgentRead(request) => agents::read(handle, request).await,
         Method::AgentWait(request) => agents::wait(handle, request).await,
         Method::AgentStart(request) => agents::start(handle, request).await,
         Method::AgentPrompt(request) => agents::prompt(handle, request).await,
@@ -96,7 +100,12 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::PaneSendText(request) => text::send_text(server, request),
         Method::PaneSendKeys(request) => text::send_keys(server, request),
         Method::PaneSendInput(request) => text::send_input(server, request),
-        Method::PaneRead(request) => text::read(server, request),
+        Method::PaneScroll(request) => copying::scroll(server, request),
+        Method::PaneSelectionRead(request) => copying::read_selection(server, request),
+        Method::PaneCopyMotion(request) => copying::motion(server, request),
+        Method::PaneCopySearch(request) => copying::search(server, request),
+        Method::PaneLinkActivate(request) => copying::activate_link(server, request),
+        Method::TerminalOpen(request) => panes::open_terminal(server, request),
         Method::LayoutExport(request) => layouts::export(server, request),
         Method::LayoutApply(request) => layouts::apply(server, request),
         Method::LayoutSetSplitRatio(request) => layouts::set_split_ratio(server, request),
@@ -117,7 +126,6 @@ fn answer(server: &mut Server, caller: Caller, method: Method) -> Outcome {
         Method::PluginPaneClose(request) => plugins::close_pane(server, request),
         Method::AgentList(_) => Ok(Reply::AgentList { agents: agents::list(server) }),
         Method::AgentGet(request) => agents::get(server, request),
-        Method::AgentRead(request) => agents::read(server, request),
         Method::AgentLast(request) => agents::last(server, request),
         Method::AgentSendKeys(request) => agents::send_keys(server, request),
         Method::AgentRename(request) => agents::rename(server, request),

@@ -32,6 +32,16 @@ impl Server {
         self.session().find_pane(id).ok_or_else(|| missing("pane", id))
     }
 
+    /// By an agent's name, a terminal's id or a pane's.
+    pub fn find_target(&self, target: &str) -> Result<TerminalId, ApiError> {
+        let is_named = |pane: &TerminalId| {
+            let agent = self.panes.get(pane).and_then(|pane| pane.facts.agent.as_ref());
+            agent.is_some_and(|agent| agent.name.as_deref() == Some(target))
+        };
+        let found = self.session().panes().find(is_named).or_else(|| TerminalId::parse(target));
+        found.map_or_else(|| self.find_pane(target), Ok)
+    }
+
     pub fn pane_or_focused(&self, id: Option<&str>) -> Result<TerminalId, ApiError> {
         match id {
             Some(id) => self.find_pane(id),

@@ -1,16 +1,19 @@
 //! The JSON API: one request per connection, then one response or a stream of events.
 
 mod arrange;
+mod copying;
 mod dispatch;
 mod layouts;
 mod lookup;
 mod moves;
 mod panes;
+mod reach;
 mod records;
 mod session;
 mod subscriptions;
 mod tabs;
 mod text;
+pub mod transcript;
 mod workspaces;
 
 use std::io;
@@ -18,6 +21,7 @@ use std::time::Duration;
 
 use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
 
+pub use self::copying::selected_text;
 pub use self::dispatch::dispatch;
 use crate::Handle;
 use crate::clients::ClientId;

@@ -2,9 +2,10 @@
 
 use muster_os::{process, pty};
 use muster_protocol::api::{
-    self, PaneCurrent, PaneInputSet, PaneOrFocused, PaneRename, PaneSplit, PaneTarget, Process,
-    ProcessInfo, Reply, WorkspaceFilter,
+    self, ApiError, PaneCurrent, PaneInputSet, PaneOrFocused, PaneRename, PaneSplit, PaneTarget,
+    Process, ProcessInfo, Reply, TerminalAccess, TerminalOpen, WorkspaceFilter,
 };
+use muster_protocol::wire::{Farewell, ToClient};
 use muster_session::{Ratio, RightClick, Workspace, clean_label};
 
 use super::Outcome;
@@ -110,4 +111,21 @@ pub fn process_info(server: &Server, request: PaneOrFocused) -> Outcome {
         foreground_processes: processes.collect(),
     };
     Ok(Reply::PaneProcessInfo { process_info })
+}
+
+pub fn open_terminal(server: &mut Server, request: TerminalOpen) -> Outcome {
+    let id = server.find_target(&request.target)?;
+    let pane = server.pane_info(id)?;
+    match (request.access, server.sizes.pinned_by(id)) {
+        (TerminalAccess::Control, Some(_)) => {
+            let message = format!("{} is attached elsewhere; --takeover ends that", pane.pane_id);
+            return Err(ApiError::new("terminal_in_use", message));
+        }
+        (TerminalAccess::Takeover, Some(other)) => {
+            let reason = "another attachment took over".to_owned();
+            server.clients.send(other, &ToClient::Farewell(Farewell::Refused(reason)));
+        }
+        _ => {}
+    }
+    Ok(Reply::PaneInfo { pane })
 }

@@ -76,7 +76,11 @@ pub fn notify(server: &mut Server, request: NotificationShow) -> Outcome {
             Sound::Request => AlertKind::Request,
         };
         let body = one_line(&request.body.unwrap_or_default(), MAX_NOTIFICATION_BODY_CHARS);
-        server.alert(Alert { kind, pane: None, title, body });
+        let alert = Alert { kind, pane: None, title, body };
+        match request.position {
+            Some(corner) => server.clients.offer_to_latest(&ToClient::AlertAt(alert, corner)),
+            None => server.alert(alert),
+        }
         NotificationReason::Shown
     };
     Ok(Reply::NotificationShow { shown: reason == NotificationReason::Shown, reason })

@@ -8,7 +8,7 @@ use muster_protocol::api::{
     PaneEventEnvelope, Reply, Response, Scroll, Subscription,
 };
 use muster_session::{Status, TerminalId};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::Outcome;
@@ -166,7 +166,9 @@ fn is_match(wanted: &EventMatch, envelope: &EventEnvelope) -> bool {
     else {
         return false;
     };
-    let places = [&data, &data["pane"], &data["tab"], &data["workspace"], &data["layout"]];
+    // A pane that moves is awaited by the id that it had.
+    let before = json!({ "pane_id": data["previous_pane_id"] });
+    let places = [&data, &data["pane"], &data["tab"], &data["workspace"], &data["layout"], &before];
     fields
         .iter()
         .all(|(name, value)| name == "event" || places.iter().any(|place| place[name] == *value))
@@ -176,18 +178,24 @@ pub async fn wait(
     handle: &Handle,
     EventsWait { mut match_event, timeout_ms }: EventsWait,
 ) -> Outcome {
+    match_event.event = match_event.event.replace('.', "_");
     if !Event::NAMES.iter().any(|name| name.replace('.', "_") == match_event.event) {
         return Err(ApiError::new(
             "unsupported_event_wait_match",
             format!("no event is called {:?}", match_event.event),
         ));
     }
+    // What is yet to be created cannot be looked up.
+    let must_exist = !match_event.event.ends_with("_created");
     let (mut seen, current) = handle.with(|server| {
-        let pane = match_event
-            .pane_id
-            .as_ref()
-            .map(|id| server.pane_info(server.find_pane(id)?))
-            .transpose()?;
+        if let Some(id) = match_event.workspace_id.as_mut().filter(|_| must_exist) {
+            *id = server.find_workspace(id)?.to_string();
+        }
+        if let Some(id) = match_event.tab_id.as_mut().filter(|_| must_exist) {
+            *id = server.find_tab(id)?.to_string();
+        }
+        let pane_id = match_event.pane_id.as_ref().filter(|_| must_exist);
+        let pane = pane_id.map(|id| server.pane_info(server.find_pane(id)?)).transpose()?;
         Ok::<_, ApiError>((server.events.seq, pane))
     })?;
     if let Some(pane) = current {
@@ -199,8 +207,8 @@ pub async fn wait(
     }
     let matched = handle.until(|server| {
         let mut news = server.events.since(std::mem::replace(&mut seen, server.events.seq));
-        let gone =
-            || match_event.pane_id.as_ref().and_then(|id| server.find_pane(id).err()).map(Err);
+        let pane_id = match_event.pane_id.as_ref().filter(|_| must_exist);
+        let gone = || pane_id.and_then(|id| server.find_pane(id).err()).map(Err);
         news.find(|envelope| is_match(&match_event, envelope)).map(Ok).or_else(gone)
     });
     Ok(Reply::WaitMatched { event: within(timeout_ms, matched).await? })

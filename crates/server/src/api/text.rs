@@ -8,7 +8,7 @@ use muster_session::TerminalId;
 use muster_term::{Input, LineNumber};
 use regex::{Regex, RegexBuilder};
 
-use super::Outcome;
+use super::{Outcome, transcript};
 use crate::handle::within;
 use crate::panes::{DEFAULT_RECENT_ROWS, key_inputs};
 use crate::{Handle, Server};
@@ -33,8 +33,9 @@ pub fn send_input(server: &mut Server, request: PaneSendInput) -> Outcome {
     send(server, &request.pane_id, &inputs)
 }
 
-pub fn read(server: &Server, request: PaneRead) -> Outcome {
-    Ok(Reply::PaneRead { read: server.read(server.find_pane(&request.pane_id)?, &request)? })
+pub async fn read(handle: &Handle, request: PaneRead) -> Outcome {
+    let pane = handle.with(|server| server.find_pane(&request.pane_id))?;
+    Ok(Reply::PaneRead { read: transcript::read(handle, pane, &request).await? })
 }
 
 /// Looks for a line in a pane, time and again.

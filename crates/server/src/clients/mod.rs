@@ -81,6 +81,8 @@ pub struct Clients {
     kept_alerts: VecDeque<Alert>,
     /// Messages that stand until replaced, by name. A client that attaches later gets them too.
     notices: BTreeMap<String, ToClient>,
+    /// Where `pane.scroll` left the panes that nobody looks at, until they are typed in.
+    pub scrolled_unseen: BTreeMap<TerminalId, u64>,
     /// The colours of the terminal that reported last.
     pub palette: Option<Palette>,
     /// Whether it shows images.
@@ -156,6 +158,7 @@ impl Clients {
     }
 
     pub fn pane_gone(&mut self, pane: TerminalId) {
+        self.scrolled_unseen.remove(&pane);
         self.mark(|client| {
             client.views.remove(&pane);
             client.stale_panes.remove(&pane);
@@ -174,7 +177,21 @@ impl Clients {
     pub fn scroll_offset(&self, pane: TerminalId) -> u64 {
         self.latest()
             .and_then(|id| self.get(id)?.views.get(&pane))
-            .map_or(0, |view| view.scroll_offset)
+            .map(|view| view.scroll_offset)
+            .or_else(|| self.scrolled_unseen.get(&pane).copied())
+            .unwrap_or(0)
+    }
+
+    /// Scrolls the pane in the client last used, if that shows it.
+    pub fn scroll_to(&mut self, pane: TerminalId, offset: u64) {
+        if let Some(client) = self.latest().and_then(|id| self.attached.get_mut(&id))
+            && let Some(view) = client.views.get_mut(&pane)
+        {
+            view.scroll_offset = offset;
+            client.offer(&ToClient::Scroll { pane, offset });
+        } else {
+            self.scrolled_unseen.insert(pane, offset);
+        }
     }
 }
 

@@ -95,6 +95,7 @@ impl Server {
     }
 
     fn watch(&mut self, id: ClientId, panes: Vec<TerminalId>) {
+        self.clients.scrolled_unseen.retain(|pane, _| !panes.contains(pane));
         let Some(client) = self.clients.get_mut(id) else { return };
         let mut old = std::mem::take(&mut client.views);
         let running = panes.into_iter().filter(|pane| self.panes.contains_key(pane));

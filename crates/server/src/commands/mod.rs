@@ -10,7 +10,7 @@ use muster_protocol::api::*;
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::{TerminalId, clean_label};
 
-use crate::api::Outcome;
+use crate::api::{self, Outcome};
 use crate::panes::Launch;
 use crate::{Server, plugins};
 
@@ -60,9 +60,10 @@ fn invoke_action(
     pane: TerminalId,
     request: CommandInvoke,
 ) -> Outcome {
+    let selection = request.selection.map(|it| api::selected_text(server, &it)).transpose()?;
     let context = PluginContext {
         focused_pane_id: Some(server.pane_id(pane)),
-        selected_text: request.selected_text,
+        selected_text: request.selected_text.or(selection),
         invocation_source: Some("keybinding".to_owned()),
         ..PluginContext::default()
     };

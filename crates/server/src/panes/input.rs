@@ -45,6 +45,7 @@ impl Pane {
 impl Server {
     /// Types on behalf of a person or a script, in one write.
     pub fn send_input(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
+        self.clients.scrolled_unseen.remove(&id);
         inputs.iter().for_each(|input| moments::pane_input(self, id, input));
         self.write_input(id, inputs)
     }

@@ -40,6 +40,8 @@ pub struct Pane {
     pub revision: u64,
     /// Its output is thrown away unparsed, because it keeps crashing the server.
     pub muted: bool,
+    /// Held by a read that scrolls the program, so that two take turns.
+    pub scrolling: Rc<tokio::sync::Mutex<()>>,
     /// Input that the program has not read yet.
     backlog: VecDeque<u8>,
     reading: AbortHandle,
@@ -114,6 +116,7 @@ impl Server {
             watchers: Watchers::default(),
             revision: 0,
             muted: false,
+            scrolling: Rc::default(),
             backlog: VecDeque::new(),
             reading: self.spawn(move |handle| output::pump(handle, id, source)),
             writing: None,

@@ -1,14 +1,20 @@
 //! A pane's text, as scripts read it.
 
-use muster_protocol::api::{ApiError, PaneRead, Read, ReadFormat, ReadSource};
+use muster_protocol::api::{ApiError, MAX_READ_ROWS, PaneRead, Read, ReadFormat, ReadSource};
 use muster_session::TerminalId;
-use muster_term::{LineNumber, ansi_text, plain_text, unwrapped_ansi_text, unwrapped_text};
+use muster_term::{
+    LineNumber, Terminal, ansi_text, plain_text, unwrapped_ansi_text, unwrapped_text,
+};
 
 use crate::Server;
 
 pub const DEFAULT_RECENT_ROWS: usize = 80;
-/// A longer read says `truncated`, and its `first_row` leads to the page before.
-const MAX_READ_ROWS: usize = 100_000;
+
+/// Where the cursor's row or the last row with text ends, whichever is lower.
+fn end_of_output(terminal: &Terminal) -> LineNumber {
+    let last_text = terminal.screen_text().iter().rposition(|row| !row.trim_end().is_empty());
+    terminal.screen_top() + (last_text.unwrap_or(0) as u64).max(terminal.cursor().row.into()) + 1
+}
 
 impl Server {
     /// The request's `pane_id` is not looked at.
@@ -16,10 +22,11 @@ impl Server {
         let (pane, terminal) = (self.placed(id)?, &self.running(id)?.terminal);
         let height = u64::from(terminal.size().rows);
         let bottom = terminal.screen_top() + height;
+        let written = end_of_output(terminal);
         let recent = matches!(request.source, ReadSource::Recent | ReadSource::RecentUnwrapped);
         let (end, count) = match request.source {
             _ if recent => {
-                let end = request.before_row.map_or(bottom, |row| LineNumber(row).min(bottom));
+                let end = request.before_row.map_or(written, |row| LineNumber(row).min(written));
                 (end, request.lines.unwrap_or(DEFAULT_RECENT_ROWS).min(MAX_READ_ROWS) as u64)
             }
             ReadSource::Visible => (bottom - self.scroll(id).offset_from_bottom as u64, height),
@@ -28,7 +35,8 @@ impl Server {
         let mut start = (end - count).max(terminal.first_line());
         let mut lines = terminal.lines(start..end.max(start));
         // Blank rows inside a page of history are content; those below the output are not.
-        while (end == bottom || !recent) && lines.pop_if(|line| line.text().is_empty()).is_some() {}
+        while (end == written || !recent) && lines.pop_if(|line| line.text().is_empty()).is_some() {
+        }
         let mut truncated = recent && start > terminal.first_line();
         if let Some(surplus @ 1..) =
             request.lines.filter(|_| !recent).map(|kept| lines.len().saturating_sub(kept))

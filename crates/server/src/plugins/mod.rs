@@ -171,7 +171,7 @@ fn find_action(plugins: &Plugins, request: &PluginActionInvoke) -> Result<Action
         ));
     }
     found.pop().ok_or_else(|| match plugins.all.iter().find(|it| Some(&*it.plugin_id) == owner) {
-        Some(plugin) if !std::path::Path::new(&plugin.manifest_path).exists() => {
+        Some(plugin) if muster_plugin::read_manifest(plugin.manifest_path.as_ref()).is_err() => {
             ApiError::new("plugin_manifest_unavailable", plugin.warnings.join("; "))
         }
         _ => ApiError::new("plugin_action_not_found", format!("there is no action {name:?}")),

@@ -29,6 +29,10 @@ pub struct Sizes {
 }
 
 impl Sizes {
+    pub fn pinned_by(&self, pane: TerminalId) -> Option<ClientId> {
+        self.pinned.get(&pane).copied()
+    }
+
     /// With these, the next server gives every pane the size that it has now.
     pub fn viewports(&self) -> Vec<(TabId, Viewport)> {
         let mut viewports: Vec<_> =
