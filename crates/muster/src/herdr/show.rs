@@ -2,19 +2,15 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::time::Instant;
 
 use muster_os::env;
 use muster_os::paths::Paths;
-use muster_protocol::api::{AgentWait, ApiError, MAX_READ_ROWS, Method, PaneWaitForOutput};
+use muster_protocol::api::{ApiError, MAX_READ_ROWS, Method};
 use serde_json::{Value, json};
 
 use crate::call::{self, Api};
 use crate::context::Context;
 use crate::output::{self, Output, print_json, print_raw, print_text};
-
-/// How many servers in a row may end under one wait.
-const MAX_RESTARTS: usize = 16;
 
 /// A request, and what its success prints.
 pub enum Call {
@@ -59,7 +55,7 @@ impl Caller<'_> {
         show: impl FnOnce(String, Value) -> anyhow::Result<ExitCode>,
     ) -> anyhow::Result<ExitCode> {
         let id = call::request_id(&method);
-        match Api::new(self.context).and_then(|api| call_across_restarts(&api, method)) {
+        match Api::new(self.context).and_then(|api| api.call_json(method)) {
             Ok(result) => show(id, result),
             Err(error) => Ok(refuse(id, error)),
         }
@@ -81,24 +77,6 @@ impl Caller<'_> {
         let session = self.context.session.as_deref();
         env::var(variable).filter(|_| session.is_none() || socket(session) == socket(None))
     }
-}
-
-/// A wait changes nothing, so it is asked again of the server that follows an upgrade or a crash.
-fn call_across_restarts(api: &Api, mut method: Method) -> Result<Value, ApiError> {
-    for _ in 0..MAX_RESTARTS {
-        let asked = Instant::now();
-        let outcome = api.call_json(method.clone());
-        let (Method::AgentWait(AgentWait { timeout_ms, .. })
-        | Method::PaneWaitForOutput(PaneWaitForOutput { timeout_ms, .. })) = &mut method
-        else {
-            return outcome;
-        };
-        if !outcome.as_ref().is_err_and(|error| error.code == "server_unavailable") {
-            return outcome;
-        }
-        *timeout_ms = timeout_ms.map(|ms| ms.saturating_sub(asked.elapsed().as_millis() as u64));
-    }
-    api.call_json(method)
 }
 
 /// Says so on standard error when there is more than it prints, unless that was asked for.

@@ -49,7 +49,7 @@ pub fn local_interface(paths: &Paths) -> io::Result<Options> {
 /// Shows one pane of a running session, with no chrome.
 pub fn attach_to_pane(paths: Paths, pane: TerminalId) -> anyhow::Result<ExitCode> {
     let local = Machine::local(socket::connect(&paths.wire_socket)?, reconnect(paths.clone()));
-    run_interface(Options { machines: vec![local], paths, scope: Scope::Pane(pane) })
+    run_interface(Options { machines: vec![local], fleet: None, paths, scope: Scope::Pane(pane) })
 }
 
 /// Runs the interface, and says afterwards why it ended.

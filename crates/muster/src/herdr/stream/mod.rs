@@ -141,7 +141,7 @@ impl Stream {
             }
             ToClient::Farewell(Farewell::Stopped) => return Ok(Some("the server stopped".into())),
             ToClient::Farewell(Farewell::Refused(reason)) => return Ok(Some(reason)),
-            ToClient::Pong => return Ok(Some("released".into())),
+            ToClient::Reply { .. } => return Ok(Some("released".into())),
             ToClient::Frame(_, frame) => {
                 self.mirror.apply(frame);
                 self.show()?;
@@ -184,7 +184,10 @@ impl Stream {
                 self.scrolled = self.scrolled.saturating_sub(lines.into());
             }
             // The answer shows that the server has taken all input before it.
-            Command::Release => return self.send(&ToServer::Ping),
+            Command::Release => {
+                let request = json!({ "id": "", "method": "ping", "params": {} }).to_string();
+                return self.send(&ToServer::Call { number: 0, request });
+            }
         }
         self.show()
     }
