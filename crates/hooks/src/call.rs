@@ -1,7 +1,5 @@
 //! One run of a hook: the agent's event as a report, and the server's outcome as an answer.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,15 +7,10 @@ use muster_protocol::api::{HookEvent, HookOutcome, HookReport};
 use serde_json::{Value, json};
 
 use crate::agents::{Dialect, Hook, Integration, Moment};
-use crate::tools;
+use crate::{copilot, tools};
 
-/// Begins each refusal. Some agents pass a refused stop's reason on as the next prompt, and this
-/// tells it from the user's.
-const MARK: &str = "[muster] ";
 /// A prompt or a reply is cut to this, so that even escaped it fits a request.
 const MAX_TEXT_BYTES: usize = 128 << 10;
-/// How much of a transcript's end is searched for the last reply.
-const TRANSCRIPT_TAIL_BYTES: u64 = 1 << 20;
 
 pub struct Call {
     pub report: HookReport,
@@ -53,10 +46,7 @@ impl Integration {
             Moment::SessionStart => HookEvent::SessionStart {
                 resumed: matches!(input["source"].as_str(), Some("resume" | "compact")),
             },
-            Moment::Prompt => {
-                let text = text(input, &["prompt"]).filter(|text| !text.starts_with(MARK))?;
-                HookEvent::Prompt { text }
-            }
+            Moment::Prompt => HookEvent::Prompt { text: text(input, &["prompt"])? },
             Moment::BeforeTool => {
                 let folder = Path::new(input["cwd"].as_str().unwrap_or("."));
                 let paths = tools::edited_paths(&tool, arguments, folder);
@@ -71,7 +61,7 @@ impl Integration {
             Moment::AfterTool => HookEvent::Todos { items: tools::todos(arguments)? },
             Moment::Stop | Moment::Failure => HookEvent::Stop {
                 last_reply: text(input, &["last_assistant_message", "prompt_response"])
-                    .or_else(|| reply_in_transcript(input["transcriptPath"].as_str()?)),
+                    .or_else(|| text(&copilot::last_message(input)?, &["content"])),
                 failed: moment == Moment::Failure,
             },
         })
@@ -85,7 +75,7 @@ impl Call {
 
     /// What to print for the agent, if anything. It never approves: that stays with the user.
     pub fn answer(&self, outcome: HookOutcome) -> Option<Value> {
-        let refusal = outcome.refusal.map(|reason| format!("{MARK}{reason}"));
+        let HookOutcome { refusal, context } = outcome;
         let specific = |mut fields: Value| {
             if self.dialect == Dialect::Copilot {
                 return fields;
@@ -95,9 +85,9 @@ impl Call {
         };
         Some(match (self.dialect, self.hook.moment) {
             (_, Moment::AfterTool | Moment::Failure) => return None,
-            (Dialect::Script(_), _) => json!({ "refusal": refusal, "context": outcome.context }),
+            (Dialect::Script(_), _) => json!({ "refusal": refusal, "context": context }),
             (_, Moment::SessionStart | Moment::Prompt) => {
-                specific(json!({ "additionalContext": outcome.context? }))
+                specific(json!({ "additionalContext": context? }))
             }
             (Dialect::Gemini, Moment::BeforeTool) => {
                 json!({ "decision": "deny", "reason": refusal? })
@@ -112,8 +102,8 @@ impl Call {
 
 /// The first of these fields that holds some text.
 fn text(input: &Value, fields: &[&str]) -> Option<String> {
-    let mut texts = fields.iter().filter_map(|&field| input[field].as_str());
-    let text = texts.find(|text| !text.trim().is_empty())?;
+    let mut texts = fields.iter().filter_map(|&field| Some(input[field].as_str()?.trim()));
+    let text = texts.find(|text| !text.is_empty())?;
     if text.len() <= MAX_TEXT_BYTES {
         return Some(text.to_owned());
     }
@@ -121,17 +111,4 @@ fn text(input: &Value, fields: &[&str]) -> Option<String> {
     let head = &text[..text.floor_char_boundary(MAX_TEXT_BYTES / 2)];
     let tail = &text[text.ceil_char_boundary(text.len() - MAX_TEXT_BYTES / 2)..];
     Some(format!("{head}\n[{} bytes left out]\n{tail}", text.len() - head.len() - tail.len()))
-}
-
-/// Copilot's stop event holds no reply, only the path of its event log.
-fn reply_in_transcript(path: &str) -> Option<String> {
-    let mut file = File::open(path).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL_BYTES);
-    file.seek(SeekFrom::Start(start)).ok()?;
-    let mut tail = Vec::new();
-    file.take(TRANSCRIPT_TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    let lines = tail.rsplit(|&byte| byte == b'\n');
-    let events = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-    let mut turn = events.take_while(|event| event["type"] != "user.message");
-    text(&turn.find(|event| event["type"] == "assistant.message")?["data"], &["content"])
 }

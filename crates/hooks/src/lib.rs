@@ -5,6 +5,7 @@
 
 mod agents;
 mod call;
+mod copilot;
 mod install;
 mod settings;
 mod tools;

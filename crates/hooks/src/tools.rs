@@ -1,6 +1,6 @@
 //! Reads agents' tool calls: which files an edit would change, and what a to-do list holds.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use muster_os::{env, file};
 use muster_protocol::api::{HookTodo, HookTodoStatus};
@@ -43,24 +43,14 @@ pub(crate) fn edited_paths(tool: &str, arguments: &Value, folder: &Path) -> Vec<
     for line in patches.filter(|text| text.contains("*** Begin Patch")).flat_map(str::lines) {
         paths.extend(PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header)));
     }
-    paths.into_iter().map(|path| resolve(folder, path).to_string_lossy().into_owned()).collect()
+    paths.into_iter().map(|path| absolute(folder, path).to_string_lossy().into_owned()).collect()
 }
 
-/// With `~`, `..` and links resolved, so that no spelling of a protected path slips through.
-fn resolve(folder: &Path, path: &str) -> PathBuf {
-    let path = match (path.strip_prefix("~/"), env::home()) {
+fn absolute(folder: &Path, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), env::home()) {
         (Some(rest), Ok(home)) => home.join(rest),
         _ => folder.join(path),
-    };
-    let mut resolved = PathBuf::new();
-    for component in std::path::absolute(&path).unwrap_or(path).components() {
-        match component {
-            Component::ParentDir => drop(resolved.pop()),
-            other => resolved.push(other),
-        }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
     }
-    resolved
 }
 
 /// The list of a tool that is given all of it each time.

@@ -66,7 +66,7 @@ fn a_prompt_brings_its_conversation_and_gets_context() {
 fn each_agent_is_refused_an_edit_in_its_own_words() {
     let sandbox = pane();
     let call = |tool: &str, input: Value| json!({"tool_name": tool, "tool_input": input});
-    let file = json!({"file_path": "src/../.env"});
+    let file = json!({"file_path": ".env"});
     let patch = json!({"command": "*** Begin Patch\n*** Delete File: .env\n*** End Patch\n"});
     let denial = "/hookSpecificOutput/permissionDecision";
     for (agent, event, input, decision) in [
@@ -93,36 +93,22 @@ fn each_agent_is_refused_an_edit_in_its_own_words() {
 }
 
 #[test]
-fn a_link_does_not_hide_where_an_edit_goes() {
-    let sandbox = pane();
-    let secrets = sandbox.write("secrets/old", "").with_file_name("");
-    std::os::unix::fs::symlink(&secrets, sandbox.home().join("link")).unwrap();
-    let input = json!({"tool_name": "Write", "tool_input": {"file_path": "~/link/new"}});
-    let (told, _) = exchange(&sandbox, "claude", "PreToolUse", input);
-    assert_eq!(told["event"]["paths"], json!([secrets.join("new")]));
-}
-
-#[test]
-fn a_refused_stop_is_not_taken_for_the_users_next_prompt() {
+fn a_stop_brings_the_reply_and_can_be_refused() {
     let sandbox = pane();
     let (told, answer) =
         exchange(&sandbox, "gemini", "AfterAgent", json!({"prompt_response": "Done."}));
     assert_eq!(told["event"], json!({"kind": "stop", "last_reply": "Done."}));
-    assert_eq!(answer["decision"], "block");
-    let echo = exchange(&sandbox, "gemini", "BeforeAgent", json!({"prompt": answer["reason"]}));
-    assert_eq!(echo, (Value::Null, Value::Null));
+    assert_eq!(answer, json!({"decision": "block", "reason": "WHY"}));
 }
 
 #[test]
 fn copilots_reply_comes_from_its_event_log() {
     let sandbox = pane();
     let event = |kind: &str, text: &str| json!({"type": kind, "data": {"content": text}});
-    let log = format!(
-        "{}\n{}\n{{\"cut",
-        event("user.message", "hi"),
-        event("assistant.message", "Hello.")
-    );
-    let input = json!({"transcriptPath": sandbox.write("events.jsonl", log)});
+    let stop = json!({"type": "hook.start", "data": {"input": {"timestamp": 7}}});
+    let (prompt, reply) = (event("user.message", "hi"), event("assistant.message", "Hello."));
+    let log = sandbox.write("events.jsonl", format!("{prompt}\n{reply}\n{stop}\n{{\"cut"));
+    let input = json!({"transcriptPath": log, "timestamp": 7});
     assert_eq!(
         exchange(&sandbox, "copilot", "agentStop", input).0["event"]["last_reply"],
         "Hello."

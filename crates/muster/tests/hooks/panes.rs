@@ -27,7 +27,10 @@ fn start(sandbox: &Sandbox, agent: &str) -> String {
 /// Has the pane's agent run a hook, through `wrapper`, and waits for the hook's end.
 fn fire(sandbox: &Sandbox, pane: &str, wrapper: &str, agent: &str, event: Value) {
     sandbox.write("event.json", event.to_string());
-    sandbox.write("hook.sh", format!("muster hook {agent} <event.json >answer; echo over >over"));
+    sandbox.write(
+        "hook.sh",
+        format!("muster hook {agent} <~/event.json >~/answer; echo over >~/over"),
+    );
     sandbox.write("over", "");
     sandbox.type_line(pane, wrapper);
     wait_until("the hook to end", || !sandbox.read("over").is_empty());
@@ -81,4 +84,26 @@ fn a_shared_daemons_events_go_to_the_pane_that_took_the_prompt() {
         [conversation(&sandbox, &first), conversation(&sandbox, &second)],
         [Value::Null, json!("theirs")]
     );
+}
+
+#[test]
+fn a_protected_edit_is_refused_however_its_path_is_spelt() {
+    let sandbox = server();
+    let root = sandbox.repository("project", &[("muster.toml", "protect = ['secrets/']")]);
+    std::os::unix::fs::symlink(sandbox.write("project/secrets/key", ""), root.join("link"))
+        .unwrap();
+    let pane = start(&sandbox, "cd project; claude");
+    for (path, is_refused) in [
+        ("~/project/secrets/new", true),
+        ("src/../secrets/key", true),
+        ("link", true),
+        ("a", false),
+    ] {
+        let edit = json!({
+            "hook_event_name": "PreToolUse", "cwd": root,
+            "tool_name": "Write", "tool_input": {"file_path": path},
+        });
+        fire(&sandbox, &pane, "sh ~/hook.sh", "claude", edit);
+        assert_eq!(sandbox.read("answer").contains("is protected"), is_refused, "{path}");
+    }
 }
