@@ -96,16 +96,28 @@ pub(crate) fn read(prose: &str, lexicon: &Lexicon) -> Vec<Clause> {
     for sentence in clauses.chunk_by_mut(|a, b| a.sentence == b.sentence) {
         extend_scopes(sentence, lexicon);
     }
+    // "How about a rewrite? Go for it."
+    if let [earlier @ .., last] = &mut clauses[..]
+        && last.act == Act::Talk
+        && lexicon.has("go_ahead", &last.text)
+    {
+        for clause in earlier.iter_mut().filter(|it| lexicon.has("proposal", &it.text)) {
+            clause.act = Act::Request;
+        }
+    }
     set_background_aside(&mut clauses, lexicon);
     clauses
 }
 
-/// A story that leads up to a question, or to "just do this", can sound like orders and wishes:
+/// A story that leads up to a question, or to one small edit, can sound like orders and wishes:
 /// "it seems we check the token, then update the row. Is that right?"
 fn set_background_aside(clauses: &mut [Clause], lexicon: &Lexicon) {
     let is_the_point = |clause: &Clause| match clause.act {
         Act::Question | Act::Inquiry => true,
-        Act::Request | Act::Order => lexicon.has("only_this", &clause.text),
+        Act::Request | Act::Order | Act::Wish => {
+            let has = |list| lexicon.has(list, &clause.text);
+            has("only_this") || (has("editable") && !has("refers_back"))
+        }
         _ => false,
     };
     let Some(point) = clauses.iter().rposition(is_the_point) else { return };
@@ -164,6 +176,7 @@ fn extend_scopes(sentence: &mut [Clause], lexicon: &Lexicon) {
     {
         topic.act = Act::Remark;
     }
+    let supposed = sentence.iter().any(|clause| lexicon.has("supposition", &clause.text));
     let mut governing = None;
     for clause in sentence.iter_mut() {
         let reached = match governing {
@@ -172,6 +185,9 @@ fn extend_scopes(sentence: &mut [Clause], lexicon: &Lexicon) {
             None => false,
         };
         match clause.act {
+            Act::Request if supposed && lexicon.has("possibility", &clause.text) => {
+                clause.act = Act::Question
+            }
             Act::Order | Act::Wish | Act::Remark if reached => {
                 clause.act = governing.unwrap_or(Act::Remark)
             }

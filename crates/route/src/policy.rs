@@ -54,13 +54,26 @@ impl Policy {
     }
 
     pub fn decide(&self, request: &str, active: ActivePlan) -> Decision {
-        let written = Written::read(request, &self.lexicon.vocabulary.spelling);
+        let written = Written::read(request, &self.lexicon);
         let clauses = clause::read(&written.prose, &self.lexicon);
         let any = |acts: &[Act]| clauses.iter().any(|clause| acts.contains(&clause.act));
         let weigh = |acts: &[Act]| scope::weigh(&clauses, acts, &written, &self.lexicon);
 
+        let mentions = |act, list| {
+            clauses.iter().any(|clause| clause.act == act && self.lexicon.has(list, &clause.text))
+        };
+
         if any(&[Act::Request, Act::Order]) {
-            return weigh(&[Act::Request, Act::Order, Act::Wish]);
+            let decision = weigh(&[Act::Request, Act::Order, Act::Wish]);
+            // With all edits forbidden, an order that names nothing to edit asks for an answer.
+            let is_edit = |act| mentions(act, "editable");
+            if decision.route == Route::Guarded
+                && mentions(Act::ReadOnly, "all_edits")
+                && !(is_edit(Act::Request) || is_edit(Act::Order))
+            {
+                return Decision::new(Route::Direct, PlanAction::None, "it forbids edits");
+            }
+            return decision;
         }
         if any(&[Act::Question, Act::Inquiry]) {
             return Decision::new(Route::Direct, PlanAction::None, "it asks only for information");
@@ -70,6 +83,12 @@ impl Policy {
         }
         if any(&[Act::ReadOnly]) {
             return Decision::new(Route::Direct, PlanAction::None, "it forbids edits");
+        }
+        // With nothing to resume, "keep working on it overnight" starts something.
+        if matches!(active, ActivePlan::None | ActivePlan::Terminal)
+            && mentions(Act::Resume, "unattended")
+        {
+            return weigh(&[Act::Resume]);
         }
         if any(&[Act::Resume]) {
             return resume(active);
@@ -93,7 +112,7 @@ impl Policy {
         let closes = clauses.iter().any(|clause| has("closing", clause));
         let agrees = self.says("agreement", clauses);
         clauses.iter().all(|clause| {
-            let is_chat = closes || (agrees && has("approval", clause));
+            let is_chat = closes || has("approval", clause) || (agrees && has("opinion", clause));
             clause.act == Act::Talk || (is_chat && !has("more_to_do", clause))
         })
     }
@@ -104,11 +123,13 @@ impl Policy {
 
     fn talk(&self, clauses: &[Clause], active: ActivePlan) -> Decision {
         let says = |list| self.says(list, clauses);
-        let closes = clauses.iter().any(|clause| self.lexicon.has("closing", &clause.text));
+        let mentions = |list| clauses.iter().any(|clause| self.lexicon.has(list, &clause.text));
+        let closes = mentions("closing");
         let agrees = if says("go_ahead") {
             !says("dismissal")
         } else {
-            says("agreement") && !(closes || says("thanks") || says("dismissal") || says("refusal"))
+            (says("agreement") || mentions("approval"))
+                && !(closes || says("thanks") || says("dismissal") || says("refusal"))
         };
         let (route, plan, reason) = match (agrees, active) {
             (true, ActivePlan::SamePane) => {

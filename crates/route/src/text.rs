@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::lexicon::Lexicon;
 use crate::spelling;
 
 /// Of a longer request, only this many characters are read: half from each end.
@@ -76,7 +77,7 @@ pub(crate) struct Written {
 }
 
 impl Written {
-    pub fn read(request: &str, spelling: &[String]) -> Written {
+    pub fn read(request: &str, lexicon: &Lexicon) -> Written {
         let text = normalize(&shortened(request));
         let unfenced = BLOCK.replace_all(&text, "\n");
         let lines: Vec<&str> = unfenced.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -85,6 +86,14 @@ impl Written {
         // What follows a shell prompt is its output, up to the line in which the person asks.
         if lines.first().is_some_and(|line| line.starts_with("$ ")) {
             own.drain(..own.len().saturating_sub(1));
+        }
+        // Programs capitalise their messages, and someone who does not has written only the end.
+        let is_capitalised = |line: &str| line.starts_with(|it: char| it.is_ascii_uppercase());
+        if let [_, _, .., last] = lines[..]
+            && !is_capitalised(last)
+            && lexicon.has("about_the_above", last)
+        {
+            own.retain(|line| !is_capitalised(line) || !line.is_ascii() || line.ends_with(':'));
         }
         if own.is_empty() {
             // A request may follow an error message on the same line.
@@ -103,7 +112,8 @@ impl Written {
         let prose = NAMED.replace_all(&prose, |found: &Captures| {
             if NOT_A_NAME.is_match(&found[0]) { found[0].to_owned() } else { NAME.to_owned() }
         });
-        Written { prose: spelling::correct(&prose.to_lowercase(), spelling), quoted, pasted }
+        let prose = spelling::correct(&prose.to_lowercase(), &lexicon.vocabulary.spelling);
+        Written { prose, quoted, pasted }
     }
 }
 

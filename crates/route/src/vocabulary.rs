@@ -99,7 +99,13 @@ impl Vocabulary {
     /// A copy with a user's file added, after checking all that the file could break.
     pub fn extended(&self, name: &str, text: &str) -> Result<Vocabulary, VocabularyError> {
         let fault = |at, reason| VocabularyError::new(name, text, at, reason);
-        let file = parse(name, text)?;
+        let mut file = parse(name, text)?;
+        // Requests are read in lower case. The bundled lists are written so, to compile faster.
+        for entry in file.words.values_mut().flatten().map(toml::Spanned::get_mut) {
+            if entry.contains(char::is_uppercase) {
+                *entry = format!("(?i:{entry})");
+            }
+        }
         let (words, rules, code) =
             (file.words.clone(), file.planned.clone(), file.language.clone());
         let mut extended = self.clone();

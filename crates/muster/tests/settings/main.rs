@@ -1,6 +1,7 @@
-//! `muster config` and `muster import`, through the real binary.
+//! `muster config`, `import` and `route`, through the real binary.
 
 mod import;
+mod route;
 
 use muster_testkit::Sandbox;
 
