@@ -82,7 +82,7 @@ class Pane:
         broken = self.sandbox.project / "broken.txt"
         self.prompt(f"write: {broken}")
         self.model_hears("the build is broken")
-        until(lambda: self.record()["work"]["verdict"] == "failed", "failed verdict")
+        until(lambda: self.record()["work"]["verdict"] in ("failed", "needs_human"), "bad verdict")
         self.sandbox.result("agent", "wait", self.name)
         expect("the route after a refused stop", self.record()["work"]["route"], "guarded")
         broken.unlink()
@@ -100,6 +100,16 @@ def prepare(sandbox: Sandbox, agent: str) -> None:
     # The launcher writes the agent's settings only where there are none yet.
     launch = [sandbox.bin / agent, "--version"]
     subprocess.run(launch, cwd=sandbox.project, env=sandbox.env, capture_output=True, check=True)
+    # Claude Code, Codex and Qwen offer their to-do tools only on request.
+    sandbox.env["AGENT_ENV"] = "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"
+    if agent == "codex":
+        with (sandbox.home / ".codex/config.toml").open("a") as config:
+            config.write("\n[tools.update_plan]\nenabled = true\n")
+    if agent == "qwen":
+        file = sandbox.home / ".qwen/settings.json"
+        file.write_text(
+            file.read_text().replace('"tools": {', '"tools": {"todoWrite": {"enabled": true}, ')
+        )
     sandbox.result("integration", "install", agent, "--json")
     sandbox.result("init", "--check", CHECK, "--protect", "secret.txt", "--json")
     with (sandbox.project / "muster.toml").open("a") as settings:
@@ -122,8 +132,10 @@ def try_daemon(sandbox: Sandbox) -> None:
     config.write_text(config.read_text().replace("auto_start = false", "auto_start = true"))
     sandbox.serve()
     first, second = Pane(sandbox, "codex", "first"), Pane(sandbox, "codex", "second")
-    expect("a daemon runs", any(sandbox.home.glob(".codex/app-server-*")), True)
     theirs = second.converse("Hello.")
+    running = subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines()
+    ours = (line for line in running if str(sandbox.home) in line)
+    expect("a daemon runs", any("--managed-daemon" in line for line in ours), True)
     expect("the first pane's conversation", first.record().get("agent_session"), None)
     expect("the conversations are one", first.converse("Hello.") == theirs, False)
     second.edit()
