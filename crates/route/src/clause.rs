@@ -158,7 +158,11 @@ fn act_in(words: Words, text: &str) -> Option<Act> {
     if words.has("talk", text) || body.is_empty() || words.has("talk", body) {
         return Some(Act::Talk);
     }
-    ACTS.into_iter().find(|(list, _)| words.has(list, body)).map(|(_, act)| act)
+    let act = ACTS.into_iter().find(|(list, _)| words.has(list, body)).map(|(_, act)| act);
+    let goes_on = matches!(act, None | Some(Act::Order | Act::Request))
+        && words.has("going_on", body)
+        && !words.has("new_work", body);
+    if goes_on { Some(Act::Resume) } else { act }
 }
 
 fn without_openers<'t>(words: Words, text: &'t str) -> &'t str {

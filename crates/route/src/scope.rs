@@ -11,6 +11,9 @@ const PLANNED_STAGES: usize = 3;
 
 struct Order<'a> {
     text: &'a str,
+    /// The order without the list of parts that may follow it: "add exports" of "add exports with
+    /// a button and a progress label".
+    head: &'a str,
     /// The order with the remarks that belong to it.
     context: String,
     /// Whether the remarks name its object, as in "the title is misspelt, fix it".
@@ -29,9 +32,11 @@ pub(crate) fn weigh(
         .map(|at| Order::at(at, clauses, lexicon))
         .collect();
     let mentions = |list| orders.iter().any(|order| lexicon.has(list, &order.context));
-    let rules = lexicon.vocabulary.rules.iter();
-    let rules: Vec<&Rule> =
-        rules.filter(|rule| orders.iter().any(|it| it.meets(rule, written, lexicon))).collect();
+    let is_met = |rule: &&Rule| orders.iter().any(|order| order.meets(rule, written, lexicon));
+    let mut rules: Vec<&Rule> = lexicon.vocabulary.rules.iter().filter(is_met).collect();
+    if rules.iter().any(|rule| !rule.last_resort) {
+        rules.retain(|rule| !rule.last_resort);
+    }
 
     let mut reasons: Vec<String> = rules.iter().map(|rule| rule.reason.clone()).collect();
     let staged = !acts.contains(&Act::Remark) && has_stages(&orders, lexicon);
@@ -90,11 +95,13 @@ impl<'a> Order<'a> {
         };
         let context: Vec<&str> =
             clauses.iter().enumerate().filter(belongs).map(|it| it.1.text.as_str()).collect();
-        Order { text: &own.text, context: context.join(", "), refers_back }
+        let parts = lexicon.languages(&own.text)[0].find("parts", &own.text).next();
+        let head = &own.text[..parts.map_or(own.text.len(), |parts| parts.start())];
+        Order { text: &own.text, head, context: context.join(", "), refers_back }
     }
 
     fn is(&self, list: &str, lexicon: &Lexicon) -> bool {
-        lexicon.has(list, if self.refers_back { &self.context } else { self.text })
+        lexicon.has(list, if self.refers_back { &self.context } else { self.head })
     }
 
     fn meets(&self, rule: &Rule, written: &Written, lexicon: &Lexicon) -> bool {

@@ -69,6 +69,9 @@ pub(crate) struct Rule {
     #[serde(default)]
     pub playbooks: Vec<Playbook>,
     pub execution: Option<Execution>,
+    /// Counts only if no other rule is met.
+    #[serde(default)]
+    pub last_resort: bool,
 }
 
 #[derive(Clone, Debug)]
