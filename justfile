@@ -27,6 +27,7 @@ test-slow:
 # Keep a session busy, and fail if its memory or descriptors grow (Linux)
 soak minutes="30": build
     python3 tools/bench/soak.py --minutes {{ minutes }} target/release/muster
+
 # Try the hooks of the seven real agents that have them: conversation, context, gates and to-do list
 test-hooks *agents:
     cargo build --locked -p muster-mux
@@ -48,7 +49,6 @@ docs:
     UPDATE_DOCS=1 cargo test --locked -p muster-config manual
 
     python3 tools/limits.py
-    UPDATE_DOCS=1 cargo test --locked -p muster-config the_manual
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages
 dist: build
