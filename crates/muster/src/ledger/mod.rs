@@ -6,6 +6,7 @@ pub mod human;
 mod init;
 mod progress;
 mod show;
+mod work;
 
 use std::process::{ExitCode, Stdio};
 
@@ -76,6 +77,11 @@ pub enum Command {
     Doctor(Output),
     /// Check that the ledger, its audit log and its evidence agree
     Validate(With<Validate>),
+    /// Show or steer a pane's route, checks and verdict
+    Work {
+        #[command(subcommand)]
+        command: work::Command,
+    },
     /// Write a page that shows people where the work stands
     #[group(skip)]
     Dashboard {
@@ -226,6 +232,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             PacketCommand::Check(args) => perform!(PacketCheck, args),
         },
         Command::Trust(output) => reporting(output, gates::trust(output, context)),
+        Command::Work { command } => work::run(command, context),
         Command::Next(args) => perform!(Next, args),
         Command::Resume(args) => perform!(Resume, args),
         Command::Doctor(output) => reporting(output, doctor::run(output, context)),

@@ -211,21 +211,23 @@ fn verified(Verified { outcome, packet, evidence_id, goal }: &Verified) -> Strin
     out
 }
 
+/// Each label with its lines beside it; one with no lines is left out.
+pub fn labelled<const N: usize>(rows: [(&str, Vec<String>); N]) -> String {
+    let rows = rows.iter().filter(|(_, lines)| !lines.is_empty());
+    rows.map(|(label, lines)| format!("{label:<9}{}\n", lines.join("\n         "))).collect()
+}
+
 fn status(status: &Status) -> String {
     let Overview { now, done, next, human, risks } = status.overview();
     let verdict = vec![status.verdict_line()];
-    let rows = [
+    let mut out = labelled([
         ("Now", now),
         ("Verdict", verdict),
         ("Done", done),
         ("Next", next),
         ("Human", human),
         ("Risks", risks),
-    ];
-    let mut out = String::new();
-    for (label, lines) in rows.iter().filter(|(_, lines)| !lines.is_empty()) {
-        let _ = writeln!(out, "{label:<9}{}", lines.join("\n         "));
-    }
+    ]);
     let details = [
         status.packet.as_ref().filter(|_| status.checked).map(checks),
         (!status.tasks.is_empty()).then(|| tasks(&status.tasks)),

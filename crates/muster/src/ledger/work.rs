@@ -1,0 +1,101 @@
+//! `muster work`: what the inspector shows and does, for a pane of a running session.
+
+use std::process::ExitCode;
+
+use muster_protocol::api::{ApiError, Inspection, Method, Reply, WorkLog, WorkRoute, WorkTarget};
+
+use super::show;
+use crate::call::Api;
+use crate::context::Context;
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The pane's id [default: the pane that this runs in]
+    #[arg(long, value_name = "PANE")]
+    pane: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Show the pane's route, goal, verdict and checks
+    Show(Target),
+    /// Fix the route of the pane's prompts, or give the choice back to the policy
+    Route {
+        /// The route; auto lets the policy decide again
+        #[arg(value_parser = ["auto", "noop", "direct", "guarded", "planned"])]
+        route: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Run the trusted checks again, in the background
+    Check(Target),
+    /// Print a check's newest log
+    Log {
+        /// The check's name
+        check: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Print what changed since the pane's goal began, or without one, since the last commit
+    Diff(Target),
+    /// Send the failing checks' logs to the pane's agent, as its next prompt
+    SendFailure(Target),
+}
+
+pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
+    let (Command::Show(target)
+    | Command::Route { target, .. }
+    | Command::Check(target)
+    | Command::Log { target, .. }
+    | Command::Diff(target)
+    | Command::SendFailure(target)) = &command;
+    let output = target.output;
+    let Some(pane_id) = target.pane.clone().or_else(|| muster_os::env::var("PANE_ID")) else {
+        return Ok(
+            output.refuse(&ApiError::invalid_request("outside a pane, name one with --pane"))
+        );
+    };
+    let method = match command {
+        Command::Show(_) => Method::WorkInspect(WorkTarget { pane_id }),
+        Command::Route { route, .. } => {
+            Method::WorkRoute(WorkRoute { pane_id, route: (route != "auto").then_some(route) })
+        }
+        Command::Check(_) => Method::WorkCheck(WorkTarget { pane_id }),
+        Command::Log { check, .. } => {
+            Method::WorkLog(WorkLog { pane_id, check: Some(check), evidence_id: None })
+        }
+        Command::Diff(_) => Method::WorkDiff(WorkTarget { pane_id }),
+        Command::SendFailure(_) => Method::WorkSendFailure(WorkTarget { pane_id }),
+    };
+    match Api::new(context).and_then(|api| api.call(method)) {
+        Ok(reply) => output.result(&reply, || match &reply {
+            Reply::WorkInspection { inspection } => summary(inspection.clone()),
+            Reply::WorkText { text } => text.clone(),
+            _ => String::new(),
+        }),
+        Err(error) => Ok(output.refuse(&error)),
+    }
+}
+
+fn summary(it: Inspection) -> String {
+    let checks = it.checks.iter().map(|check| {
+        format!("{} {}{}", check.name, check.status, if check.stale { " (stale)" } else { "" })
+    });
+    let tasks =
+        it.tasks.iter().map(|task| format!("{} {} {}", task.task_id, task.status, task.title));
+    show::labelled([
+        ("Route", [it.work.route].into_iter().chain(it.route_reasons).collect()),
+        ("Verdict", vec![it.verdict_text]),
+        ("Now", it.now),
+        ("Done", it.done),
+        ("Next", it.next),
+        ("Human", it.human),
+        ("Risks", it.risks),
+        ("Tasks", tasks.collect()),
+        ("Checks", checks.collect()),
+    ])
+}
