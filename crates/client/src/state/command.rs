@@ -3,7 +3,7 @@
 use muster_config::{Action, Target};
 use serde_json::Value;
 
-use super::{PaneKey, ServerId, Source};
+use super::{PageKind, PaneKey, ServerId, Source};
 use crate::widget::Key;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,9 @@ pub enum After {
     /// Opens the link, unless a plugin did.
     OpenLink(String),
     PickWorktree(ServerId),
+    Inspect(PaneKey),
+    /// Shows the text in the pane's inspector, under this title.
+    ShowPage(PaneKey, PageKind, String),
     /// Offers to repeat a refused removal with `force`.
     OfferForce(Box<Call>),
 }

@@ -1,6 +1,6 @@
 //! The dialogs, of which one at most is open. It takes all keys.
 
-use super::{Call, Inbox, Menu, Picker};
+use super::{Call, Inbox, Inspector, Menu, Picker};
 use crate::widget::Field;
 
 #[derive(Debug)]
@@ -10,6 +10,7 @@ pub enum Dialog {
     Confirm(Confirm),
     Menu(Menu),
     Inbox(Inbox),
+    Inspector(Inspector),
 }
 
 impl Dialog {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Effect;
 use crate::screen::Errand;
 use crate::state::{
-    After, Call, Command, Confirm, Dialog, Inbox, Mode, PaneKey, Prompt, Source, State, Subject,
+    After, Call, Command, Confirm, Dialog, Inbox, Inspector, Mode, PaneKey, Prompt, Source, State, Subject,
     Tone,
 };
 use crate::widget::{Field, Key};
@@ -256,6 +256,7 @@ impl State {
                 let params = json!({"workspace_id": workspace_id, "label": "workflows", "command": command, "focus": true});
                 self.call(focusing("tab.create", params));
             }
+            Action::Inspector => self.dialog = Some(Dialog::Inspector(Inspector::of(key))),
             Action::Zoom => self.call_at(key, focusing("pane.zoom", json!({"pane_id": pane_id}))),
             Action::CopyMode | Action::SearchScrollback => {
                 self.go(key);

@@ -18,6 +18,7 @@ impl State {
             Some(Dialog::Confirm(confirm)) => self.confirm_key(confirm, key).map(Dialog::Confirm),
             Some(Dialog::Menu(menu)) => self.menu_key(menu, key).map(Dialog::Menu),
             Some(Dialog::Inbox(inbox)) => self.inbox_key(inbox, key).map(Dialog::Inbox),
+            Some(Dialog::Inspector(open)) => self.inspector_key(open, key).map(Dialog::Inspector),
         };
         self.dialog = self.dialog.take().or(kept);
         self.touch();
@@ -30,6 +31,7 @@ impl State {
                 *selected = row
             }
             Some(Dialog::Inbox(_)) => return self.select_need(row),
+            Some(Dialog::Inspector(_)) => return self.select_entry(row),
             _ => return,
         }
         self.dialog_key(Key::ENTER);

@@ -4,6 +4,7 @@ mod actions;
 mod dialogs;
 mod images;
 mod inbox;
+mod inspector;
 mod keys;
 mod mouse;
 mod notices;
@@ -106,6 +107,7 @@ pub fn update(state: &mut State, event: Event, now: Millis) -> Vec<Effect> {
 
 /// Ends a batch of events: lays the view out if need be, and tells the servers what it shows.
 pub fn settle(state: &mut State) -> Vec<Effect> {
+    state.follow_inspector();
     state.refresh_view();
     state.fetch_images();
     std::mem::take(&mut state.effects)

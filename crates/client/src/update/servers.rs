@@ -9,8 +9,8 @@ use serde_json::json;
 use super::Effect;
 use crate::link::LinkEvent;
 use crate::state::{
-    After, Call, Confirm, Dialog, Drag, Health, PaneKey, SERVER_PATIENCE_MS, Server, ServerId,
-    Source, State, Told, Tone,
+    After, Call, Confirm, Dialog, Drag, Health, Page, PaneKey, SERVER_PATIENCE_MS, Server,
+    ServerId, Source, State, Told, Tone,
 };
 use crate::{Exit, Scope, view};
 
@@ -352,6 +352,10 @@ impl State {
             }
             (After::Replied(text), Err(error)) => self.reply_refused(text, &error.message),
             (After::Replied(_), Ok(_)) => self.toast(Tone::Good, "Reply sent", "", None),
+            (After::Inspect(pane), outcome) => self.inspected(pane, outcome),
+            (After::ShowPage(pane, kind, title), Ok(Reply::WorkText { text })) => {
+                self.open_page(pane, Page::new(kind, title, &text));
+            }
             (_, Err(error)) => self.complain("Not done", error.message),
             (After::Announce(text), Ok(_)) => self.toast(Tone::Good, text, "", None),
             (After::PickWorktree(server), Ok(Reply::WorktreeList { worktrees, .. })) => {

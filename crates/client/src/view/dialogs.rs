@@ -23,6 +23,7 @@ pub fn draw(canvas: &mut Canvas, dialog: &Dialog) {
         Dialog::Confirm(confirm) => draw_confirm(canvas, confirm),
         Dialog::Menu(menu) => draw_menu(canvas, menu),
         Dialog::Inbox(open) => inbox::draw(canvas, open),
+        Dialog::Inspector(open) => super::inspector::draw(canvas, open),
     }
 }
 

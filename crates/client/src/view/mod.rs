@@ -4,6 +4,7 @@ mod bar;
 mod canvas;
 mod dialogs;
 mod inbox;
+mod inspector;
 mod look;
 mod panes;
 mod regions;
@@ -20,6 +21,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Block;
 
 use self::canvas::Canvas;
+pub use self::inspector::{page_room, page_rows};
 pub use self::look::Look;
 use self::regions::Regions;
 pub use self::regions::{is_phone, viewport};

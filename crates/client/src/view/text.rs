@@ -15,7 +15,7 @@ pub fn line_columns(line: &Line) -> u16 {
 }
 
 /// The longest start of `text` that fits.
-fn head(text: &str, room: u16) -> &str {
+pub fn head(text: &str, room: u16) -> &str {
     let mut used = 0;
     let beyond = text.grapheme_indices(true).find(|(_, grapheme)| {
         used += width(grapheme);

@@ -2,6 +2,7 @@
 
 mod api;
 mod gates;
+mod inspector;
 mod plans;
 mod verdicts;
 
