@@ -65,7 +65,7 @@ pub fn pane_reported(server: &mut Server, pane: TerminalId, report: &str) {
 pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     agents::pane_input(server, pane, input);
     survival::pane_input(server, pane, input);
-    server.work.note_input(pane, input);
+    work::pane_input(server, pane, input);
     server.expect_new_directory(pane, input);
 }
 

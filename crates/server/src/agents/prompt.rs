@@ -304,6 +304,8 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     })?;
     watch(handle, run, if is_asking { Duration::ZERO } else { REDRAWING }, settled).await?;
 
+    handle.with(|server| work::expect_turn(server, run.pane));
+    work::catch_up(handle, run.pane).await;
     let (before, delay, old_reply) = handle.with(|server| {
         let sight = fresh_sight(server, run)?;
         sight.obstacle().map_or(Ok(()), Err)?;

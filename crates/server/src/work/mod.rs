@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use muster_detect::Stroke;
 use muster_ledger::{Caller, Project};
 use muster_os::{process, pty};
 use muster_protocol::api::{ApiError, Event};
@@ -65,13 +66,6 @@ impl Projects {
     fn link(&mut self, pane: TerminalId) -> Option<&mut Link> {
         let place = self.panes.get(&pane).filter(|place| place.dormant.is_none())?;
         self.worktrees.get_mut(&place.project.root)
-    }
-
-    /// Any input is a script's, until `note_keyboard` follows it.
-    pub fn note_input(&mut self, pane: TerminalId, input: &Input) {
-        if is_deliberate(input) {
-            self.typed_at.remove(&pane);
-        }
     }
 
     pub fn note_keyboard(&mut self, pane: TerminalId) {
@@ -283,6 +277,23 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     if moved || came_or_went {
         locate(server, pane);
     }
+}
+
+/// Any input is a script's, until `note_keyboard` follows it.
+pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
+    if is_deliberate(input) {
+        server.work.typed_at.remove(&pane);
+    }
+    let status = server.panes.get(&pane).map(|pane| pane.facts.status());
+    if matches!(status, Some(Status::Idle | Status::Done))
+        && Stroke::all_of(input).contains(&Stroke::Enter)
+    {
+        expect_turn(server, pane);
+    }
+}
+
+pub fn expect_turn(server: &mut Server, pane: TerminalId) {
+    tell(server, pane, move |worktree| worktree.expect_turn(pane));
 }
 
 pub fn prompt_submitted(server: &mut Server, pane: TerminalId, text: &str) {

@@ -12,6 +12,8 @@ use super::{Member, Source, Worktree, plans};
 
 /// A turn can be over before the screen has shown which prompt began it.
 const PROMPT_LAG: Duration = Duration::from_millis(500);
+/// An agent can edit for this long before its screen shows that it is at work.
+const TURN_LAG: Duration = Duration::from_secs(5);
 const MAX_NOTED_EDITS: usize = 1000;
 
 /// The present turn, or else the last.
@@ -23,6 +25,8 @@ pub struct Turn {
     /// What the agent's hooks said that it would edit.
     edits: BTreeSet<String>,
     ended: Option<(Instant, Baseline)>,
+    /// The files when something was last entered between turns.
+    expected: Option<(Instant, Baseline)>,
 }
 
 impl Turn {
@@ -48,6 +52,16 @@ impl Member {
 }
 
 impl Worktree {
+    /// A prompt may be on its way, so all edits up to now are somebody else's.
+    pub fn expect_turn(&mut self, pane: TerminalId) {
+        if self.look_at.take().is_some() {
+            self.take_in_file_events();
+        }
+        if let Some(member) = self.members.get_mut(&pane) {
+            member.turn.expected = self.files.clone().map(|files| (Instant::now(), files));
+        }
+    }
+
     pub fn begin_turn(&mut self, pane: TerminalId) {
         if self.files.is_none() {
             self.look();
@@ -55,7 +69,9 @@ impl Worktree {
         let files = self.files.clone();
         let member = self.member(pane);
         if member.memory.turn_base.is_none() {
-            (member.memory.turn_base, member.turn) = (files, Turn::default());
+            let expected = std::mem::take(&mut member.turn).expected;
+            let expected = expected.filter(|(at, _)| at.elapsed() < TURN_LAG);
+            member.memory.turn_base = expected.map(|(_, files)| files).or(files);
         }
     }
 
@@ -68,6 +84,7 @@ impl Worktree {
             // The agent waits for its hook, so all that is there now is from before the turn.
             Source::Hook => {
                 self.look();
+                self.member(pane).turn.expected = None;
                 self.begin_turn(pane);
             }
         }
@@ -82,6 +99,7 @@ impl Worktree {
     pub fn end_turn(&mut self, pane: TerminalId) {
         if self.member(pane).memory.turn_base.is_some() {
             self.look();
+            self.correct_routes();
             if self.automation.verdicts.auto {
                 self.call_for_verdict(pane);
             }
@@ -92,7 +110,7 @@ impl Worktree {
     pub(super) fn close_turn(&mut self, pane: TerminalId) {
         let member = self.member(pane);
         if let Some(base) = member.memory.turn_base.take() {
-            member.turn.ended = Some((Instant::now(), base));
+            (member.turn.ended, member.turn.expected) = (Some((Instant::now(), base)), None);
         }
     }
 
