@@ -7,6 +7,14 @@ pub trait Screen {
     /// Appends the rows, each right-trimmed and ended by `\n`, without the trailing blank ones.
     fn write_text(&self, out: &mut String);
 
+    /// Whether this text stands on the screen, however it wrapped.
+    fn shows(&self, text: &str) -> bool {
+        let squeezed = |text: &str| text.replace(char::is_whitespace, "");
+        let mut shown = String::new();
+        self.write_text(&mut shown);
+        squeezed(&shown).contains(&squeezed(text))
+    }
+
     /// The latest OSC 0 or 2 payload.
     fn title(&self) -> &str {
         ""

@@ -427,12 +427,6 @@ impl Tracker {
         self.input_box.is_some()
     }
 
-    /// Whether this text stood on the screen at the last `observe`, however it wrapped.
-    pub fn shows(&self, text: &str) -> bool {
-        let squeezed = |text: &str| text.replace(char::is_whitespace, "");
-        squeezed(self.snapshot.span(0, usize::MAX)).contains(&squeezed(text))
-    }
-
     /// How long to leave between a paste and the Enter that submits it.
     pub fn enter_delay(&self) -> Duration {
         let shape =

@@ -1,7 +1,7 @@
 //! What differs between two trees, and which of it is protected or risky.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::{BufRead, BufReader, Read},
     path::Path,
@@ -71,38 +71,56 @@ impl Project {
     /// A unified diff of bounded size.
     pub fn diff(&self, from: &str, to: &str) -> Result<String> {
         let mut diff = Vec::new();
-        self.read_diff(&["-M", from, to], |patch| {
+        let left_out = self.read_diff("-U3", from, to, |patch| {
             patch.take(MAX_DIFF_BYTES).read_to_end(&mut diff).map(drop)
         })?;
         let cut =
             if diff.len() as u64 == MAX_DIFF_BYTES { "\n[the rest is left out]\n" } else { "" };
-        Ok(text::printable(&String::from_utf8_lossy(&diff)) + cut)
+        let notes: String = left_out
+            .iter()
+            .map(|path| format!("[not shown, since its contents were not kept: {path}]\n"))
+            .collect();
+        Ok(text::printable(&(notes + &String::from_utf8_lossy(&diff))) + cut)
     }
 
+    /// The changed paths of which one side was too large to be copied.
+    fn uncopied(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let mut sides = [self.changes(from, to)?, self.changes(to, from)?].concat();
+        sides.retain(|side| side.object != DELETED);
+        let objects: String = sides.iter().map(|side| format!("{}\n", side.object)).collect();
+        let answers = git::output(self.git(["cat-file", "--batch-check"]), objects.as_bytes())?;
+        let answers = sides.into_iter().zip(answers.split(|&byte| byte == b'\n'));
+        let missing = answers.filter(|(_, answer)| answer.ends_with(b" missing"));
+        Ok(missing.map(|(side, _)| side.path).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    /// Returns the paths that the diff leaves out.
     fn read_diff(
         &self,
-        args: &[&str],
+        context: &str,
+        from: &str,
+        to: &str,
         read: impl FnOnce(&mut dyn BufRead) -> std::io::Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
+        let uncopied = self.uncopied(from, to)?;
         let mut git = self.git(["-c", "core.quotePath=false", "diff-tree", "-r", "-p"]);
-        git.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        git.args(["-M", context, from, to, "--"]);
+        git.args(uncopied.iter().map(|path| format!(":(exclude,literal){path}")));
+        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn().map_err(git::failed)?;
         let done = child.stdout.take().map_or(Ok(()), |patch| read(&mut BufReader::new(patch)));
         // A reader that has had enough ends git with SIGPIPE, which leaves no exit code.
         if child.wait().map_err(git::failed)?.code().is_some_and(|code| code != 0) {
-            return Err(Error::new(
-                "git_failed",
-                format!("git diff-tree {} failed", args.join(" ")),
-            ));
+            return Err(Error::new("git_failed", format!("git diff-tree {from} {to} failed")));
         }
-        done.map_err(git::failed)
+        done.map(|()| uncopied).map_err(git::failed)
     }
 
     /// Tests that were deleted or newly skipped, as far as their text shows it.
     pub(crate) fn weakened_tests(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let mut risks = Vec::new();
         if from != to {
-            self.read_diff(&["-M", "-U0", from, to], |patch| {
+            self.read_diff("-U0", from, to, |patch| {
                 let lines = patch.take(MAX_SEARCHED_BYTES).split(b'\n').map_while(|line| line.ok());
                 risks = weakened_tests(lines.map(|line| String::from_utf8_lossy(&line).into()));
                 Ok(())

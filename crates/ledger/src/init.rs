@@ -188,7 +188,7 @@ fn words_of(command: &str) -> impl Iterator<Item = &str> {
     command.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-/// A short name, such as `test` for `cargo test --all`.
+/// A short name, such as `test` for `cargo test --all`, or else the script's or the program's.
 fn name_for(command: &str) -> String {
     let roles: [(&str, &[&str]); 5] = [
         ("test", &["test", "tests", "pytest", "unittest", "jest", "vitest", "nextest", "rspec"]),
@@ -198,7 +198,11 @@ fn name_for(command: &str) -> String {
         ("build", &["build"]),
     ];
     let role = |word| roles.iter().find(|(_, words)| words.contains(&word)).map(|(role, _)| *role);
-    words_of(command).find_map(role).unwrap_or("check").to_owned()
+    let script = crate::scripts::named_by(command).into_iter().next();
+    let script = script.as_ref().and_then(|path| path.file_name()?.to_str());
+    let mut names =
+        words_of(command).find_map(role).into_iter().chain(script).chain(words_of(command));
+    names.next().unwrap_or("shell").to_owned()
 }
 
 fn leftovers(project: &Project, settings: &Settings) -> String {

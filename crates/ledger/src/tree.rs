@@ -28,7 +28,9 @@ const WHOLE_SECONDS_CLOCK_STEP: Duration = Duration::from_secs(2);
 /// Fewer files than this are not worth a thread.
 const FILES_PER_THREAD: usize = 2000;
 
-/// Untracked files are copied for later diffs, so a forgotten data folder must not be.
+/// Contents are copied for later diffs up to this size; larger files are only hashed.
+const MAX_COPIED_BYTES: u64 = 1 << 20;
+/// A forgotten data folder would be read for minutes.
 const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
 const MAX_UNTRACKED_FILES: usize = 200_000;
 
@@ -154,29 +156,36 @@ impl Project {
 
     /// The object ids of `entries`, in order.
     fn hash(&self, entries: &[&Entry]) -> Result<Vec<String>> {
-        let mut paths = Vec::new();
-        for entry in entries.iter().filter(|entry| ![SYMLINK, GITLINK].contains(&entry.mode)) {
-            // Quoted as in C, which is how git takes a name with a newline.
-            let octal = entry.path.iter().map(|byte| format!("\\{byte:03o}"));
-            paths.extend(format!("\"{}\"\n", octal.collect::<String>()).bytes());
-        }
-        let store = |how, input: &[u8]| {
-            let oids = git::output(self.git(["hash-object", "-w", how]), input)?;
+        let run = |options: &[&str], input: &[u8]| {
+            let oids = git::output(self.git(["hash-object"].iter().chain(options)), input)?;
             Ok::<_, Error>(String::from_utf8_lossy(&oids).trim_end().to_owned())
         };
-        let files = if paths.is_empty() { String::new() } else { store("--stdin-paths", &paths)? };
-        let mut files = files.lines();
+        let is_large = |entry: &Entry| entry.bytes > MAX_COPIED_BYTES;
+        let files = |large, options: &[&str]| {
+            let mut paths = Vec::new();
+            let files = entries.iter().filter(|entry| ![SYMLINK, GITLINK].contains(&entry.mode));
+            for entry in files.filter(|entry| is_large(entry) == large) {
+                // Quoted as in C, which is how git takes a name with a newline.
+                let octal = entry.path.iter().map(|byte| format!("\\{byte:03o}"));
+                paths.extend(format!("\"{}\"\n", octal.collect::<String>()).bytes());
+            }
+            if paths.is_empty() { Ok(String::new()) } else { run(options, &paths) }
+        };
+        let (small, large) =
+            (files(false, &["-w", "--stdin-paths"])?, files(true, &["--stdin-paths"])?);
+        let (mut small, mut large) = (small.lines(), large.lines());
         let oid = |entry: &&Entry| {
             let path = self.root.join(OsStr::from_bytes(entry.path));
             match entry.mode {
                 SYMLINK => {
                     let target = fs::read_link(&path).map_err(Error::at(&path))?;
-                    store("--stdin", target.as_os_str().as_bytes())
+                    run(&["-w", "--stdin"], target.as_os_str().as_bytes())
                 }
                 GITLINK => Self::repository_at(&path)
                     .ok_or_else(|| Error::at(&path)(ErrorKind::NotFound.into()))?
                     .nested_oid(),
-                _ => Ok(files.next().unwrap_or_default().to_owned()),
+                _ if is_large(entry) => Ok(large.next().unwrap_or_default().to_owned()),
+                _ => Ok(small.next().unwrap_or_default().to_owned()),
             }
         };
         entries.iter().map(oid).collect()

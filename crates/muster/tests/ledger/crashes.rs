@@ -91,7 +91,8 @@ fn eight_writers_killed_at_random_moments_lose_nothing_acknowledged() {
 fn a_killed_finish_leaves_no_check_running_and_blocks_nothing() {
     let project = Project::with_check("[ -e ~/began ] || { sleep 600 & touch ~/began; wait; }");
     let mut command = project.sandbox.command();
-    let mut finish = command.current_dir(&project.root).arg("finish").spawn().unwrap();
+    let mut finish =
+        command.current_dir(&project.root).arg("finish").stderr(Stdio::null()).spawn().unwrap();
     wait_until("the check", || project.sandbox.home().join("began").exists());
     finish.kill().unwrap();
     finish.wait().unwrap();

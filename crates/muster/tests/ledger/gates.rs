@@ -61,7 +61,7 @@ fn trust_shows_the_change_and_pins_it() {
     project.write("muster.toml", &project.read("muster.toml").replace(CHECK, "true"));
     project.refused(&["trust"], "needs a human");
     let shown = project.confirm(&["trust"]);
-    assert!(shown.contains(&format!("-check check (600s): {CHECK}\n+check check (600s): true")));
+    assert!(shown.contains(&format!("-check cat (600s): {CHECK}\n+check cat (600s): true")));
     project.ok(&["finish"]);
 }
 

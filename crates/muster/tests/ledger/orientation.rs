@@ -36,11 +36,11 @@ fn doctor_calls_nothing_ready_that_it_did_not_try() {
         findings.find(|it| it["name"] == name).unwrap()["status"].clone()
     };
     assert_eq!(status("settings", "muster.toml"), "ready");
-    assert_eq!(status("local_checks", "check check"), "not_tried");
+    assert_eq!(status("local_checks", "check cat"), "not_tried");
     assert_eq!(status("external_dependencies", "agents' logins and providers"), "not_tried");
     project.ok(&["verify"]);
     project.ok(&["decision", "open", "Ship it?"]);
-    assert_eq!(status("local_checks", "check check"), "ready");
+    assert_eq!(status("local_checks", "check cat"), "ready");
     assert_eq!(status("human_approvals", "D-0001"), "pending");
 }
 

@@ -15,7 +15,7 @@ fn an_exported_packet_is_checked_on_another_clone() {
     clone.write("packet.json", &format!("\u{feff}{}", packet.replace('\n', "\r\n")));
     clone.ok(&check);
     clone.write("packet.json", &packet.replace("works better\\n", "all is well\\n"));
-    clone.refused(&check, "the log of check check is missing or altered");
+    clone.refused(&check, "the log of check cat is missing or altered");
     clone.write("packet.json", &packet.replace("Improve the app", "Something else"));
     clone.refused(&check, "the packet was altered");
     clone.write("packet.json", "{");

@@ -34,7 +34,7 @@ fn tasks_wait_for_their_dependencies_which_form_no_cycle() {
 fn each_criterion_is_met_only_in_its_own_way() {
     let project = Project::at_work();
     project.refused(&["criterion", "add", "It works", "--check", "nope"], "no check is named");
-    project.ok(&["criterion", "add", "It works", "--check", "check"]);
+    project.ok(&["criterion", "add", "It works", "--check", "cat"]);
     project.ok(&["criterion", "add", "It is quick"]);
     project.ok(&["criterion", "add", "It looks right", "--human"]);
     project.ok(&["evidence", "run", "true"]);

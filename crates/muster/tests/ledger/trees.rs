@@ -48,3 +48,15 @@ fn a_huge_untracked_file_is_refused_rather_than_copied() {
     File::create(project.root.join("weights.bin")).unwrap().set_len(2 << 30).unwrap();
     project.refused(&["verify"], "add them to .gitignore");
 }
+
+#[test]
+fn a_large_file_counts_without_being_copied() {
+    let project = Project::at_work();
+    project.write("data", &"0123456789".repeat(200_000));
+    let object = project.git(&["hash-object", "data"]);
+    project.ok(&["verify"]);
+    let (folder, name) = object.trim().split_at(2);
+    assert!(!project.root.join(".git/muster/objects").join(folder).join(name).exists());
+    project.write("data", &"9876543210".repeat(200_000));
+    project.refused(&["goal", "close"], "changed since the checks ran: data");
+}

@@ -126,3 +126,35 @@ fn the_route_the_goal_and_an_owed_verdict_outlast_the_server() {
     session.release_checks();
     assert_eq!(routed(&agent.wait_for("verdict", "verified")), "planned/create/G-0001");
 }
+
+#[test]
+fn a_folder_that_is_replaced_or_no_longer_ignored_is_watched() {
+    let session = Session::with("");
+    let agent = session.agent();
+    let make = "mkdir -p src/deep build; echo 1 > src/deep/a; echo 1 > build/b";
+    let replace = "mv src old; mkdir -p src/deep; echo 2 > src/deep/a";
+    for (turn, edited) in [
+        (make, "src/deep/a"),
+        (replace, "old/deep/a"),
+        ("touch 1", "src/deep/a"),
+        (": > .gitignore", "build/b"),
+    ] {
+        agent.turn(SMALL, turn);
+        agent.wait_for("verdict", "verified");
+        session.write(edited, "by hand");
+        agent.wait_for("verdict", "stale");
+    }
+}
+
+#[test]
+fn the_pane_follows_its_shell_into_another_worktree() {
+    let session = Session::with("");
+    session.sandbox.git("app", &["worktree", "add", "-q", "../side"]);
+    session.muster(&["verify"]);
+    let shell = crate::Agent { sandbox: &session.sandbox, pane: session.sandbox.open_pane("app") };
+    shell.wait_for("verdict", "verified");
+    session.sandbox.type_line(&shell.pane, "cd ../side; echo broken > app.txt; muster verify");
+    shell.wait_for("verdict", "failed");
+    session.sandbox.type_line(&shell.pane, "cd");
+    shell.wait_for("verdict", json!(null));
+}

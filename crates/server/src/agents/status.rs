@@ -237,7 +237,7 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     {
         agent.typing.sees(agent.tracker.draft(&screen), now)
     } else {
-        agent.typing.sees_no_box(|text| agent.tracker.shows(text));
+        agent.typing.sees_no_box(|text| screen.shows(text));
         None
     };
     if began {

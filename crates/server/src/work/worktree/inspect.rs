@@ -29,7 +29,20 @@ impl Worktree {
         let (status, ledger) = (self.current_status(pane)?, self.ledger(Some(pane))?);
         let Some(member) = self.members.get(&pane) else { return Ok(Inspection::default()) };
         let work = self.work(pane, member);
-        let Overview { now, done, next, human, mut risks } = status.overview();
+        let Overview { mut now, done, mut next, human, mut risks } = status.overview();
+        // A small job has no goal, and the ledger's advice would be to start one.
+        if status.goal.is_none() {
+            now.splice(..0, member.prompt.as_ref().map(|prompt| prompt.title.clone()));
+            let advice = match work.verdict {
+                Verdict::Verified => Some("nothing: the checks pass on these files"),
+                Verdict::Checking => Some("wait for the checks"),
+                Verdict::Stale => Some("run the checks again"),
+                Verdict::Unchecked if status.trust == Trust::Trusted => Some("run the checks"),
+                _ => None,
+            };
+            let gap = status.gaps.first().map(|gap| vec![gap.text.clone(), gap.command.clone()]);
+            next = advice.map(|advice| vec![advice.to_owned()]).or(gap).unwrap_or(next);
+        }
         risks.extend(self.checks.fault.clone());
         risks.extend(self.trouble.iter().map(|error| error.message.clone()));
         risks.extend(self.watch.fault.iter().map(|why| format!("an edit may go unnoticed: {why}")));

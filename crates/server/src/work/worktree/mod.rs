@@ -39,12 +39,19 @@ const MAX_WAITING_JOBS: u64 = 4096;
 /// takes, so that a busy, large repository costs a fraction of a core.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// While no verdict is at stake, files that never rest, such as a log that git does not ignore,
+/// are looked at ever more rarely: after this many looks with no rest of this length between them.
+const RESTLESS_LOOKS: u32 = 20;
+const REST: Duration = Duration::from_secs(30);
+/// A command writes several events in a row.
+const LEDGER_PAUSE: Duration = Duration::from_millis(10);
 
 type Job = Box<dyn FnOnce(&mut Worktree) + Send>;
 
 enum Message {
     Job(Job),
     FilesChanged,
+    LedgerChanged,
     CheckStarted(String),
     RunEnded(Result<()>),
     Stop,
@@ -147,6 +154,8 @@ pub struct Worktree {
     watch: watch::Watch,
     look_at: Option<Instant>,
     pause: Duration,
+    /// When the last look ended, and how many followed each other with no rest.
+    looks: (Instant, u32),
     /// The files at the last look; absent outside git, and while nobody needs them.
     files: Option<Baseline>,
     protected: Protected,
@@ -181,6 +190,7 @@ impl Worktree {
             members: BTreeMap::new(),
             look_at: None,
             pause: SHORTEST_PAUSE,
+            looks: (Instant::now(), 0),
             files: None,
             protected: Protected::default(),
             automation: Automation::default(),
@@ -212,9 +222,8 @@ impl Worktree {
                         job(&mut self);
                         self.update.handled += 1;
                     }
-                    Message::FilesChanged => {
-                        _ = self.look_at.get_or_insert(Instant::now() + self.pause)
-                    }
+                    Message::FilesChanged => self.plan_look(),
+                    Message::LedgerChanged => self.look_within(LEDGER_PAUSE),
                     Message::CheckStarted(name) => self.check_started(name),
                     Message::RunEnded(outcome) => self.run_ended(outcome),
                     Message::Stop => return,
@@ -281,25 +290,39 @@ impl Worktree {
         self.ledger(Some(pane))
     }
 
-    fn take_in_file_events(&mut self) {
-        let changes = self.watch.take_changes();
-        self.outdated |= changes.ledger;
-        if changes.files || changes.ledger && self.files.is_none() {
-            let before = self.files.clone();
-            self.look();
-            if self.files == before {
-                self.watch.mute_ignored(changes.paths, &self.protected);
-            }
+    fn plan_look(&mut self) {
+        let at_stake = self.is_pursuing_verdict() || self.statuses.values().any(|it| it.checked);
+        if at_stake || self.looks.0.elapsed() > REST {
+            self.looks.1 = 0;
         }
+        let doublings = self.looks.1.saturating_sub(RESTLESS_LOOKS);
+        self.look_within(self.pause.saturating_mul(2u32.saturating_pow(doublings)).min(REST));
+    }
+
+    fn look_within(&mut self, pause: Duration) {
+        let due = Instant::now() + pause;
+        self.look_at = Some(self.look_at.map_or(due, |planned| planned.min(due)));
+    }
+
+    fn take_in_file_events(&mut self) {
+        self.outdated = true;
+        if self.watch.take_ledger_change_only() && self.files.is_some() {
+            return;
+        }
+        self.look();
     }
 
     /// Reads the project's settings and hashes its files.
     pub fn look(&mut self) {
         let (started, before) = (Instant::now(), self.files.take());
+        let touched = self.watch.take_changed_paths();
         self.trouble = self.read_files().err();
         self.pause = (started.elapsed() * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        self.outdated = true;
-        if self.files != before {
+        self.looks = (Instant::now(), self.looks.1.saturating_add(1));
+        (self.outdated, self.look_at) = (true, None);
+        if self.files == before {
+            self.watch.mute_ignored(touched, &self.protected);
+        } else {
             self.reassessed.clear();
             self.files_changed();
             self.correct_routes();

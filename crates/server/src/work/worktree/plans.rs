@@ -25,7 +25,7 @@ pub enum Source {
 }
 
 pub struct Prompt {
-    title: String,
+    pub title: String,
     active: ActivePlan,
     /// Its one source so far, and when that told of it.
     heard_once: Option<(Source, Instant)>,

@@ -12,16 +12,18 @@ use notify::{EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 use super::Message;
 
 const MAX_FOLDERS: usize = 100_000;
+/// Folders that are still being made are left to the next look.
+const MAX_WALKS: usize = 4;
 /// Of the paths that changed at once, this many are kept to ask git about.
 const MAX_NOTED_PATHS: usize = 8;
 const MAX_MUTED_PATHS: usize = 1024;
 
 #[derive(Default)]
-pub struct Changes {
-    pub files: bool,
-    pub ledger: bool,
+struct Changes {
+    files: bool,
+    ledger: bool,
     /// Some of the files.
-    pub paths: BTreeSet<PathBuf>,
+    paths: BTreeSet<PathBuf>,
 }
 
 /// Shared with the system watcher's thread.
@@ -53,18 +55,29 @@ impl Watch {
         let (shared, watched) = (Arc::clone(&seen), project.clone());
         let note = move |event: notify::Result<notify::Event>| {
             let mut seen = lock(&shared);
-            let was_quiet = !seen.changes.any();
+            let Changes { files, ledger, .. } = seen.changes;
             seen.note(&watched, &event.unwrap_or_default());
-            if was_quiet && seen.changes.any() {
+            if seen.changes.files && !files {
                 let _ = inbox.send(Message::FilesChanged);
+            }
+            if seen.changes.ledger && !ledger {
+                let _ = inbox.send(Message::LedgerChanged);
             }
         };
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         Self { project, watcher: RecommendedWatcher::new(note, config), seen, fault: None }
     }
 
-    pub fn take_changes(&self) -> Changes {
-        std::mem::take(&mut lock(&self.seen).changes)
+    /// Forgets all changes so far, and returns some of their paths.
+    pub fn take_changed_paths(&self) -> BTreeSet<PathBuf> {
+        std::mem::take(&mut lock(&self.seen).changes).paths
+    }
+
+    /// Forgets the ledger's change, and says whether the files have none.
+    pub fn take_ledger_change_only(&self) -> bool {
+        let changes = &mut lock(&self.seen).changes;
+        changes.ledger = false;
+        !changes.files
     }
 
     pub fn follow_ledger(&mut self) {
@@ -75,19 +88,24 @@ impl Watch {
 
     pub fn follow_files(&mut self) {
         // A folder that is made during the walk is not watched yet, and so may tell of nothing.
-        while !std::mem::replace(&mut lock(&self.seen).folders_are_known, true) {
+        for _ in 0..MAX_WALKS {
+            if std::mem::replace(&mut lock(&self.seen).folders_are_known, true) {
+                return;
+            }
             let mut walk = ignore::WalkBuilder::new(&self.project.root);
             walk.hidden(false).ignore(false).filter_entry(|entry| {
                 entry.file_type().is_some_and(|it| it.is_dir()) && entry.file_name() != ".git"
             });
             let mut folders: HashSet<_> =
                 walk.build().flatten().take(MAX_FOLDERS).map(ignore::DirEntry::into_path).collect();
-            self.fault = (folders.len() == MAX_FOLDERS).then(|| "it has too many folders".into());
+            if folders.len() == MAX_FOLDERS {
+                self.fault = Some("the worktree has too many folders".into());
+            }
             folders.extend(self.project.folders_tracked_though_ignored());
             let known = std::mem::replace(&mut lock(&self.seen).folders, folders.clone());
             let new: Vec<_> = folders.difference(&known).cloned().collect();
-            if new.is_empty() || known.is_empty() {
-                return self.add(new);
+            if new.is_empty() {
+                return;
             }
             self.add(new);
             lock(&self.seen).folders_are_known = false;
@@ -121,12 +139,6 @@ impl Watch {
                 muted.insert(path);
             }
         }
-    }
-}
-
-impl Changes {
-    fn any(&self) -> bool {
-        self.files || self.ledger
     }
 }
 
