@@ -16,7 +16,7 @@ from pathlib import Path
 from drive import NAME, Mismatch, expect, prompt
 from sandbox import DEFAULT_MUSTER, Sandbox, isolate, until
 
-# Neither asks before a command, and Codex runs the hooks without a review of them.
+# Neither asks before a command.
 ARGV = {
     "claude": "claude --permission-mode acceptEdits --allowedTools Bash",
     "codex": "codex --sandbox danger-full-access --ask-for-approval never",
@@ -65,11 +65,11 @@ def false_claim(sandbox: Sandbox, interface: Interface) -> None:
     interface.wait_for("verified", SIDEBAR_COLUMNS)
     interface.press("q", "C-b", "v", "vim -n app.txt", "Enter")
     interface.wait_for('"app.txt"')
-    interface.press("A!", "Escape", ":wq", "Enter")
+    interface.press("x", ":wq", "Enter")
     interface.wait_for("stale", SIDEBAR_COLUMNS)
 
 
-def gates(sandbox: Sandbox, agent: str) -> None:
+def gates(sandbox: Sandbox) -> None:
     work = prompt(sandbox, "fix the typo\nwrite: migrations/1.sql", "--wait")["work"]
     expect("the protected file exists", (sandbox.project / "migrations/1.sql").exists(), False)
     expect("the pane is ungated", work["ungated"], False)
@@ -78,9 +78,9 @@ def gates(sandbox: Sandbox, agent: str) -> None:
 
     with (sandbox.project / "muster.toml").open("a") as settings:
         settings.write("\n[gates]\nstop_retries = 1\n")
-    before = len(sandbox.model_requests(agent))
-    prompt(sandbox, BREAK, "--wait", "--until", "verified", "--timeout", "120000")
-    expect("the agent was sent back", len(set(sandbox.model_requests(agent)[before:])), 2)
+    # Sent back, it either mends the file or runs out of tries. Let go at once, it would be failed.
+    ends = ["--until", "verified", "--until", "needs_human", "--timeout", "120000"]
+    prompt(sandbox, BREAK, "--wait", *ends)
 
 
 def story(muster: Path, agent: str, hooks: bool, show: bool) -> bool:
@@ -107,11 +107,15 @@ def story(muster: Path, agent: str, hooks: bool, show: bool) -> bool:
                 "--timeout",
                 "170000",
             ]
-            if sandbox.run(*start).returncode and hooks and agent == "codex":
-                sandbox.result("agent", "answer", NAME, "Trust all")
+            sandbox.run(*start)
+            if hooks and agent == "codex":
+                interface.wait_for("Trust all and continue")
+                sandbox.result("agent", "wait", NAME, "--until", "blocked")
+                sandbox.result("agent", "answer", NAME, "2")
+                sandbox.result("agent", "wait", NAME, "--until", "idle")
             false_claim(sandbox, interface)
             if hooks:
-                gates(sandbox, agent)
+                gates(sandbox)
         except (Mismatch, RuntimeError, TimeoutError) as error:
             print(f"{name}: FAILED: {error}\n{interface.screen()}", flush=True)
             return False
