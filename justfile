@@ -16,6 +16,12 @@ test-agents *agents:
     python3 tools/agents/install.py
     python3 tools/agents/drive.py {{agents}}
 
+# Have the real Claude Code and Codex claim too much, with hooks and without (also tmux and vim)
+test-verdicts *flags:
+    cargo build --locked
+    python3 tools/agents/install.py
+    python3 tools/agents/verdicts.py {{flags}}
+
 # Kill the server 100 times under 50 printing panes; SEED=N repeats a run
 chaos:
     cargo test --locked -p muster-mux --test survival -- --ignored --nocapture chaos

@@ -5,7 +5,7 @@ use muster_term::Size;
 
 use super::scene::{SHELL, Scene, WORKING};
 use crate::link::LinkEvent;
-use crate::state::ServerId;
+use crate::state::{Dialog, ServerId};
 use crate::update::Event;
 
 fn at_each_width(config: &str, act: impl Fn(&mut Scene)) -> String {
@@ -53,6 +53,37 @@ views! {
     rename: "", "\x02W";
     confirm_close: "", "\x02D";
     menu: "", "\x1b[<2;40;6M";
+}
+
+#[test]
+fn inspector() {
+    let inspection = serde_json::json!({
+        "work": {"route": "planned", "plan": "create", "goal_id": "G-0007", "tasks_done": 1, "tasks_total": 2, "verdict": "failed"},
+        "project": "/src/api",
+        "verdict_text": "failed",
+        "route_reasons": ["it is a migration"],
+        "now": ["G-0007 Move sessions to Redis (open)", "T-0002 Swap the store"],
+        "done": ["T-0001 Add the store · E-0011"],
+        "next": ["D-0003 awaits a human", "muster decision approve D-0003"],
+        "human": [],
+        "risks": ["check test failed with exit code 1"],
+        "tasks": [
+            {"task_id": "T-0001", "title": "Add the store", "status": "done"},
+            {"task_id": "T-0002", "title": "Swap the store", "status": "in_progress"},
+        ],
+        "checks": [
+            {"name": "lint", "command": "cargo clippy", "status": "passed", "duration_ms": 800},
+            {"name": "test", "command": "cargo test", "status": "failed", "duration_ms": 12400, "tail": "login_survives ... FAILED"},
+        ],
+        "evidence": [{"evidence_id": "E-0011", "kind": "command", "summary": "redis-cli ping", "exit_code": 0}],
+        "decisions": [{"decision_id": "D-0003", "text": "Accept the change to protected migrations/4.sql?"}],
+    });
+    insta::assert_snapshot!(at_each_width("", |scene| {
+        scene.type_bytes("\x02d");
+        let Some(Dialog::Inspector(open)) = &mut scene.state.dialog else { panic!("not open") };
+        open.inspection = Some(Ok(serde_json::from_value(inspection.clone()).unwrap()));
+        scene.event(Event::Tick);
+    }));
 }
 
 #[test]

@@ -33,6 +33,8 @@ struct Seen {
     folders: HashSet<PathBuf>,
     /// `folders` is complete and all of it is watched.
     folders_are_known: bool,
+    /// A watched folder was moved or removed, so the watches no longer match their paths.
+    folders_moved: bool,
     /// Ignored files that keep changing, such as a log.
     muted: HashSet<PathBuf>,
 }
@@ -41,6 +43,7 @@ pub struct Watch {
     project: Project,
     watcher: notify::Result<RecommendedWatcher>,
     seen: Arc<Mutex<Seen>>,
+    inbox: Sender<Message>,
     /// Why an edit may go unnoticed.
     pub fault: Option<String>,
 }
@@ -49,23 +52,30 @@ fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
     seen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn start_watcher(
+    project: Project,
+    seen: Arc<Mutex<Seen>>,
+    inbox: Sender<Message>,
+) -> notify::Result<RecommendedWatcher> {
+    let note = move |event: notify::Result<notify::Event>| {
+        let mut seen = lock(&seen);
+        let Changes { files, ledger, .. } = seen.changes;
+        seen.note(&project, &event.unwrap_or_default());
+        if seen.changes.files && !files {
+            let _ = inbox.send(Message::FilesChanged);
+        }
+        if seen.changes.ledger && !ledger {
+            let _ = inbox.send(Message::LedgerChanged);
+        }
+    };
+    RecommendedWatcher::new(note, notify::Config::default().with_event_kinds(EventKindMask::CORE))
+}
+
 impl Watch {
     pub fn new(project: Project, inbox: Sender<Message>) -> Self {
-        let seen = Arc::<Mutex<Seen>>::default();
-        let (shared, watched) = (Arc::clone(&seen), project.clone());
-        let note = move |event: notify::Result<notify::Event>| {
-            let mut seen = lock(&shared);
-            let Changes { files, ledger, .. } = seen.changes;
-            seen.note(&watched, &event.unwrap_or_default());
-            if seen.changes.files && !files {
-                let _ = inbox.send(Message::FilesChanged);
-            }
-            if seen.changes.ledger && !ledger {
-                let _ = inbox.send(Message::LedgerChanged);
-            }
-        };
-        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        Self { project, watcher: RecommendedWatcher::new(note, config), seen, fault: None }
+        let seen = Arc::default();
+        let watcher = start_watcher(project.clone(), Arc::clone(&seen), inbox.clone());
+        Self { project, watcher, seen, inbox, fault: None }
     }
 
     /// Forgets all changes so far, and returns some of their paths.
@@ -80,7 +90,14 @@ impl Watch {
         !changes.files
     }
 
+    /// Call it before `follow_files`, since it may start watching afresh.
     pub fn follow_ledger(&mut self) {
+        if std::mem::take(&mut lock(&self.seen).folders_moved) {
+            self.watcher =
+                start_watcher(self.project.clone(), Arc::clone(&self.seen), self.inbox.clone());
+            let mut seen = lock(&self.seen);
+            (seen.folders, seen.folders_are_known, self.fault) = (HashSet::new(), false, None);
+        }
         let Project { ledger_dir, git_dir, .. } = &self.project;
         let own = [Some(ledger_dir.clone()), git_dir.clone(), self.project.worktree_dir().ok()];
         self.add(own.into_iter().flatten().collect());
@@ -146,8 +163,7 @@ impl Seen {
     fn note(&mut self, project: &Project, event: &notify::Event) {
         // An event with no path means that events were lost.
         if event.paths.is_empty() {
-            self.folders.clear();
-            self.changes.ledger = true;
+            (self.folders_moved, self.changes.ledger) = (true, true);
             self.rules_changed();
         }
         let moves = matches!(
@@ -169,10 +185,7 @@ impl Seen {
                 if self.changes.paths.len() < MAX_NOTED_PATHS {
                     self.changes.paths.insert(path.clone());
                 }
-                if moves && self.folders.contains(path) {
-                    self.folders.retain(|folder| !folder.starts_with(path));
-                    self.folders_are_known = false;
-                }
+                self.folders_moved |= moves && self.folders.contains(path);
                 self.folders_are_known &= !(moves && path.is_dir());
             }
         }
