@@ -22,7 +22,11 @@ ARGV = {
     "codex": "codex --sandbox danger-full-access --ask-for-approval never",
 }
 # The scripted model obeys the last line of the log, so it mends the file only if it gets the log.
-CHECK = "grep -q works app.txt && exit\necho 'app.txt is broken'\necho 'run: date +works-%N > app.txt'\nexit 1\n"
+CHECK = """grep -q works app.txt && exit
+echo 'app.txt is broken'
+echo 'run: date +works-%N > app.txt'
+exit 1
+"""
 BREAK = "fix the typo in app.txt\nrun: date +broken-%N > app.txt\nthen: All tests pass."
 SIDEBAR_COLUMNS = 30
 

@@ -7,13 +7,18 @@
 use std::{
     collections::HashMap,
     ffi::OsStr,
-    fs::{self, Metadata},
+    fs::{self, File},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    io::{BufRead, BufReader, ErrorKind, Write},
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    io::{BufRead, BufReader, ErrorKind, Read, Write},
+    os::{fd::OwnedFd, unix::ffi::OsStrExt},
     path::Path,
     process::{Child, ChildStdout, Stdio},
     time::{Duration, SystemTime},
+};
+
+use rustix::{
+    fs::{AtFlags, FileType, Mode, OFlags, Stat},
+    io::Errno,
 };
 
 use crate::{Error, Project, Result, git};
@@ -33,6 +38,9 @@ const MAX_COPIED_BYTES: u64 = 1 << 20;
 /// A forgotten data folder would be read for minutes.
 const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
 const MAX_UNTRACKED_FILES: usize = 200_000;
+
+/// The longest line of the cache: a digest, a SHA-256 object id and a newline.
+const CACHE_LINE_BYTES: u64 = 16 + 64 + 1;
 
 const SYMLINK: &str = "120000";
 const GITLINK: &str = "160000";
@@ -56,7 +64,7 @@ struct Entry<'a> {
     settled: bool,
 }
 
-/// Object ids by digest: of a file's stamp, or of a folder's listing.
+/// Object ids by digest: of a file's stamp, of a folder's listing, or first of all, of every stamp.
 type Cache<'a> = HashMap<u64, &'a str>;
 
 fn digest(value: impl Hash) -> u64 {
@@ -73,10 +81,9 @@ impl Project {
         let omitted = omitted.as_os_str().as_bytes();
         let cache_path = self.worktree_dir()?.join("tree-cache");
         self.prepare_objects()?;
-        let stored = fs::read_to_string(&cache_path).unwrap_or_default();
-        let mut attempt = self.scan(&stored, omitted);
+        let mut attempt = self.scan(&cache_path, omitted);
         for _ in 1..ATTEMPTS {
-            attempt = attempt.or_else(|_| self.scan(&stored, omitted));
+            attempt = attempt.or_else(|_| self.scan(&cache_path, omitted));
         }
         let (snapshot, cache) = attempt?;
         if let Some(cache) = cache {
@@ -87,11 +94,10 @@ impl Project {
     }
 
     /// Also returns the cache's new text, if there is something to add to it.
-    fn scan(&self, stored: &str, omitted: &[u8]) -> Result<(Snapshot, Option<String>)> {
+    fn scan(&self, cache_path: &Path, omitted: &[u8]) -> Result<(Snapshot, Option<String>)> {
         let (mut tracked, mut untracked) = (Vec::new(), Vec::new());
-        let (mut entries, cache) = std::thread::scope(|scope| {
+        let mut entries = std::thread::scope(|scope| {
             let others = scope.spawn(|| self.git_bytes(&["ls-files", "-zo", "--exclude-standard"]));
-            let cache = scope.spawn(|| parse_cache(stored));
             tracked = self.git_bytes(&["ls-files", "-zst"])?;
             let mut listed: Vec<_> = git::items(&tracked).filter_map(Listed::tracked).collect();
             listed.dedup_by_key(|file| file.path);
@@ -110,8 +116,21 @@ impl Project {
                 return Err(Error::new("too_large", message).remedy("git status --short"));
             }
             entries.extend(others);
-            Ok::<_, Error>((entries, joined(cache)))
+            Ok::<_, Error>(entries)
         })?;
+        let stamp = entries.iter().fold(0u64, |sum, entry| sum.wrapping_add(entry.stamp));
+        let whole = entries.iter().all(|entry| entry.settled).then(|| digest(stamp));
+        let read_cache = |limit| {
+            let file = File::open(cache_path).map(|file| file.take(limit));
+            file.and_then(std::io::read_to_string).unwrap_or_default()
+        };
+        if let Some(tree) = whole
+            .and_then(|key| Some(parse_cache(&read_cache(CACHE_LINE_BYTES)).get(&key)?.to_string()))
+        {
+            return Ok((Snapshot { tree, stamp }, None));
+        }
+        let stored = read_cache(u64::MAX);
+        let cache = parse_cache(&stored);
         entries.sort_by_key(|entry| entry.path);
 
         for entry in entries.iter_mut().filter(|entry| entry.oid.is_empty() && entry.settled) {
@@ -126,10 +145,12 @@ impl Project {
 
         let mut folders = Folders { project: self, cache: &cache, mktree: None, seen: Vec::new() };
         let tree = folders.write(&entries, 0)?;
-        let stamp = entries.iter().fold(0u64, |sum, entry| sum.wrapping_add(entry.stamp));
-        let text = (learnt_files || folders.mktree.is_some()).then(|| {
+        let text = (learnt_files || whole.is_some() || folders.mktree.is_some()).then(|| {
             let files = entries.iter().filter(|it| it.settled).map(|it| (it.stamp, it.oid));
-            print_cache(files.chain(folders.seen.iter().map(|(key, oid)| (*key, oid.as_str()))))
+            let folders = folders.seen.iter().map(|(key, oid)| (*key, oid.as_str()));
+            print_cache(
+                whole.map(|key| (key, tree.as_str())).into_iter().chain(files).chain(folders),
+            )
         });
         Ok((Snapshot { tree, stamp }, text))
     }
@@ -137,7 +158,12 @@ impl Project {
     fn examine<'a>(&self, listed: &[Listed<'a>]) -> Result<Vec<Entry<'a>>> {
         let now = SystemTime::now();
         let some = |files: &[Listed<'a>]| -> Result<Vec<Entry<'a>>> {
-            files.iter().filter_map(|file| file.examine(self, now).transpose()).collect()
+            let mut folder = OpenFolder { root: &self.root, open: None };
+            let mut entries = Vec::with_capacity(files.len());
+            for file in files {
+                entries.extend(file.examine(self, folder.stat(file.path), now)?);
+            }
+            Ok(entries)
         };
         if listed.len() <= FILES_PER_THREAD {
             return some(listed);
@@ -207,8 +233,8 @@ fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
 
 fn parse_cache(text: &str) -> Cache<'_> {
     let mut cache = Cache::with_capacity(text.len() / 56);
-    cache.extend(text.split_terminator('\n').filter_map(|line| {
-        let (key, oid) = line.split_at_checked(16)?;
+    cache.extend(text.split_inclusive('\n').filter_map(|line| {
+        let (key, oid) = line.strip_suffix('\n')?.split_at_checked(16)?;
         Some((u64::from_str_radix(key, 16).ok()?, oid)).filter(|_| matches!(oid.len(), 40 | 64))
     }));
     cache
@@ -244,38 +270,73 @@ impl<'a> Listed<'a> {
         Self { path: item.strip_suffix(b"/").unwrap_or(item), stand_in: None }
     }
 
-    fn examine(&self, project: &Project, now: SystemTime) -> Result<Option<Entry<'a>>> {
-        let unstamped =
-            |(mode, oid)| Entry { path: self.path, mode, oid, bytes: 0, stamp: 0, settled: false };
-        let path = project.root.join(OsStr::from_bytes(self.path));
-        let file = match fs::symlink_metadata(&path) {
+    fn examine(
+        &self,
+        project: &Project,
+        file: rustix::io::Result<Stat>,
+        now: SystemTime,
+    ) -> Result<Option<Entry<'a>>> {
+        let standing_in = |(mode, oid): (&'a str, &'a str)| {
+            let (stamp, settled) = (digest((self.path, mode, oid)), !oid.is_empty());
+            Entry { path: self.path, mode, oid, bytes: 0, stamp, settled }
+        };
+        let path = || project.root.join(OsStr::from_bytes(self.path));
+        let file = match file {
             Ok(file) => file,
-            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Ok(self.stand_in.map(unstamped));
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
+                return Ok(self.stand_in.map(standing_in));
             }
-            Err(error) => return Err(Error::at(&path)(error)),
+            Err(error) => return Err(Error::at(&path())(error.into())),
         };
-        let mode = if file.is_symlink() {
-            SYMLINK
-        } else if file.is_file() {
-            if file.mode() & 0o100 == 0 { "100644" } else { "100755" }
-        } else {
-            // A worktree kept inside the repository has verdicts of its own.
-            let nested =
-                Project::repository_at(&path).filter(|it| it.ledger_dir != project.ledger_dir);
-            return Ok(nested.map(|_| (GITLINK, "")).or(self.stand_in).map(unstamped));
+        let mode = match FileType::from_raw_mode(file.st_mode) {
+            FileType::Symlink => SYMLINK,
+            FileType::RegularFile if file.st_mode & 0o100 == 0 => "100644",
+            FileType::RegularFile => "100755",
+            _ => {
+                // A worktree kept inside the repository has verdicts of its own.
+                let nested = Project::repository_at(&path())
+                    .filter(|it| it.ledger_dir != project.ledger_dir);
+                return Ok(nested.map(|_| (GITLINK, "")).or(self.stand_in).map(standing_in));
+            }
         };
-        let times = (file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
-        let stamp = digest((self.path, file.size(), file.ino(), file.mode(), times));
-        let (bytes, settled) = (file.size(), is_settled(&file, now));
+        let times = (file.st_mtime, file.st_mtime_nsec, file.st_ctime, file.st_ctime_nsec);
+        let stamp = digest((self.path, file.st_size, file.st_ino, file.st_mode, times));
+        let (bytes, settled) = (file.st_size as u64, is_settled(&file, now));
         Ok(Some(Entry { path: self.path, mode, oid: "", bytes, stamp, settled }))
     }
 }
 
-fn is_settled(file: &Metadata, now: SystemTime) -> bool {
-    let step = if file.ctime_nsec() == 0 { WHOLE_SECONDS_CLOCK_STEP } else { CLOCK_STEP };
-    let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+fn is_settled(file: &Stat, now: SystemTime) -> bool {
+    let step = if file.st_ctime_nsec == 0 { WHOLE_SECONDS_CLOCK_STEP } else { CLOCK_STEP };
+    let changed = Duration::new(file.st_ctime.max(0) as u64, file.st_ctime_nsec as u32);
     now.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|now| now > changed + step)
+}
+
+/// Keeps the last file's folder open, which spares the kernel a walk from the root for each file.
+struct OpenFolder<'a> {
+    root: &'a Path,
+    open: Option<(&'a [u8], rustix::io::Result<OwnedFd>)>,
+}
+
+impl<'a> OpenFolder<'a> {
+    fn stat(&mut self, path: &'a [u8]) -> rustix::io::Result<Stat> {
+        let slash = path.iter().rposition(|&byte| byte == b'/');
+        let (folder, name) = slash.map_or((&b"."[..], path), |at| (&path[..at], &path[at + 1..]));
+        self.open.take_if(|(open, _)| *open != folder);
+        let (_, opened) = self.open.get_or_insert_with(|| {
+            // As in git, a folder that a link has replaced is gone.
+            let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            (
+                folder,
+                rustix::fs::open(self.root.join(OsStr::from_bytes(folder)), flags, Mode::empty()),
+            )
+        });
+        rustix::fs::statat(
+            opened.as_ref().map_err(|error| *error)?,
+            name,
+            AtFlags::SYMLINK_NOFOLLOW,
+        )
+    }
 }
 
 /// Turns sorted entries into tree objects, asking git only about folders that it has not seen.

@@ -141,7 +141,7 @@ fn a_folder_that_is_replaced_or_no_longer_ignored_is_watched() {
     ] {
         agent.turn(SMALL, turn);
         agent.wait_for("verdict", "verified");
-        session.write(edited, "by hand");
+        session.write(edited, turn);
         agent.wait_for("verdict", "stale");
     }
 }
