@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::Effect;
 use crate::screen::Errand;
 use crate::state::{
-    After, Call, Command, Confirm, Dialog, Inbox, Inspector, Mode, PaneKey, Prompt, Source, State, Subject,
-    Tone,
+    After, Call, Command, Confirm, Dialog, Inbox, Inspector, Mode, PaneKey, Prompt, Source, State,
+    Subject, Tone,
 };
 use crate::widget::{Field, Key};
 use crate::{Exit, view};

@@ -1,6 +1,7 @@
 //! The inspector: a panel beside the pane, and the page on which it shows a log or a diff.
 
 use muster_protocol::api::{InspectedCheck, Inspection};
+use muster_protocol::wire::PaneFacts;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -20,6 +21,16 @@ const MAX_PART_LINES: usize = 6;
 const MAX_QUESTION_ROWS: usize = 12;
 /// How much of a failed check's log shows without opening it.
 const TAIL_ROWS: usize = 5;
+
+/// What a workflow's run reports about itself, and under which label.
+const RUN_TOKENS: [(&str, &str); 6] = [
+    ("run", "Run"),
+    ("phases", "Phases"),
+    ("agents", "Agents"),
+    ("tokens", "Tokens"),
+    ("failures", "Failed"),
+    ("last_error", "Error"),
+];
 
 /// One row of the panel.
 #[derive(Default)]
@@ -105,7 +116,7 @@ fn draw_rows(canvas: &mut Canvas, mut area: Rect, inspector: &Inspector, shown: 
     let (look, selected) = (canvas.look, Some(inspector.position()));
     let label_width = if area.width + 2 < WIDTH { NARROW_LABEL_WIDTH } else { LABEL_WIDTH };
     let width = area.width.saturating_sub(label_width + 2);
-    let mut rows = Vec::new();
+    let mut rows = run_rows(canvas, inspector, width);
     for (position, entry) in inspector.entries().into_iter().enumerate() {
         if matches!(entry, Entry::Check(0) | Entry::Task(0) | Entry::Evidence(0)) {
             rows.push(Row::default());
@@ -130,6 +141,22 @@ fn draw_rows(canvas: &mut Canvas, mut area: Rect, inspector: &Inspector, shown: 
         row.note.into_iter().for_each(|note| _ = canvas.text_right(&mut rest, note));
         canvas.text(rest, row.text);
     }
+}
+
+/// How a workflow's run stands, if that is what the pane holds.
+fn run_rows(canvas: &Canvas, inspector: &Inspector, width: u16) -> Vec<Row> {
+    let is_run = |facts: &&PaneFacts| facts.agent.as_ref().is_some_and(|it| it.kind == "workflow");
+    let facts = canvas.state.facts(inspector.pane).filter(is_run);
+    let mut rows = Vec::new();
+    for (token, label) in RUN_TOKENS {
+        let Some(text) = facts.and_then(|facts| facts.tokens.get(token)) else { continue };
+        for (index, row) in wrap(text, width, MAX_LINE_ROWS).into_iter().enumerate() {
+            let text = vec![Span::styled(row, canvas.look.text)];
+            rows.push(Row { label: if index == 0 { label } else { "" }, ..Row::of(text) });
+        }
+    }
+    rows.extend(facts.map(|_| Row::default()));
+    rows
 }
 
 fn label(entry: Entry, width: u16) -> &'static str {

@@ -1,9 +1,9 @@
 //! What agents' hooks are told: context with a prompt, and whether an edit or a stop may go ahead.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use muster_ledger::request::{DecisionList, DecisionOpen};
+use muster_ledger::request::{DecisionList, DecisionOpen, GoalList};
 use muster_ledger::{DecisionStatus, Error, Result, Subject, TaskStatus, Todo, Verdict, text};
 use muster_protocol::api::{HookEvent, HookOutcome, HookTodo, HookTodoStatus};
 use muster_route::{PlanAction, Route};
@@ -100,7 +100,7 @@ impl Worktree {
         let ledger = self.ledger(Some(pane))?;
         // Read afresh: the agent may have added a task or a pattern an instant ago.
         self.protected = ledger.protected()?;
-        let goals = ledger.goals(&muster_ledger::request::GoalList { open: true })?;
+        let goals = ledger.goals(&GoalList { open: true })?;
         let goal = self.member(pane).own(&goals).map(|goal| goal.goal_id);
         let paths: Vec<_> =
             paths.iter().flat_map(|path| names_in(&self.project.root, path)).collect();
@@ -232,12 +232,12 @@ fn leave_to_edit(path: &str) -> String {
     format!("May the agent edit protected {path}?")
 }
 
-/// The names, from `root`, that a write to `path` would change: its own, and its link's target.
+/// The names, from `root`, that a write to `path` would change: its own, and those that links lead to.
 fn names_in(root: &Path, path: &str) -> Vec<String> {
     let mut real = PathBuf::new();
     let mut unresolved = PathBuf::new();
     for part in root.join(path).components() {
-        if part == std::path::Component::ParentDir {
+        if part == Component::ParentDir {
             real.pop();
         } else {
             real.push(part);
@@ -247,8 +247,7 @@ fn names_in(root: &Path, path: &str) -> Vec<String> {
     }
     let names = [root.join(path), unresolved, real].map(|it| {
         let name = it.strip_prefix(root).ok()?;
-        let is_plain =
-            name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
         is_plain.then(|| name.to_string_lossy().into_owned())
     });
     let mut names: Vec<_> = names.into_iter().flatten().collect();

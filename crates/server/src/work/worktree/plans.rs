@@ -93,8 +93,7 @@ impl Worktree {
             return Ok(false);
         }
         let routed = self.route(pane, prompt, source);
-        routed.as_ref().inspect_err(|error| log::warn!("a prompt got no goal: {error}")).ok();
-        routed.map(|()| true)
+        routed.inspect_err(|error| log::warn!("a prompt got no goal: {error}")).map(|()| true)
     }
 
     fn route(&mut self, pane: TerminalId, prompt: &str, source: Source) -> Result<()> {
