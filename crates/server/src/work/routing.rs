@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use muster_os::folder::read_toml_files;
-use muster_route::{ActivePlan, Decision, PROJECT_FOLDER, Policy, USER_FOLDER};
+use muster_route::{ActivePlan, Decision, Policy};
 
 /// Each file's name and text.
 type Extensions = Vec<(String, String)>;
