@@ -53,7 +53,6 @@ docs:
     cargo build --locked -p muster-mux
     target/debug/muster reference > docs/cli.md
     UPDATE_DOCS=1 cargo test --locked -p muster-config manual
-
     python3 tools/limits.py
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages

@@ -82,7 +82,7 @@ pub(crate) fn output(mut git: Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = std::thread::scope(|scope| {
         if let Some(mut stdin) = stdin {
             // If git stops reading, its exit status says why.
-            scope.spawn(move || stdin.write_all(input));
+            crate::tree::spawn(scope, move || stdin.write_all(input))?;
         }
         child.wait_with_output().map_err(failed)
     })?;

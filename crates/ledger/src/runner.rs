@@ -112,13 +112,15 @@ pub(crate) fn run(
 
     let (sender, messages) = mpsc::sync_channel(8);
     let exits = sender.clone();
-    thread::spawn(move || exits.send(Message::Exited(child.wait().ok().map(process::exit_code))));
-    thread::spawn(move || {
+    let wait = move || exits.send(Message::Exited(child.wait().ok().map(process::exit_code)));
+    let read = move || {
         let mut chunk = vec![0; 64 << 10];
         while let Ok(read @ 1..) = output.read(&mut chunk)
             && sender.send(Message::Output(chunk[..read].to_vec())).is_ok()
         {}
-    });
+    };
+    thread::Builder::new().spawn(wait).map_err(cannot_run)?;
+    thread::Builder::new().spawn(read).map_err(cannot_run)?;
 
     let mut log = Log::default();
     let mut record = |bytes: &[u8]| {

@@ -97,7 +97,8 @@ impl Project {
     fn scan(&self, cache_path: &Path, omitted: &[u8]) -> Result<(Snapshot, Option<String>)> {
         let (mut tracked, mut untracked) = (Vec::new(), Vec::new());
         let mut entries = std::thread::scope(|scope| {
-            let others = scope.spawn(|| self.git_bytes(&["ls-files", "-zo", "--exclude-standard"]));
+            let others =
+                spawn(scope, || self.git_bytes(&["ls-files", "-zo", "--exclude-standard"]))?;
             tracked = self.git_bytes(&["ls-files", "-zst"])?;
             let mut listed: Vec<_> = git::items(&tracked).filter_map(Listed::tracked).collect();
             listed.dedup_by_key(|file| file.path);
@@ -171,10 +172,10 @@ impl Project {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let share = listed.len().div_ceil(threads).max(FILES_PER_THREAD);
         std::thread::scope(|scope| {
-            let parts: Vec<_> = listed.chunks(share).map(|it| scope.spawn(|| some(it))).collect();
+            let parts: Vec<_> = listed.chunks(share).map(|it| spawn(scope, || some(it))).collect();
             let mut entries = Vec::with_capacity(listed.len());
             for part in parts {
-                entries.extend(joined(part)?);
+                entries.extend(joined(part?)?);
             }
             Ok(entries)
         })
@@ -225,6 +226,15 @@ impl Project {
             _ => Ok(tree),
         }
     }
+}
+
+/// `Scope::spawn` panics when threads run out, which would end the server.
+pub(crate) fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope std::thread::Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Result<std::thread::ScopedJoinHandle<'scope, T>> {
+    let started = std::thread::Builder::new().spawn_scoped(scope, work);
+    started.map_err(|error| Error::new("io_error", format!("cannot start a thread: {error}")))
 }
 
 fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {

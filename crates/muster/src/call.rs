@@ -39,7 +39,7 @@ impl Api {
 
     /// Fails with `server_not_running` if there is no server.
     pub fn call(&self, method: Method) -> Result<Reply, ApiError> {
-        Response::parse(self.exchange(method)?.as_bytes())
+        Response::parse(self.exchange(method)?.as_bytes()).map_err(explain_old_server)
     }
 
     /// The `result` object as the server sent it, with any fields that this build does not know.
@@ -129,7 +129,15 @@ fn result_of(reply: &str) -> Result<Value, ApiError> {
         error: Option<ApiError>,
     }
     let parts: Parts = serde_json::from_str(reply).map_err(ApiError::protocol_mismatch)?;
-    parts.error.map_or(Ok(parts.result), Err)
+    parts.error.map_or(Ok(parts.result), |error| Err(explain_old_server(error)))
+}
+
+/// This binary sends only methods that it knows, so a server that lacks one is older.
+fn explain_old_server(mut error: ApiError) -> ApiError {
+    if error.code == "invalid_request" && error.message.contains("unknown method") {
+        error.message += "; the server is older than this command: run `muster server upgrade`";
+    }
+    error
 }
 
 impl Iterator for Lines {

@@ -141,7 +141,10 @@ impl Connection {
                 }
                 Ok(None) => return Ok(()),
                 Err(error @ WireError::Version { theirs }) => {
-                    let older = if theirs < wire::VERSION { "the server" } else { "this client" };
+                    let older = match theirs < wire::VERSION {
+                        true => "the server with `muster server upgrade`",
+                        false => "this client",
+                    };
                     return Err(Fault::Incompatible(format!("{error}; update {older}")));
                 }
                 Err(error) => return Err(Fault::Broken(error.to_string())),

@@ -92,6 +92,8 @@ pub enum LinkEvent {
     /// The server has not answered for a while. Its next message ends the stall.
     Stalled,
     Lost(String),
+    /// The session was stopped while the link was down.
+    Gone,
     /// Retried only seldom: a person has to log in.
     Refused(String),
     /// The two sides can't talk, and retrying won't help.
@@ -152,6 +154,10 @@ impl Link {
             Err(error) if self.is_remote && error.kind() == io::ErrorKind::PermissionDenied => {
                 self.retry_after = (self.retry_after * 2).clamp(REFUSED_RETRY.0, REFUSED_RETRY.1);
                 events.push(LinkEvent::Refused(error.to_string()));
+            }
+            // Only a stop removes the socket.
+            Err(error) if !self.is_remote && error.kind() == io::ErrorKind::NotFound => {
+                events.push(LinkEvent::Gone);
             }
             Err(error) => self.fail(Fault::Broken(error.to_string()), now, events),
         }

@@ -31,6 +31,7 @@ impl State {
                 self.lose(id, Health::Down(reason));
                 self.resume_input();
             }
+            LinkEvent::Gone => self.server_stopped(id),
             LinkEvent::Refused(reason) => self.lose(id, Health::Refused(reason)),
             LinkEvent::Incompatible(reason) => self.end(id, reason.clone(), Effect::Abort(reason)),
         }
@@ -80,6 +81,10 @@ impl State {
             .values_mut()
             .flat_map(|screen| &mut screen.hold)
             .for_each(|hold| hold.forget_fetch());
+    }
+
+    fn server_stopped(&mut self, id: ServerId) {
+        self.end(id, "stopped".to_owned(), Effect::Exit(Exit::ServerStopped));
     }
 
     /// Gives a server up. The interface ends with the last one.
@@ -152,9 +157,7 @@ impl State {
             ToClient::ImageData { key, offset, bytes } => {
                 return self.image_part(id, key, offset, &bytes);
             }
-            ToClient::Farewell(Farewell::Stopped) => {
-                self.end(id, "stopped".to_owned(), Effect::Exit(Exit::ServerStopped));
-            }
+            ToClient::Farewell(Farewell::Stopped) => self.server_stopped(id),
             ToClient::Farewell(Farewell::Refused(reason)) => {
                 self.end(id, reason.clone(), Effect::Abort(reason))
             }

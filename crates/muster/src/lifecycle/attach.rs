@@ -1,16 +1,19 @@
 //! Bare `muster`: the interface, on a session that is started if need be.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use muster_client::{Exit, Fleet, Machine, Options, Scope};
 use muster_config::Config;
 use muster_os::paths::Paths;
 use muster_os::{env, file, socket};
+use muster_protocol::wire;
 use muster_session::TerminalId;
 
-use super::{ensure_server, server, session};
+use super::{ensure_server, server, session, status};
+use crate::call::Api;
 use crate::context::Context;
 use crate::{call, remote};
 
@@ -38,6 +41,18 @@ fn show(paths: &Paths, fleet: Option<Fleet>) -> anyhow::Result<ExitCode> {
         "the interface needs a terminal; `muster server start` starts a session without one"
     );
     run_interface(Options { fleet, ..local_interface(paths)? })
+        .map_err(|error| follow_upgrade(paths).unwrap_or(error))
+}
+
+/// Becomes the server's own binary, if this one is too old to draw from it. It returns why that
+/// failed, or nothing if the server's age was not the trouble.
+fn follow_upgrade(paths: &Paths) -> Option<anyhow::Error> {
+    let server = status::ask(&Api::at(paths).with_timeout(status::ANSWER_LIMIT)).ok()?;
+    let is_newer = server.wire_version > wire::VERSION && !server.binary_replaced;
+    is_newer.then(|| {
+        let failure = Command::new(&server.binary).args(std::env::args_os().skip(1)).exec();
+        anyhow!("the server is newer, and its {} does not run: {failure}", server.binary)
+    })
 }
 
 /// The whole interface on one session of this machine, which is started if need be.

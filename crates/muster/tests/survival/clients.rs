@@ -33,6 +33,19 @@ fn a_client_carries_on_through_a_crash_an_upgrade_and_a_new_keeper_and_leaves_at
 }
 
 #[test]
+fn a_client_leaves_at_a_stop_that_it_was_not_told_of() {
+    let sandbox = Sandbox::new(MUSTER);
+    let mut screen = Screen::attach(&sandbox, 100, 30);
+    screen.wait_for("$");
+    process::signal(screen.pid(), Signal::STOP).unwrap();
+    crash(&sandbox, Signal::KILL);
+    sandbox.run(&["server", "stop"]).ok();
+    process::signal(screen.pid(), Signal::CONT).unwrap();
+    assert_eq!(screen.wait_for_exit(), 0);
+    screen.wait_for("[server stopped]");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_stopped_client_holds_up_nobody_and_skips_to_the_present() {
     let sandbox = server();

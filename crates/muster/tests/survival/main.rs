@@ -12,6 +12,8 @@ mod restore;
 mod shortage;
 mod undo;
 mod upgrade;
+mod verdicts;
+mod versions;
 
 use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, wait_for, wait_until};

@@ -89,21 +89,44 @@ fn a_full_disk_is_reported_once_spares_the_saved_layout_and_is_tried_again() {
     assert_eq!(notices(&sandbox).matches("not saved").count(), 1);
 }
 
-/// No output is known to crash the server, so this makes some: it needs more memory than there is.
-#[test]
-fn output_that_crashes_the_server_again_is_dropped_for_that_pane_alone() {
+/// No output is known to crash the server, so this makes some: printing the file `poison` takes
+/// more memory than the server may have.
+fn server_with_poison() -> Sandbox {
     let sandbox = server_with("[terminal]\nscrollback_lines = 100000\n");
-    let (guilty, innocent) = (shell(&sandbox, ""), shell(&sandbox, ""));
-    assert_shell_answers(&sandbox, &innocent, "before");
-    let processes = [pane_pid(&sandbox, &guilty), pane_pid(&sandbox, &innocent)];
     let running = status(&sandbox);
-    let most = (kilobytes(pid(&running["pid"]), "VmData") + (24 << 10)) << 10;
+    let most = (kilobytes(pid(&running["pid"]), "VmData") + (32 << 10)) << 10;
     for process in ["pid", "keeper_pid"] {
         limit(&sandbox, pid(&running[process]), &format!("--data={most}"));
     }
     // Each row of scrollback keeps the whole link.
     let link = format!("\x1b]8;;https://example.com/{}\x07", "x".repeat(4000));
     sandbox.write("poison", link + &"x\n".repeat(30_000));
+    sandbox
+}
+
+#[test]
+fn a_pane_that_keeps_printing_poison_is_ignored_until_someone_types_in_it() {
+    let sandbox = server_with_poison();
+    let pane = shell(&sandbox, "");
+    sandbox.type_line(
+        &pane,
+        "until [ -e stop ]; do cat poison; echo >> rounds; sleep 0.05; done; : > over",
+    );
+    wait_until("the notice", || notices(&sandbox).contains("keeps crashing the server"));
+    let (server, rounds) = (status(&sandbox)["pid"].take(), sandbox.read("rounds").len());
+    wait_until("more poison", || sandbox.read("rounds").len() > rounds + 2);
+    assert_eq!(status(&sandbox)["pid"], server);
+    sandbox.write("stop", "");
+    wait_until("the loop's end", || sandbox.home().join("over").exists());
+    assert_shell_answers(&sandbox, &pane, "heard");
+}
+
+#[test]
+fn output_that_crashes_the_server_again_is_dropped_for_that_pane_alone() {
+    let sandbox = server_with_poison();
+    let (guilty, innocent) = (shell(&sandbox, ""), shell(&sandbox, ""));
+    assert_shell_answers(&sandbox, &innocent, "before");
+    let processes = [pane_pid(&sandbox, &guilty), pane_pid(&sandbox, &innocent)];
     sandbox.type_line(&guilty, "cat poison");
 
     wait_until("the notice", || notices(&sandbox).contains(&format!("pane {guilty}: some output")));
