@@ -108,6 +108,7 @@ fn host() -> Host {
         monochrome: !var("NO_COLOR").is_empty(),
         name: if program.is_empty() { term } else { program },
         over_ssh: !var("SSH_CONNECTION").is_empty(),
+        is_silenced: muster_os::env::var("DISABLE_SOUND").is_some(),
         ..Host::default()
     }
 }

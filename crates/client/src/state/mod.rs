@@ -102,6 +102,8 @@ pub struct Host {
     pub name: String,
     /// This client runs at the far end of an SSH connection.
     pub over_ssh: bool,
+    /// `MUSTER_DISABLE_SOUND` is set.
+    pub is_silenced: bool,
     pub unfocused: bool,
     pub palette: Palette,
     /// As it reported them, where the palette's may be a guess.

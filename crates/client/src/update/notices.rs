@@ -135,7 +135,10 @@ impl State {
     fn make_sound(&mut self, kind: AlertKind, pane: Option<PaneKey>) {
         let sound = &self.config().ui.sound;
         let agent = pane.and_then(|pane| self.facts(pane)?.agent.as_ref());
-        if kind == AlertKind::Notice || !sound.enabled_for(agent.map_or("", |agent| &agent.kind)) {
+        if kind == AlertKind::Notice
+            || self.host.is_silenced
+            || !sound.enabled_for(agent.map_or("", |agent| &agent.kind))
+        {
             return;
         }
         let own = if kind == AlertKind::Done { &sound.done_path } else { &sound.request_path };

@@ -5,7 +5,9 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::Context as _;
-use muster_protocol::api::{Method, NotificationShow, Sound};
+use muster_protocol::api::{
+    ApiError, Match, Method, NotificationShow, PaneWaitForOutput, ReadSource, Sound,
+};
 use muster_worktree::{Repository, SetupCommand};
 
 use crate::call::Api;
@@ -27,13 +29,29 @@ pub fn ask_and_run(context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 pub fn run_if_trusted(context: &Context) -> anyhow::Result<ExitCode> {
-    let (setup, checkout) = find()?;
+    let (setup, checkout) = find().context("set-up failed")?;
     if setup.is_trusted() {
         return run(&setup, checkout, context);
     }
     let advice = "a person can review and run it with `muster worktree setup`";
-    print_text(format!("set-up skipped: `{}` is not trusted; {advice}", visible(&setup.text)))?;
+    print_text(format!(
+        "muster: set-up skipped: `{}` is not trusted; {advice}",
+        visible(&setup.text)
+    ))?;
     Ok(ExitCode::FAILURE)
+}
+
+/// Waits for the last line of the set-up that a new worktree's first pane runs.
+pub fn wait(pane_id: String, timeout_ms: Option<u64>, context: &Context) -> Result<(), ApiError> {
+    let pattern = Match::Regex { value: "muster: set-up (done|failed|skipped)".to_owned() };
+    let (source, lines) = (ReadSource::Recent, None);
+    let request = PaneWaitForOutput { pane_id, source, pattern, lines, timeout_ms };
+    let result = Api::new(context)?.call_json(Method::PaneWaitForOutput(request))?;
+    let line = result["matched_line"].as_str().unwrap_or_default();
+    match line.rsplit("muster: ").next().unwrap_or_default() {
+        "set-up done" => Ok(()),
+        trouble => Err(ApiError::new("worktree_setup_failed", trouble)),
+    }
 }
 
 /// The command, and the checkout that we are in.
@@ -67,11 +85,11 @@ fn run(setup: &SetupCommand, checkout: PathBuf, context: &Context) -> anyhow::Re
     let mut shell = Command::new("/bin/sh");
     // What is typed meanwhile is meant for the prompt that follows.
     shell.args(["-c", &setup.text]).current_dir(&checkout).stdin(Stdio::null());
-    let status = shell.status().context("cannot run the set-up command")?;
+    let status = shell.status().context("set-up failed")?;
     if status.success() {
-        return print_text("set-up done");
+        return print_text("muster: set-up done");
     }
-    print_text(format!("set-up failed: {status}"))?;
+    print_text(format!("muster: set-up failed: {status}"))?;
     let notice = NotificationShow {
         title: "Worktree set-up failed".to_owned(),
         body: Some(checkout.display().to_string()),

@@ -3,9 +3,11 @@
 use std::process::ExitCode;
 
 use muster_protocol::api::*;
+use serde_json::json;
 
 use super::args::{self, Focus};
 use super::{Call, Caller, setup, tables};
+use crate::output::print_json;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -28,6 +30,12 @@ Example:
         /// Where a new branch starts [default: HEAD]
         #[arg(long, value_name = "COMMIT")]
         base: Option<String>,
+        /// Also wait for the project's set-up command, and fail if it does
+        #[arg(long)]
+        wait: bool,
+        /// Give up waiting after this many milliseconds [default: never]
+        #[arg(long, value_name = "MS", requires = "wait")]
+        timeout: Option<u64>,
     },
     /// Open an existing worktree as a workspace
     Open(Opening),
@@ -83,9 +91,12 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::List(Repository { workspace: workspace_id, cwd }) => {
             Call::List(Method::WorktreeList(WorktreeList { workspace_id, cwd }), tables::worktrees)
         }
-        Command::Create { opening, base } => {
+        Command::Create { opening, base, wait, timeout } => {
             let WorktreeOpen { workspace_id, cwd, path, branch, label, focus } = opening.into();
             let params = WorktreeCreate { workspace_id, cwd, branch, base, path, label, focus };
+            if wait {
+                return create_and_wait(params, timeout, caller);
+            }
             Call::Json(Method::WorktreeCreate(params))
         }
         Command::Setup { if_trusted: true } => return setup::run_if_trusted(caller.context),
@@ -95,6 +106,22 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::Remove { workspace: workspace_id, force } => {
             Call::Json(Method::WorktreeRemove(WorktreeRemove { workspace_id, force }))
         }
+    })
+}
+
+/// The reply is printed even if the set-up fails, since the worktree is there.
+fn create_and_wait(
+    params: WorktreeCreate,
+    timeout_ms: Option<u64>,
+    caller: &Caller,
+) -> anyhow::Result<ExitCode> {
+    caller.ask(Method::WorktreeCreate(params), |id, result| {
+        print_json(&json!({ "id": id, "result": result }))?;
+        if !result["preparation"]["setup"].is_null() {
+            let pane_id = result["root_pane"]["pane_id"].as_str().unwrap_or_default();
+            setup::wait(pane_id.to_owned(), timeout_ms, caller.context)?;
+        }
+        Ok(ExitCode::SUCCESS)
     })
 }
 

@@ -85,7 +85,13 @@ fn the_stream_and_a_wait_carry_on_through_a_crash_of_the_server() {
     let sandbox = server();
     let pane = run(&sandbox, "");
     let start = |line: &str| {
-        sandbox.command().args(line.split(' ')).stdout(Stdio::piped()).spawn().unwrap()
+        sandbox
+            .command()
+            .args(line.split(' '))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
     };
     let mut waiting = start(&format!("pane wait-output {pane} --match later --timeout 30000"));
     let mut stream = start("events --type tab.renamed --since 0");

@@ -59,7 +59,7 @@ fn a_worktree_is_created_and_removed_with_keys() {
     let sandbox = sandbox();
     sandbox.configure("[keys]\nremove_worktree = 'prefix+shift+y'");
     sandbox.start_server();
-    sandbox.repository("shop", &[]);
+    sandbox.repository("shop", &[("muster.toml", "[worktree]\nsetup = 'true'")]);
     sandbox.open_pane("shop");
     let screen = attached(&sandbox, "shop");
     screen.press(&["ctrl+b", "G"]);
@@ -70,6 +70,10 @@ fn a_worktree_is_created_and_removed_with_keys() {
     screen.wait_until("basket under shop", |shown| {
         shown.lines().any(|row| row.contains('└') && row.contains("basket"))
     });
+
+    screen.wait_for("Type yes");
+    screen.send("yes\r");
+    screen.wait_for("set-up done");
 
     let draft = sandbox.write(".muster/worktrees/shop/basket/draft.txt", "");
     screen.press(&["ctrl+b", "Y"]);

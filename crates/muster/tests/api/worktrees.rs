@@ -95,8 +95,7 @@ fn set_up_runs_only_what_a_person_has_trusted() {
     assert!(person.wait_for("Type yes").contains("echo $PORT >ready"));
     person.send("yes\r");
     assert_eq!(person.wait_for_exit(), 0);
-    let second = create(&sandbox, "second");
-    sandbox.wait_for_text(&second.pane, "set-up done");
+    let second = create(&sandbox, "second --wait");
     assert_eq!(
         sandbox.read(second.path.join("ready")),
         format!("{}\n", second.reply["worktree"]["port"])
@@ -104,7 +103,9 @@ fn set_up_runs_only_what_a_person_has_trusted() {
 
     sandbox.write("shop/setup.sh", "echo something else");
     sandbox.git("shop", &["commit", "-qam", "Change the script"]);
-    assert_eq!(create(&sandbox, "third").reply["preparation"]["setup"], "needs_trust");
+    let third = cli(&sandbox, "worktree create --cwd shop --wait");
+    assert!(third.code == 1 && third.stderr.contains("is not trusted"), "{third:?}");
+    assert!(third.stdout.contains("needs_trust"), "{third:?}");
 }
 
 #[test]

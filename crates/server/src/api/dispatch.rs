@@ -19,7 +19,7 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::ServerLiveHandoff(request) => survival::live_handoff(handle, request).await,
         Method::EventsWait(request) => subscriptions::wait(handle, request).await,
         Method::WorktreeList(request) => worktrees::list(handle, request).await,
-        Method::WorktreeCreate(request) => worktrees::create(handle, request).await,
+        Method::WorktreeCreate(request) => worktrees::create(handle, caller, request).await,
         Method::WorktreeOpen(request) => worktrees::open(handle, request).await,
         Method::WorktreeRemove(request) => worktrees::remove(handle, request).await,
         Method::PluginLink(_)

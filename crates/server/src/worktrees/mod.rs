@@ -12,7 +12,7 @@ use muster_worktree::{Addition, Checkout, Ports, Repository};
 
 pub use self::workspaces::environment;
 use self::workspaces::{Opened, Source, describe, open_at, workspace_at};
-use crate::api::Outcome;
+use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
 use crate::topology::Closing;
 use crate::{Handle, Server};
@@ -32,7 +32,7 @@ pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome {
     })
 }
 
-pub async fn create(handle: &Handle, request: WorktreeCreate) -> Outcome {
+pub async fn create(handle: &Handle, caller: Caller, request: WorktreeCreate) -> Outcome {
     require_absolute(request.path.as_deref())?;
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let home = handle.with(|server| server.new_cwd(Some(&server.config.worktrees.directory), None));
@@ -50,7 +50,7 @@ pub async fn create(handle: &Handle, request: WorktreeCreate) -> Outcome {
             request.workspace_id.as_deref(),
             request.label.as_deref(),
         )?;
-        finish_preparing(server, opened.pane, &preparation)?;
+        finish_preparing(server, caller, opened.pane, &preparation)?;
         if request.focus {
             server.focus(opened.pane);
         }
@@ -177,20 +177,21 @@ async fn assign_port(handle: &Handle, checkout: &Checkout) -> Result<(), ApiErro
 /// whatever is typed next runs after it. Alerts to what needs a person.
 fn finish_preparing(
     server: &mut Server,
+    caller: Caller,
     pane: TerminalId,
     preparation: &Preparation,
 ) -> Result<(), ApiError> {
     if preparation.setup.is_some() {
         let binary = muster_os::process::binary_path()
             .map_or("muster".into(), |it| it.display().to_string());
-        let line = format!(
-            " {} worktree setup --if-trusted\r",
-            shlex::try_quote(&binary).unwrap_or_default()
-        );
+        // Only a person is asked: a script's next line would be taken for the answer.
+        let option = if caller.client.is_some() { "" } else { " --if-trusted" };
+        let binary = shlex::try_quote(&binary).unwrap_or_default();
+        let line = format!(" {binary} worktree setup{option}\r");
         server.write_input(pane, &[Input::Bytes(line.into_bytes())])?;
     }
     let (kind, title, body) = match (preparation.setup, preparation.warnings.first()) {
-        (Some(Setup::NeedsTrust), _) => {
+        (Some(Setup::NeedsTrust), _) if caller.client.is_none() => {
             (AlertKind::Request, "Worktree set-up needs you", "Run `muster worktree setup` there")
         }
         (_, Some(warning)) => {

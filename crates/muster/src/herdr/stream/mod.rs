@@ -55,11 +55,12 @@ pub fn run(
         (connect(path, &sender)?, Mirror::default(), Picture::default());
     let mut stream = Stream { pane, size, access, socket, mirror, picture, scrolled: 0, frames: 0 };
     stream.greet()?;
-    if access != TerminalAccess::Observe {
-        let sender = sender.clone();
-        std::thread::spawn(move || read_commands(&sender));
-    }
+    let mut commands = (access != TerminalAccess::Observe).then(|| sender.clone());
     let reason = loop {
+        // Commands are about a picture, so they wait for the first.
+        if let Some(sender) = commands.take_if(|_| stream.frames > 0) {
+            std::thread::spawn(move || read_commands(&sender));
+        }
         match incoming.recv()? {
             Incoming::Server(message) => match stream.receive(message)? {
                 Some(reason) => break reason,
@@ -193,9 +194,6 @@ impl Stream {
     }
 
     fn show(&mut self) -> anyhow::Result<()> {
-        if self.mirror.rows().is_empty() {
-            return Ok(());
-        }
         if self.scrolled > 0 {
             let (from, count) = (self.mirror.screen_top() - self.scrolled, self.size.rows.into());
             return self.send(&ToServer::Fetch { pane: self.pane, from, count });
