@@ -144,7 +144,7 @@ impl Composer {
             let places = self.row.iter_mut().zip(&self.openings[cells.clone()]).skip(area.x.into());
             for ((place, opening), glyph) in places.zip(&self.pane_row) {
                 if let Some(opening) = opening.filter(|opening| opening.window == index) {
-                    *place = if opening.faded { faded(*glyph) } else { *glyph };
+                    *place = if opening.faded { faded(*glyph, &state.view.look) } else { *glyph };
                 }
             }
         }
@@ -230,11 +230,12 @@ fn highlight(row: &mut [Glyph], hold: &Hold, number: LineNumber, look: &Look) {
     }
 }
 
-fn faded(mut glyph: Glyph) -> Glyph {
-    if glyph != Glyph::BLANK {
-        glyph.pen.attributes = (glyph.pen.attributes - Attributes::BOLD) | Attributes::DIM;
+/// Many terminals can't dim a true colour, so the glyph loses its own.
+fn faded(glyph: Glyph, look: &Look) -> Glyph {
+    if glyph.text == Glyph::BLANK.text || glyph.pen.attributes.contains(Attributes::HIDDEN) {
+        return Glyph::BLANK;
     }
-    glyph
+    Glyph { pen: restyled(Pen::default(), look.faint), link: 0, ..glyph }
 }
 
 fn restyled(mut pen: Pen, style: Style) -> Pen {

@@ -211,10 +211,14 @@ impl Runtime {
         poll::wait(&mut fds, self.time_to_next_deadline())?;
         let ready: Vec<_> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
 
-        // Keys come first: they answer what was on screen, not what has arrived since.
-        if ready[0] {
+        let is_closing =
+            places.iter().flatten().any(|place| fds[*place].revents().contains(PollFlags::HUP));
+
+        // Keys come first: they answer what was on screen, not what has arrived since. But they
+        // wait until a closed link is known to be closed, or they would be written to nobody.
+        if ready[0] && !is_closing {
             self.read_terminal(buffer);
-        } else if self.decoder_due.take_if(|due| *due <= Instant::now()).is_some() {
+        } else if !ready[0] && self.decoder_due.take_if(|due| *due <= Instant::now()).is_some() {
             self.decoder.expire().into_iter().for_each(|event| self.handle(Event::Host(event)));
         }
         self.flush_links();
@@ -324,7 +328,7 @@ impl Runtime {
             }
             // At worst the hint shows once more.
             Effect::RememberHint => {
-                _ = muster_os::file::write_atomically(&self.paths.state_dir.join(HINT_FILE), b"")
+                _ = muster_os::file::write_atomically(self.paths.state_dir.join(HINT_FILE), "")
             }
             Effect::Exit(exit) => _ = self.ending.get_or_insert(Ok(exit)),
             Effect::Abort(reason) => _ = self.ending.get_or_insert(Err(anyhow!(reason))),

@@ -4,7 +4,7 @@ use muster_config::{
     Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
 };
 use muster_protocol::api::WorktreeInfo;
-use muster_session::Status;
+use muster_session::{Status, Verdict};
 use serde_json::{Value, json};
 
 use super::{After, Call, Command, PaneKey, ServerId, Standing, State};
@@ -155,9 +155,13 @@ fn panes(state: &State, filter: Option<Status>) -> Vec<Choice> {
             let passes =
                 |wanted| wanted == status || wanted == Status::Blocked && standing.needs_human();
             if filter.is_none_or(passes) {
-                let detail = format!("{}  {}", branch.unwrap_or_default(), standing.word(status));
-                let choice =
-                    Choice::new(server.path(pane), detail.trim(), Command::Go(id.key(pane)));
+                let verdict =
+                    server.panes.get(&pane).and_then(|facts| Some(facts.work.as_ref()?.verdict));
+                let verdict =
+                    verdict.filter(|verdict| *verdict != Verdict::Unchecked).map(Verdict::word);
+                let words = [branch, Some(standing.word(status)), verdict].into_iter().flatten();
+                let detail = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" · ");
+                let choice = Choice::new(server.path(pane), detail, Command::Go(id.key(pane)));
                 choices.push(Choice { standing: Some(standing), ..choice });
             }
         }

@@ -38,6 +38,8 @@ pub struct Server {
     pub name: Option<String>,
     pub open_in: Option<String>,
     pub health: Health,
+    /// Since when it has been away, if it is this machine's.
+    pub lost_at: Option<Millis>,
     pub hostname: String,
     /// How far its clock is ahead of ours.
     pub clock_ahead: i64,

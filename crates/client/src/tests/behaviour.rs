@@ -6,7 +6,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::scene::{ASKING, SHELL, Scene, asking};
-use crate::state::Staleness;
+use crate::link::LinkEvent;
+use crate::state::{ServerId, Staleness};
+use crate::update::{Effect, Event, update};
 
 #[test]
 fn an_answer_names_the_question_that_was_read() {
@@ -66,6 +68,24 @@ fn output_leaves_the_chrome_alone_and_only_an_age_sets_a_deadline() {
     assert_eq!(scene.state.deadline(), Some(scene.now + 1000));
     scene.wait(1000);
     assert!(scene.text().contains("13s"));
+}
+
+#[test]
+fn typing_waits_for_a_local_server_and_one_that_stays_away_ends_the_interface() {
+    let mut scene = Scene::new(80, 24, "");
+    let lost = || Event::Link(ServerId(0), LinkEvent::Lost("no such file".into()));
+    scene.event(lost());
+    scene.type_bytes("\x02v");
+    assert!(scene.calls.is_empty());
+    scene.event(Event::Link(ServerId(0), LinkEvent::Opened));
+    scene.message(ToClient::Sync(1));
+    assert_eq!(scene.calls[0]["method"], "pane.split");
+
+    scene.event(lost());
+    let effects = update(&mut scene.state, lost(), scene.now + 10_000);
+    assert!(
+        matches!(effects.last(), Some(Effect::Abort(reason)) if reason.contains("no such file"))
+    );
 }
 
 #[derive(Clone, Debug)]

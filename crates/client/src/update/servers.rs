@@ -14,18 +14,17 @@ use crate::state::{
 };
 use crate::{Exit, Scope, view};
 
+/// A local server that is not back after this long is not coming back.
+const LOCAL_RETURN_MS: u64 = 10_000;
+
 impl State {
     pub(super) fn link_event(&mut self, id: ServerId, event: LinkEvent) {
         match event {
             LinkEvent::Message(message) => return self.message(id, message),
             LinkEvent::Opened => self.greet(id),
             LinkEvent::Stalled => self.server_mut(id).health = Health::Stalled,
-            // A local server is back in a moment after an upgrade or a crash, so typing waits for it.
-            LinkEvent::Lost(reason) if id == self.current && self.server(id).name.is_none() => {
-                if self.server(id).is_up() {
-                    self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
-                }
-                self.lose(id, Health::Down(reason));
+            LinkEvent::Lost(reason) if self.server(id).name.is_none() => {
+                self.lose_local(id, reason)
             }
             LinkEvent::Lost(reason) => {
                 self.lose(id, Health::Down(reason));
@@ -87,6 +86,19 @@ impl State {
         self.end(id, "stopped".to_owned(), Effect::Exit(Exit::ServerStopped));
     }
 
+    /// A local server is back in a moment after an upgrade or a crash, so typing waits for it.
+    fn lose_local(&mut self, id: ServerId, reason: String) {
+        let now = self.now;
+        if id == self.current && self.server(id).is_up() {
+            self.keyboard.waiting_until = Some(now + SERVER_PATIENCE_MS);
+        }
+        if now < *self.server_mut(id).lost_at.get_or_insert(now) + LOCAL_RETURN_MS {
+            self.lose(id, Health::Down(reason));
+        } else {
+            self.end(id, reason.clone(), Effect::Abort(format!("the server is gone: {reason}")));
+        }
+    }
+
     /// Gives a server up. The interface ends with the last one.
     fn end(&mut self, id: ServerId, reason: String, last_effect: Effect) {
         self.lose(id, Health::Ended(reason));
@@ -108,6 +120,7 @@ impl State {
             ToClient::Frame(pane, frame) => return self.frame(id.key(pane), frame),
             ToClient::Sync(_) | ToClient::Pong => {
                 let was_up = std::mem::replace(&mut server.health, Health::Up) == Health::Up;
+                server.lost_at = None;
                 if let ToClient::Sync(batch) = message {
                     self.effects.push(Effect::Send(id, ToServer::Ack(batch)));
                 }

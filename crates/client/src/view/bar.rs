@@ -18,7 +18,9 @@ use crate::state::{Command, Drag, Mode, PaneKey, Standing, State};
 
 const MAX_TAB_LABEL: u16 = 24;
 /// What the tabs keep when the bar has other things to show.
-const MIN_TABS_WIDTH: u16 = 10;
+const MIN_TABS_WIDTH: u16 = 8;
+/// What a mode keeps when there are many tabs.
+const MIN_GUIDANCE_WIDTH: u16 = 24;
 const SEARCH_WIDTH: u16 = 40;
 
 pub fn draw(canvas: &mut Canvas, regions: &Regions) {
@@ -32,7 +34,10 @@ pub fn draw(canvas: &mut Canvas, regions: &Regions) {
         return;
     }
     let mut right = bar;
-    cut_left(&mut right, MIN_TABS_WIDTH);
+    cut_left(
+        &mut right,
+        tabs_width(canvas).min(bar.width.saturating_sub(MIN_GUIDANCE_WIDTH)).max(MIN_TABS_WIDTH),
+    );
     let room = right.width;
     let is_guiding = guidance(canvas, &mut right);
     if !is_guiding {
@@ -67,6 +72,15 @@ fn tab_label(canvas: &Canvas, workspace: &Workspace, tab: &Tab, is_current: bool
         line.iter_mut().for_each(|span| span.style = style);
     }
     line
+}
+
+fn tabs_width(canvas: &Canvas) -> u16 {
+    let workspace =
+        canvas.state.focus().and_then(|key| canvas.state.server(key.server).workspace_of(key.pane));
+    let labels = workspace.iter().flat_map(|workspace| {
+        workspace.tabs.iter().map(|tab| tab_label(canvas, workspace, tab, false))
+    });
+    labels.fold(3, |sum, label| sum.saturating_add(line_columns(&label)))
 }
 
 /// As many tabs as fit around the current one.
@@ -223,8 +237,8 @@ fn guidance(canvas: &mut Canvas, row: &mut Rect) -> bool {
             canvas.button(close, Command::DismissHint);
             let actions = [
                 (Help, "help"),
-                (Inbox, "inbox"),
                 (Detach, "detach"),
+                (Inbox, "inbox"),
                 (SplitVertical, "split"),
                 (NewTab, "new tab"),
                 (NextAttention, "who waits"),

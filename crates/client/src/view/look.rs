@@ -57,11 +57,15 @@ impl Look {
             Some(Dialog::Picker(picker)) => picker.previewed_theme(state),
             _ => None,
         };
-        let palette = match previewed {
+        let mut palette = match previewed {
             _ if host.depth == Depth::Sixteen => TERMINAL_PALETTE,
             Some(theme) => theme.palette,
             None => config.palette(host.appearance),
         };
+        // The basic yellows can't be read on white.
+        if host.appearance == Some(Appearance::Light) && palette.yellow == TERMINAL_PALETTE.yellow {
+            (palette.yellow, palette.peach) = (palette.mauve, palette.red);
+        }
         let (fg, bg) = (|named| plain.fg(color(named)), |named| plain.bg(color(named)));
         // Bright black is invisible in some sixteen-colour schemes.
         let grey = |named| if named == Named::Ansi(8) { plain.dim() } else { fg(named) };

@@ -9,13 +9,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders};
 
 use super::canvas::{Canvas, centered, cut_right, cut_top, padded};
-use super::text::{columns, line_columns};
+use super::text::{columns, cut, line_columns};
 use super::tokens::Topic;
-use super::{Hit, viewport};
-use crate::state::{Mode, PaneKey};
+use super::{Hit, Shape, viewport};
+use crate::state::{Call, Mode, PaneKey};
 
 /// The room that a border keeps for a pane's name, before its work is shown as well.
-const NAME_COLUMNS: u16 = 16;
+const NAME_COLUMNS: u16 = 20;
 
 fn rect(muster_session::Rect { x, y, width, height }: muster_session::Rect) -> Rect {
     Rect { x, y, width, height }
@@ -140,11 +140,7 @@ pub fn name(canvas: &mut Canvas, key: PaneKey, room: u16) -> Line<'static> {
     let style = if state.focus() == Some(key) { look.accent.bold() } else { look.faint };
     if !server.is_agent(key.pane) {
         return spaced(
-            Span::styled(
-                super::text::cut(&server.pane_label(key.pane), room.saturating_sub(2)),
-                style,
-            )
-            .into(),
+            Span::styled(cut(&server.pane_label(key.pane), room.saturating_sub(2)), style).into(),
         );
     }
     let tokens: &[Token] = match state.config().ui.show_agent_labels_on_pane_borders {
@@ -210,11 +206,11 @@ pub fn draw_popup(canvas: &mut Canvas, area: Rect) {
     let key = state.current.key(popup.terminal);
     let place =
         centered(area, popup.size.cols.saturating_add(2), popup.size.rows.saturating_add(2));
-    canvas.view.shapes.push(super::Shape::Veil);
+    canvas.view.shapes.push(Shape::Veil);
     canvas.hit(canvas.screen, Hit::Inert);
     let inside = canvas.panel(place, "", canvas.look.accent);
     canvas.window(key, inside);
     canvas.hit(inside, Hit::Pane(key));
     let close = canvas.text_right(&mut padded(place), Span::styled(" × ", canvas.look.soft));
-    canvas.button(close, crate::state::Call::new(key.server, "popup.close", serde_json::json!({})));
+    canvas.button(close, Call::new(key.server, "popup.close", serde_json::json!({})));
 }

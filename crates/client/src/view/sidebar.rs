@@ -1,6 +1,6 @@
 //! The sidebar: workspaces with their worktrees, agents, and how many of them need a human.
 
-use muster_config::{Action, Token};
+use muster_config::{Action, AgentRows, Token};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
@@ -18,6 +18,7 @@ struct Entry {
     branches: [&'static str; 2],
     hit: Hit,
     is_current: bool,
+    needs_human: bool,
     /// Its machine is out of reach.
     is_stale: bool,
 }
@@ -25,7 +26,15 @@ struct Entry {
 impl Entry {
     fn new(canvas: &Canvas, server: ServerId, rows: Vec<Vec<Word>>, hit: Hit) -> Self {
         let is_stale = !canvas.state.server(server).is_up();
-        Self { rows, notes: Vec::new(), branches: ["", ""], hit, is_current: false, is_stale }
+        Self {
+            rows,
+            notes: Vec::new(),
+            branches: ["", ""],
+            hit,
+            is_current: false,
+            needs_human: false,
+            is_stale,
+        }
     }
 
     fn height(&self) -> u16 {
@@ -52,7 +61,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect) {
     }
     footer(canvas, &mut area);
 
-    let (workspaces, agents) = (workspaces(canvas), agents(canvas));
+    let (workspaces, mut agents) = (workspaces(canvas), agents(canvas));
     let settings = &state.config().ui.sidebar;
     let (workspace_gap, agent_gap) = (settings.spaces.row_gap, settings.agents.row_gap);
     // Each list has a heading, and a blank row parts them. Neither may crowd the other out.
@@ -63,6 +72,13 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect) {
     let mut upper = cut_top(&mut area, share);
     cut_bottom(&mut upper, 1);
     list(canvas, upper, Section::Workspaces, workspaces, workspace_gap);
+    let is_crowded = height_of(&agents, agent_gap) >= area.height;
+    if is_crowded && !state.sidebar.collapsed && settings.agents == AgentRows::default() {
+        agents
+            .iter_mut()
+            .filter(|entry| !entry.needs_human)
+            .for_each(|entry| condense(canvas, entry));
+    }
     list(canvas, area, Section::Agents, agents, agent_gap);
 }
 
@@ -102,6 +118,7 @@ fn workspaces(canvas: &mut Canvas) -> Vec<Entry> {
                     None => ["", ""],
                 },
                 is_current: current == Some((id, workspace.id)),
+                needs_human: server.rolled_up(workspace.panes()).needs_human(),
                 ..Entry::new(canvas, id, rows, Hit::Workspace(id, workspace.id))
             });
         }
@@ -121,10 +138,32 @@ fn agents(canvas: &mut Canvas) -> Vec<Entry> {
         };
         Entry {
             is_current: state.focus() == Some(key),
+            needs_human: state.server(key.server).standing(key.pane).needs_human(),
             ..Entry::new(canvas, key.server, rows, Hit::Agent(key))
         }
     };
     state.agents().into_iter().map(entry).collect()
+}
+
+/// Makes an agent's entry one row: the name that tells it from its neighbours, and how it stands.
+fn condense(canvas: &mut Canvas, entry: &mut Entry) {
+    let Hit::Agent(key) = entry.hit else { return };
+    let server = canvas.state.server(key.server);
+    let neighbours =
+        server.workspace_of(key.pane).into_iter().flat_map(|workspace| workspace.panes());
+    let is_alone = neighbours.filter(|pane| server.is_agent(*pane)).count() == 1;
+    let name = match server.given_label(key.pane) {
+        Some(_) => Token::Pane,
+        None if is_alone => Token::Workspace,
+        None => Token::Agent,
+    };
+    let outcome = if server.standing(key.pane) == Standing::Verified {
+        Token::Verdict
+    } else {
+        Token::StateText
+    };
+    entry.rows =
+        vec![canvas.words(&[Token::StateIcon, name, outcome, Token::Age], Topic::Agent(key))];
 }
 
 /// The first entry to show: no blank rows at the end, and the current one in view unless the
@@ -154,19 +193,21 @@ fn list(canvas: &mut Canvas, mut area: Rect, section: Section, entries: Vec<Entr
     if entries.is_empty() && section == Section::Agents && !canvas.state.sidebar.collapsed {
         canvas.text(padded(area), Span::styled("none running", canvas.look.faint.italic()));
     }
-    let mut below = 0;
+    let urgent: Vec<_> = entries.iter().map(|entry| entry.needs_human).collect();
+    let mut end = first;
     for entry in entries.into_iter().skip(first) {
-        below += usize::from(entry.height() > area.height);
+        end += usize::from(entry.height() <= area.height);
         let place = cut_top(&mut area, entry.height());
         if !place.is_empty() {
             draw_entry(canvas, place, entry);
         }
         cut_top(&mut area, gap);
     }
-    heading(canvas, heading_row, section, [('↑', first), ('↓', below)]);
+    heading(canvas, heading_row, section, [('↑', &urgent[..first]), ('↓', &urgent[end..])]);
 }
 
-fn heading(canvas: &mut Canvas, mut row: Rect, section: Section, hidden: [(char, usize); 2]) {
+/// `hidden` says of each entry above and below the list whether it needs a human.
+fn heading(canvas: &mut Canvas, mut row: Rect, section: Section, hidden: [(char, &[bool]); 2]) {
     let (state, look) = (canvas.state, canvas.look);
     if state.sidebar.collapsed {
         return canvas.rule(row);
@@ -180,8 +221,9 @@ fn heading(canvas: &mut Canvas, mut row: Rect, section: Section, hidden: [(char,
         (Section::Agents, Some((label, _))) if !label.is_empty() => format!("agents: {label}"),
         (Section::Agents, _) => "agents".to_owned(),
     };
-    for (arrow, count) in hidden.into_iter().rev().filter(|(_, count)| *count > 0) {
-        canvas.text_right(&mut row, Span::styled(format!(" {arrow}{count}"), look.faint));
+    for (arrow, entries) in hidden.into_iter().rev().filter(|(_, entries)| !entries.is_empty()) {
+        let style = if entries.contains(&true) { look.urgent.bold() } else { look.faint };
+        canvas.text_right(&mut row, Span::styled(format!(" {arrow}{}", entries.len()), style));
     }
     canvas.text(row, Span::styled(title, look.faint.bold()));
 }

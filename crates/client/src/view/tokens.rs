@@ -147,7 +147,15 @@ impl Canvas<'_> {
             Token::Attention => {
                 let attention =
                     facts.attention.as_ref().filter(|a| a.reason != AttentionReason::Finished)?;
-                (attention.text.clone(), look.soft.italic())
+                // The command that follows "Do you want to proceed?" says more than those words.
+                let subject = attention
+                    .text
+                    .split_once("? ")
+                    .filter(|_| attention.reason == AttentionReason::Permission);
+                (
+                    subject.map_or(attention.text.as_str(), |parts| parts.1).to_owned(),
+                    look.soft.italic(),
+                )
             }
             Token::Route => (work.filter(|work| work.route != "noop")?.route.clone(), look.faint),
             Token::Progress => {
@@ -193,7 +201,13 @@ impl Canvas<'_> {
             Token::GitStatus => {
                 let (ahead, behind) = facts?.ahead_behind?;
                 let counts = [('↑', ahead), ('↓', behind)].into_iter().filter(|count| count.1 > 0);
-                (counts.map(|(arrow, count)| format!("{arrow}{count}")).collect(), look.faint)
+                (
+                    counts
+                        .map(|(arrow, count)| format!("{arrow}{count}"))
+                        .collect::<Vec<_>>()
+                        .join(" "),
+                    look.faint,
+                )
             }
             Token::Metadata(name) => (facts?.tokens.get(name)?.clone(), look.soft),
             _ => return None,

@@ -78,10 +78,16 @@ pub fn stepped(position: usize, step: isize, length: usize) -> usize {
 }
 
 /// The positions of the texts that match, best first. An empty query keeps all, in order.
+/// Scattered letters count only if no text holds the query's words whole.
 pub fn fuzzy(query: &str, texts: &[String]) -> Vec<usize> {
     if query.trim().is_empty() {
         return (0..texts.len()).collect();
     }
     let mut matcher = frizbee::Matcher::from_query(query, &frizbee::Config::default());
-    matcher.match_list(texts).iter().map(|found| found.index as usize).collect()
+    let query = query.to_lowercase();
+    let (whole, scattered): (Vec<_>, _) =
+        (matcher.match_list(texts).iter().map(|found| found.index as usize)).partition(|index| {
+            query.split_whitespace().all(|word| texts[*index].to_lowercase().contains(word))
+        });
+    if whole.is_empty() { scattered } else { whole }
 }

@@ -1,5 +1,7 @@
 //! Starting, arranging, detaching and coming back.
 
+use muster_os::process::{self, Signal};
+
 use super::*;
 
 #[test]
@@ -30,6 +32,18 @@ fn two_first_clients_share_one_server() {
     screens[0].send("echo shared-$((1+1))\r");
     screens[1].wait_for("shared-2");
     assert_eq!(panes(&sandbox).len(), 1);
+}
+
+#[test]
+fn typing_goes_on_after_the_server_is_killed() {
+    let sandbox = server();
+    open_tap(&sandbox, "tap", "");
+    let screen = attach(&sandbox, "tap is ready");
+    let pid = sandbox.api("server.status", json!({}))["server"]["pid"].as_u64().unwrap() as u32;
+    process::signal(pid, Signal::KILL).unwrap();
+    wait_until("its end", || process::parent(pid).is_none());
+    screen.send("still here");
+    assert_tapped(&sandbox, "tap", "still here");
 }
 
 #[test]
