@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 PATIENCE_SECONDS = 120
 TERMINAL_SETTINGS = """[Configuration]
@@ -22,16 +23,19 @@ ColorPalette=#45475a;#f38ba8;#a6e3a1;#f9e2af;#89b4fa;#f5c2e7;#94e2d5;#bac2de;#58
 """
 
 
+def listed(binary: Path, home: Path, kind: str) -> Any:
+    env = {"HOME": str(home)}
+    done = subprocess.run([binary, kind, "list"], env=env, capture_output=True, check=False)
+    return json.loads(done.stdout)["result"][f"{kind}s"] if done.returncode == 0 else []
+
+
 def is_at_its_best(binary: Path, folder: Path) -> bool:
     """Whether a blocked agent is in view, beside one that is verified and one that has failed."""
     for home in folder.glob("muster-demo-*"):
-        listing = subprocess.run(
-            [binary, "agent", "list"], env={"HOME": str(home)}, capture_output=True, check=False
-        )
-        agents = json.loads(listing.stdout)["result"]["agents"] if listing.returncode == 0 else []
+        agents = listed(binary, home, "agent")
         verdicts = {agent.get("work", {}).get("verdict") for agent in agents}
-        is_asked = any(agent["focused"] or agent["agent_status"] == "blocked" for agent in agents)
-        if is_asked and {"verified", "failed"} <= verdicts:
+        in_view = {w["agent_status"] for w in listed(binary, home, "workspace") if w["focused"]}
+        if in_view == {"blocked"} and {"verified", "failed"} <= verdicts:
             return True
     return False
 
@@ -47,7 +51,7 @@ def shoot(binary: Path, picture: Path, folder: Path, display: str) -> None:
         "PATH": os.environ["PATH"],
         "LANG": "C.UTF-8",
     }
-    window = ["--disable-server", "--hide-menubar", "--hide-borders", "--geometry=118x32+0+0"]
+    window = ["--disable-server", "--hide-menubar", "--hide-borders", "--geometry=112x31+0+0"]
     terminal = subprocess.Popen(
         ["xfce4-terminal", *window, "-x", binary, "demo"], env=env, stderr=subprocess.DEVNULL
     )
@@ -59,7 +63,8 @@ def shoot(binary: Path, picture: Path, folder: Path, display: str) -> None:
             time.sleep(0.3)
         time.sleep(2)
         frame = ["-trim", "+repage", "-bordercolor", "#1e1e2e", "-border", "12", "-strip"]
-        subprocess.run(["import", "-window", "root", *frame, picture], env=env, check=True)
+        subprocess.run(["import", "-window", "root", picture], env=env, check=True)
+        subprocess.run(["mogrify", *frame, picture], check=True)
     finally:
         # The demo stops its session when its terminal hangs up.
         terminal.terminate()

@@ -260,7 +260,9 @@ impl State {
         self.visited.retain(|other| *other != key);
         self.visited.push(key);
         self.sidebar.scrolled_by_hand = [false; 2];
-        self.notices.toasts.retain(|toast| toast.pane != Some(key));
+        let session = &self.servers[key.server.0].session;
+        let tab_of = |other: PaneKey| Some((other.server, session.pane(other.pane)?.tab));
+        self.notices.toasts.retain(|toast| toast.pane.and_then(tab_of) != tab_of(key));
         self.touch();
     }
 

@@ -197,7 +197,13 @@ impl Canvas<'_> {
                 (workspace.label.clone(), look.text)
             }
             Token::Workspace => (server.workspace_label(workspace), look.text.bold()),
-            Token::Branch => (facts?.branch.clone()?, look.branch),
+            // A worktree is often named after its branch.
+            Token::Branch => (
+                facts?.branch.clone().filter(|branch| {
+                    *branch != workspace.label || server.parent_of(workspace).is_none()
+                })?,
+                look.branch,
+            ),
             Token::GitStatus => {
                 let (ahead, behind) = facts?.ahead_behind?;
                 let counts = [('↑', ahead), ('↓', behind)].into_iter().filter(|count| count.1 > 0);
