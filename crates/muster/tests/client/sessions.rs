@@ -39,10 +39,14 @@ fn typing_goes_on_after_the_server_is_killed() {
     let sandbox = server();
     open_tap(&sandbox, "tap", "");
     let screen = attach(&sandbox, "tap is ready");
-    let pid = sandbox.api("server.status", json!({}))["server"]["pid"].as_u64().unwrap() as u32;
-    process::signal(pid, Signal::KILL).unwrap();
-    wait_until("its end", || process::parent(pid).is_none());
+    let server_pid = || sandbox.try_api("server.status", json!({})).ok()?["server"]["pid"].as_u64();
+    let old = server_pid().unwrap();
+    // Held still, the client finds the keys and the closed link at once.
+    process::signal(screen.pid(), Signal::STOP).unwrap();
+    process::signal(old as u32, Signal::KILL).unwrap();
+    wait_until("the next server", || server_pid().is_some_and(|pid| pid != old));
     screen.send("still here");
+    process::signal(screen.pid(), Signal::CONT).unwrap();
     assert_tapped(&sandbox, "tap", "still here");
 }
 
