@@ -18,6 +18,10 @@ from collections.abc import Callable
 from harness import Home
 
 RUNNER = "read -r request; echo ok"
+REQUEST = (
+    b'{"prompt":"Question 500","schema":null,"model":null,"label":"Question 500",'
+    b'"phase":null,"effort":null,"agent_type":null,"cli":null}\n'
+)
 SCRIPT = """export const meta = { name: 'calls', description: 'One call after another' }
 let answers = 0
 for (let n = 0; n < args; n++) answers += (await agent(`Question ${n}`)) === 'ok'
@@ -30,11 +34,16 @@ def start_runner(home: Home) -> None:
     wiring = [(their_input, 0), (their_output, 1), (their_output, 2)]
     actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for ours, theirs in wiring]
     pid = os.posix_spawn("/bin/sh", ["sh", "-c", RUNNER], home.env, file_actions=actions)
-    os.write(request, b'{"prompt": "Question"}\n')
+    os.write(request, REQUEST)
     os.read(answer, 100)
     os.waitpid(pid, 0)
     for end in (their_input, request, answer, their_output):
         os.close(end)
+
+
+def start_runners(home: Home, calls: int) -> None:
+    for _ in range(calls):
+        start_runner(home)
 
 
 def run_workflow(home: Home, calls: int, *more: str) -> str:
@@ -56,7 +65,7 @@ def one_round(muster: str, calls: int) -> dict[str, float]:
     with Home(muster) as home:
         home.write("calls.js", SCRIPT)
         finished = run_workflow(home, calls)
-        alone = milliseconds(lambda: [start_runner(home) for _ in range(calls)])
+        alone = milliseconds(lambda: start_runners(home, calls))
         foreground = milliseconds(lambda: run_workflow(home, calls))
         resumed = milliseconds(lambda: run_workflow(home, calls, "--resume", finished))
         home.serve()
