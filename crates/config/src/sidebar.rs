@@ -18,10 +18,11 @@ static WORKFLOW_ROWS: LazyLock<Rows> = LazyLock::new(|| {
     let reported = |name: &str| [Token::Metadata(name.to_owned())];
     Rows::plain(&[
         &[Token::StateIcon, Token::Workspace, Token::Agent],
-        &[Token::StateText, Token::Verdict, Token::Age],
+        &[Token::StateText, Token::Age],
         &reported("agents"),
         &reported("tokens"),
         &reported("failures"),
+        &[Token::Verdict],
         &[Token::Attention],
     ])
 });

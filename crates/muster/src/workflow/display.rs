@@ -74,7 +74,12 @@ impl Observer for Display {
         }
         if self.is_live && progress.status == Status::Running {
             let running = progress.calls_in(CallState::Running).take(MAX_LIVE_CALLS);
-            for row in running.map(call_line).chain([phases(progress), summary(progress)]) {
+            let totals = [
+                phases(progress),
+                format!("agents: {}", agents(progress)),
+                format!("tokens: {}", tokens(progress)),
+            ];
+            for row in running.map(call_line).chain(totals) {
                 // With wrapping off, each takes one row at any width.
                 text += &format!("\x1b[?7l{}\x1b[?7h\n", printable(&row.replace('\n', " ")));
                 self.live_rows += 1;

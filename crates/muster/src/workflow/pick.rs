@@ -109,7 +109,7 @@ fn require_consent(script: &Script, library: &Library) -> anyhow::Result<()> {
     );
     script.commands.iter().for_each(|command| say(&format!("  {command}")));
     if script.commands.is_empty() {
-        say("  No check() call stands in this one.");
+        say("  None is written out in this one.");
     } else {
         for check in Settings::load(&library.project.root)?.checks {
             say(&format!("  the project's check {:?} is: {}", check.name, check.command));

@@ -34,7 +34,7 @@ fn a_terminal_shows_what_is_running() {
     let project = Project::new("wait_for go; echo answered");
     project.save("phase('Ask'); return agent('x', { label: 'slow' })");
     let mut screen = project.on_screen(&["workflow", "run", "flow", "--runner-command", "runner"]);
-    screen.wait_for("◐ working #1 slow\nAsk 0/1\nrunning");
+    screen.wait_for("◐ working #1 slow\nAsk 0/1\nagents: 0 done, 1 working");
     project.sandbox.write("go", "");
     assert_eq!(screen.wait_for_exit(), 0);
     assert!(!screen.wait_for("answered").contains("working"));

@@ -6,7 +6,7 @@ use super::audit::{flaws, has_traces, owner};
 use super::blueprint::Blueprint;
 use super::registry::{Change, Harness};
 use super::{
-    Drift, Files, MANIFEST, Mode, POINTER, Registry, audit, fingerprint, normalized, render,
+    Drift, Files, MANIFEST, Mode, POINTER, Registry, audit, check_name, fingerprint, normalized, render,
     role_path, trigger_path, workflow_path,
 };
 
@@ -114,7 +114,7 @@ impl Survey {
 
     /// The files that the harness would have. Only a full build replaces edits made by hand.
     pub fn files(&self, draft: &Draft) -> Result<Files, String> {
-        draft.blueprint.check()?;
+        check_name(&self.domain).and_then(|()| draft.blueprint.check())?;
         let mut files = render::files(&self.domain, &draft.blueprint);
         if draft.mode != Mode::New {
             let before = rendering(&self.domain, self.existing.as_ref());

@@ -61,6 +61,10 @@ pub fn gather(program: &Program<'_>) -> Facts {
     walker.visit_program(program);
     let mut facts = walker.facts;
     facts.comments = program.comments.iter().map(|comment| comment.span).collect();
+    let is_alias = |(name, span): &(String, Span)| name == "check" && !facts.calls.contains(span);
+    if !facts.declared.contains("check") && facts.references.iter().any(is_alias) {
+        facts.commands.push("computed: it passes `check` on, so read the script".into());
+    }
     let is_meta = |index, statement: &Statement<'_>| {
         index == 0 && matches!(statement, Statement::ExportDeclaration(_))
     };
@@ -96,12 +100,9 @@ impl<'a> Walker<'a> {
             AstKind::BindingIdentifier(name) => {
                 facts.declared.insert(name.name.to_string());
             }
-            AstKind::IdentifierReference(name) => {
-                if !matches!(self.ancestors.last(), Some(AstKind::UnaryExpression(unary))
-                    if unary.operator == UnaryOperator::Typeof)
-                {
-                    facts.references.push((name.name.to_string(), name.span));
-                }
+            AstKind::IdentifierReference(name) => self.note_reference(&name.name, name.span),
+            AstKind::StaticMemberExpression(member) if member.object.is_specific_id("globalThis") => {
+                self.note_reference(&member.property.name, member.property.span);
             }
             AstKind::VariableDeclarator(variable) => {
                 for name in variable.id.get_binding_identifiers() {
@@ -144,6 +145,14 @@ impl<'a> Walker<'a> {
             }
             AstKind::CallExpression(call) => self.note_call(call),
             _ => {}
+        }
+    }
+
+    fn note_reference(&mut self, name: &str, span: Span) {
+        if !matches!(self.ancestors.last(), Some(AstKind::UnaryExpression(unary))
+            if unary.operator == UnaryOperator::Typeof)
+        {
+            self.facts.references.push((name.to_owned(), span));
         }
     }
 

@@ -43,7 +43,7 @@ fn banned_apis_count_in_code_but_not_in_text() {
     let broken = ["Date.now()", "new Date()", "`${Math.random()}`"];
     assert_rule("nondeterministic", &broken, &["new Date(0)", "'Date.now()' // Math.random()"]);
     let fine = ["const process = (x) => x; process(1)", "typeof fetch", "args.process"];
-    assert_rule("banned-api", &["eval('1')", "process.env.X", "new Function('')"], &fine);
+    assert_rule("banned-api", &["eval('1')", "process.env.X", "globalThis.fetch(1)", "new Function('')"], &fine);
     assert_rule("syntax", &["import x from 'x'", "await import('x')", "let a: string"], &[]);
 }
 
@@ -143,4 +143,13 @@ fn the_bundled_workflows_pass_strictly() {
         let found: Vec<_> = lint(&source).iter().map(|found| found.render(&source)).collect();
         assert!(found.is_empty(), "{}", found.join("\n"));
     }
+}
+
+#[test]
+fn the_commands_to_consent_to_include_those_that_cannot_be_read() {
+    let body = "check('make'); check(args.how); ['a'].map(check)";
+    let text = format!("export const meta = {{ name: 'x', description: 'y' }}\n{body}");
+    let script = muster_workflow::Script::parse(Source::new("x.js", &text)).unwrap();
+    assert_eq!(script.commands[..2], ["make", "computed: args.how"]);
+    assert!(script.commands[2].contains("passes `check` on"));
 }
