@@ -81,3 +81,10 @@ fuzz seconds="600" *targets="terminal input wire manifest":
         cargo fuzz run --sanitizer none --debug-assertions --release $target -- -max_total_time={{ seconds }} \
             -timeout=20 -len_control=0 -dict=fuzz/dictionaries/$target.dict -print_final_stats=1 || exit; \
     done
+
+# Run `review` on the real agents against the mock models: in a pane, then killed and resumed
+test-workflows *agents:
+    cargo build --locked -p muster-mux
+    python3 tools/agents/install.py
+    python3 tools/agents/workflows.py {{agents}}
+    python3 tools/agents/workflows.py --resume {{agents}}

@@ -3,7 +3,8 @@
 
     workflows.py [--muster PATH] [--resume] [AGENT...]
 
-With --resume, each run is killed halfway and resumed, and no finished call may be repeated.
+Each run is in a server's pane. With --resume it is in the foreground instead, is killed halfway
+and resumed, and no finished call may be repeated.
 """
 
 from __future__ import annotations
@@ -48,6 +49,8 @@ def review(sandbox: Sandbox, agent: str, resume: bool) -> Any:
         process.kill()
         process.wait()
         command += ["--resume", run_id]
+    else:
+        sandbox.serve()
     done = sandbox.run(*command, seconds=PATIENCE_SECONDS)
     if done.returncode:
         raise RuntimeError(done.stderr)

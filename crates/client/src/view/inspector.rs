@@ -1,5 +1,6 @@
 //! The inspector: a panel beside the pane, and the page on which it shows a log or a diff.
 
+use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{InspectedCheck, Inspection};
 use muster_protocol::wire::PaneFacts;
 use ratatui::layout::{Margin, Rect};
@@ -145,7 +146,8 @@ fn draw_rows(canvas: &mut Canvas, mut area: Rect, inspector: &Inspector, shown: 
 
 /// How a workflow's run stands, if that is what the pane holds.
 fn run_rows(canvas: &Canvas, inspector: &Inspector, width: u16) -> Vec<Row> {
-    let is_run = |facts: &&PaneFacts| facts.agent.as_ref().is_some_and(|it| it.kind == "workflow");
+    let is_run =
+        |facts: &&PaneFacts| facts.agent.as_ref().is_some_and(|it| it.kind == WORKFLOW_AGENT);
     let facts = canvas.state.facts(inspector.pane).filter(is_run);
     let mut rows = Vec::new();
     for (token, label) in RUN_TOKENS {

@@ -61,7 +61,7 @@ fn the_command_gets_the_result_and_the_agents_get_its_environment() {
 }
 
 #[test]
-fn the_sidebar_follows_a_run_and_its_question_is_answered_in_the_inbox() {
+fn the_interface_follows_a_run_and_its_question_is_answered_in_the_inbox() {
     let project = served(r#"[ "$label" = good ] && echo twelve bytes"#);
     project.save(
         "phase('Ask'); for (const label of ['good', 'bad']) await agent('abcd', { label })
@@ -72,6 +72,12 @@ fn the_sidebar_follows_a_run_and_its_question_is_answered_in_the_inbox() {
     for row in ["1 done, 1 failed", "1 in, 3 out", "✗ bad", "Deploy?"] {
         screen.wait_for(row);
     }
+    screen.press(&["ctrl+b", "a", "ctrl+b", "d"]);
+    for row in ["Phases        Ask 2/3", "Error         exit code 1"] {
+        screen.wait_for(row);
+    }
+    screen.press(&["esc"]);
+    screen.wait_until("the inspector to close", |shown| !shown.contains("Phases"));
     screen.press(&["ctrl+b", "i"]);
     assert_has(&screen.wait_for("y approve"), "Inbox · 1");
     screen.send("y");

@@ -6,8 +6,8 @@ use super::audit::{flaws, has_traces, owner};
 use super::blueprint::Blueprint;
 use super::registry::{Change, Harness};
 use super::{
-    Drift, Files, MANIFEST, Mode, POINTER, Registry, audit, check_name, fingerprint, normalized, render,
-    role_path, trigger_path, workflow_path,
+    Drift, Files, MANIFEST, Mode, POINTER, Registry, audit, check_name, fingerprint, normalized,
+    render, role_path, trigger_path, workflow_path,
 };
 
 /// The script's `args`. The journal keeps it, so a resume sees the project as the build did, and

@@ -101,7 +101,9 @@ impl<'a> Walker<'a> {
                 facts.declared.insert(name.name.to_string());
             }
             AstKind::IdentifierReference(name) => self.note_reference(&name.name, name.span),
-            AstKind::StaticMemberExpression(member) if member.object.is_specific_id("globalThis") => {
+            AstKind::StaticMemberExpression(member)
+                if member.object.is_specific_id("globalThis") =>
+            {
                 self.note_reference(&member.property.name, member.property.span);
             }
             AstKind::VariableDeclarator(variable) => {

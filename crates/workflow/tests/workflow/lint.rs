@@ -43,7 +43,11 @@ fn banned_apis_count_in_code_but_not_in_text() {
     let broken = ["Date.now()", "new Date()", "`${Math.random()}`"];
     assert_rule("nondeterministic", &broken, &["new Date(0)", "'Date.now()' // Math.random()"]);
     let fine = ["const process = (x) => x; process(1)", "typeof fetch", "args.process"];
-    assert_rule("banned-api", &["eval('1')", "process.env.X", "globalThis.fetch(1)", "new Function('')"], &fine);
+    assert_rule(
+        "banned-api",
+        &["eval('1')", "process.env.X", "globalThis.fetch(1)", "new Function('')"],
+        &fine,
+    );
     assert_rule("syntax", &["import x from 'x'", "await import('x')", "let a: string"], &[]);
 }
 
