@@ -65,11 +65,9 @@ pub fn gather(program: &Program<'_>) -> Facts {
     if !facts.declared.contains("check") && facts.references.iter().any(is_alias) {
         facts.commands.push("computed: it passes `check` on, so read the script".into());
     }
-    let is_meta = |index, statement: &Statement<'_>| {
-        index == 0 && matches!(statement, Statement::ExportDeclaration(_))
-    };
+    let meta = program.body.iter().position(|it| matches!(it, Statement::ExportDeclaration(_)));
     for (index, statement) in program.body.iter().enumerate() {
-        if statement.is_module_declaration() && !is_meta(index, statement) {
+        if statement.is_module_declaration() && Some(index) != meta {
             facts.module_syntax.push(statement.span());
         }
     }

@@ -6,7 +6,7 @@ use muster_workflow::journal::{Journal, Level};
 use muster_workflow::*;
 use serde_json::Value;
 
-pub const META: &str = "export const meta = { name: 't', description: 'd' }\n";
+pub const META: &str = "export const meta = { name: 't', description: 'd' };\n";
 
 #[derive(Default)]
 pub struct Fake {

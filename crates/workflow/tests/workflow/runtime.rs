@@ -116,7 +116,7 @@ fn misuse_throws_at_the_scripts_line() {
         ("eval('1')", "eval()"),
         ("(async () => {}).constructor('return 1')", "Function()"),
         ("const f = () => f() + 1; f()", "stack"),
-        ("let a; let a", "redefinition"),
+        ("let a; let a;", "redefinition"),
     ] {
         let failure = failure(&format!("\n{code}"));
         assert!(failure.message.contains(words), "{code}: {failure}");
