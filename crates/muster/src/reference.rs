@@ -13,10 +13,10 @@ const INTRODUCTION: &str = "# Command line
 Generated from the code by `just docs`. `muster COMMAND --help` says the same.
 
 Exit code 0 is success, 1 a refusal or failure, and 2 wrong usage. With `--json`, a command prints
-`{\"result\": …}`. `--session NAME` may stand anywhere.
+`{\"result\": …}`.
 ";
-/// The introduction covers these for all commands.
-const COMMON_OPTIONS: [&str; 2] = ["help", "session"];
+const ROOT_NOTE: &str =
+    "With no command, muster opens the interface. Options of every command are listed only here.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,8 +41,7 @@ fn markdown(root: &Command) -> String {
         let name = command.get_name();
         page += &format!("| [`{name}`](#muster-{name}) | {} |\n", cell(&about(command)));
     }
-    page +=
-        &format!("\n## muster\n\nWith no command, muster opens the interface.\n{}", table(root));
+    page += &format!("\n## muster\n\n{ROOT_NOTE}\n{}", table(root));
     visible(root).for_each(|command| describe(command, "##", &mut page));
     page
 }
@@ -68,11 +67,13 @@ fn describe(command: &Command, level: &str, page: &mut String) {
 }
 
 fn table(command: &Command) -> String {
+    let is_root = command.get_name() == "muster";
     // An argument with no help is one that the usage line explains.
     let is_listed = |arg: &&Arg| {
         !arg.is_hide_set()
             && arg.get_help().is_some()
-            && !COMMON_OPTIONS.contains(&arg.get_id().as_str())
+            && arg.get_id() != "help"
+            && (is_root || !arg.is_global_set())
     };
     let rows: String = command.get_arguments().filter(is_listed).map(row).collect();
     if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }

@@ -116,13 +116,18 @@ impl Inbox {
     }
 }
 
+/// A workflow run waits only in `approve()`, which is listed as a decision.
+fn is_waiting_run(facts: &PaneFacts) -> bool {
+    let is_run = facts.agent.as_ref().is_some_and(|agent| agent.kind == WORKFLOW_AGENT);
+    is_run && facts.status() == Status::Blocked
+}
+
 /// What one pane's agent needs, apart from decisions, with the server's time.
 fn need_of(facts: &PaneFacts) -> Option<(NeedKind, String, u64)> {
-    let agent = facts.agent.as_ref();
-    // A run waits only in `approve()`, which is listed as a decision.
-    if agent.is_some_and(|agent| agent.kind == WORKFLOW_AGENT && agent.status == Status::Blocked) {
+    if is_waiting_run(facts) {
         return None;
     }
+    let agent = facts.agent.as_ref();
     let question = agent.and_then(|agent| agent.question.clone());
     let attention = facts.attention.as_ref().map(|attention| {
         (
@@ -173,9 +178,11 @@ impl State {
         let mut needs = Vec::new();
         for (id, server) in self.each_server() {
             let mut decisions = Vec::new();
-            for pane in server.session.panes() {
+            // Panes of one project share its decisions, which go to the first: a run that asked.
+            let mut panes = Vec::from_iter(server.session.panes());
+            panes.sort_by_key(|pane| !server.panes.get(pane).is_some_and(is_waiting_run));
+            for pane in panes {
                 let Some(facts) = server.panes.get(&pane) else { continue };
-                // Panes of one project share its decisions.
                 let fresh: Vec<_> =
                     facts.decisions.iter().filter(|d| !decisions.contains(d)).collect();
                 let open = fresh
