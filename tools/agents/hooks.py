@@ -20,7 +20,7 @@ from sandbox import AGENTS, DEFAULT_MUSTER, Sandbox, isolate, until
 COMMANDS = {
     "claude": "claude --permission-mode acceptEdits",
     "codex": "codex",
-    "gemini": "gemini --approval-mode auto_edit",
+    "gemini": "gemini --approval-mode yolo",
     "qwen": "qwen --approval-mode auto-edit",
     "copilot": "copilot --allow-all-tools",
     "opencode": "opencode --auto",

@@ -155,6 +155,9 @@ fn act(text: &str, lexicon: &Lexicon) -> Act {
 
 fn act_in(words: Words, text: &str) -> Option<Act> {
     let body = without_openers(words, text);
+    if words.has("tag_question", text) {
+        return Some(Act::Question);
+    }
     if words.has("talk", text) || body.is_empty() || words.has("talk", body) {
         return Some(Act::Talk);
     }
