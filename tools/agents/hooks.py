@@ -98,7 +98,7 @@ class Pane:
 
 def prepare(sandbox: Sandbox, agent: str) -> None:
     # The launcher writes the agent's settings only where there are none yet.
-    launch = [sandbox.bin / agent, "--version"]
+    launch = [str(sandbox.bin / agent), "--version"]
     subprocess.run(launch, cwd=sandbox.project, env=sandbox.env, capture_output=True, check=True)
     # Claude Code, Codex and Qwen offer their to-do tools only on request.
     sandbox.env["AGENT_ENV"] = "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"
