@@ -35,8 +35,8 @@ use super::routing::Routing;
 
 /// Jobs that may wait for one worktree; more are dropped.
 const MAX_WAITING_JOBS: u64 = 4096;
-/// The pause between a file event and the look at the files. It grows with the time that a look
-/// takes, so that a busy, large repository costs a fraction of a core.
+/// The pause after a file event, and between two looks at the files. That one grows with the time
+/// that a look takes, so that a busy, large repository costs a fraction of a core.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// While no verdict is at stake, files that never rest, such as a log that git does not ignore,
@@ -296,7 +296,8 @@ impl Worktree {
             self.looks.1 = 0;
         }
         let doublings = self.looks.1.saturating_sub(RESTLESS_LOOKS);
-        self.look_within(self.pause.saturating_mul(2u32.saturating_pow(doublings)).min(REST));
+        let pause = self.pause.saturating_mul(2u32.saturating_pow(doublings)).min(REST);
+        self.look_within(pause.saturating_sub(self.looks.0.elapsed()).max(SHORTEST_PAUSE));
     }
 
     fn look_within(&mut self, pause: Duration) {
