@@ -1,13 +1,14 @@
 //! One open stream: framing, the bytes that wait to be written, and its pulse.
 
 use std::io;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use muster_os::poll::{PollFd, PollFlags};
 use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToClient, ToServer, WireError};
 use rustix::io::Errno;
 
 use super::{LinkEvent, Stream};
+use crate::runtime::unix_now;
 
 const MAX_UNSENT_BYTES: usize = 2 * MAX_IMAGE_BYTES;
 /// Silence after which a far server is asked for a sign of life, and the same after typing.
@@ -36,13 +37,9 @@ pub struct Connection {
     written: usize,
     pulse: Pulse,
     is_remote: bool,
-    /// How many milliseconds a far server's clock is at least ahead of ours.
+    /// How many milliseconds a far server's clock is at least ahead of our wall clock, which unlike
+    /// the monotonic one runs on while a laptop sleeps.
     clock_ahead: Option<i64>,
-}
-
-/// The wall clock, because the monotonic one stops while a laptop sleeps.
-fn unix_ms() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
 }
 
 impl Connection {
@@ -73,7 +70,7 @@ impl Connection {
             ToServer::Input { .. } | ToServer::PasteImage { .. } | ToServer::Call { .. }
         );
         let ahead = self.clock_ahead.filter(|_| acts && self.is_remote);
-        let stamp = ahead.map(|ahead| ToServer::SentAt(unix_ms().saturating_add(ahead) as u64));
+        let stamp = ahead.map(|ahead| ToServer::SentAt(unix_now().saturating_add_signed(ahead)));
         (stamp.iter().chain([message]))
             .try_for_each(|message| wire::encode(message, &mut self.unsent))
             .map_err(|error| error.to_string())
@@ -82,7 +79,8 @@ impl Connection {
     /// A reading that was held up on its way is too low, so the highest counts.
     fn set_clock(&mut self, message: &ToClient) {
         if let ToClient::Welcome { now_unix_ms: time, .. } | ToClient::Clock(time) = *message {
-            self.clock_ahead = self.clock_ahead.max(Some((time as i64).saturating_sub(unix_ms())));
+            self.clock_ahead =
+                self.clock_ahead.max(Some((time as i64).saturating_sub(unix_now() as i64)));
         }
     }
 

@@ -95,7 +95,7 @@ pub fn run(Options { machines, fleet, paths, scope }: Options) -> anyhow::Result
     runtime.run()
 }
 
-fn unix_now() -> Millis {
+pub fn unix_now() -> Millis {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
 }
 

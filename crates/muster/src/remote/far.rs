@@ -9,7 +9,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use muster_protocol::wire;
 use serde::{Deserialize, Serialize};
 
-/// Where muster is looked for after the `PATH`, which is short in a shell that has no terminal.
+/// Added to the `PATH`, which is short in a shell that has no terminal: to find muster, and so that
+/// the panes of a server that starts now find it and the agents.
 pub const FOLDERS: [&str; 8] = [
     "$HOME/.local/bin",
     "$HOME/.cargo/bin",
@@ -82,9 +83,9 @@ fn for_any_shell(script: &str) -> String {
 
 /// Runs `muster bridge` with these options, which must be plain words.
 pub fn bridge_script(options: &str) -> String {
-    let places: String = FOLDERS.map(|folder| format!(r#" "{folder}/muster""#)).concat();
+    let places: String = FOLDERS.map(|folder| format!(r#" "{folder}""#)).concat();
     for_any_shell(&format!(
-        r#"for m in "$(command -v muster)"{places}; do [ -f "$m" ] && [ -x "$m" ] && exec "$m" bridge {options}; done; echo "{MISSING}$(uname -sm)"; exit {MISSING_STATUS}"#
+        r#"for d in{places}; do [ -d "$d" ] && PATH="$PATH:$d"; done; command -v muster > /dev/null && exec muster bridge {options}; echo "{MISSING}$(uname -sm)"; exit {MISSING_STATUS}"#
     ))
 }
 

@@ -1,8 +1,10 @@
 //! Each way of not getting there, and what it says.
 
 use std::fs;
+use std::io::Write;
+use std::os::unix::net::UnixListener;
 
-use muster_protocol::wire::VERSION;
+use muster_protocol::wire::{self, VERSION};
 use muster_testkit::Sandbox;
 
 use crate::host::{Host, Network, make_key};
@@ -67,6 +69,8 @@ fn a_missing_binary_is_copied_only_after_a_yes() {
     screen.send("y\r");
     screen.wait_for("workspaces");
     check_shell(&screen, "copied");
+    screen.send("command -v muster\r");
+    screen.wait_for(".local/bin/muster");
 }
 
 #[test]
@@ -85,13 +89,17 @@ fn no_copy_is_offered_to_another_platform() {
 fn versions_that_cannot_talk_say_which_side_to_update() {
     let laptop = laptop();
     let host = Host::new(&laptop, "box");
+    fs::create_dir_all(host.far.session_dir()).unwrap();
+    let old_server = UnixListener::bind(host.far.wire_socket()).unwrap();
+    let header = [&wire::header()[..8], &(VERSION - 1).to_le_bytes()].concat();
+    std::thread::spawn(move || old_server.accept()?.0.write_all(&header));
+    assert_fails(&laptop, "runs another version than its binary: run `muster server upgrade`");
+
     uninstall(&host);
-    for (binary, server, advice) in [
-        (VERSION - 1, VERSION - 1, "update muster there"),
-        (VERSION + 1, VERSION + 1, "update muster on this machine"),
-        (VERSION, VERSION - 1, "run `muster server upgrade`"),
-    ] {
-        let versions = format!(r#"{{"version":"9.9.9","wire":{binary},"server_wire":{server}}}"#);
+    for (wire, advice) in
+        [(VERSION - 1, "update muster there"), (VERSION + 1, "update muster on this machine")]
+    {
+        let versions = format!(r#"{{"version":"9.9.9","wire":{wire},"server_wire":{wire}}}"#);
         host.far.script("muster", &format!("echo 'muster-is-ready: {versions}'"));
         assert_fails(&laptop, advice);
     }

@@ -160,3 +160,27 @@ impl Server {
         next_due
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_term::Size;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_waits_for_a_pause_or_its_turn_and_readable_output_never_does() {
+        let start = Instant::now();
+        let at = |ms| start + Duration::from_millis(ms);
+        let mut view = View { last_frame: Some(start), ..View::default() };
+        let mut terminal = Terminal::new(Size { cols: 10, rows: 5 }, 100);
+        let mut wait_after = |lines, ms| {
+            terminal.feed(&vec![b'\n'; lines]);
+            view.flood_goes_on(&terminal, at(ms))
+        };
+        assert_eq!(wait_after(8, 20), None);
+        assert_eq!(wait_after(8, 40), Some(at(40) + FLOOD_PAUSE));
+        assert_eq!(wait_after(0, 70), None);
+        assert_eq!(wait_after(1, 490), Some(start + FLOOD_INTERVAL));
+        assert_eq!(wait_after(1, 500), None);
+    }
+}

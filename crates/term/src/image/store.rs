@@ -119,7 +119,7 @@ impl Images {
         self.placed.retain(|old| {
             let is_named = new.id != 0 && (old.image_id, old.id) == (new.image_id, new.id);
             let is_covered = old.on_alt_screen == new.on_alt_screen && cells(old) == cells(&new);
-            !is_named && !(is_covered && old.id == 0)
+            !(is_named || is_covered && old.id == 0)
         });
         if self.placed.len() >= MAX_PLACEMENTS {
             self.placed.remove(0);
