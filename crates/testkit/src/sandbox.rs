@@ -286,6 +286,9 @@ impl Sandbox {
             poll(|| (!pids.iter().any(|&pid| process::is_alive(pid))).then_some(()));
             pids.is_empty().then_some(())
         });
+        // So may the last thread of one that counts as ended.
+        let lock = self.api_socket().with_added_extension("lock");
+        poll(|| (!muster_os::file::Lock::is_held(&lock)).then_some(()));
     }
 }
 

@@ -88,8 +88,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 fn start(paths: &Paths) -> anyhow::Result<ExitCode> {
-    ensure_server(paths)?;
-    let answer = Api::at(paths).call(Method::Ping(Empty {}));
+    let ping = || ensure_server(paths).map(|_| Api::at(paths).call(Method::Ping(Empty {})));
+    let answer = match ping()? {
+        // What took the connection may have been a session in its last moment.
+        Err(error) if error.code == "server_not_running" => ping()?,
+        answer => answer,
+    };
     answer.with_context(|| format!("the server did not start; see {}", paths.log.display()))?;
     Ok(ExitCode::SUCCESS)
 }
