@@ -87,7 +87,9 @@ fn connect(path: &Path, sender: &SyncSender<Incoming>) -> io::Result<UnixStream>
     let mut socket = socket::connect(path)?;
     socket.write_all(&wire::header())?;
     let (source, sender) = (socket.try_clone()?, sender.clone());
-    std::thread::spawn(move || sender.send(Incoming::Lost(read_messages(source, &sender).err())));
+    std::thread::spawn(move || {
+        _ = sender.send(Incoming::Lost(read_messages(source, &sender).err()));
+    });
     Ok(socket)
 }
 
