@@ -27,6 +27,8 @@ from sandbox import AGENTS, Sandbox, isolate, until
 QUOTED_DIALOG = r"Do you want to proceed?\n❯ 1. Yes\n2. No\n\nesc to cancel · esc to interrupt"
 INTERRUPTS = {"opencode": ("Escape", "Escape"), "copilot": ("C-c",), "aider": ("C-c",)}
 START_UP_ANSWERS = {"claude": [["Down", "Enter"], ["Up", "Enter"]], "pi": [], "opencode": []}
+# These are silent for long after their start-up dialog.
+LOADED = {"aider": "diff>", "gemini": "Type your message", "qwen": "Type your message"}
 # pi asks nothing unless an extension does.
 PI_EXTENSION = """export default (pi) => pi.on("tool_call", async (call, { ui }) =>
   ({ block: !(await ui.confirm(`Allow ${call.toolName}?`, JSON.stringify(call.input))) }));
@@ -131,8 +133,8 @@ def first_run(agent: Recorder) -> None:
         agent.mark_still("blocked")
         agent.keys(*keys)
         time.sleep(3)
-    if agent.agent == "aider":  # It is silent while it loads.
-        until(lambda: "diff>" in agent.screen(), "prompt")
+    if sign := LOADED.get(agent.agent):
+        until(lambda: sign in agent.screen(), "input box")
     agent.mark_still("idle")
 
 

@@ -98,6 +98,7 @@ pub struct Tracker {
     pending: Option<(State, Instant)>,
     attention: Option<Attention>,
     dialog: Option<Dialog>,
+    dialog_since: Instant,
     /// Until it has been idle or seen at work, an agent is starting up.
     started: bool,
     in_turn: bool,
@@ -121,6 +122,7 @@ impl Tracker {
             pending: None,
             attention: None,
             dialog: None,
+            dialog_since: now,
             started: false,
             in_turn: false,
             turns_begun: 0,
@@ -165,7 +167,7 @@ impl Tracker {
 
     /// Replaces the word on how the last turn ended.
     pub fn set_ending(&mut self, ending: Option<Attention>) {
-        if self.state == State::Idle {
+        if matches!(self.state, State::Idle | State::Unknown) {
             self.attention = ending;
         }
     }
@@ -204,9 +206,14 @@ impl Tracker {
         self.dialog.as_ref().filter(|_| self.pending.is_none())
     }
 
-    /// Whether the agent says that it is blocked, while its input box is still on screen.
+    /// When the dialog first read as it does now.
+    pub fn dialog_since(&self) -> Instant {
+        self.dialog_since
+    }
+
+    /// Whether the agent's report or title says blocked, but its dialog is not drawn yet.
     pub fn expects_dialog(&self) -> bool {
-        self.state == State::Blocked && self.decider == Decider::Report && self.dialog.is_none()
+        self.state == State::Blocked && self.decider != Decider::Hook && self.dialog.is_none()
     }
 
     pub fn turns_begun(&self) -> u64 {
@@ -318,14 +325,21 @@ impl Tracker {
         let before = std::mem::replace(&mut self.state, state);
         if before != state {
             self.since = now;
-            self.attention = None;
+            // How the last turn ended still holds behind a screen that no rule knows.
+            if before == State::Blocked || state == State::Working {
+                self.attention = None;
+            }
             self.dialog = None;
             self.dialogs_past += u64::from(before == State::Blocked);
         }
         match state {
             State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
             State::Blocked => {
-                self.read_dialog(rule.filter(|rule| rule.state == State::Blocked), report, screen)
+                let before = self.dialog.take().map(|dialog| dialog.id);
+                self.read_dialog(rule.filter(|rule| rule.state == State::Blocked), report, screen);
+                if self.dialog.as_ref().map(|dialog| &dialog.id) != before.as_ref() {
+                    self.dialog_since = now;
+                }
             }
             State::Idle => {
                 self.started = true;
@@ -351,8 +365,8 @@ impl Tracker {
     fn read_dialog(&mut self, rule: Option<&Rule>, report: Option<Report>, screen: &dyn Screen) {
         let shape = self.manifest.as_deref().and_then(Manifest::dialog);
         // With the input box on screen, whatever looks like a menu is the transcript's.
-        let on_screen = self.manifest.is_some()
-            && (self.input_box.is_none() || self.decider == Decider::Dialog);
+        let was_seen = rule.is_some_and(|rule| !rule.region_name().starts_with("osc_"));
+        let on_screen = self.manifest.is_some() && (self.input_box.is_none() || was_seen);
         self.dialog = on_screen.then(|| {
             Dialog::read(
                 shape,
@@ -361,10 +375,10 @@ impl Tracker {
                 screen,
             )
         });
-        // Some agents draw their input box before their start-up dialogs.
-        let before_any_turn = self.turns_begun == 0
-            && self.decider != Decider::Hook
+        let knows_screen = self.decider != Decider::Hook
             && self.manifest.as_deref().is_some_and(Manifest::needs_input_box);
+        // Some agents draw their input box before their start-up dialogs.
+        let before_any_turn = self.turns_begun == 0 && knows_screen;
         let reported = report.as_ref().and_then(|report| report.reason);
         let reason = rule.and_then(|rule| rule.reason).or(reported).unwrap_or(if before_any_turn {
             Reason::Startup
@@ -383,6 +397,8 @@ impl Tracker {
         let text =
             if self.decider == Decider::Hook { message.or(question) } else { question.or(message) };
         self.attention = Some(Attention::new(reason, text.unwrap_or_default()));
+        // A title or a report can be a frame ahead of the dialog.
+        self.dialog.take_if(|dialog| knows_screen && !was_seen && dialog.options.is_empty());
     }
 
     fn ending(&self, report: Option<Report>) -> Attention {

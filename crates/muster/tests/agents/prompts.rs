@@ -9,7 +9,7 @@ use crate::stand_in::{Mode, NAME, StandIn};
 
 #[test]
 fn prompt_is_refused_at_a_dialog_and_a_queued_one_waits_for_the_turn_to_end() {
-    let agent = StandIn::ready();
+    let agent = StandIn::working();
     agent.ask("rm -rf build");
     assert_eq!(agent.refusal_of("do not delete anything"), "agent_blocked");
     for text in ["first", "second"] {
@@ -30,8 +30,7 @@ fn prompt_is_refused_at_a_dialog_and_a_queued_one_waits_for_the_turn_to_end() {
 
 #[test]
 fn dialog_that_comes_between_the_paste_and_its_enter_is_not_approved() {
-    let agent = StandIn::ready();
-    agent.work();
+    let agent = StandIn::working();
     agent.play().on_paste = Some(Mode::Asking("rm -rf build"));
     assert_eq!(agent.refusal_of("do not delete anything"), "agent_blocked");
     agent.type_text("!");
@@ -97,8 +96,7 @@ fn prompts_sent_at_the_same_moment_stay_apart() {
 
 #[test]
 fn waiting_on_a_done_agent_waits_for_the_new_turn_and_last_gives_its_reply() {
-    let agent = StandIn::ready();
-    agent.work();
+    let agent = StandIn::working();
     agent.finish("Old news.");
     agent.wait_for("done");
     std::thread::scope(|threads| {
@@ -109,6 +107,22 @@ fn waiting_on_a_done_agent_waits_for_the_new_turn_and_last_gives_its_reply() {
         assert_eq!(waiting.join().unwrap()["agent"]["attention"]["text"], "Two lines of news.");
     });
     assert_eq!(agent.sandbox.run(&["agent", "last", NAME]).ok(), "Two lines\nof news.\n");
+}
+
+#[test]
+fn being_idle_between_the_enter_and_the_turn_does_not_end_the_wait() {
+    let agent = StandIn::ready();
+    agent.play().on_enter = Some(Mode::Showing("Loading"));
+    std::thread::scope(|threads| {
+        let waiting =
+            threads.spawn(|| agent.call("agent.prompt", json!({ "text": "go", "wait": {} })));
+        agent.wait_for("unknown");
+        agent.change(|play| play.mode = Mode::Idle);
+        agent.wait_for("idle");
+        agent.work();
+        agent.finish("At last.");
+        assert_eq!(waiting.join().unwrap().unwrap()["agent"]["attention"]["text"], "At last.");
+    });
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub struct Play {
     pub enters_to_miss: usize,
     /// What a paste makes it do, before any Enter can follow.
     pub on_paste: Option<Mode>,
+    /// What it shows after taking a prompt, instead of going to work.
+    pub on_enter: Option<Mode>,
     selected: usize,
     /// How much of `keys` it has acted on.
     taken: usize,
@@ -111,7 +113,7 @@ impl Play {
                 let prompt = std::mem::take(&mut self.draft);
                 self.transcript = format!("❯ {}\n", prompt.lines().next().unwrap_or_default());
                 self.prompts.push(prompt);
-                self.mode = Mode::Working;
+                self.mode = self.on_enter.take().unwrap_or(Mode::Working);
             }
             (STARTED, _) => {}
             (key, _) => self.draft.push(key),
@@ -133,6 +135,13 @@ impl StandIn {
     /// Ready for a prompt, under the name [`NAME`].
     pub fn ready() -> Self {
         let agent = Self::installed(Mode::Idle);
+        agent.start().ok();
+        agent
+    }
+
+    /// In the middle of a turn, under the name [`NAME`].
+    pub fn working() -> Self {
+        let agent = Self::installed(Mode::Working);
         agent.start().ok();
         agent
     }

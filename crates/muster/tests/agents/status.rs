@@ -35,8 +35,7 @@ fn turn_goes_working_blocked_done_and_is_idle_once_seen() {
 
 #[test]
 fn dialog_quoted_above_an_empty_input_box_is_no_dialog() {
-    let agent = StandIn::ready();
-    agent.work();
+    let agent = StandIn::working();
     agent.finish("It said:\n  Do you want to proceed?\n  ❯ 1. Yes\n    2. No\n\n  Esc to cancel");
     let waited = agent.call("agent.wait", json!({})).unwrap();
     assert_eq!(waited["agent"]["agent_status"], "done");
@@ -54,17 +53,20 @@ fn menu_at_start_up_needs_the_user() {
 }
 
 #[test]
-fn unrecognised_screen_is_unknown_and_takes_no_prompt() {
-    let agent = StandIn::ready();
+fn unrecognised_screen_is_unknown_takes_no_prompt_and_hides_no_news() {
+    let agent = StandIn::working();
+    agent.finish("Unread.");
+    agent.wait_for("done");
     agent.change(|play| play.mode = Mode::Showing("Something new"));
     agent.wait_for("unknown");
     assert_eq!(agent.refusal_of("hello"), "agent_not_ready");
+    agent.change(|play| play.mode = Mode::Idle);
+    assert_eq!(attention(&agent.wait_for("done")), ("finished", "Unread."));
 }
 
 #[test]
 fn turn_that_ends_in_an_error_or_a_question_is_shown_as_that() {
-    let agent = StandIn::ready();
-    agent.work();
+    let agent = StandIn::working();
     agent.finish("API Error: 429 quota exceeded");
     assert_eq!(attention(&agent.wait_for("idle")), ("error", "API Error: 429 quota exceeded"));
     agent.work();
@@ -76,8 +78,7 @@ fn turn_that_ends_in_an_error_or_a_question_is_shown_as_that() {
 
 #[test]
 fn killed_agent_stays_listed_as_crashed_until_it_is_seen() {
-    let agent = StandIn::ready();
-    agent.work();
+    let agent = StandIn::working();
     agent.signal(Signal::KILL);
     agent.wait_for_field("/attention/reason", json!("crashed"));
     assert_eq!(agent.sandbox.json(&["agent", "list", "--json"])[0]["name"], NAME);

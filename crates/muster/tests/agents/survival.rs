@@ -31,7 +31,7 @@ fn name_state_and_queue_outlive_a_crash_of_the_server() {
 
 #[test]
 fn question_keeps_its_id_and_its_age_through_a_crash_of_the_server() {
-    let agent = StandIn::ready();
+    let agent = StandIn::working();
     agent.ask("ls");
     agent.work();
     let before = agent.ask("ls");

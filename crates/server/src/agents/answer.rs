@@ -8,13 +8,15 @@ use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, find_running, methods, prompt, wait};
+use super::{Run, delivery, find_running, methods, prompt, wait};
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
 /// How long an agent may take to move its pointer, or to take a dialog away.
 const REACTING: Duration = Duration::from_secs(10);
-/// Some agents drop keys that follow a dialog's appearance, a paste or each other too closely.
+/// Claude Code ignores keys at first, since they may have been meant for its input box.
+const DIALOG_DEAF: Duration = Duration::from_secs(1);
+/// Some agents drop keys that follow a paste or each other too closely.
 const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 
 /// The dialog that is being answered.
@@ -28,7 +30,7 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
     let run = handle.with(|server| find_running(server, &request.target))?;
     wait::for_dialog(handle, run).await;
     let (state, question, keyboard) = handle.with(|server| {
-        prompt::catch_up(server, run.pane);
+        delivery::catch_up(server, run.pane);
         let agent = server.agents.running(run)?;
         Ok::<_, ApiError>((agent.tracker.state(), agent.question(), Rc::clone(&agent.keyboard)))
     })?;
@@ -62,6 +64,11 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
     };
     let _keyboard = keyboard.lock().await;
     let asked = Asked { handle, run, id };
+    let shown_at = handle.with(|server| {
+        asked.dialog(server)?;
+        server.agents.running(run).map(|agent| agent.tracker.dialog_since())
+    })?;
+    sleep(DIALOG_DEAF.saturating_sub(shown_at.elapsed())).await;
     let dialog = handle.with(|server| asked.dialog(server))?;
     let name = request
         .option
@@ -130,7 +137,7 @@ impl Asked<'_> {
     }
 
     fn dialog(&self, server: &mut Server) -> Result<Dialog, ApiError> {
-        prompt::catch_up(server, self.run.pane);
+        delivery::catch_up(server, self.run.pane);
         server.agents.running(self.run)?;
         self.shown(server).ok_or_else(|| {
             ApiError::new(
@@ -189,7 +196,7 @@ impl Asked<'_> {
         sleep(BETWEEN_KEYS * 2).await;
         // The text is now part of the dialog, which changes its id but not its question.
         self.handle.with(|server| {
-            prompt::catch_up(server, self.run.pane);
+            delivery::catch_up(server, self.run.pane);
             let asking =
                 server.agents.running(self.run)?.question().filter(|question| {
                     question.id.rsplit('-').next() == self.id.rsplit('-').next()
@@ -200,7 +207,7 @@ impl Asked<'_> {
                     "Enter was not sent: the agent no longer shows that question",
                 )
             })?;
-            server.write_input(self.run.pane, &[prompt::enter()])
+            server.write_input(self.run.pane, &[delivery::enter()])
         })?;
         let moved_on = |server: &mut Server| {
             server

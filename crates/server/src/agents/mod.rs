@@ -4,6 +4,7 @@
 //! processes, and the kernel says when an agent's process ends.
 
 mod answer;
+mod delivery;
 mod ending;
 mod manifests;
 mod methods;
@@ -79,6 +80,8 @@ struct Agent {
     unseen: bool,
     /// The tracker's counts of turns begun and ended, as far as they were announced.
     announced: (u64, u64),
+    /// The last change of status before the latest turn began.
+    before_turn: u64,
     /// For each status, the `state_change_seq` at which it was last entered.
     entered: HashMap<Status, u64>,
     scans: status::Scans,
@@ -142,6 +145,7 @@ impl Agents {
             ready: false,
             unseen: false,
             announced: (0, 0),
+            before_turn: 0,
             entered: HashMap::new(),
             scans: status::Scans::default(),
             typing: Typing::default(),

@@ -267,7 +267,7 @@ pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
                 muster_detect::Reply { text: text.clone(), ..Default::default() }.ending(),
             ));
         }
-        agent.hook_reply = Some(text);
+        agent.hook_reply = Some(text.trim_end().to_owned());
         status::publish(server, pane);
     }
 }

@@ -184,7 +184,9 @@ pub fn tab_seen(server: &mut Server, tab: TabId) {
 pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
     match server.agents.of_mut(pane) {
         Some(agent)
-            if agent.tracker.state() == State::Idle && agent.tracker.attention().is_some() =>
+            if agent.unseen
+                || agent.tracker.state() != State::Blocked
+                    && agent.tracker.attention().is_some() =>
         {
             agent.unseen = false;
             agent.tracker.set_ending(None);
@@ -243,6 +245,8 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     if began {
         submitted = submitted.or_else(|| agent.typing.turn_began());
     }
+    // Some agents start all over after a start-up dialog.
+    agent.ready &= agent.tracker.attention().is_none_or(|asked| asked.reason != Reason::Startup);
     let ready_at = agent.ready_at();
     if !agent.ready && (began || ready_at.is_some_and(|at| at <= now)) {
         (agent.ready, agent.launching) = (true, false);
@@ -321,6 +325,7 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     };
     agent.announced = turns;
     if began {
+        agent.before_turn = change - 1;
         agent.hook_reply.take_if(|_| !ended);
     }
     let reason = agent.tracker.attention().map(|attention| attention.reason);

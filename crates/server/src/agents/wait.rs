@@ -10,7 +10,7 @@ use super::{Run, find_running, methods};
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
-/// Claude Code and Codex hold a dialog back for a moment after the last key.
+/// Some agents hold a dialog back for a moment after the last key.
 const DRAWING_A_DIALOG: Duration = Duration::from_secs(3);
 const AT_REST: [Until; 3] =
     [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
