@@ -74,4 +74,10 @@ fn conversation_is_resumed_after_a_stop_with_its_name_and_unread_mark() {
     assert_eq!(sandbox.read("arguments"), "--resume a b\n");
     assert_eq!((&resumed["name"], &resumed["agent_status"]), (&json!(NAME), &json!("done")));
     assert_eq!(resumed["attention"]["text"], "Nobody has read this.");
+
+    sandbox.run(&["server", "stop"]).ok();
+    wait_until("the agent's end", || sandbox.processes().is_empty());
+    sandbox.start_server();
+    agent.call("agent.prompt", json!({ "text": "at once" })).unwrap();
+    assert_eq!(agent.play().prompts, ["at once"]);
 }

@@ -10,7 +10,7 @@ use muster_session::TerminalId;
 use tokio::task::JoinHandle;
 
 use super::delivery::{Delivered, deliver, is_free, watch};
-use super::{Run, find_running, methods, status, wait};
+use super::{Run, find_running, methods, saved, status, wait};
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
@@ -19,6 +19,7 @@ const MAX_QUEUED_PROMPTS: usize = 64;
 const BETWEEN_TURNS: Duration = Duration::from_secs(1);
 
 pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiError> {
+    saved::until_resumed(handle, &request.target).await;
     let (run, queued, delivery) = handle.with(|server| {
         let run = find_running(server, &request.target)?;
         let text = accept(server, run, &request.text)?;

@@ -1,6 +1,7 @@
 //! What outlives the server of a pane's agent: its name, its state and its conversation.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use muster_detect::{Reason, State, Testimony};
 use muster_os::process;
@@ -12,7 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::presence::{self, Identity};
 use super::reports::Reporter;
 use super::{Run, ending, prompt, status};
-use crate::Server;
+use crate::{Handle, Server};
+
+/// Resumes are staggered, so the last of many takes a while.
+const RESUMING: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -140,6 +144,24 @@ pub fn give_up_resuming(server: &mut Server, pane: TerminalId) {
     {
         (watch.conversation, awaited.conversation) = (None, None);
         awaited.queue.clear();
+    }
+}
+
+/// Waits for a target that is about to be resumed, as right after the server has started.
+pub(super) async fn until_resumed(handle: &Handle, target: &str) {
+    let is_back = |server: &mut Server| {
+        let by_id = server.session().find_pane(target);
+        let is_due = server.agents.panes.iter().any(|(&pane, watch)| {
+            watch.awaited.as_ref().is_some_and(|saved| {
+                saved.conversation.is_some()
+                    && watch.agent.is_none()
+                    && (by_id == Some(pane) || saved.name.as_deref() == Some(target))
+            })
+        });
+        (!is_due || !server.config.session.resume_agents_on_restore).then_some(())
+    };
+    if handle.with(is_back).is_none() {
+        let _ = tokio::time::timeout(RESUMING, handle.until(is_back)).await;
     }
 }
 
