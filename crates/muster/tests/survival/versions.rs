@@ -13,7 +13,7 @@ fn other_release(wire_version: u32) -> Sandbox {
     let sandbox = server();
     let mut info = status(&sandbox);
     sandbox.run(&["server", "stop"]).ok();
-    let binary = sandbox.script("other-muster", "echo \"the other release, given $*\"");
+    let binary = sandbox.script("other-muster", "echo; echo \"the other release, given $*\"");
     (info["wire_version"], info["version"]) = (wire_version.into(), "0.0.1-other".into());
     info["binary"] = binary.to_str().into();
     let [api, clients] =
@@ -46,7 +46,7 @@ fn an_older_server_is_met_with_the_command_that_upgrades_it() {
     assert!(sandbox.run(&["pane", "list"]).stderr.contains("`muster server upgrade`"));
     let mut screen = Screen::attach(&sandbox, 250, 30);
     assert_eq!(screen.wait_for_exit(), 1);
-    screen.wait_for("muster server upgrade");
+    assert!(String::from_utf8_lossy(&screen.received()).contains("muster server upgrade"));
 }
 
 #[test]
