@@ -1,7 +1,6 @@
 //! The inspector: a panel beside the pane, and the page on which it shows a log or a diff.
 
 use muster_config::WORKFLOW_AGENT;
-use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{InspectedCheck, Inspection};
 use muster_protocol::wire::PaneFacts;
 use ratatui::layout::{Margin, Rect};
