@@ -1,0 +1,18 @@
+//! The references that are generated from the command line's definition.
+
+use muster_testkit::Sandbox;
+
+#[test]
+fn the_manual_lists_todays_commands() {
+    let generated = Sandbox::new(env!("CARGO_BIN_EXE_muster")).run(&["reference"]).ok();
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/cli.md"));
+    assert!(page.unwrap() == generated, "docs/cli.md is out of date; run `just docs`");
+}
+
+#[test]
+fn each_visible_command_has_a_man_page() {
+    let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
+    sandbox.run(&["reference", "--man", "man"]).ok();
+    assert!(sandbox.read("man/muster-workflow-run.1").contains("Output tokens after which"));
+    assert_eq!(sandbox.read("man/muster-workflow-host.1"), "");
+}
