@@ -43,7 +43,7 @@ pub enum Command {
 #[command(defer = true)]
 pub enum WorkflowCommand {
     /// Run a workflow, or resume a run
-    Run(launch::RunArgs),
+    Run(Box<launch::RunArgs>),
     /// Choose a workflow to run, or a run to look at or resume
     Pick,
     /// List the workflows on offer and this project's runs
@@ -72,7 +72,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Harness { command } => return harness::run(command, library),
     };
     match command {
-        WorkflowCommand::Run(args) => reporting(args.options.output, launch::run(args, library)),
+        WorkflowCommand::Run(args) => reporting(args.options.output, launch::run(*args, library)),
         WorkflowCommand::Pick => pick::pick(library),
         WorkflowCommand::List { output } => inspect::list(&library, output),
         WorkflowCommand::Show(args) => reporting(args.output, inspect::show(&args, &library)),

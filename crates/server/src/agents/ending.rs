@@ -104,12 +104,12 @@ fn epitaph(server: &Server, pane: TerminalId) -> Option<&'static str> {
     let cursor = terminal.screen_top() + u64::from(terminal.cursor().row);
     let lines = terminal.lines(cursor - 3..cursor + 1);
     // In an agent's own words, a sentence would go on after it.
+    let goes_on = |rest: &str| {
+        rest.trim_start_matches(' ').starts_with(['.', ','])
+            || rest.strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_alphanumeric))
+    };
     let says = |line: &str, word: &str| {
-        line.split_once(word).is_some_and(|(_, rest)| {
-            word.contains(' ')
-                || !rest.trim_start_matches(' ').starts_with(['.', ','])
-                    && !(rest.starts_with(' ') && rest[1..].starts_with(char::is_alphanumeric))
-        })
+        line.split_once(word).is_some_and(|(_, rest)| word.contains(' ') || !goes_on(rest))
     };
     EPITAPHS.into_iter().find(|word| lines.iter().any(|line| says(line.text(), word)))
 }

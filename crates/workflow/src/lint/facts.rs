@@ -120,15 +120,11 @@ impl<'a> Walker<'a> {
             AstKind::ImportExpression(_) | AstKind::ImportMeta(_) => {
                 facts.module_syntax.push(node.span());
             }
-            AstKind::NewExpression(new) => {
-                if new.callee.is_specific_id("Date") && new.arguments.is_empty() {
-                    facts.nondeterministic.push(("new Date()", new.span));
-                }
+            AstKind::NewExpression(new) if new.callee.is_specific_id("Date") && new.arguments.is_empty() => {
+                facts.nondeterministic.push(("new Date()", new.span));
             }
-            AstKind::ThrowStatement(throw) => {
-                if !matches!(throw.argument, Expression::NewExpression(_)) {
-                    facts.thrown_values.push(throw.argument.span());
-                }
+            AstKind::ThrowStatement(throw) if !matches!(throw.argument, Expression::NewExpression(_)) => {
+                facts.thrown_values.push(throw.argument.span());
             }
             AstKind::WhileStatement(repeat) => {
                 facts.open_loops.push((repeat.span, repeat.test.span()));
