@@ -9,6 +9,7 @@ mod interface;
 mod metadata;
 mod plugins;
 mod requests;
+mod schema;
 mod worktrees;
 
 use std::io::{BufRead, BufReader, Read};

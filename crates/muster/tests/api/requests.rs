@@ -129,16 +129,6 @@ fn callers_that_say_nothing_or_read_nothing_delay_no_other() {
 }
 
 #[test]
-fn the_schema_names_every_method_and_needs_no_server() {
-    let schema = sandbox().json(&["api", "schema"]);
-    let requests = schema["$defs"]["Request"]["oneOf"].as_array().unwrap();
-    let names: Vec<_> =
-        requests.iter().map(|it| text(&it["properties"]["method"]["const"])).collect();
-    assert_eq!(names, Method::NAMES);
-    assert_eq!(schema["$defs"]["PaneTarget"]["required"], json!(["pane_id"]));
-}
-
-#[test]
 fn a_pane_can_be_kept_from_typing_into_or_closing_other_workspaces() {
     let sandbox = sandbox();
     sandbox.configure("[server]\npane_reach = 'workspace'");
