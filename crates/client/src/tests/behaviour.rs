@@ -1,11 +1,12 @@
 //! What depends on the clock, and what must hold whatever is typed.
 
 use muster_protocol::wire::ToClient;
+use muster_session::{Status, TerminalId};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::scene::{ASKING, SHELL, Scene, asking};
+use super::scene::{ASKING, SHELL, Scene, agent, asking};
 use crate::link::LinkEvent;
 use crate::state::{ServerId, Staleness};
 use crate::update::{Effect, Event, update};
@@ -71,6 +72,19 @@ fn output_leaves_the_chrome_alone_and_only_an_age_sets_a_deadline() {
 }
 
 #[test]
+fn idle_agents_wake_nothing_for_an_hour_and_then_show_their_age() {
+    let mut scene = Scene::new(200, 40, "");
+    for pane in (1..=6).map(TerminalId) {
+        scene.message(ToClient::Pane(pane, Box::new(agent("claude", Status::Idle, 0, None))));
+    }
+    scene.message(ToClient::Sync(None));
+    assert_eq!(scene.state.deadline(), Some(scene.now + 3_600_000));
+    assert!(!scene.text().contains("1h"));
+    scene.wait(3_600_000);
+    assert!(scene.text().contains("1h"));
+}
+
+#[test]
 fn typing_waits_for_a_local_server_and_one_that_stays_away_ends_the_interface() {
     let mut scene = Scene::new(80, 24, "");
     let lost = || Event::Link(ServerId(0), LinkEvent::Lost("no such file".into()));
@@ -78,7 +92,7 @@ fn typing_waits_for_a_local_server_and_one_that_stays_away_ends_the_interface() 
     scene.type_bytes("\x02v");
     assert!(scene.calls.is_empty());
     scene.event(Event::Link(ServerId(0), LinkEvent::Opened));
-    scene.message(ToClient::Sync(1));
+    scene.message(ToClient::Sync(None));
     assert_eq!(scene.calls[0]["method"], "pane.split");
 
     scene.event(lost());

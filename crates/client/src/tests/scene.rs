@@ -59,7 +59,7 @@ fn session() -> Session {
     session
 }
 
-fn agent(
+pub fn agent(
     kind: &str,
     status: Status,
     seconds: u64,
@@ -177,7 +177,7 @@ impl Scene {
             };
             scene.message(ToClient::Workspace(WorkspaceId(number), facts));
         }
-        scene.message(ToClient::Sync(1));
+        scene.message(ToClient::Sync(None));
         scene.print(
             ASKING,
             "Allow `redis-cli FLUSHALL`?\r\n❯ 1. Yes\r\n  2. Yes, and don't ask again\r\n  3. No",

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::text::{age, columns, cut_line, line_columns, tail};
+use super::text::{HOUR, age, columns, cut_line, line_columns, tail};
 use super::{Hit, Look, Shape, View, Window, regions};
 use crate::state::{Command, Millis, PaneKey, State};
 use crate::widget::{Field, Key};
@@ -206,5 +206,15 @@ impl<'a> Canvas<'a> {
         let (text, lasts) = age(self.state.now.saturating_sub(since));
         self.changes_at(self.state.now + lasts);
         text
+    }
+
+    /// Like [`Self::age`], but nothing for the first hour, so that a resting session stays asleep.
+    pub fn age_at_rest(&mut self, since: Millis) -> Option<String> {
+        let shown_from = since.saturating_add(HOUR);
+        if self.state.now < shown_from {
+            self.changes_at(shown_from);
+            return None;
+        }
+        Some(self.age(since))
     }
 }

@@ -85,9 +85,11 @@ pub fn wrap(text: &str, room: u16, most: usize) -> Vec<String> {
     rows
 }
 
+pub const HOUR: Millis = 3_600_000;
+
 /// A span of time in its largest unit, and how long until that reads differently.
 pub fn age(elapsed: Millis) -> (String, Millis) {
-    const UNITS: [(Millis, char); 3] = [(86_400_000, 'd'), (3_600_000, 'h'), (60_000, 'm')];
+    const UNITS: [(Millis, char); 3] = [(24 * HOUR, 'd'), (HOUR, 'h'), (60_000, 'm')];
     let (unit, letter) = UNITS.into_iter().find(|unit| elapsed >= unit.0).unwrap_or((1000, 's'));
     (format!("{}{letter}", elapsed / unit), unit - elapsed % unit)
 }

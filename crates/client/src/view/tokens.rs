@@ -143,6 +143,9 @@ impl Canvas<'_> {
             Token::TerminalTitle | Token::TerminalTitleStripped => {
                 (facts.terminal_title.clone()?, look.soft)
             }
+            Token::Age if standing <= Standing::Idle => {
+                (self.age_at_rest(server.since(key.pane)?)?, look.faint)
+            }
             Token::Age => (self.age(server.since(key.pane)?), look.faint),
             Token::Attention => {
                 let attention =
