@@ -121,7 +121,7 @@ impl State {
             ToClient::Sync(_) | ToClient::Pong => {
                 let was_up = std::mem::replace(&mut server.health, Health::Up) == Health::Up;
                 server.lost_at = None;
-                if let ToClient::Sync(batch) = message {
+                if let ToClient::Sync(Some(batch)) = message {
                     self.effects.push(Effect::Send(id, ToServer::Ack(batch)));
                 }
                 if was_up {

@@ -138,8 +138,9 @@ pub enum ToClient {
     Focus(TerminalId),
     /// The first after `Watch` names a pane is whole; later ones hold what changed.
     Frame(TerminalId, Frame),
-    /// Ends a batch, so it is the moment to draw. Frames pause while too many go unacknowledged.
-    Sync(u64),
+    /// Ends a batch, so it is the moment to draw. One with a number wants an `Ack`, and frames
+    /// pause while too many go without.
+    Sync(Option<u64>),
     /// There may be fewer than were asked for.
     Lines {
         pane: TerminalId,

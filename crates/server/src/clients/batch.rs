@@ -18,6 +18,8 @@ const FRAMES_PER_KEY: u8 = 2;
 const MAX_UNACKNOWLEDGED_BYTES: usize = 4 << 10;
 /// The same for the frames that answer a key.
 const MAX_UNACKNOWLEDGED_BYTES_FOR_KEYS: usize = 16 << 10;
+/// Less than this is not worth an acknowledgement, which would cost each echo two more wake-ups.
+const ACKNOWLEDGED_FROM_BYTES: usize = 1 << 10;
 /// A link whose quickest acknowledgement takes this long is slow.
 const SLOW_ROUND_TRIP: Duration = Duration::from_millis(30);
 /// On a slow link, the time between frames of output that scrolls too fast for anyone to read.
@@ -40,6 +42,11 @@ pub(super) struct View {
 }
 
 impl View {
+    /// A pane that has just opened shows its blank screen and then its first output, both at once.
+    pub fn opened() -> Self {
+        Self { prompt_frames: FRAMES_PER_KEY, ..Self::default() }
+    }
+
     /// Says whether the client's task has to look again.
     pub fn mark_changed(&mut self) -> bool {
         take(&mut self.up_to_date) || self.prompt_frames > 0
@@ -65,13 +72,28 @@ impl View {
 /// The batches with frames that are sent and not yet acknowledged.
 #[derive(Default)]
 pub(super) struct Window {
-    batches_sent: u64,
+    last_number: u64,
     in_flight: VecDeque<(u64, usize, Instant)>,
     bytes: usize,
+    /// The part of `bytes` that the next numbered batch will answer for.
+    unnumbered_bytes: usize,
     quickest_round_trip: Option<Duration>,
 }
 
 impl Window {
+    /// Gives the batch a number if the client is to acknowledge it. The first one with a frame
+    /// always gets one, to measure the link.
+    fn note_batch(&mut self, frame_bytes: usize, now: Instant) -> Option<u64> {
+        self.bytes += frame_bytes;
+        self.unnumbered_bytes += frame_bytes;
+        let least = if self.last_number == 0 { 1 } else { ACKNOWLEDGED_FROM_BYTES };
+        (self.unnumbered_bytes >= least).then(|| {
+            self.last_number += 1;
+            self.in_flight.push_back((self.last_number, take(&mut self.unnumbered_bytes), now));
+            self.last_number
+        })
+    }
+
     /// Says whether frames may have been waiting for this.
     pub fn acknowledge(&mut self, batch: u64, now: Instant) -> bool {
         let was_full = self.bytes >= MAX_UNACKNOWLEDGED_BYTES;
@@ -149,13 +171,8 @@ impl Server {
         }
 
         if !out.is_empty() {
-            let (window, frame_bytes) = (&mut client.window, out.len() - frames_start);
-            window.batches_sent += 1;
-            if frame_bytes > 0 {
-                window.in_flight.push_back((window.batches_sent, frame_bytes, now));
-                window.bytes += frame_bytes;
-            }
-            append(&ToClient::Sync(window.batches_sent), out);
+            let number = client.window.note_batch(out.len() - frames_start, now);
+            append(&ToClient::Sync(number), out);
         }
         next_due
     }
@@ -166,6 +183,20 @@ mod tests {
     use muster_term::Size;
 
     use super::*;
+
+    #[test]
+    fn small_frames_share_an_acknowledgement_and_never_fill_the_window() {
+        let (mut window, now) = (Window::default(), Instant::now());
+        let mut asked = 0;
+        for _ in 0..1000 {
+            if let Some(number) = window.note_batch(40, now) {
+                window.acknowledge(number, now);
+                asked += 1;
+            }
+            assert!(window.bytes < ACKNOWLEDGED_FROM_BYTES);
+        }
+        assert_eq!(asked, 1 + 999 / ACKNOWLEDGED_FROM_BYTES.div_ceil(40));
+    }
 
     #[test]
     fn a_flood_waits_for_a_pause_or_its_turn_and_readable_output_never_does() {

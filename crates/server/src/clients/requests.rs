@@ -8,7 +8,7 @@ use muster_protocol::wire::{Alert, AlertKind, MAX_FRAME_BYTES, Role, ToClient, T
 use muster_session::TerminalId;
 use muster_term::{Input, KeyKind, LineNumber, MouseKind, Palette};
 
-use super::ClientId;
+use super::{ClientId, View};
 use crate::Server;
 use crate::api::{Caller, dispatch};
 
@@ -100,7 +100,10 @@ impl Server {
         let mut old = std::mem::take(&mut client.views);
         let running = panes.into_iter().filter(|pane| self.panes.contains_key(pane));
         for pane in running {
-            client.views.entry(pane).or_insert_with(|| old.remove(&pane).unwrap_or_default());
+            client
+                .views
+                .entry(pane)
+                .or_insert_with(|| old.remove(&pane).unwrap_or_else(View::opened));
         }
         client.wake.notify_one();
     }
@@ -109,7 +112,7 @@ impl Server {
         let Some(client) = self.clients.get_mut(id) else { return };
         let by_person = client.role == Role::Interface && is_deliberate(&input);
         if is_deliberate(&input) {
-            client.views.entry(pane).and_modify(super::View::expect_echo);
+            client.views.entry(pane).and_modify(View::expect_echo);
             if client.role == Role::Interface && client.focus == Some(pane) {
                 client.window_focused = true;
                 if self.clients.latest() != Some(id) {

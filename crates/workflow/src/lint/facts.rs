@@ -120,10 +120,14 @@ impl<'a> Walker<'a> {
             AstKind::ImportExpression(_) | AstKind::ImportMeta(_) => {
                 facts.module_syntax.push(node.span());
             }
-            AstKind::NewExpression(new) if new.callee.is_specific_id("Date") && new.arguments.is_empty() => {
+            AstKind::NewExpression(new)
+                if new.callee.is_specific_id("Date") && new.arguments.is_empty() =>
+            {
                 facts.nondeterministic.push(("new Date()", new.span));
             }
-            AstKind::ThrowStatement(throw) if !matches!(throw.argument, Expression::NewExpression(_)) => {
+            AstKind::ThrowStatement(throw)
+                if !matches!(throw.argument, Expression::NewExpression(_)) =>
+            {
                 facts.thrown_values.push(throw.argument.span());
             }
             AstKind::WhileStatement(repeat) => {

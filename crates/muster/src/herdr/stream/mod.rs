@@ -153,7 +153,7 @@ impl Stream {
                 self.print(&lines, Cursor::default())?;
             }
             ToClient::Alert(alert) if alert.kind == AlertKind::Failure => complain(&alert.body)?,
-            ToClient::Sync(batch) => self.send(&ToServer::Ack(batch))?,
+            ToClient::Sync(Some(batch)) => self.send(&ToServer::Ack(batch))?,
             _ => {}
         }
         Ok(None)
