@@ -55,6 +55,11 @@ pub fn group_members(group: u32) -> Vec<Process> {
     members
 }
 
+/// Whether all of a group waits for something to happen: none runs, is stopped, or waits for a disk.
+pub fn group_is_asleep(group: u32) -> bool {
+    group_members(group).iter().all(|member| system::is_asleep(member.pid))
+}
+
 /// The other processes that started with `name=value` in their environment, which finds even
 /// descendants that left their session. This scans the process table, so it is for rare use.
 pub fn with_variable(name: &str, value: &str) -> Vec<u32> {

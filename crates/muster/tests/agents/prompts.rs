@@ -81,6 +81,25 @@ fn enter_that_the_agent_missed_is_sent_again_but_the_text_is_not() {
 }
 
 #[test]
+fn enter_is_not_sent_again_to_an_agent_that_is_stalled() {
+    let (stalled, clock) = (StandIn::ready(), StandIn::ready());
+    stalled.order("sh -c ': > stalling; kill -s STOP $$'");
+    wait_until("the stall", || stalled.sandbox.home().join("stalling").exists());
+    (stalled.play().enters_to_miss, clock.play().enters_to_miss) = (1, 1);
+    std::thread::scope(|threads| {
+        let waiting = threads.spawn(|| stalled.call("agent.prompt", json!({ "text": "once" })));
+        wait_until("the first Enter", || stalled.play().keys.contains('\r'));
+        // By the time this one has had its second Enter, the other's is overdue.
+        clock.call("agent.prompt", json!({ "text": "later" })).unwrap();
+        stalled.change(|play| (play.draft, play.mode) = (String::new(), Mode::Working));
+        waiting.join().unwrap().unwrap();
+    });
+    stalled.type_text("!");
+    wait_until("the later key", || stalled.play().keys.ends_with('!'));
+    assert_eq!(stalled.play().keys.matches('\r').count(), 1);
+}
+
+#[test]
 fn prompts_sent_at_the_same_moment_stay_apart() {
     let agent = StandIn::ready();
     std::thread::scope(|threads| {

@@ -42,6 +42,11 @@ pub fn outline(pid: u32) -> Option<Process> {
     })
 }
 
+pub fn is_asleep(pid: u32) -> bool {
+    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    String::from_utf8_lossy(&stat).rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('S'))
+}
+
 pub fn argv(pid: u32) -> Vec<String> {
     let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     // A program that renames itself pads the rest with NULs.

@@ -50,6 +50,12 @@ fn outline_of_other_user(pid: u32) -> Option<Process> {
     })
 }
 
+pub fn is_asleep(pid: u32) -> bool {
+    // SAFETY: this flavour fills a `proc_taskallinfo`.
+    let info = unsafe { pid_info::<libc::proc_taskallinfo>(pid, libc::PROC_PIDTASKALLINFO) };
+    info.is_none_or(|info| info.pbsd.pbi_status != libc::SSTOP && info.ptinfo.pti_numrunning == 0)
+}
+
 pub fn argv(pid: u32) -> Vec<String> {
     let area = argument_area(pid).unwrap_or_default();
     // The count, the program's path, NULs for alignment, and then the arguments.

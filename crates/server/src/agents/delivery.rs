@@ -20,9 +20,12 @@ const STARTING: Duration = Duration::from_secs(60);
 const REDRAWING: Duration = Duration::from_secs(2);
 /// How long it may take to show a paste.
 const ECHOING: Duration = Duration::from_secs(20);
-/// How long each Enter gets to empty the box. Some agents miss one that comes while they are busy.
-const ENTER_WAITS: [Duration; 3] =
-    [Duration::from_secs(3), Duration::from_secs(7), Duration::from_secs(20)];
+/// How long it may take to empty the box after Enter.
+const TAKING: Duration = Duration::from_secs(30);
+/// When Enter is pressed again at the earliest. Some agents miss one that comes while they are busy.
+const ENTER_REPEATS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(10)];
+/// An agent that is asleep at both ends of this is not about to act on the last Enter.
+const ASLEEP: Duration = Duration::from_millis(500);
 /// How long a turn may take to show: once the box is empty, and when there is no box to watch.
 const TURN_AFTER_TAKING: Duration = Duration::from_secs(20);
 const TURN_AFTER_ENTER: Duration = Duration::from_secs(5);
@@ -211,17 +214,23 @@ async fn paste(handle: &Handle, run: Run, text: &str) -> Result<Pasted, ApiError
     Ok(Pasted { has_box, old_reply })
 }
 
-/// Presses Enter again for as long as the text stays in the box.
+/// Presses Enter again if the text stays in the box, but never behind one that a stalled agent has
+/// yet to act on: Gemini would submit the text twice.
 async fn see_taken(handle: &Handle, run: Run, delivered: Delivered) -> Result<(), ApiError> {
     let taken = |sight: &Sight| delivered.has_begun(sight) || !sight.has_text();
-    for (attempt, limit) in ENTER_WAITS.into_iter().enumerate() {
-        if taken(&watch(handle, run, limit, taken).await?) {
-            break;
-        }
-        if attempt + 1 == ENTER_WAITS.len() {
+    let (pressed, mut repeats) = (Instant::now(), ENTER_REPEATS.into_iter().peekable());
+    let mut was_asleep = false;
+    while !taken(&watch(handle, run, ASLEEP, taken).await?) {
+        if pressed.elapsed() > TAKING {
             return Err(left_in_box("agent_prompt_stalled", "the agent did not take the prompt"));
         }
-        handle.with(|server| press_enter(server, run))?;
+        let is_asleep = handle.with(|server| presence::is_asleep(server, run.pane));
+        if was_asleep && is_asleep && repeats.next_if(|due| pressed.elapsed() >= *due).is_some() {
+            handle.with(|server| press_enter(server, run))?;
+            was_asleep = false;
+        } else {
+            was_asleep = is_asleep;
+        }
     }
     Ok(())
 }

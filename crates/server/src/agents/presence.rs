@@ -92,6 +92,11 @@ pub(super) fn has_terminal_now(server: &Server, pane: TerminalId) -> bool {
     })
 }
 
+/// Whether the pane's foreground program has dealt with all that was typed.
+pub(super) fn is_asleep(server: &Server, pane: TerminalId) -> bool {
+    foreground_group(server, pane).is_some_and(process::group_is_asleep)
+}
+
 fn describe<'a>(process: &'a Process, executable: Option<&'a str>) -> muster_detect::Process<'a> {
     muster_detect::Process { name: &process.name, argv: &process.argv, executable }
 }
