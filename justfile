@@ -30,6 +30,11 @@ chaos:
 test-slow:
     cargo test --locked -p muster-mux --test survival -- --ignored
 
+# Run every benchmark, beside whichever of tmux, zellij, herdr and pcl are installed (Linux)
+bench: build
+    tools/bench/all.sh target/release/muster
+    cargo bench --locked -p muster-term
+
 # Keep a session busy, and fail if its memory or descriptors grow (Linux)
 soak minutes="30": build
     python3 tools/bench/soak.py --minutes {{ minutes }} target/release/muster
