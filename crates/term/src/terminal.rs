@@ -128,10 +128,6 @@ impl Terminal {
         self.scanner.unfinished = Unfinished::default();
     }
 
-    pub fn clear_scrollback(&mut self) {
-        self.screen.clear_history();
-    }
-
     pub fn scrollback_lines(&self) -> usize {
         self.screen.history.limit()
     }

@@ -40,11 +40,6 @@ impl Chord {
         Chord::readings(event).contains(&self)
     }
 
-    /// The press that a pane would get for this chord.
-    pub fn to_event(self) -> KeyEvent {
-        KeyEvent::new(self.code, self.modifiers)
-    }
-
     pub(super) fn types_text(self) -> bool {
         matches!(self.code, KeyCode::Char(_)) && (self.modifiers - Modifiers::SHIFT).is_empty()
     }
