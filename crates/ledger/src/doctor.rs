@@ -121,7 +121,10 @@ fn examine_settings(settings: &Result<Settings>) -> Vec<Finding> {
     let finding = |status, detail: String| Finding::new(crate::SETTINGS_NAME, status, detail);
     let settings = match settings {
         Ok(settings) => settings,
-        Err(error) => return vec![finding(Ready::Problem, error.to_string())],
+        Err(error) => {
+            let (reason, name) = (error.to_string(), format!("{}: ", crate::SETTINGS_NAME));
+            return vec![finding(Ready::Problem, reason.trim_start_matches(&name).to_owned())];
+        }
     };
     let checks = text::count(settings.checks.len(), "check");
     let protected = text::count(settings.protect.len(), "protected pattern");
