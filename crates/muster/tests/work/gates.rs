@@ -20,9 +20,10 @@ fn stop(agent: &Agent) -> Value {
 #[test]
 fn a_protected_edit_is_refused_by_any_name() {
     let session = Session::with("");
-    let agent = session.agent();
     session.write("migrations/1.sql", "");
     std::os::unix::fs::symlink("migrations", session.root.join("db")).unwrap();
+    // Only now, or those could count as its own edits, which would make the work planned.
+    let agent = session.agent();
     for path in ["migrations/new/2.sql", "missing/../migrations/1.sql", "db/1.sql"] {
         assert!(edit(&session, &agent, path).to_string().contains("is protected"), "{path}");
     }

@@ -13,10 +13,10 @@ use std::process::{Child, Stdio};
 use muster_testkit::{Ran, Sandbox, Screen, wait_for};
 use serde_json::Value;
 
-/// What every runner begins with: it logs its request, and names the parts. `wait_for FILE`
-/// blocks until the test writes that file in the home.
+/// What every runner begins with: it logs its request in one write, as others run beside it, and
+/// names the parts. `wait_for FILE` blocks until the test writes that file in the home.
 const RUNNER_START: &str = r#"request=$(cat)
-printf '%s\n' "$request" >> "$HOME/requests"
+printf '%s\n' "$request" > "$HOME/request-$$"; cat "$HOME/request-$$" >> "$HOME/requests"
 label=${request##*\"label\":\"}; label=${label%%\"*}
 wait_for() { until [ -e "$HOME/$1" ]; do sleep 0.05; done; }"#;
 
