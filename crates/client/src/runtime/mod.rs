@@ -18,7 +18,7 @@ use self::errands::{Errands, Report};
 use self::machines::Followed;
 use crate::compose::Composer;
 use crate::host::colors::Depth;
-use crate::host::decode::Decoder;
+use crate::host::decode::{Decoder, HostEvent, Reply};
 use crate::host::sequences::{self, Reporting};
 use crate::host::tty::{self, Tty};
 use crate::link::{Link, LinkEvent};
@@ -31,6 +31,8 @@ const READ_BYTES: usize = 64 << 10;
 const LAST_WORDS: Duration = Duration::from_millis(500);
 /// In the state folder. It exists once the first-run hint has been dismissed.
 const HINT_FILE: &str = "hint-seen";
+/// How long the terminal may take to answer our queries.
+const ANSWER_LIMIT: Duration = Duration::from_secs(1);
 const SIGNALS: [Signal; 6] =
     [Signal::WINCH, Signal::CONT, Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT];
 
@@ -46,6 +48,8 @@ struct Runtime {
     decoder: Decoder,
     /// When an unfinished sequence from the terminal is given up on.
     decoder_due: Option<Instant>,
+    /// Until when the terminal's answers to our queries are expected.
+    answers_due: Option<Instant>,
     composer: Composer,
     reporting: Reporting,
     title: Option<String>,
@@ -78,6 +82,7 @@ pub fn run(Options { machines, fleet, paths, scope }: Options) -> anyhow::Result
         fleet: fleet.map(Followed::from),
         decoder: Decoder::default(),
         decoder_due: None,
+        answers_due: None,
         composer: Composer::default(),
         reporting: Reporting::INITIAL,
         title: None,
@@ -141,6 +146,7 @@ impl Runtime {
             self.out.push_str(sequences::IMAGES_QUERY);
         }
         self.out.extend([sequences::IDENTITY_QUERIES, &sequences::color_queries()]);
+        self.answers_due = Some(Instant::now() + ANSWER_LIMIT);
         self.handle(Event::Resize(tty::size()));
         Ok(())
     }
@@ -148,6 +154,7 @@ impl Runtime {
     fn leave(&mut self) {
         let effects = farewell(&mut self.state);
         self.carry_out(effects);
+        self.swallow_answers();
         self.tty.leave();
         let limit = Instant::now() + LAST_WORDS;
         self.flush_links();
@@ -158,6 +165,23 @@ impl Runtime {
             _ = poll::wait(&mut writable, Some(left));
             self.flush_links();
         }
+    }
+
+    /// After a quick exit, the shell would get them as if they were typed.
+    fn swallow_answers(&mut self) {
+        while let Some(left) =
+            self.answers_due.and_then(|due| due.checked_duration_since(Instant::now()))
+            && poll::readable(rustix::stdio::stdin(), Some(left)).unwrap_or(false)
+            && let Some(bytes) = tty::read(&mut [0; 1024])
+        {
+            self.decode(bytes);
+        }
+    }
+
+    fn decode(&mut self, bytes: &[u8]) -> Vec<HostEvent> {
+        let events = self.decoder.feed(bytes);
+        self.answers_due.take_if(|_| events.contains(&HostEvent::Reply(Reply::DeviceAttributes)));
+        events
     }
 
     fn paint(&mut self) {
@@ -251,7 +275,7 @@ impl Runtime {
 
     fn read_terminal(&mut self, buffer: &mut [u8]) {
         let Some(bytes) = tty::read(buffer) else { return self.hang_up() };
-        self.decoder.feed(bytes).into_iter().for_each(|event| self.handle(Event::Host(event)));
+        self.decode(bytes).into_iter().for_each(|event| self.handle(Event::Host(event)));
         self.decoder_due = self.decoder.patience().map(|patience| Instant::now() + patience);
     }
 

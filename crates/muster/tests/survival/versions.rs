@@ -46,7 +46,9 @@ fn an_older_server_is_met_with_the_command_that_upgrades_it() {
     assert!(sandbox.run(&["pane", "list"]).stderr.contains("`muster server upgrade`"));
     let mut screen = Screen::attach(&sandbox, 250, 30);
     assert_eq!(screen.wait_for_exit(), 1);
-    assert!(String::from_utf8_lossy(&screen.received()).contains("muster server upgrade"));
+    let received = String::from_utf8_lossy(&screen.received()).into_owned();
+    assert!(received.contains("muster server upgrade"));
+    assert!(!received.contains("rgb:"), "the terminal's answers were echoed: {received:?}");
 }
 
 #[test]
