@@ -103,6 +103,7 @@ impl Scanner {
                     }
                     return bytes.len() - rest.len() + len.unwrap_or(1);
                 }
+                0x80.. if let taken @ 1.. = screen.print_run(rest) => taken,
                 0x80.. => match whole_character(rest) {
                     Some(character) => {
                         screen.print(character);
@@ -220,7 +221,7 @@ fn whole_csi(bytes: &[u8]) -> Option<usize> {
 
 /// The multibyte character that `bytes` starts with, if it is all there and valid.
 #[inline]
-fn whole_character(bytes: &[u8]) -> Option<char> {
+pub(crate) fn whole_character(bytes: &[u8]) -> Option<char> {
     let bits = |byte: u8, shift: u32| u32::from(byte & 0x3f) << shift;
     let (code, least) = match *bytes {
         [a @ 0xe0..=0xef, b @ 0x80..=0xbf, c @ 0x80..=0xbf, ..] => {

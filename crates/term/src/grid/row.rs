@@ -37,12 +37,6 @@ pub(crate) struct Segment {
     ascii: bool,
 }
 
-impl Segment {
-    pub fn is_ascii(&self) -> bool {
-        self.ascii
-    }
-}
-
 impl Row {
     #[inline]
     pub fn write_ascii(&mut self, col: usize, text: &[u8], style: &Style) {
@@ -56,6 +50,25 @@ impl Row {
             }
         }
         self.paint(col..end, style);
+    }
+
+    /// Adds characters after the last cell, each with its width.
+    #[inline]
+    pub fn append(&mut self, characters: impl Iterator<Item = (char, usize)>, style: &Style) {
+        let start = self.cells.len();
+        for (character, width) in characters {
+            match width {
+                1 => self.cells.push(character.into()),
+                _ => self.cells.extend_from_slice(&[u32::from(character) | WIDE, TAIL]),
+            }
+        }
+        self.paint(start..self.cells.len(), style);
+    }
+
+    /// Whether `col` follows the last cell, and no cluster could take in what is printed there.
+    #[inline]
+    pub fn ends_plainly_at(&self, col: usize) -> bool {
+        col == self.cells.len() && self.clusters.is_empty()
     }
 
     #[inline]
@@ -233,45 +246,45 @@ impl Row {
         text + beyond.iter().rposition(|style| !style.is_default()).map_or(0, |col| col + 1)
     }
 
+    /// Appends the first `len` columns if they are unstyled ASCII, and says whether they were.
     #[inline]
-    pub fn is_unstyled(&self) -> bool {
-        self.styles.is_empty()
+    pub fn write_plain_ascii(&self, len: usize, out: &mut Vec<u8>) -> bool {
+        let cells = &self.cells[..len];
+        let is_plain = self.styles.is_empty() && is_ascii(cells);
+        if is_plain {
+            write_ascii_cells(cells, out);
+        }
+        is_plain
     }
 
-    /// The run of cells that starts at `start` and ends at `limit` at the latest.
+    /// The runs of cells that hold text or colour.
     #[inline]
-    pub fn segment(&self, start: usize, limit: usize) -> Segment {
-        let style = self.style_at(start);
-        let styled = self.styles.get(start..limit.min(self.styles.len())).unwrap_or_default();
-        let end = match styled.iter().position(|other| *other != style) {
-            Some(len) => start + len,
-            None if style.is_default() => limit,
-            None => start + styled.len(),
-        };
-        let cells = &self.cells[start..end];
-        let first = cells[0];
-        let until = |stop: fn(u32) -> bool| {
-            cells.iter().position(|&cell| stop(cell)).unwrap_or(cells.len())
-        };
-        let bits =
-            if first & FLAGS == 0 { cells.iter().fold(0, |bits, cell| bits | cell) } else { first };
-        let (shape, len) = match first & FLAGS {
-            0 if bits & FLAGS == 0 => (Shape::Narrow, cells.len()),
-            0 => (Shape::Narrow, until(|cell| cell & FLAGS != 0)),
-            WIDE => (Shape::Wide, until(|cell| cell != TAIL && cell & FLAGS != WIDE)),
-            CLUSTER => (Shape::NarrowCluster, 1),
-            _ => (Shape::WideCluster, 2),
-        };
-        Segment { cols: start..start + len, shape, style, ascii: bits < 0x80 }
-    }
-
     pub fn segments(&self) -> impl Iterator<Item = Segment> {
         let (mut col, limit) = (0, self.drawn_len());
+        let (mut style, mut style_end) = (Style::default(), 0);
         std::iter::from_fn(move || {
-            let segment = (col < limit).then(|| self.segment(col, limit))?;
-            col = segment.cols.end;
-            Some(segment)
+            if col == limit {
+                return None;
+            }
+            if col >= style_end {
+                style = self.style_at(col);
+                style_end = self.end_of_style(col, &style).min(limit);
+            }
+            let (shape, len, ascii) = first_shape(&self.cells[col..style_end]);
+            let cols = col..col + len;
+            col = cols.end.min(limit);
+            Some(Segment { cols, shape, style, ascii })
         })
+    }
+
+    #[inline]
+    fn end_of_style(&self, start: usize, style: &Style) -> usize {
+        let styled = self.styles.get(start..).unwrap_or_default();
+        match styled.iter().position(|other| other != style) {
+            Some(len) => start + len,
+            None if style.is_default() => usize::MAX,
+            None => start + styled.len(),
+        }
     }
 
     /// Appends a segment's text as UTF-8.
@@ -279,9 +292,16 @@ impl Row {
     pub fn write_text(&self, segment: &Segment, out: &mut Vec<u8>) {
         let cells = &self.cells[segment.cols.clone()];
         if segment.ascii {
-            out.extend(cells.iter().map(|&cell| cell as u8));
+            write_ascii_cells(cells, out);
+        } else if segment.shape.is_cluster() {
+            self.write_cell_text(cells[0], out);
         } else {
-            cells.iter().for_each(|&cell| self.write_cell_text(cell, out));
+            let mut end = out.len();
+            out.resize(end + cells.len() * char::MAX_LEN_UTF8, 0);
+            for &cell in cells.iter().step_by(segment.shape.cell_width()) {
+                end += character_of(cell).encode_utf8(&mut out[end..]).len();
+            }
+            out.truncate(end);
         }
     }
 
@@ -290,8 +310,8 @@ impl Row {
         let cells = &self.cells
             [..self.cells.iter().rposition(|&cell| cell != BLANK).map_or(0, |col| col + 1)];
         for block in cells.chunks(16) {
-            if block.iter().fold(0, |bits, cell| bits | cell) < 0x80 {
-                out.extend(block.iter().map(|&cell| cell as u8));
+            if is_ascii(block) {
+                write_ascii_cells(block, out);
             } else {
                 block.iter().for_each(|&cell| self.write_cell_text(cell, out));
             }
@@ -347,6 +367,38 @@ impl Row {
     }
 }
 
+#[inline]
+fn is_ascii(cells: &[u32]) -> bool {
+    cells.iter().fold(0, |bits, cell| bits | cell) < 0x80
+}
+
+#[inline]
+fn write_ascii_cells(cells: &[u32], out: &mut Vec<u8>) {
+    out.extend(cells.iter().map(|&cell| cell as u8));
+}
+
+/// The shape of the first cell, the columns for which it lasts, and whether they are all ASCII.
+#[inline]
+fn first_shape(cells: &[u32]) -> (Shape, usize, bool) {
+    match cells[0] & FLAGS {
+        0 => {
+            let blocks = cells.as_chunks::<8>().0.iter().take_while(|block| is_ascii(*block));
+            let (mut len, mut bits) = (blocks.count() * 8, 0);
+            while let Some(&cell) = cells.get(len).filter(|cell| **cell & FLAGS == 0) {
+                (len, bits) = (len + 1, bits | cell);
+            }
+            (Shape::Narrow, len, bits < 0x80)
+        }
+        WIDE => {
+            let heads = cells.iter().step_by(2).take_while(|cell| **cell & FLAGS == WIDE);
+            (Shape::Wide, heads.count() * 2, false)
+        }
+        CLUSTER => (Shape::NarrowCluster, 1, false),
+        _ => (Shape::WideCluster, 2, false),
+    }
+}
+
+#[inline]
 fn character_of(cell: u32) -> char {
     char::from_u32(cell & !FLAGS).unwrap_or(char::REPLACEMENT_CHARACTER)
 }

@@ -22,14 +22,11 @@ const SHAPES: [Shape; 4] = [Shape::Narrow, Shape::Wide, Shape::NarrowCluster, Sh
 #[inline]
 pub(super) fn pack_row(row: &Row, links: &Links, out: &mut Vec<u8>) {
     let len = row.text_len();
-    if row.is_unstyled() {
-        let whole = (len > 0).then(|| row.segment(0, len));
-        if whole.as_ref().is_none_or(Segment::is_ascii) {
-            out.extend_from_slice(&((len as u16) << 3 | u16::from(row.wrapped)).to_le_bytes());
-            whole.inspect(|whole| row.write_text(whole, out));
-            return;
-        }
+    out.extend_from_slice(&((len as u16) << 3 | u16::from(row.wrapped)).to_le_bytes());
+    if row.write_plain_ascii(len, out) {
+        return;
     }
+    out.truncate(out.len() - 2);
     let mut packer = RunPacker::new(out);
     for segment in row.segments() {
         let Segment { style, shape, .. } = segment;

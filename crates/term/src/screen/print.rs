@@ -1,16 +1,25 @@
 //! Putting characters in cells: wrapping, wide characters, graphemes and character sets.
 
+use std::iter::from_fn;
+
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthChar;
 
 use super::{Charset, Screen};
 use crate::limits::MAX_GRAPHEME_BYTES;
+use crate::scan::whole_character;
 
 /// DEC Special Graphics, from `_` on.
 const LINE_DRAWING: [char; 32] = [
     ' ', '◆', '▒', '␉', '␌', '␍', '␊', '°', '±', '␤', '␋', '┘', '┐', '┌', '└', '┼', '⎺', '⎻', '─',
     '⎼', '⎽', '├', '┤', '┴', '┬', '│', '≤', '≥', 'π', '≠', '£', '·',
 ];
+
+/// Skin tones, the halves of flags, and half-width sound marks take room, yet join a cell.
+#[inline]
+fn is_modifier(character: char) -> bool {
+    matches!(character, '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}' | '\u{ff9e}' | '\u{ff9f}')
+}
 
 impl Screen {
     /// Prints bytes that are all printable ASCII.
@@ -46,17 +55,38 @@ impl Screen {
         }
     }
 
+    /// Prints the multibyte characters that `bytes` begins with for as long as each just takes the next cells
+    /// at the end of the row, and returns their length.
     #[inline]
+    pub fn print_run(&mut self, bytes: &[u8]) -> usize {
+        let (at, style, cols) = (self.state.caret.at, self.state.caret.style, self.cols());
+        let (mut taken, mut col, mut last) = (0, at.col, None);
+        let mut next = || {
+            let character = whole_character(&bytes[taken..]).filter(|next| !is_modifier(*next))?;
+            let width = character.width().filter(|width| *width > 0)?.min(2);
+            (col + width <= cols).then(|| {
+                (taken, col, last) = (taken + character.len_utf8(), col + width, Some(character));
+                (character, width)
+            })
+        };
+        if !at.pending_wrap
+            && !self.state.insert_mode
+            && self.rows[at.row].ends_plainly_at(at.col)
+            && let Some(first) = next()
+        {
+            self.row_mut(at.row).append([first].into_iter().chain(from_fn(next)), &style);
+            self.advance_to(col);
+            self.state.last_printed = last;
+        }
+        taken
+    }
+
     pub fn print(&mut self, character: char) {
         let Some(width) = character.width() else { return };
-        let may_join = match character {
-            // Skin tones, the halves of flags, and half-width sound marks.
-            '\u{1f3fb}'..='\u{1f3ff}' | '\u{1f1e6}'..='\u{1f1ff}' | '\u{ff9e}' | '\u{ff9f}' => true,
-            _ => {
-                let row = &self.rows[self.state.caret.at.row];
-                width == 0 || self.previous_col().is_some_and(|col| row.ends_in_joiner(col))
-            }
-        };
+        let row = &self.rows[self.state.caret.at.row];
+        let may_join = width == 0
+            || is_modifier(character)
+            || self.previous_col().is_some_and(|col| row.ends_in_joiner(col));
         if !(may_join && self.join(character, width)) {
             self.place(character, width.min(2));
         }
