@@ -1,13 +1,13 @@
 //! Joins the chrome and the panes' cells into the outer terminal's rows, and places the cursor.
 //!
-//! While the view stands, only rows that a pane has damaged are composed again.
+//! While the view stands, only the cells that a pane has damaged are composed again.
 
 mod images;
 
 use std::ops::Range;
 
 use muster_config::HostCursor;
-use muster_term::{Attributes, Color, Cursor, CursorShape, LineNumber, PLACEHOLDER, Pen};
+use muster_term::{Attributes, Color, Cursor, CursorShape, Damage, LineNumber, PLACEHOLDER, Pen};
 use ratatui::layout::Position;
 use ratatui::style::{self, Modifier, Style};
 
@@ -29,6 +29,7 @@ pub struct Composer {
     /// How many rows of its pane's screen lay above each window when it was last painted.
     hidden_rows: Vec<u64>,
     drawn_cursor: Option<Position>,
+    damage: Vec<Damage>,
     row: Vec<Glyph>,
     pane_row: Vec<Glyph>,
 }
@@ -49,8 +50,10 @@ impl Composer {
         if is_new {
             self.take_chrome(state);
         }
-        let mut dirty = vec![is_new; state.host.size.rows.into()];
-        self.mark_damage(state, &mut dirty);
+        self.damage.clear();
+        self.damage
+            .resize(state.host.size.rows.into(), if is_new { Damage::ALL } else { Damage::NONE });
+        self.mark_damage(state);
 
         let mut cursor = cursor(state);
         let is_drawn = state.config().ui.host_cursor == HostCursor::Drawn
@@ -58,10 +61,15 @@ impl Composer {
         let drawn = is_drawn.then_some(Position { x: cursor.col, y: cursor.row });
         for moved in [std::mem::replace(&mut self.drawn_cursor, drawn), drawn].into_iter().flatten()
         {
-            dirty.get_mut(usize::from(moved.y)).into_iter().for_each(|row| *row = true);
+            self.damage
+                .get_mut(usize::from(moved.y))
+                .into_iter()
+                .for_each(|row| *row = Damage::ALL);
         }
-        for (y, _) in (0..).zip(dirty).filter(|(_, dirty)| *dirty) {
-            self.paint_row(state, y);
+        for y in 0..state.host.size.rows {
+            if let Some(cols) = self.damage[usize::from(y)].within(state.host.size.cols) {
+                self.paint_cells(state, y, self.painter.whole_glyphs(y, cols));
+            }
         }
         self.painter.finish(cursor, out);
         self.gallery.paint(state, &self.openings, out);
@@ -94,7 +102,7 @@ impl Composer {
         }
     }
 
-    fn mark_damage(&mut self, state: &State, dirty: &mut [bool]) {
+    fn mark_damage(&mut self, state: &State) {
         for (Window { pane, area }, was_hidden) in
             state.view.windows.iter().zip(&mut self.hidden_rows)
         {
@@ -102,64 +110,69 @@ impl Composer {
             let Some(screen) = state.screen(*pane).filter(|screen| screen.hold.is_none()) else {
                 continue;
             };
-            let Some(rows) = dirty.get_mut(area.y.into()..area.bottom().into()) else { continue };
+            let Some(rows) = self.damage.get_mut(area.y.into()..area.bottom().into()) else {
+                continue;
+            };
             let hidden = screen.hidden_rows(area.height);
             if std::mem::replace(was_hidden, hidden) != hidden {
-                rows.fill(true);
+                rows.fill(Damage::ALL);
             }
-            for row in
-                screen.mirror.damaged_rows().filter_map(|row| u64::from(row).checked_sub(hidden))
+            let left = usize::from(area.x);
+            for (row, own) in
+                rows.iter_mut().zip(screen.mirror.damage().iter().skip(hidden as usize))
             {
-                rows.get_mut(row as usize).into_iter().for_each(|row| *row = true);
+                own.within(area.width).inspect(|cols| row.add(left + cols.start..left + cols.end));
             }
         }
     }
 
-    fn paint_row(&mut self, state: &State, y: u16) {
-        let cols = usize::from(state.host.size.cols);
-        let cells = usize::from(y) * cols..usize::from(y + 1) * cols;
+    fn paint_cells(&mut self, state: &State, y: u16, cols: Range<usize>) {
+        let row_start = usize::from(y) * usize::from(state.host.size.cols);
         self.row.clear();
-        self.row.extend_from_slice(&self.chrome[cells.clone()]);
+        self.row.extend_from_slice(&self.chrome[row_start..][cols.clone()]);
         for (index, Window { pane, area }) in (0..).zip(&state.view.windows) {
-            let Some(screen) = state.screen(*pane).filter(|_| (area.y..area.bottom()).contains(&y))
-            else {
-                continue;
-            };
+            let left = usize::from(area.x);
+            let shared = cols.start.max(left)..cols.end.min(area.right().into());
+            let is_crossed = !shared.is_empty() && (area.y..area.bottom()).contains(&y);
+            let Some(screen) = state.screen(*pane).filter(|_| is_crossed) else { continue };
             let top = screen.hold.as_ref().map_or(
                 screen.mirror.screen_top() + self.hidden_rows[usize::from(index)],
                 |hold| hold.top,
             );
-            let number = top + u64::from(y - area.y);
+            let (number, own) =
+                (top + u64::from(y - area.y), shared.start - left..shared.end - left);
             fill_with_line(
                 &mut self.pane_row,
-                area.width,
+                own.clone(),
                 screen,
                 number,
                 &mut self.painter.strings,
             );
-            screen
-                .hold
-                .iter()
-                .for_each(|hold| highlight(&mut self.pane_row, hold, number, &state.view.look));
-            let places = self.row.iter_mut().zip(&self.openings[cells.clone()]).skip(area.x.into());
-            for ((place, opening), glyph) in places.zip(&self.pane_row) {
+            if let Some(hold) = &screen.hold {
+                highlight(&mut self.pane_row, own.start as u16, hold, number, &state.view.look);
+            }
+            let places = self.row[shared.start - cols.start..].iter_mut();
+            let openings = &self.openings[row_start..][shared];
+            for ((place, opening), glyph) in places.zip(openings).zip(&self.pane_row) {
                 if let Some(opening) = opening.filter(|opening| opening.window == index) {
                     *place = if opening.faded { faded(*glyph, &state.view.look) } else { *glyph };
                 }
             }
         }
+        // The row of a drawn cursor is always painted whole.
         if let Some(at) = self.drawn_cursor.filter(|at| at.y == y) {
             let width = self.row.get(usize::from(at.x)).map_or(0, |glyph| glyph.width);
             let under = self.row.iter_mut().skip(at.x.into()).take(width.into());
             under.for_each(|glyph| glyph.pen.attributes.toggle(Attributes::REVERSE));
         }
-        self.painter.paint_row(y, &mut self.row);
+        self.painter.paint(y, cols.start, &mut self.row);
     }
 }
 
+/// Makes `row` hold these columns of a pane's line.
 fn fill_with_line(
     row: &mut Vec<Glyph>,
-    width: u16,
+    cols: Range<usize>,
     screen: &Screen,
     number: LineNumber,
     strings: &mut Strings,
@@ -173,35 +186,29 @@ fn fill_with_line(
         pen
     };
     row.clear();
-    for cell in screen
-        .line(number)
-        .into_iter()
-        .flat_map(|line| line.cells())
-        .take_while(|cell| cell.col < width)
-    {
-        let link = cell.link.map_or(0, |target| strings.intern(target));
-        let glyph = Glyph {
-            text: strings.grapheme(if cell.text.starts_with(PLACEHOLDER) {
-                " "
-            } else {
-                cell.text
-            }),
-            width: cell.width as u8,
-            pen: shown(cell.pen),
-            link,
-        };
-        row.push(glyph);
-        if cell.width == 2 {
-            row.push(glyph.second_half());
+    let spans = screen.line(number).into_iter().flat_map(|line| line.spans_from(cols.start));
+    for (first, span) in spans.take_while(|(first, _)| *first < cols.end) {
+        let (pen, width) = (shown(span.pen), span.cell_width());
+        let link = span.link.map_or(0, |target| strings.intern(target));
+        for (col, text) in (first..cols.end).step_by(width).zip(span.graphemes()) {
+            let text = strings.grapheme(if text.starts_with(PLACEHOLDER) { " " } else { text });
+            let glyph = Glyph { text, width: width as u8, pen, link };
+            if col >= cols.start {
+                row.push(glyph);
+            }
+            if width == 2 {
+                row.push(glyph.second_half());
+            }
         }
     }
-    row.resize(width.into(), Glyph::blank(shown(Pen::default())));
+    row.resize(cols.len(), Glyph::blank(shown(Pen::default())));
 }
 
-fn highlight(row: &mut [Glyph], hold: &Hold, number: LineNumber, look: &Look) {
+/// `row` begins at column `first`.
+fn highlight(row: &mut [Glyph], first: u16, hold: &Hold, number: LineNumber, look: &Look) {
     let mut mark = |cols: Range<u16>, style: Style| {
         let mut is_marked = false;
-        for (col, glyph) in (0..).zip(row.iter_mut()) {
+        for (col, glyph) in (first..).zip(row.iter_mut()) {
             // Both halves of a wide glyph go together.
             if glyph.width > 0 {
                 is_marked = col < cols.end && col + u16::from(glyph.width) > cols.start;

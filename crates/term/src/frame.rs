@@ -47,6 +47,32 @@ impl Frame {
     }
 }
 
+/// The columns of a row that must be drawn again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Damage {
+    start: u16,
+    end: u16,
+}
+
+impl Damage {
+    pub const NONE: Damage = Damage { start: u16::MAX, end: 0 };
+    pub const ALL: Damage = Damage { start: 0, end: u16::MAX };
+
+    /// Widens it to take in these columns too.
+    pub fn add(&mut self, cols: Range<usize>) {
+        if !cols.is_empty() {
+            let narrow = |col| u16::try_from(col).unwrap_or(u16::MAX);
+            self.start = self.start.min(narrow(cols.start));
+            self.end = self.end.max(narrow(cols.end));
+        }
+    }
+
+    /// Its columns in a row of this width, unless there are none.
+    pub fn within(self, width: u16) -> Option<Range<usize>> {
+        Some(self.start.into()..self.end.min(width).into()).filter(|cols| !cols.is_empty())
+    }
+}
+
 /// A copy of a terminal's screen.
 #[derive(Clone, Debug, Default)]
 pub struct Mirror {
@@ -54,7 +80,8 @@ pub struct Mirror {
     colors: ColorOverrides,
     placements: Vec<Placement>,
     rows: Vec<Line>,
-    damaged: Vec<bool>,
+    /// For each row, the columns that frames have changed.
+    damage: Vec<Damage>,
 }
 
 impl Mirror {
@@ -70,9 +97,9 @@ impl Mirror {
             || header.size != self.header.size
             || header.modes.reverse_video != self.header.modes.reverse_video
         {
-            self.damaged.clear();
+            self.damage.clear();
         }
-        self.damaged.resize(height, true);
+        self.damage.resize(height, Damage::ALL);
         self.header = header;
         if let Some(colors) = frame.colors {
             self.colors = colors;
@@ -96,8 +123,8 @@ impl Mirror {
             moved.into_iter().chain(sent.map(|(index, line)| (usize::from(index), line)))
         {
             if index < height {
+                self.damage[index].add(self.rows[index].difference(&line));
                 self.rows[index] = line;
-                self.damaged[index] = true;
             }
         }
     }
@@ -151,10 +178,15 @@ impl Mirror {
 
     /// The rows that frames have changed since [`Mirror::clear_damage`].
     pub fn damaged_rows(&self) -> impl Iterator<Item = u16> {
-        (0..).zip(&self.damaged).filter(|(_, damaged)| **damaged).map(|(row, _)| row)
+        (0..).zip(&self.damage).filter(|(_, damage)| **damage != Damage::NONE).map(|(row, _)| row)
+    }
+
+    /// What they have changed in each row.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
     }
 
     pub fn clear_damage(&mut self) {
-        self.damaged.fill(false);
+        self.damage.fill(Damage::NONE);
     }
 }

@@ -25,7 +25,7 @@ mod width;
 
 pub use checkpoint::RestoreError;
 pub use event::{Event, Progress, PromptMark};
-pub use frame::{Frame, Mirror};
+pub use frame::{Damage, Frame, Mirror};
 pub use geometry::{Cursor, CursorShape, LineNumber, Size};
 pub use image::{
     Anchor, Image, ImageFormat, ImageKey, PLACEHOLDER, Pixels, Placeholder, Placement,

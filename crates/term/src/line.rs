@@ -81,8 +81,42 @@ impl<'a> Span<'a> {
         if self.shape.is_cluster() { 1 } else { self.text.chars().count() }
     }
 
-    pub(crate) fn graphemes(self) -> impl Iterator<Item = &'a str> {
-        self.text.split_inclusive(move |_| !self.shape.is_cluster())
+    /// The columns that each of its graphemes takes: 1 or 2.
+    pub fn cell_width(&self) -> usize {
+        self.shape.cell_width()
+    }
+
+    /// The text of each cell.
+    #[inline]
+    pub fn graphemes(self) -> impl Iterator<Item = &'a str> {
+        let mut rest = self.text;
+        std::iter::from_fn(move || {
+            let first = rest.chars().next()?.len_utf8();
+            let grapheme;
+            (grapheme, rest) =
+                rest.split_at(if self.shape.is_cluster() { rest.len() } else { first });
+            Some(grapheme)
+        })
+    }
+
+    /// What is left without the cells that end within its first `cols` columns.
+    fn after(self, cols: usize) -> Self {
+        let mut rest = self.text.chars();
+        if let Some(last) = (cols / self.cell_width()).checked_sub(1) {
+            rest.nth(last);
+        }
+        Span { text: rest.as_str(), ..self }
+    }
+
+    /// The columns in which it begins as `other` does.
+    fn common_width(&self, other: &Span) -> usize {
+        if (self.pen, self.link, self.shape) != (other.pen, other.link, other.shape)
+            || self.shape.is_cluster()
+        {
+            return 0;
+        }
+        let same = self.text.bytes().zip(other.text.bytes()).take_while(|(a, b)| a == b).count();
+        Span { text: &self.text[..self.text.floor_char_boundary(same)], ..*self }.width()
     }
 }
 
@@ -165,6 +199,30 @@ impl Line {
             let link = run.link.checked_sub(1).and_then(|index| self.links.get(usize::from(index)));
             Some(Span { text, pen: run.pen, link: link.map(String::as_str), shape: run.shape })
         })
+    }
+
+    /// The spans from the cell that covers `col` on, each with its first column.
+    pub fn spans_from(&self, col: usize) -> impl Iterator<Item = (usize, Span<'_>)> {
+        let mut end = 0;
+        self.spans().filter_map(move |span| {
+            let start = end;
+            end += span.width();
+            let skipped = col.saturating_sub(start) / span.cell_width() * span.cell_width();
+            (end > col).then(|| (start + skipped, span.after(skipped)))
+        })
+    }
+
+    /// The columns outside which the two rows look the same. No cell lies across either end.
+    pub fn difference(&self, other: &Line) -> Range<usize> {
+        let mut same = 0;
+        for (ours, theirs) in self.spans().zip(other.spans()) {
+            if ours != theirs {
+                same += ours.common_width(&theirs);
+                break;
+            }
+            same += ours.width();
+        }
+        same..self.width().max(other.width())
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {

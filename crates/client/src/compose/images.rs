@@ -50,6 +50,9 @@ impl Gallery {
     }
 
     pub fn paint(&mut self, state: &State, openings: &[Option<Opening>], out: &mut String) {
+        if self.sent.is_empty() && !state.has_placements() {
+            return;
+        }
         self.forget(|key| state.images.data(key).is_none(), out);
         let wanted = pieces(state, openings);
         let unwanted: Vec<_> =

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::ops::Range;
 use std::rc::Rc;
 
 use muster_term::{Attributes, Color, Cursor, CursorShape, Pen, Size, Underline};
@@ -119,41 +120,62 @@ impl Painter {
         self.strings.texts.len() > MAX_INTERNED
     }
 
-    /// `row` spans the terminal. Halves of wide glyphs whose other half is covered become blanks.
-    pub fn paint_row(&mut self, y: u16, row: &mut [Glyph]) {
-        let start = usize::from(y) * self.cols;
-        mend_halves(row);
-        if self.shown[start..start + self.cols] == *row {
-            return;
-        }
-        let (mut x, mut overdrawn) = (0, 0);
-        while let Some(&glyph) = row.get(x) {
-            let mut cells = usize::from(glyph.width);
-            if glyph != self.shown[start + x] || x < overdrawn {
-                self.move_to(x, y);
-                self.select(glyph);
-                let blanks = row[x..].iter().take_while(|next| **next == Glyph::BLANK).count();
-                if blanks >= ERASE_RUN || x + blanks == self.cols {
-                    _ = write!(self.out, "\x1b[{blanks}X");
-                    cells = blanks;
-                } else if glyph.is_disputed() {
-                    self.write_disputed(glyph, x, y);
-                    overdrawn = x + cells + OVERSHOOT;
-                } else {
-                    // Blanks that are too few to erase are written together, and counted once.
-                    cells = cells.max(blanks.min(self.last_change(start, x, &row[..x + blanks])));
-                    (0..cells / usize::from(glyph.width)).for_each(|_| self.write(glyph));
-                    self.at = Some((x + cells, y));
-                }
-            }
-            x += cells;
-        }
-        self.shown[start..start + self.cols].copy_from_slice(row);
+    /// Widens `cols` until no wide glyph that is shown lies across either end.
+    pub fn whole_glyphs(&self, y: u16, cols: Range<usize>) -> Range<usize> {
+        let shown = &self.shown[usize::from(y) * self.cols..][..self.cols];
+        let splits = |x: usize| usize::from(shown.get(x).is_some_and(|glyph| glyph.width == 0));
+        cols.start - splits(cols.start)..cols.end + splits(cols.end)
     }
 
-    /// How many cells from `x` on reach the last one of `row` that differs from what is shown.
-    fn last_change(&self, start: usize, x: usize, row: &[Glyph]) -> usize {
-        (x..row.len()).rfind(|&at| row[at] != self.shown[start + at]).map_or(0, |at| at + 1 - x)
+    /// Paints the cells from column `from` on, which must take in [whole glyphs](Self::whole_glyphs).
+    /// Halves of wide glyphs whose other half is covered become blanks.
+    pub fn paint(&mut self, y: u16, from: usize, cells: &mut [Glyph]) {
+        mend_halves(cells);
+        let (row, end) = (usize::from(y) * self.cols, from + cells.len());
+        let overdrawn = self.write_changes(y, from, cells, 0);
+        if overdrawn > end {
+            let rest = self.shown[row + end..row + self.cols].to_vec();
+            self.write_changes(y, end, &rest, overdrawn);
+        }
+    }
+
+    /// Cells before column `overdrawn` are written even if they are the same. Returns that column,
+    /// as the glyphs that were written have moved it.
+    fn write_changes(
+        &mut self,
+        y: u16,
+        from: usize,
+        cells: &[Glyph],
+        mut overdrawn: usize,
+    ) -> usize {
+        let start = usize::from(y) * self.cols + from;
+        let mut index = 0;
+        while let Some(&glyph) = cells.get(index) {
+            let (x, mut count) = (from + index, usize::from(glyph.width));
+            if glyph != self.shown[start + index] || x < overdrawn {
+                self.move_to(x, y);
+                self.select(glyph);
+                let rest = &cells[index..];
+                let blanks = rest.iter().take_while(|next| **next == Glyph::BLANK).count();
+                if blanks >= ERASE_RUN || x + blanks == self.cols {
+                    _ = write!(self.out, "\x1b[{blanks}X");
+                    count = blanks;
+                } else if glyph.is_disputed() {
+                    self.write_disputed(glyph, x, y);
+                    overdrawn = x + count + OVERSHOOT;
+                } else {
+                    // Blanks that are too few to erase are written together, and counted once.
+                    let shown = &self.shown[start + index..][..blanks];
+                    let last_change = shown.iter().rposition(|shown| *shown != Glyph::BLANK);
+                    count = count.max(last_change.map_or(0, |last| last + 1));
+                    (0..count / usize::from(glyph.width)).for_each(|_| self.write(glyph));
+                    self.at = Some((x + count, y));
+                }
+            }
+            index += count;
+        }
+        self.shown[start..start + cells.len()].copy_from_slice(cells);
+        overdrawn
     }
 
     /// Blanks the glyph's cells first, in case it is drawn narrower, and forgets where it ended.

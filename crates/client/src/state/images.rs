@@ -59,6 +59,12 @@ impl State {
         Some(self.images.supported? && self.config().experimental.kitty_graphics)
     }
 
+    /// Whether any pane in view has an image, on its screen or above it.
+    pub fn has_placements(&self) -> bool {
+        let mut screens = self.view.windows.iter().filter_map(|window| self.screen(window.pane));
+        screens.any(|screen| !screen.mirror.placements().is_empty())
+    }
+
     /// The placements that may show in a window.
     pub fn placements_in(&self, window: &Window) -> impl Iterator<Item = &Placement> {
         let screen = self.screen(window.pane).filter(|_| self.shows_images() == Some(true));

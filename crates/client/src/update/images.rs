@@ -13,6 +13,9 @@ const REMOTE_PART_BYTES: u32 = 32 << 10;
 
 impl State {
     pub(super) fn fetch_images(&mut self) {
+        if !self.has_placements() {
+            return;
+        }
         let in_view: Vec<(PaneKey, Image)> = (self.view.windows.iter())
             .flat_map(|window| self.placements_in(window).map(|shown| (window.pane, shown.image)))
             .collect();

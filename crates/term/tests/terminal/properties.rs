@@ -1,6 +1,6 @@
 //! What holds for any output at all.
 
-use muster_term::{FrameReader, Mirror, Size, Terminal, unwrapped_text};
+use muster_term::{FrameReader, Line, Mirror, Size, Terminal, unwrapped_text};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -154,9 +154,16 @@ proptest! {
                     (mirror.size(), mirror.cursor(), mirror.modes(), mirror.colors(), mirror.line_range(), mirror.epoch()),
                     (terminal.size(), terminal.cursor(), terminal.modes(), terminal.colors(), terminal.line_range(), terminal.epoch())
                 );
-                for (row, line) in (0..).zip(mirror.rows()) {
+                for (row, (line, damage)) in mirror.rows().iter().zip(mirror.damage()).enumerate() {
                     prop_assert!(line.width() <= usize::from(mirror.size().cols));
-                    prop_assert!(before.get(usize::from(row)) == Some(line) || mirror.damaged_rows().any(|other| other == row));
+                    let damaged = damage.within(mirror.size().cols).unwrap_or_default();
+                    let untouched = |line: &Line| {
+                        let cells = line.cells().filter(|cell| !damaged.contains(&cell.col.into()));
+                        format!("{:?}", cells.collect::<Vec<_>>())
+                    };
+                    if damaged.len() < mirror.size().cols.into() {
+                        prop_assert_eq!(untouched(&before[row]), untouched(line));
+                    }
                 }
             }
         }
