@@ -37,7 +37,12 @@ pub struct Chord {
 
 impl Chord {
     pub fn matches(self, event: &KeyEvent) -> bool {
-        Chord::readings(event).contains(&self)
+        (self.types_text() || !Chord::is_typing(event)) && Chord::readings(event).contains(&self)
+    }
+
+    /// Whether all the event's readings type text, which settles most keys without finding them.
+    pub(super) fn is_typing(event: &KeyEvent) -> bool {
+        Chord { code: event.code, modifiers: event.modifiers.without_locks() }.types_text()
     }
 
     pub(super) fn types_text(self) -> bool {
@@ -92,7 +97,8 @@ impl Chord {
 }
 
 fn translate(character: char, (from, to): (&str, &str)) -> Option<char> {
-    from.chars().zip(to.chars()).find(|pair| pair.0 == character).map(|pair| pair.1)
+    let (before, _) = from.split_once(character)?;
+    to.chars().nth(before.chars().count())
 }
 
 /// The US key under a character, for terminals that do not report the base layout.

@@ -50,7 +50,7 @@ pub struct Binding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Keymap {
     pub prefix: Chord,
-    /// No two have the same trigger.
+    /// No two have the same trigger, and no direct one types text.
     pub bindings: Vec<Binding>,
     pub commands: Vec<CustomCommand>,
 }
@@ -63,6 +63,9 @@ impl Keymap {
 
     /// What an event does in a mode. The caller decides what to do about key releases.
     pub fn lookup(&self, mode: KeyMode, event: &KeyEvent) -> Option<Target> {
+        if mode == KeyMode::Direct && Chord::is_typing(event) {
+            return None;
+        }
         let readings = Chord::readings(event);
         let within = |mode| readings.iter().find_map(|&chord| self.bound(Trigger { mode, chord }));
         if mode != KeyMode::Navigate {
