@@ -87,17 +87,29 @@ impl Socket {
         }
     }
 
-    pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
-        while !bytes.is_empty() {
-            match self.0.get_ref().write(bytes) {
-                Ok(written) => bytes = &bytes[written..],
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    writable(self.0.get_ref()).await?
-                }
-                Err(error) => return Err(error),
-            }
+    /// Writes what fits now, and says how much that was.
+    pub fn write_some(&self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.is_empty() {
+            return Ok(0);
         }
-        Ok(())
+        match self.0.get_ref().write(bytes) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
+            written => written,
+        }
+    }
+
+    pub async fn writable(&self) -> io::Result<()> {
+        writable(self.0.get_ref()).await
+    }
+
+    pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
+        loop {
+            bytes = &bytes[self.write_some(bytes)?..];
+            if bytes.is_empty() {
+                return Ok(());
+            }
+            self.writable().await?;
+        }
     }
 
     /// Ends when the peer is gone. One that only shut its writing half, as `nc` does, still listens.

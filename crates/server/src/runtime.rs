@@ -19,11 +19,10 @@ const KEEPER_RETRY: Duration = Duration::from_secs(1);
 
 /// Serves until told to stop. It must be started by a keeper.
 pub fn run(paths: Paths) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let tasks = tokio::task::LocalSet::new();
-    let served = tasks.block_on(&runtime, async { tokio::task::spawn_local(serve(paths)).await });
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().build_local(Default::default())?;
+    let served = runtime.block_on(async { tokio::task::spawn_local(serve(paths)).await });
     // Work on other threads, such as a check, must not hold up the exit.
-    drop(tasks);
     runtime.shutdown_background();
     served?
 }

@@ -1,14 +1,14 @@
 //! The server's state, and how a change to it reaches everyone.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use muster_config::Config;
 use muster_keeper::Link;
 use muster_os::paths::Paths;
 use muster_protocol::wire::WorkspaceFacts;
-use muster_session::{Session, TerminalId, WorkspaceId};
+use muster_session::{Session, WorkspaceId};
 use tokio::sync::Notify;
 
 use crate::agents::Agents;
@@ -18,7 +18,7 @@ use crate::commands::passing::Passing;
 use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::metadata::Metadata;
-use crate::panes::Pane;
+use crate::panes::Panes;
 use crate::plugins::Plugins;
 use crate::survival::Survival;
 use crate::topology::Sizes;
@@ -34,7 +34,7 @@ pub struct Server {
     /// The session as clients and subscribers know it, from the first edit until `settle`.
     before_edits: Option<Session>,
     /// Every running terminal. A popup's is not in the session.
-    pub panes: HashMap<TerminalId, Pane>,
+    pub panes: Panes,
     pub workspace_facts: BTreeMap<WorkspaceId, WorkspaceFacts>,
     pub sizes: Sizes,
     pub clients: Clients,
@@ -60,7 +60,7 @@ impl Server {
                 keeper,
                 session: Session::default(),
                 before_edits: None,
-                panes: HashMap::new(),
+                panes: Panes::default(),
                 workspace_facts: BTreeMap::new(),
                 sizes: Sizes::default(),
                 clients: Clients::default(),

@@ -23,6 +23,7 @@ use std::time::Instant;
 use muster_detect::{Catalog, Tracker, Typing};
 use muster_protocol::api::{AgentSession, ApiError};
 use muster_session::{Status, TerminalId};
+use rustc_hash::FxHashMap;
 use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
@@ -44,7 +45,7 @@ use crate::Server;
 #[derive(Default)]
 pub struct Agents {
     catalog: Catalog,
-    panes: HashMap<TerminalId, Watch>,
+    panes: FxHashMap<TerminalId, Watch>,
     /// Counts every agent's changes of status.
     changes: u64,
     runs: u64,

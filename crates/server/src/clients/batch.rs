@@ -1,14 +1,17 @@
 //! What goes to a client next, and when. The first change goes at once; only what follows is paced.
 
 use std::collections::VecDeque;
+use std::io;
 use std::mem::take;
 use std::time::{Duration, Instant};
 
 use muster_protocol::wire::ToClient;
+use muster_session::TerminalId;
 use muster_term::{FrameReader, LineNumber, Terminal};
 
-use super::{ClientId, append};
+use super::{Client, ClientId, append};
 use crate::Server;
+use crate::panes::Panes;
 
 /// The least time between two frames of a pane that nobody types in.
 const FRAME_INTERVAL: Duration = Duration::from_millis(16);
@@ -45,11 +48,6 @@ impl View {
     /// A pane that has just opened shows its blank screen and then its first output, both at once.
     pub fn opened() -> Self {
         Self { prompt_frames: FRAMES_PER_KEY, ..Self::default() }
-    }
-
-    /// Says whether the client's task has to look again.
-    pub fn mark_changed(&mut self) -> bool {
-        take(&mut self.up_to_date) || self.prompt_frames > 0
     }
 
     pub fn expect_echo(&mut self) {
@@ -110,18 +108,34 @@ impl Window {
     }
 }
 
+/// What a client's task waits for after a write.
+#[derive(PartialEq, Eq)]
+pub(super) enum Next {
+    Room,
+    Change,
+    /// A change, or the time of a frame that was held back.
+    ChangeOr(Instant),
+}
+
 impl Server {
-    /// Appends all that is due to `out`, and says when a frame that was held back will be.
-    pub(super) fn next_batch(
-        &mut self,
-        id: ClientId,
-        now: Instant,
-        out: &mut Vec<u8>,
-    ) -> Option<Instant> {
-        if take(&mut self.clients.get_mut(id)?.session_is_stale) {
-            append(&ToClient::Session(Box::new(self.session().clone())), out);
+    /// Writes what the socket takes of all that is due.
+    pub(super) fn write_batch(&mut self, id: ClientId) -> io::Result<Next> {
+        let Some(client) = self.clients.get_mut(id) else { return Ok(Next::Change) };
+        if !client.outgoing.flush()? {
+            return Ok(Next::Room);
         }
-        let client = self.clients.attached.get_mut(&id)?;
+        self.append_facts(id);
+        let client = self.clients.attached.get_mut(&id);
+        client.map_or(Ok(Next::Change), |client| client.write_frames(&self.panes))
+    }
+
+    fn append_facts(&mut self, id: ClientId) {
+        let session = self.clients.get(id).filter(|client| client.session_is_stale);
+        let session = session.map(|_| ToClient::Session(Box::new(self.session().clone())));
+        let Some(client) = self.clients.attached.get_mut(&id) else { return };
+        client.session_is_stale = false;
+        let out = client.outgoing.buffer();
+        session.iter().for_each(|session| append(session, out));
         for (id, pane) in
             take(&mut client.stale_panes).iter().filter_map(|id| self.panes.get_key_value(id))
         {
@@ -139,20 +153,50 @@ impl Server {
         {
             append(notice, out);
         }
+    }
 
+    /// The frame that answers a key is written here and now: ahead of the scan for agents, and with
+    /// no turn of the event loop. Facts wait for the end of the visit, and frames never pass them.
+    pub fn screen_changed(&mut self, pane: TerminalId) {
+        for client in self.clients.attached.values_mut() {
+            let Some(view) = client.views.get_mut(&pane) else { continue };
+            let (is_echo, is_news) = (view.prompt_frames > 0, take(&mut view.up_to_date));
+            let is_done = match is_echo && client.has_all_facts() {
+                true => client.write_frames(&self.panes).is_ok_and(|next| next == Next::Change),
+                false => !is_echo && !is_news,
+            };
+            if !is_done {
+                client.wake.notify_one();
+            }
+        }
+    }
+}
+
+impl Client {
+    fn has_all_facts(&self) -> bool {
+        !self.session_is_stale
+            && self.stale_panes.is_empty()
+            && self.stale_workspaces.is_empty()
+            && self.stale_notices.is_empty()
+            && self.outbox.is_empty()
+            && self.outgoing.is_empty()
+    }
+
+    /// Ends a batch with the frames that are due, and starts to write it.
+    fn write_frames(&mut self, panes: &Panes) -> io::Result<Next> {
+        let (out, now) = (self.outgoing.buffer(), Instant::now());
         let (frames_start, mut next_due) = (out.len(), None::<Instant>);
-        for (pane, view) in client.views.iter_mut().filter(|(_, view)| !view.up_to_date) {
+        for (pane, view) in self.views.iter_mut().filter(|(_, view)| !view.up_to_date) {
             let prompt = view.prompt_frames > 0;
-            if client.window.bytes
+            if self.window.bytes
                 >= if prompt { MAX_UNACKNOWLEDGED_BYTES_FOR_KEYS } else { MAX_UNACKNOWLEDGED_BYTES }
             {
                 continue;
             }
-            let terminal = self.panes.get(pane).map(|pane| &pane.terminal);
-            let paced = view.last_frame.map(|last| last + FRAME_INTERVAL);
-            let flooding =
-                || view.flood_goes_on(terminal.filter(|_| client.window.is_slow())?, now);
-            if let Some(due) = paced.filter(|due| !prompt && *due > now).or_else(flooding) {
+            let terminal = panes.get(pane).map(|pane| &pane.terminal);
+            let paced = view.last_frame.filter(|_| !prompt).map(|last| last + FRAME_INTERVAL);
+            let flooding = || view.flood_goes_on(terminal.filter(|_| self.window.is_slow())?, now);
+            if let Some(due) = paced.filter(|due| *due > now).or_else(flooding) {
                 next_due = Some(next_due.map_or(due, |other| other.min(due)));
                 continue;
             }
@@ -169,12 +213,12 @@ impl Server {
             }
             append(&ToClient::Frame(*pane, frame), out);
         }
-
         if !out.is_empty() {
-            let number = client.window.note_batch(out.len() - frames_start, now);
+            let number = self.window.note_batch(out.len() - frames_start, now);
             append(&ToClient::Sync(number), out);
         }
-        next_due
+        let is_written = self.outgoing.flush()?;
+        Ok(if is_written { next_due.map_or(Next::Change, Next::ChangeOr) } else { Next::Room })
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use muster_protocol::wire::{self, Decoder, Farewell, Hello, Role, ToClient, ToServer};
 use tokio::sync::Notify;
 
+use super::batch::Next;
 use super::{Client, ClientId, append};
 use crate::panes::Launch;
 use crate::readiness::Socket;
@@ -48,7 +49,36 @@ impl Incoming<'_> {
     }
 }
 
+/// The batch that is being written.
+pub(super) struct Outgoing {
+    socket: Rc<Socket>,
+    batch: Vec<u8>,
+    written: usize,
+}
+
+impl Outgoing {
+    pub fn is_empty(&self) -> bool {
+        self.batch.is_empty()
+    }
+
+    pub fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.batch
+    }
+
+    /// Writes what the socket takes now, and says whether that was all.
+    pub fn flush(&mut self) -> io::Result<bool> {
+        self.written += self.socket.write_some(&self.batch[self.written..])?;
+        if self.written == self.batch.len() {
+            self.written = 0;
+            self.batch.clear();
+            self.batch.shrink_to(READ_BYTES);
+        }
+        Ok(self.is_empty())
+    }
+}
+
 pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
+    let socket = Rc::new(socket);
     socket.write_all(&wire::header()).await?;
     let mut incoming =
         Incoming { socket: &socket, decoder: Decoder::default(), buffer: vec![0; READ_BYTES] };
@@ -58,7 +88,8 @@ pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
         return Err(io::Error::other("a client sent no greeting"));
     };
     let wake = Rc::new(Notify::new());
-    let id = match handle.with(|server| server.attach(hello, socket.peer_pid(), Rc::clone(&wake))) {
+    let id = match handle.with(|server| server.attach(hello, Rc::clone(&socket), Rc::clone(&wake)))
+    {
         Ok(id) => id,
         Err(reason) => {
             let mut refusal = Vec::new();
@@ -98,15 +129,11 @@ async fn write_batches(
     id: ClientId,
     wake: &Notify,
 ) -> io::Result<()> {
-    let mut batch = Vec::new();
     loop {
-        let due = handle.with(|server| server.next_batch(id, Instant::now(), &mut batch));
-        socket.write_all(&batch).await?;
-        batch.clear();
-        batch.shrink_to(READ_BYTES);
-        match due {
-            Some(due) => drop(tokio::time::timeout_at(due.into(), wake.notified()).await),
-            None => wake.notified().await,
+        match handle.with(|server| server.write_batch(id))? {
+            Next::Room => socket.writable().await?,
+            Next::Change => wake.notified().await,
+            Next::ChangeOr(due) => drop(tokio::time::timeout_at(due.into(), wake.notified()).await),
         }
     }
 }
@@ -115,14 +142,14 @@ impl Server {
     fn attach(
         &mut self,
         hello: Hello,
-        pid: Option<u32>,
+        socket: Rc<Socket>,
         wake: Rc<Notify>,
     ) -> Result<ClientId, String> {
         if self.clients.attached.len() >= MAX_CLIENTS {
             return Err(format!("a server takes at most {MAX_CLIENTS} clients"));
         }
         self.clients.clock += 1;
-        let id = ClientId(self.clients.clock);
+        let (id, pid) = (ClientId(self.clients.clock), socket.peer_pid());
         let mut client = Client {
             role: hello.role,
             viewport: hello.viewport,
@@ -136,6 +163,7 @@ impl Server {
             stale_workspaces: self.workspace_facts.keys().copied().collect(),
             stale_notices: self.clients.notices.keys().cloned().collect(),
             outbox: Vec::new(),
+            outgoing: Outgoing { socket, batch: Vec::new(), written: 0 },
             window: Default::default(),
             lateness: Default::default(),
             ssh_agent: pid.and_then(super::ssh_agent::of_process),

@@ -18,6 +18,7 @@ use muster_term::Palette;
 use tokio::sync::Notify;
 
 use self::batch::{View, Window};
+use self::connection::Outgoing;
 pub use self::connection::serve;
 use self::lateness::Lateness;
 pub use self::requests::is_deliberate;
@@ -46,6 +47,7 @@ pub struct Client {
     stale_notices: BTreeSet<String>,
     /// Encoded messages that follow the facts.
     outbox: Vec<u8>,
+    outgoing: Outgoing,
     window: Window,
     lateness: Lateness,
     /// The socket in its `SSH_AUTH_SOCK`.
@@ -163,14 +165,6 @@ impl Clients {
             client.views.remove(&pane);
             client.stale_panes.remove(&pane);
         });
-    }
-
-    pub fn screen_changed(&mut self, pane: TerminalId) {
-        for client in self.attached.values_mut() {
-            if client.views.get_mut(&pane).is_some_and(View::mark_changed) {
-                client.wake.notify_one();
-            }
-        }
     }
 
     /// How many rows above the live screen the client last used shows.

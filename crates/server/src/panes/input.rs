@@ -53,7 +53,10 @@ impl Server {
     /// Like `send_input`, for features whose own typing the others need not hear of.
     pub fn write_input(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
         let pane = self.running(id)?;
-        let bytes: Vec<u8> = inputs.iter().flat_map(|input| pane.terminal.encode(input)).collect();
+        let bytes = match inputs {
+            [only] => pane.terminal.encode(only),
+            _ => inputs.iter().flat_map(|input| pane.terminal.encode(input)).collect(),
+        };
         if pane.backlog.len() + bytes.len() > MAX_BACKLOG_BYTES {
             let limit = MAX_BACKLOG_BYTES >> 20;
             return Err(ApiError::new(

@@ -16,6 +16,7 @@ use muster_keeper::{Journal, KeptPane};
 use muster_protocol::wire::PaneFacts;
 use muster_session::TerminalId;
 use muster_term::{Size, Terminal};
+use rustc_hash::FxHashMap;
 use tokio::io::unix::AsyncFd;
 use tokio::task::AbortHandle;
 
@@ -52,6 +53,9 @@ pub struct Pane {
     directory_checks: u8,
     last_alert: Option<Instant>,
 }
+
+/// Ids are the server's own counters, so the maps on the path of a key use a quick hash.
+pub type Panes = FxHashMap<TerminalId, Pane>;
 
 impl Pane {
     pub fn resize(&mut self, size: Size) {

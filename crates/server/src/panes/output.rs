@@ -94,7 +94,7 @@ impl Server {
         if !pane.terminal.synchronizing() {
             pane.synchronizing.take().inspect(|timer| timer.abort());
             pane.watchers.wake();
-            self.clients.screen_changed(id);
+            self.screen_changed(id);
             moments::pane_output(self, id);
         } else if pane.synchronizing.is_none() {
             let timer = self.after(SYNCHRONIZED_UPDATE_LIMIT, move |server| {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use muster_session::{Insets, Rect, Session, TabId, TerminalId, Viewport};
 use muster_term::Size;
+use rustc_hash::FxHashMap;
 
 use crate::Server;
 use crate::clients::ClientId;
@@ -19,7 +20,7 @@ const HEADLESS_CHROME: Insets = Insets { left: 26, top: 1, right: 0, bottom: 0 }
 
 #[derive(Default)]
 pub struct Sizes {
-    tabs: HashMap<TabId, (Option<ClientId>, Viewport)>,
+    tabs: FxHashMap<TabId, (Option<ClientId>, Viewport)>,
     /// What new tabs get, even after the client that had it is gone.
     latest: Option<Viewport>,
     resized: HashMap<TabId, Instant>,

@@ -19,6 +19,7 @@ use muster_protocol::api::{ApiError, Event};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{Status, TerminalId};
 use muster_term::Input;
+use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
@@ -44,7 +45,7 @@ pub struct Projects {
     panes: HashMap<TerminalId, Place>,
     routing: Routing,
     /// When a client's keyboard gave a pane its latest input.
-    typed_at: HashMap<TerminalId, Instant>,
+    typed_at: FxHashMap<TerminalId, Instant>,
     /// Each ledger's newest announced event, as its time and number. Worktrees share a ledger.
     announced: HashMap<PathBuf, (i64, i64)>,
 }
