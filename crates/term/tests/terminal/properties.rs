@@ -158,10 +158,10 @@ proptest! {
                     prop_assert!(line.width() <= usize::from(mirror.size().cols));
                     let damaged = damage.within(mirror.size().cols).unwrap_or_default();
                     let untouched = |line: &Line| {
-                        let cells = line.cells().filter(|cell| !damaged.contains(&cell.col.into()));
+                        let cells = line.cells().filter(|cell| !damaged.contains(&usize::from(cell.col)));
                         format!("{:?}", cells.collect::<Vec<_>>())
                     };
-                    if damaged.len() < mirror.size().cols.into() {
+                    if damaged.len() < usize::from(mirror.size().cols) {
                         prop_assert_eq!(untouched(&before[row]), untouched(line));
                     }
                 }
