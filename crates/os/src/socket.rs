@@ -108,25 +108,33 @@ pub fn send_with_fds(
 pub fn receive_with_fds(socket: &UnixStream, mut bytes: &mut [u8]) -> io::Result<Vec<OwnedFd>> {
     let mut fds = Vec::new();
     while !bytes.is_empty() {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let received = retry_on_intr(|| {
-            let data = &mut [IoSliceMut::new(bytes)];
-            rustix::net::recvmsg(socket, data, &mut control, system::RECEIVE_FLAGS)
-        })?;
-        for message in control.drain() {
-            if let RecvAncillaryMessage::ScmRights(passed) = message {
-                fds.extend(passed);
-            }
+        match read_with_fds(socket, bytes, &mut fds)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            count => bytes = &mut bytes[count..],
         }
-        if received.bytes == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        bytes = &mut bytes[received.bytes..];
-    }
-    // macOS cannot set the flag as it receives.
-    for fd in &fds {
-        rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC)?;
     }
     Ok(fds)
+}
+
+/// One read, which adds to `fds` the descriptors that came with its bytes.
+pub fn read_with_fds(
+    socket: impl AsFd,
+    bytes: &mut [u8],
+    fds: &mut Vec<OwnedFd>,
+) -> rustix::io::Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FDS))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received = retry_on_intr(|| {
+        let data = &mut [IoSliceMut::new(bytes)];
+        rustix::net::recvmsg(&socket, data, &mut control, system::RECEIVE_FLAGS)
+    })?;
+    for message in control.drain() {
+        let RecvAncillaryMessage::ScmRights(passed) = message else { continue };
+        for fd in passed {
+            // macOS cannot set the flag as it receives.
+            rustix::io::fcntl_setfd(&fd, rustix::io::FdFlags::CLOEXEC)?;
+            fds.push(fd);
+        }
+    }
+    Ok(received.bytes)
 }

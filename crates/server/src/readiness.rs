@@ -1,4 +1,4 @@
-//! Non-blocking sockets and PTYs.
+//! Non-blocking sockets, pipes and PTYs.
 //!
 //! Descriptors are registered for reading only. A standing interest in writing would wake the
 //! server each time a peer reads, so that interest lasts only while a write is stuck.
@@ -32,6 +32,44 @@ fn for_writing(descriptor: &impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
 
 pub async fn writable(descriptor: &impl AsFd) -> io::Result<()> {
     for_writing(descriptor)?.writable().await.map(drop)
+}
+
+/// Only one task at a time may wait to read a descriptor.
+pub async fn read<T: AsRawFd>(descriptor: &AsyncFd<T>, buffer: &mut [u8]) -> io::Result<usize>
+where
+    for<'a> &'a T: Read,
+{
+    loop {
+        let mut ready = std::future::poll_fn(|task| descriptor.poll_read_ready(task)).await?;
+        if let Ok(read) = ready.try_io(|descriptor| descriptor.get_ref().read(buffer)) {
+            // A short read emptied it, which spares a call to find that out.
+            if read.as_ref().is_ok_and(|count| *count < buffer.len()) {
+                ready.clear_ready();
+            }
+            return read;
+        }
+    }
+}
+
+/// Writes what fits now, and says how much that was.
+pub fn write_some(mut descriptor: impl Write, bytes: &[u8]) -> io::Result<usize> {
+    if bytes.is_empty() {
+        return Ok(0);
+    }
+    match descriptor.write(bytes) {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
+        written => written,
+    }
+}
+
+pub async fn write_all(descriptor: impl Write + AsFd + Copy, mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        bytes = &bytes[write_some(descriptor, bytes)?..];
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        writable(&descriptor).await?;
+    }
 }
 
 /// Waits for the end of any process, not only of a child.
@@ -71,50 +109,24 @@ impl Socket {
     }
 
     pub fn peer_pid(&self) -> Option<u32> {
-        muster_os::socket::peer_pid(self.0.get_ref())
+        muster_os::socket::peer_pid(self.stream())
+    }
+
+    pub fn stream(&self) -> &UnixStream {
+        self.0.get_ref()
     }
 
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let mut ready = self.0.readable().await?;
-            if let Ok(read) = ready.try_io(|stream| stream.get_ref().read(buffer)) {
-                // A short read emptied the socket, which spares a call to find that out.
-                if read.as_ref().is_ok_and(|count| *count < buffer.len()) {
-                    ready.clear_ready();
-                }
-                return read;
-            }
-        }
+        read(&self.0, buffer).await
     }
 
-    /// Writes what fits now, and says how much that was.
-    pub fn write_some(&self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.is_empty() {
-            return Ok(0);
-        }
-        match self.0.get_ref().write(bytes) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
-            written => written,
-        }
-    }
-
-    pub async fn writable(&self) -> io::Result<()> {
-        writable(self.0.get_ref()).await
-    }
-
-    pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
-        loop {
-            bytes = &bytes[self.write_some(bytes)?..];
-            if bytes.is_empty() {
-                return Ok(());
-            }
-            self.writable().await?;
-        }
+    pub async fn write_all(&self, bytes: &[u8]) -> io::Result<()> {
+        write_all(self.stream(), bytes).await
     }
 
     /// Ends when the peer is gone. One that only shut its writing half, as `nc` does, still listens.
     pub async fn hung_up(&self) -> io::Result<()> {
-        let descriptor = for_writing(self.0.get_ref())?;
+        let descriptor = for_writing(self.stream())?;
         loop {
             let mut ready = descriptor.writable().await?;
             if ready.ready().is_write_closed() {

@@ -59,7 +59,7 @@ impl<F: FnMut() -> io::Result<Stream> + Send> Connector for F {
 
 /// A server to show.
 pub struct Machine {
-    /// `None` is this machine. A link to another is watched for stalls.
+    /// `None` is this machine, whose streams are sockets. A link to another is watched for stalls.
     pub name: Option<String>,
     /// A stream that is already open. Without one, the connector is asked at once.
     pub first: Option<Stream>,

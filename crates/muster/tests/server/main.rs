@@ -3,6 +3,7 @@
 mod events;
 mod launching;
 mod load;
+mod pipes;
 mod reading;
 
 use muster_testkit::Sandbox;

@@ -118,7 +118,7 @@ pub(super) enum Next {
 }
 
 impl Server {
-    /// Writes what the socket takes of all that is due.
+    /// Writes what the channel takes of all that is due.
     pub(super) fn write_batch(&mut self, id: ClientId) -> io::Result<Next> {
         let Some(client) = self.clients.get_mut(id) else { return Ok(Next::Change) };
         if !client.outgoing.flush()? {

@@ -4,10 +4,11 @@ use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use muster_protocol::wire::{self, Decoder, Farewell, Hello, Role, ToClient, ToServer};
+use muster_protocol::wire::{Decoder, Farewell, Hello, Role, ToClient, ToServer};
 use tokio::sync::Notify;
 
 use super::batch::Next;
+use super::channel::Channel;
 use super::{Client, ClientId, append};
 use crate::panes::Launch;
 use crate::readiness::Socket;
@@ -22,13 +23,13 @@ const READ_BYTES: usize = 16 << 10;
 /// A client that asks for this much without reading it is dropped.
 const MAX_OUTBOX_BYTES: usize = 64 << 20;
 
-struct Incoming<'a> {
-    socket: &'a Socket,
+struct Incoming {
+    channel: Rc<Channel>,
     decoder: Decoder,
     buffer: Vec<u8>,
 }
 
-impl Incoming<'_> {
+impl Incoming {
     /// Calls `still_arriving` now and then while the bytes of one message keep coming.
     async fn next(&mut self, still_arriving: impl Fn()) -> io::Result<ToServer> {
         let (mut has_begun, mut since) = (false, None);
@@ -40,7 +41,7 @@ impl Incoming<'_> {
                 since = Some(Instant::now());
                 still_arriving();
             }
-            match self.socket.read(&mut self.buffer).await? {
+            match self.channel.read(&mut self.buffer).await? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 count => self.decoder.push(&self.buffer[..count]),
             }
@@ -51,7 +52,7 @@ impl Incoming<'_> {
 
 /// The batch that is being written.
 pub(super) struct Outgoing {
-    socket: Rc<Socket>,
+    channel: Rc<Channel>,
     batch: Vec<u8>,
     written: usize,
 }
@@ -65,9 +66,9 @@ impl Outgoing {
         &mut self.batch
     }
 
-    /// Writes what the socket takes now, and says whether that was all.
+    /// Writes what the channel takes now, and says whether that was all.
     pub fn flush(&mut self) -> io::Result<bool> {
-        self.written += self.socket.write_some(&self.batch[self.written..])?;
+        self.written += self.channel.write_some(&self.batch[self.written..])?;
         if self.written == self.batch.len() {
             self.written = 0;
             self.batch.clear();
@@ -78,39 +79,38 @@ impl Outgoing {
 }
 
 pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
-    let socket = Rc::new(socket);
-    socket.write_all(&wire::header()).await?;
-    let mut incoming =
-        Incoming { socket: &socket, decoder: Decoder::default(), buffer: vec![0; READ_BYTES] };
-    let ToServer::Hello(hello) =
-        tokio::time::timeout(HELLO_TIME_LIMIT, incoming.next(|| ())).await??
-    else {
-        return Err(io::Error::other("a client sent no greeting"));
-    };
+    let (hello, incoming) = tokio::time::timeout(HELLO_TIME_LIMIT, greet(socket)).await??;
+    let channel = Rc::clone(&incoming.channel);
     let wake = Rc::new(Notify::new());
-    let id = match handle.with(|server| server.attach(hello, Rc::clone(&socket), Rc::clone(&wake)))
+    let id = match handle.with(|server| server.attach(hello, Rc::clone(&channel), Rc::clone(&wake)))
     {
         Ok(id) => id,
         Err(reason) => {
             let mut refusal = Vec::new();
             append(&ToClient::Farewell(Farewell::Refused(reason)), &mut refusal);
-            return socket.write_all(&refusal).await;
+            return channel.write_all(&refusal).await;
         }
     };
     let ended = tokio::select! {
         biased;
-        ended = write_batches(&handle, &socket, id, &wake) => ended,
+        ended = write_batches(&handle, &channel, id, &wake) => ended,
         ended = read_messages(&handle, incoming, id) => ended,
     };
     handle.with(|server| server.detach(id));
     ended
 }
 
-async fn read_messages(
-    handle: &Handle,
-    mut incoming: Incoming<'_>,
-    id: ClientId,
-) -> io::Result<()> {
+async fn greet(socket: Socket) -> io::Result<(Hello, Incoming)> {
+    let mut decoder = Decoder::default();
+    let channel = Rc::new(Channel::open(socket, &mut decoder).await?);
+    let mut incoming = Incoming { channel, decoder, buffer: vec![0; READ_BYTES] };
+    match incoming.next(|| ()).await? {
+        ToServer::Hello(hello) => Ok((hello, incoming)),
+        _ => Err(io::Error::other("a client sent no greeting")),
+    }
+}
+
+async fn read_messages(handle: &Handle, mut incoming: Incoming, id: ClientId) -> io::Result<()> {
     loop {
         let message = incoming.next(|| handle.with(|server| server.still_uploading(id))).await?;
         let unread = handle.with(|server| {
@@ -125,13 +125,13 @@ async fn read_messages(
 
 async fn write_batches(
     handle: &Handle,
-    socket: &Socket,
+    channel: &Channel,
     id: ClientId,
     wake: &Notify,
 ) -> io::Result<()> {
     loop {
         match handle.with(|server| server.write_batch(id))? {
-            Next::Room => socket.writable().await?,
+            Next::Room => channel.writable().await?,
             Next::Change => wake.notified().await,
             Next::ChangeOr(due) => drop(tokio::time::timeout_at(due.into(), wake.notified()).await),
         }
@@ -142,14 +142,14 @@ impl Server {
     fn attach(
         &mut self,
         hello: Hello,
-        socket: Rc<Socket>,
+        channel: Rc<Channel>,
         wake: Rc<Notify>,
     ) -> Result<ClientId, String> {
         if self.clients.attached.len() >= MAX_CLIENTS {
             return Err(format!("a server takes at most {MAX_CLIENTS} clients"));
         }
         self.clients.clock += 1;
-        let (id, pid) = (ClientId(self.clients.clock), socket.peer_pid());
+        let (id, pid) = (ClientId(self.clients.clock), channel.peer_pid);
         let mut client = Client {
             role: hello.role,
             viewport: hello.viewport,
@@ -163,7 +163,7 @@ impl Server {
             stale_workspaces: self.workspace_facts.keys().copied().collect(),
             stale_notices: self.clients.notices.keys().cloned().collect(),
             outbox: Vec::new(),
-            outgoing: Outgoing { socket, batch: Vec::new(), written: 0 },
+            outgoing: Outgoing { channel, batch: Vec::new(), written: 0 },
             window: Default::default(),
             lateness: Default::default(),
             ssh_agent: pid.and_then(super::ssh_agent::of_process),
