@@ -16,6 +16,8 @@ const FULL_BYTES: usize = 4 << 20;
 const LOG_BYTES: usize = 2 * FULL_BYTES;
 /// The longest compressed checkpoint.
 const SLOT_BYTES: usize = 128 << 20;
+/// A longer checkpoint is compressed even in a flood, which holds two.
+const MAX_UNCOMPRESSED: usize = 32 << 20;
 const FULL_RESIZES: usize = 64;
 const MAX_RESIZES: usize = 256;
 const MAX_READ: usize = 64 << 10;
@@ -43,6 +45,8 @@ mod word {
     pub const GAP: usize = 5;
     /// One for each slot.
     pub const SLOT_LENS: usize = 6;
+    /// How much of the log kept its pages when it was emptied in a flood.
+    pub const KEPT: usize = 8;
     /// Each holds a position in the log, the columns and the rows.
     pub const RESIZES: usize = 16;
 }
@@ -164,11 +168,17 @@ impl Journal {
         self.commit.len
     }
 
+    /// About how much memory the log takes, which [`Journal::checkpoint`] gives back.
+    pub fn held_bytes(&self) -> usize {
+        self.commit.len.max(self.memory.word(word::KEPT) as usize)
+    }
+
     /// Replaces all that is recorded by the terminal's saved state, and frees its memory.
     ///
     /// State that is too large to keep is logged, and counts as dropped output after a crash.
     pub fn checkpoint(&mut self, terminal: &[u8]) {
         let (old, new) = (self.commit.slot, 1 - self.commit.slot);
+        self.empty_slot(new);
         let (size, body) = self.memory[slot_start(new)..][..SLOT_BYTES].split_at_mut(4);
         size.copy_from_slice(&(terminal.len() as u32).to_le_bytes());
         match lz4_flex::compress_into(terminal, body) {
@@ -183,6 +193,25 @@ impl Journal {
                 self.drop_output();
             }
         }
+    }
+
+    /// A checkpoint that compresses nothing and keeps its pages for the output to come. Either
+    /// would take milliseconds, for which keys in other panes would wait.
+    pub fn checkpoint_in_flood(&mut self, terminal: &[u8]) {
+        if terminal.len() > MAX_UNCOMPRESSED {
+            return self.checkpoint(terminal);
+        }
+        let slot = 1 - self.commit.slot;
+        let header = uncompressed_header(terminal.len());
+        let len = header.len() + terminal.len();
+        self.resize_slot(slot, len);
+        let (head, body) = self.memory[slot_start(slot)..][..len].split_at_mut(header.len());
+        head.copy_from_slice(&header);
+        body.copy_from_slice(terminal);
+        self.memory.set_word(word::KEPT, self.resident.max(self.held_bytes()) as u64);
+        let used = self.commit.len;
+        self.restart_log(slot, |memory| memory[LOG_START..][..used].fill(0));
+        self.memory.set_word(word::GAP, 0);
     }
 
     /// Returns what the last server recorded. Call [`Journal::finish_replay`] after the terminal
@@ -248,20 +277,32 @@ impl Journal {
     }
 
     fn empty_log(&mut self, slot: usize) {
-        let empty = Commit { slot, ..Commit::default() };
         let used =
-            self.resident.max(self.commit.len + MAX_READ).next_multiple_of(BLOCK).min(LOG_BYTES);
-        self.store(Commit { wiping: true, ..empty });
-        self.memory.discard(LOG_START..LOG_START + used);
+            self.resident.max(self.held_bytes() + MAX_READ).next_multiple_of(BLOCK).min(LOG_BYTES);
+        self.restart_log(slot, |memory| memory.discard(LOG_START..LOG_START + used));
+        self.memory.set_word(word::KEPT, 0);
         self.resident = 0;
+    }
+
+    /// Makes `slot` the checkpoint that counts. `wipe` must leave the log zero.
+    fn restart_log(&mut self, slot: usize, wipe: impl FnOnce(&mut SharedMemory)) {
+        let empty = Commit { slot, ..Commit::default() };
+        self.store(Commit { wiping: true, ..empty });
+        wipe(&mut self.memory);
         self.memory.set_word(word::PARSED, 0);
         self.store(empty);
     }
 
     fn empty_slot(&mut self, slot: usize) {
-        let used = self.slot_len(slot).next_multiple_of(BLOCK);
-        self.memory.set_word(word::SLOT_LENS + slot, 0);
-        self.memory.discard(slot_start(slot)..slot_start(slot) + used);
+        self.resize_slot(slot, 0);
+    }
+
+    /// Gives back the pages beyond the new length.
+    fn resize_slot(&mut self, slot: usize, len: usize) {
+        let end = |len: usize| slot_start(slot) + len.next_multiple_of(BLOCK);
+        let unused = end(len)..end(self.slot_len(slot));
+        self.memory.set_word(word::SLOT_LENS + slot, len as u64);
+        self.memory.discard(unused);
     }
 
     fn slot_len(&self, slot: usize) -> usize {
@@ -310,6 +351,17 @@ impl AsFd for Journal {
 
 fn slot_start(slot: usize) -> usize {
     LOG_START + LOG_BYTES + slot * SLOT_BYTES
+}
+
+/// What makes `len` plain bytes a slot's content: their size, and the start of an LZ4 block that
+/// is one run of literals.
+fn uncompressed_header(len: usize) -> Vec<u8> {
+    let mut header = (len as u32).to_le_bytes().to_vec();
+    header.push((len.min(15) as u8) << 4);
+    if let Some(rest) = len.checked_sub(15) {
+        header.extend(std::iter::repeat_n(255, rest / 255).chain([(rest % 255) as u8]));
+    }
+    header
 }
 
 #[cfg(test)]

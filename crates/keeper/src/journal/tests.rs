@@ -39,6 +39,40 @@ fn output_and_resizes_return_in_order_after_the_checkpoint() {
 }
 
 #[test]
+fn a_checkpoint_in_a_flood_returns_whole_at_any_length() {
+    let mut journal = Journal::new().unwrap();
+    for len in (0..600).chain([3 * BLOCK, BLOCK - 1, 2 * BLOCK, 7]) {
+        let state: Vec<u8> = (0..len).map(|index| (index % 251 + len) as u8).collect();
+        feed(&mut journal, b"covered by the checkpoint");
+        journal.checkpoint_in_flood(&state);
+        feed(&mut journal, b"after");
+        journal = successor(journal);
+        let records = vec![Record::Unparsed(b"after".into())];
+        let expected = Recovered { checkpoint: Some(state), records, dropped_output: false };
+        assert_eq!(journal.recover(), expected);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_memory_that_a_flood_keeps_is_given_back_even_by_the_next_server() {
+    use std::os::unix::fs::MetadataExt;
+
+    let mut journal = Journal::new().unwrap();
+    for state_bytes in [2 << 20, 1 << 20, 1 << 19] {
+        feed(&mut journal, &vec![b'x'; FULL_BYTES]);
+        journal.checkpoint_in_flood(&vec![b's'; state_bytes]);
+    }
+    let mut journal = successor(journal);
+    assert!(journal.held_bytes() >= FULL_BYTES);
+    journal.checkpoint(b"state");
+    assert_eq!(journal.held_bytes(), 0);
+    let memory = std::fs::File::from(journal.as_fd().try_clone_to_owned().unwrap());
+    let taken = memory.metadata().unwrap().blocks() as usize * 512;
+    assert!(taken <= 2 * BLOCK, "{taken} bytes");
+}
+
+#[test]
 fn a_read_whose_length_was_never_stored_is_found() {
     let mut journal = Journal::new().unwrap();
     feed(&mut journal, b"seen");

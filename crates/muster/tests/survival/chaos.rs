@@ -47,6 +47,17 @@ fn server_other_than(sandbox: &Sandbox, old: u32) -> u32 {
     })
 }
 
+/// Waits for a printer's end, checks that no number is missing or repeated, and counts them.
+fn lines_in_order(sandbox: &Sandbox, pane: &str) -> usize {
+    let shown = sandbox.wait_for_text(pane, "end ");
+    let (lines, last) = shown.trim_end().rsplit_once("\nend ").unwrap();
+    for (line, number) in lines.lines().zip(1..) {
+        assert_eq!(line, format!("{number} 日"), "in {pane}");
+    }
+    assert_eq!(lines.lines().count().to_string(), last, "in {pane}");
+    lines.lines().count()
+}
+
 fn chaos(seed: u64, kills: usize, pane_count: usize, most_pause_ms: u64) {
     println!("seed {seed}");
     let mut dice = Dice(seed);
@@ -83,13 +94,7 @@ fn chaos(seed: u64, kills: usize, pane_count: usize, most_pause_ms: u64) {
     let mut total = 0;
     for (process, pane) in &printers {
         assert_eq!(pane_pid(&sandbox, pane), *process);
-        let shown = sandbox.wait_for_text(pane, "end ");
-        let (lines, last) = shown.trim_end().rsplit_once("\nend ").unwrap();
-        for (line, number) in lines.lines().zip(1..) {
-            assert_eq!(line, format!("{number} 日"), "in {pane}");
-        }
-        assert_eq!(lines.lines().count().to_string(), last, "in {pane}");
-        total += lines.lines().count();
+        total += lines_in_order(&sandbox, pane);
     }
     assert_eq!(notices(&sandbox), "null");
     println!(
@@ -101,6 +106,28 @@ fn chaos(seed: u64, kills: usize, pane_count: usize, most_pause_ms: u64) {
 #[test]
 fn a_few_seeded_kills_lose_no_line() {
     chaos(1, 8, 4, 80);
+}
+
+#[test]
+fn kills_in_a_flood_that_fills_the_journal_lose_no_line() {
+    // A hundred lines are 5 MB, so each kill follows a checkpoint taken in the flood.
+    const FLOOD: &str = r#"
+        $| = 1;
+        print "\e[1m\e[m" x 7000, ++$n, " \xe6\x97\xa5\n" until -e "stop";
+        print "end $n\n";
+        sleep;"#;
+    let sandbox = server_with("[terminal]\nscrollback_lines = 100000\n");
+    let made = sandbox.api("workspace.create", json!({"command": ["perl", "-e", FLOOD]}));
+    let pane = text(&made["root_pane"]["pane_id"]);
+    for line in [100, 300] {
+        sandbox.wait_for_text(&pane, &format!("\n{line} 日"));
+        let server = pid(&status(&sandbox)["pid"]);
+        process::signal(server, Signal::KILL).unwrap();
+        server_other_than(&sandbox, server);
+    }
+    sandbox.write("stop", "");
+    assert!(lines_in_order(&sandbox, &pane) >= 300);
+    assert_eq!(notices(&sandbox), "null");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use muster_keeper::Journal;
 use muster_protocol::wire::{Alert, AlertKind, ToClient};
 use muster_session::{TerminalId, clean_label};
 use muster_term::Event;
@@ -54,9 +55,10 @@ fn without_spinner(title: &str) -> Option<String> {
     clean_label(rest.map_or(title, |rest| rest.trim_start_matches('\u{fe0f}')))
 }
 
-/// Takes the journal's length at the last look and now. A flood waits until the journal is full.
-fn is_good_time_for_checkpoint(before: usize, now: usize) -> bool {
-    now == before || (now > TRICKLING_JOURNAL_BYTES && now.abs_diff(before) < TRICKLE_BYTES)
+/// Takes the journal's length at the last look. A flood waits until the journal is full.
+fn is_good_time_for_checkpoint(before: usize, journal: &Journal) -> bool {
+    let printed = journal.pending_bytes().abs_diff(before);
+    printed == 0 || (printed < TRICKLE_BYTES && journal.held_bytes() > TRICKLING_JOURNAL_BYTES)
 }
 
 impl Server {
@@ -66,14 +68,14 @@ impl Server {
             return muster_os::pty::read(pane.pty.get_ref(), &mut [0; 2 * SHORT_READ_BYTES]);
         }
         if pane.journal.is_full() {
-            pane.checkpoint();
+            pane.journal.checkpoint_in_flood(&pane.terminal.checkpoint());
         }
         let bytes = pane.journal.read_from(pane.pty.get_ref())?;
         let count = bytes.len();
         pane.terminal.feed(bytes);
         pane.journal.mark_parsed();
         let long_journal =
-            !pane.checkpoint_planned && pane.journal.pending_bytes() > QUIET_JOURNAL_BYTES;
+            !pane.checkpoint_planned && pane.journal.held_bytes() > QUIET_JOURNAL_BYTES;
         self.write_replies(id);
         self.handle_terminal_events(id);
         self.show_output(id);
@@ -110,7 +112,7 @@ impl Server {
         pane.checkpoint_planned = true;
         let length = pane.journal.pending_bytes();
         self.after(QUIET, move |server| match server.panes.get_mut(&id) {
-            Some(pane) if is_good_time_for_checkpoint(length, pane.journal.pending_bytes()) => {
+            Some(pane) if is_good_time_for_checkpoint(length, &pane.journal) => {
                 pane.checkpoint_planned = false;
                 pane.checkpoint();
             }

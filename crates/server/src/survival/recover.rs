@@ -60,7 +60,7 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
         terminal.feed(&[b"\r\n".as_slice(), &remark(text)].concat());
     }
     // A long journal would slow the next recovery, and making a checkpoint may be what crashes.
-    if !whole || kept.journal.pending_bytes() > QUIET_JOURNAL_BYTES {
+    if !whole || kept.journal.held_bytes() > QUIET_JOURNAL_BYTES {
         kept.journal.checkpoint(&terminal.checkpoint());
     }
     let muted = notes.drops >= DROPS_TO_MUTE;
