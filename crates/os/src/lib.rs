@@ -9,6 +9,7 @@ pub mod env;
 pub mod file;
 pub mod folder;
 pub mod git;
+pub mod hot_code;
 pub mod paths;
 pub mod poll;
 pub mod process;

@@ -246,6 +246,9 @@ impl Runtime {
             self.decoder.expire().into_iter().for_each(|event| self.handle(Event::Host(event)));
         }
         self.flush_links();
+        if ready[0] {
+            muster_os::hot_code::prefetch();
+        }
         if ready[1] {
             self.signals.take().into_iter().for_each(|signal| self.signal(signal));
         }
