@@ -35,6 +35,8 @@ pub async fn writable(descriptor: &impl AsFd) -> io::Result<()> {
 }
 
 /// Only one task at a time may wait to read a descriptor.
+///
+/// Callers name `T`: on macOS, inferring it sends the compiler into an endless search.
 pub async fn read<T: AsRawFd>(descriptor: &AsyncFd<T>, buffer: &mut [u8]) -> io::Result<usize>
 where
     for<'a> &'a T: Read,
@@ -117,7 +119,7 @@ impl Socket {
     }
 
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        read(&self.0, buffer).await
+        read::<UnixStream>(&self.0, buffer).await
     }
 
     pub async fn write_all(&self, bytes: &[u8]) -> io::Result<()> {

@@ -35,7 +35,7 @@ impl Channel {
     }
 
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        readiness::read(&self.incoming, buffer).await
+        readiness::read::<File>(&self.incoming, buffer).await
     }
 
     pub fn write_some(&self, bytes: &[u8]) -> io::Result<usize> {
