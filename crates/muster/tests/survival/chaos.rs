@@ -121,9 +121,7 @@ fn kills_in_a_flood_that_fills_the_journal_lose_no_line() {
     let pane = text(&made["root_pane"]["pane_id"]);
     for line in [100, 300] {
         sandbox.wait_for_text(&pane, &format!("\n{line} 日"));
-        let server = pid(&status(&sandbox)["pid"]);
-        process::signal(server, Signal::KILL).unwrap();
-        server_other_than(&sandbox, server);
+        crash(&sandbox, Signal::KILL);
     }
     sandbox.write("stop", "");
     assert!(lines_in_order(&sandbox, &pane) >= 300);
