@@ -1,9 +1,9 @@
 //! Reading, replacing and locking files. Errors name the file.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::explain;
@@ -11,10 +11,76 @@ use crate::explain;
 /// As many as Linux follows.
 const MAX_SYMLINKS: usize = 40;
 
-/// Reads a UTF-8 file, without its byte order mark.
-pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
+/// The limit of [`read_text`]: settings, manifests and lists. Far more than a person writes.
+pub const MAX_TEXT_BYTES: u64 = 4 << 20;
+
+/// Reads a whole regular file of at most `limit` bytes. Every file that muster holds in memory
+/// comes through here. A larger one fails with [`io::ErrorKind::FileTooLarge`].
+pub fn read(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
     let path = path.as_ref();
-    let text = fs::read_to_string(path).map_err(|error| failed(error, "read", path))?;
+    let file = open(path)?;
+    let read = file.metadata().and_then(|metadata| match metadata.len() > limit {
+        true => Err(too_large(limit)),
+        // It may grow meanwhile, or be one of the system's files that state no length.
+        false => read_stream(file, limit),
+    });
+    read.map_err(|error| failed(error, "read", path))
+}
+
+/// Reads standard input, a pipe or the like to its end, which must come within `limit` bytes.
+pub fn read_stream(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
+}
+
+/// Opens a file to read a part of it, or a piece at a time. It refuses a pipe, which would wait for
+/// ever, and a device, which may have no end. `/dev/null` counts as an empty file.
+pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
+    let path = path.as_ref();
+    open_regular(path).map_err(|error| failed(error, "read", path))
+}
+
+fn open_regular(path: &Path) -> io::Result<File> {
+    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+    let file = OpenOptions::new().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    let is_null = || {
+        metadata.file_type().is_char_device()
+            && fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == metadata.rdev())
+    };
+    if metadata.is_file() || is_null() {
+        Ok(file)
+    } else if metadata.is_dir() {
+        Err(rustix::io::Errno::ISDIR.into())
+    } else {
+        Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"))
+    }
+}
+
+fn too_large(limit: u64) -> io::Error {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let whole = units.into_iter().find(|(shift, _)| limit > 0 && limit.trailing_zeros() >= *shift);
+    let (shift, unit) = whole.unwrap_or((0, "bytes"));
+    let message = format!("it is larger than the limit of {} {unit}", limit >> shift);
+    io::Error::new(io::ErrorKind::FileTooLarge, message)
+}
+
+/// Reads a UTF-8 file of at most [`MAX_TEXT_BYTES`], without its byte order mark.
+pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
+    read_text_up_to(path, MAX_TEXT_BYTES)
+}
+
+/// Like [`read_text`], for a file with a limit of its own.
+pub fn read_text_up_to(path: impl AsRef<Path>, limit: u64) -> io::Result<String> {
+    let path = path.as_ref();
+    into_text(read(path, limit)?).map_err(|error| failed(error, "read", path))
+}
+
+/// UTF-8 without its byte order mark.
+pub fn into_text(bytes: Vec<u8>) -> io::Result<String> {
+    let text = String::from_utf8(bytes)
+        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not valid UTF-8"))?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
@@ -64,18 +130,16 @@ fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
 /// Copies a user's file to `NAME.muster.bak` beside it, before muster changes it. An earlier
 /// backup is never replaced: the next is `NAME.muster-2.bak`. A missing file needs none.
 pub fn back_up(path: &Path) -> io::Result<Option<PathBuf>> {
-    let contents = match fs::read(path) {
+    let contents = match read(path, MAX_TEXT_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|error| failed(error, "read", path))?,
+        read => read?,
     };
     let mut backup = path.with_added_extension("muster.bak");
     for number in 2.. {
-        match fs::read(&backup) {
-            Ok(kept) if kept != contents => {
-                backup = path.with_added_extension(format!("muster-{number}.bak"));
-            }
-            _ => break,
+        if !backup.exists() || read(&backup, MAX_TEXT_BYTES).is_ok_and(|kept| kept == contents) {
+            break;
         }
+        backup = path.with_added_extension(format!("muster-{number}.bak"));
     }
     write_atomically(&backup, contents)?;
     Ok(Some(backup))
@@ -91,8 +155,10 @@ pub fn create_private_dir(path: impl AsRef<Path>) -> io::Result<()> {
 /// Opens a file for appending, creating it private to the user.
 pub fn append_private(path: impl AsRef<Path>) -> io::Result<File> {
     let path = path.as_ref();
-    let opened = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-    opened.map_err(|error| failed(error, "open", path))
+    let mut options = OpenOptions::new();
+    // Without the flag, a pipe in the file's place would wait for a reader.
+    options.append(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK);
+    options.open(path).map_err(|error| failed(error, "open", path))
 }
 
 /// An exclusive lock on a file. It lasts until every copy of its descriptor is closed.
@@ -119,8 +185,7 @@ impl Lock {
 
     /// Whether someone holds the lock. Creates nothing.
     pub fn is_held(path: impl AsRef<Path>) -> bool {
-        File::open(path)
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Writes this process's id into the file, for [`Lock::holder`].
@@ -131,7 +196,7 @@ impl Lock {
 
     /// The process that signed the lock, while it is held.
     pub fn holder(path: impl AsRef<Path>) -> Option<u32> {
-        Self::is_held(&path).then(|| fs::read_to_string(path).ok()?.parse().ok())?
+        Self::is_held(&path).then(|| read_text(path).ok()?.parse().ok())?
     }
 }
 
@@ -149,4 +214,35 @@ impl AsFd for Lock {
 
 fn failed(error: io::Error, verb: &str, path: &Path) -> io::Error {
     explain(error, format_args!("cannot {verb} {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_read_up_to_its_limit_and_refused_past_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("notes");
+        fs::write(&path, [b'a'; 2048]).unwrap();
+        assert_eq!(read(&path, 2048).unwrap().len(), 2048);
+        let refusal = read(&path, 1024).unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::FileTooLarge);
+        let expected = "notes: it is larger than the limit of 1 KiB";
+        assert!(refusal.to_string().ends_with(expected), "{refusal}");
+        assert!(read_stream(io::repeat(0), 1000).unwrap_err().to_string().ends_with("1000 bytes"));
+    }
+
+    #[test]
+    fn pipes_and_devices_are_refused_without_waiting() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        for path in [&pipe, Path::new("/dev/zero")] {
+            let refusal = read_text(path).unwrap_err().to_string();
+            assert!(refusal.ends_with("it is not a regular file"), "{refusal}");
+        }
+        assert!(append_private(&pipe).is_err());
+        assert_eq!(read_text("/dev/null").unwrap(), "");
+    }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::file::read_text;
+use crate::file::read_text_up_to;
 
 /// A larger file is not one that a person wrote.
 const MAX_FILE_BYTES: u64 = 2 << 20;
@@ -21,16 +21,5 @@ pub fn read_toml_files(folder: &Path) -> Vec<(PathBuf, io::Result<String>)> {
         })
         .collect();
     paths.sort();
-    paths.into_iter().map(|path| (path.clone(), read_small_file(&path))).collect()
-}
-
-fn read_small_file(path: &Path) -> io::Result<String> {
-    let file = path.metadata()?;
-    // Opening a pipe would wait for ever.
-    if !file.is_file() || file.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "not a regular file of at most {MAX_FILE_BYTES} bytes"
-        )));
-    }
-    read_text(path)
+    paths.into_iter().map(|path| (path.clone(), read_text_up_to(&path, MAX_FILE_BYTES))).collect()
 }

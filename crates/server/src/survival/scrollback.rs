@@ -16,6 +16,7 @@ use crate::Server;
 /// The most output that a power cut loses. A stop loses none.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_SAVED_ROWS: u64 = 10_000;
+const MAX_SAVED_BYTES: u64 = 64 << 20;
 
 /// The panes that have printed since they were last saved.
 #[derive(Default)]
@@ -67,7 +68,9 @@ fn text(server: &Server, id: TerminalId) -> Option<String> {
 
 /// What to show in a restored pane before its new shell.
 pub(super) fn load(server: &Server, id: TerminalId) -> Vec<u8> {
-    let Ok(text) = file::read_text(path(server, id)) else { return Vec::new() };
+    let Ok(text) = file::read_text_up_to(path(server, id), MAX_SAVED_BYTES) else {
+        return Vec::new();
+    };
     let rows = text.lines().flat_map(|line| line.bytes().chain(*b"\r\n"));
     rows.chain(remark("The text above is from before the restart.")).collect()
 }

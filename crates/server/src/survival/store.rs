@@ -8,6 +8,9 @@ use muster_os::file;
 
 use crate::server::now_unix_ms;
 
+/// Twice what the keeper holds of a running session.
+const MAX_SESSION_BYTES: u64 = 128 << 20;
+
 /// The last save, its twin, and the save before.
 const COPIES: [&str; 3] = ["session.json", "session.json.1", "session.json.2"];
 
@@ -26,7 +29,7 @@ pub(super) fn read<T>(
     let mut complaints = Vec::new();
     for name in COPIES {
         let path = folder.join(name);
-        let problem = match file::read_text(&path) {
+        let problem = match file::read_text_up_to(&path, MAX_SESSION_BYTES) {
             // Deleting the file is how one starts afresh.
             Err(error) if error.kind() == ErrorKind::NotFound && complaints.is_empty() => break,
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
