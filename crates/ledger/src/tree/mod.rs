@@ -4,6 +4,9 @@
 //! `assume-unchanged`, so it can miss an edit. Here a file is hashed again unless its path, size,
 //! inode, mtime and ctime are the same to the nanosecond, and no program can set a ctime back.
 
+mod holds;
+mod kept;
+
 use std::{
     collections::HashMap,
     ffi::OsStr,
