@@ -15,6 +15,8 @@ words!(
     GapKind {
         Budget = "budget",
         Trust = "trust",
+        /// Something other than the code keeps a check from giving a result.
+        CannotRun = "cannot_run",
         Decision = "decision",
         Blocked = "blocked",
         /// A human said no to what is there.
@@ -31,7 +33,7 @@ words!(
 
 impl GapKind {
     pub fn needs_human(self) -> bool {
-        matches!(self, Self::Trust | Self::Decision | Self::Blocked)
+        matches!(self, Self::Trust | Self::CannotRun | Self::Decision | Self::Blocked)
     }
 }
 
@@ -169,6 +171,12 @@ impl Ledger {
                 (CheckStatus::Passed | CheckStatus::NotRun, _) => {
                     let text = format!("check {name} has no sound log ({log})");
                     found.lacks(GapKind::Unchecked, text, "muster verify");
+                    continue;
+                }
+                (CheckStatus::CannotRun, _) => {
+                    let cause = check.obstacle.as_deref().unwrap_or_default();
+                    let text = format!("check {name} can't run: {cause}");
+                    found.lacks(GapKind::CannotRun, text, format!("muster evidence show {log}"));
                     continue;
                 }
                 (CheckStatus::Skipped, _) => "skipped every test".to_owned(),

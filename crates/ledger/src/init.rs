@@ -7,7 +7,8 @@ use serde::Serialize;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use crate::{
-    Error, Ledger, Project, Result, SETTINGS_NAME, Settings, Trust, records::words, settings, text,
+    Error, Ledger, Origin, Project, Result, SETTINGS_NAME, Settings, Trust, records::words,
+    settings, text,
 };
 
 const NEW_SETTINGS: &str = "\
@@ -137,7 +138,7 @@ pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<
 
 impl Ledger {
     /// Carries out a [`plan`], and pins the checks if nothing was ever pinned.
-    pub fn init(&self, steps: &[Step]) -> Result<Trust> {
+    pub fn init(&self, steps: &[Step], origin: Origin) -> Result<Trust> {
         for step in steps {
             let path = self.project.root.join(&step.path);
             match step.action {
@@ -148,7 +149,7 @@ impl Ledger {
             }
             .map_err(Error::at(&path))?;
         }
-        self.pin_if_first(&self.project.definition()?)
+        self.pin_if_first(&self.project.definition()?, origin)
     }
 }
 

@@ -8,6 +8,7 @@ mod assess;
 mod audit;
 mod blobs;
 mod changes;
+mod check;
 mod criteria;
 mod dashboard;
 mod decisions;
@@ -45,6 +46,7 @@ pub use crate::{
     assess::{CriterionState, Gap, GapKind},
     audit::{Event, LOG_NAME},
     changes::{Change, ChangeKind},
+    check::CheckRun,
     doctor::{Finding, Readiness, Ready},
     error::{Error, Result},
     export::PacketReview,
@@ -53,7 +55,7 @@ pub use crate::{
     project::Project,
     records::*,
     request::{Reply, Request},
-    runner::{Observer, Priority, Progress},
+    runner::{Observer, Origin, Priority, Progress},
     settings::{Automation, Protected, SETTINGS_NAME, Settings},
     status::{Actor, Next, Overview, Status, Verdict},
     tasks::Todo,

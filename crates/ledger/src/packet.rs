@@ -21,17 +21,20 @@ words!(CheckStatus {
     /// It exited 0, and said that it had skipped every test.
     Skipped = "skipped",
     NotRun = "not_run",
+    /// Something other than the code stood in its way, which `obstacle` names.
+    CannotRun = "cannot_run",
 });
 
 impl CheckStatus {
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Passed | Self::NotRun)
+        !matches!(self, Self::Passed | Self::NotRun | Self::CannotRun)
     }
 
     pub fn mark(self) -> char {
         match self {
             Self::Passed => '✓',
             Self::NotRun => '○',
+            Self::CannotRun => '!',
             _ => '✗',
         }
     }
@@ -49,6 +52,9 @@ pub struct CheckResult {
     pub log_sha256: Option<String>,
     /// The log's last lines, unless it passed.
     pub tail: Option<String>,
+    /// Why it cannot run, in one sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
 }
 
 impl CheckResult {

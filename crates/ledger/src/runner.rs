@@ -14,7 +14,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use muster_os::process::{self, Prepare, Signal};
+use muster_os::{
+    env::Environment,
+    process::{self, Prepare, Signal},
+};
 
 use crate::{Check, CheckResult, Error, Result};
 
@@ -35,7 +38,7 @@ const MARKER: &str = "MUSTER_CHECK_RUN";
 /// muster holds the other end, so even `kill -9` of muster leaves nothing running.
 const SUPERVISOR: &str = r#"exec 3<&0 </dev/null
 ( (trap '' HUP INT TERM; read -r _ <&3; kill -s KILL 0) & )
-exec sh -c "$1" 3<&-"#;
+exec /bin/sh -c "$1" 3<&-"#;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
@@ -54,13 +57,29 @@ pub enum Priority {
     Low,
 }
 
-/// Follows, and can stop, an operation that runs commands. The default does neither.
-#[derive(Default)]
+/// Who wants a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// A person or a person's script, who alone can give the first trust.
+    #[default]
+    Person,
+    /// An agent's own command, which runs inside whatever sandbox that agent has.
+    Agent,
+    /// muster runs it outside any agent's sandbox, by itself or because an agent asked the server.
+    /// It is confined, unless the trusted definition lifts that.
+    Automatic,
+}
+
+/// Says how an operation runs its commands, follows it, and can stop it.
+#[derive(Clone, Default)]
 pub struct Observer<'a> {
     pub progress: Option<&'a dyn Fn(Progress)>,
     /// Once set, the operation fails with `cancelled` and records nothing.
     pub cancel: Arc<AtomicBool>,
     pub priority: Priority,
+    pub origin: Origin,
+    /// What commands get in place of this process's environment. It is never stored.
+    pub environment: Option<Environment>,
 }
 
 impl Observer<'_> {
@@ -98,7 +117,10 @@ pub(crate) fn run(
     let marker =
         format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
     let (mut output, writer) = io::pipe().map_err(cannot_run)?;
-    let mut shell = Command::new("sh");
+    let mut shell = Command::new("/bin/sh");
+    if let Some(environment) = &observer.environment {
+        shell.env_clear().envs(environment.iter());
+    }
     shell.args(["-c", SUPERVISOR, "sh", command]).current_dir(cwd).env(MARKER, &marker);
     shell.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(cannot_run)?).stderr(writer);
     shell.own_session();

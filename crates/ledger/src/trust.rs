@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Definition, Error, Ledger, Pin, Presence, Project, Protected, Result, Settings, blobs::sha256,
-    git, records::words, scripts, store::Tx, text,
+    Definition, Error, Ledger, Origin, Pin, Presence, Project, Protected, Result, Settings,
+    blobs::sha256, git, records::words, scripts, store::Tx, text,
 };
 
 words!(Trust {
@@ -91,10 +91,11 @@ impl Ledger {
         Protected::new(patterns)
     }
 
-    /// Pins the definition if nothing was ever pinned, and says how it stands afterwards.
-    pub(crate) fn pin_if_first(&self, definition: &Definition) -> Result<Trust> {
+    /// Pins the definition if nothing was ever pinned and a person asks, and says how it stands
+    /// afterwards.
+    pub(crate) fn pin_if_first(&self, definition: &Definition, origin: Origin) -> Result<Trust> {
         self.write(|tx| {
-            if self.trust_in(definition)? == Trust::Unpinned {
+            if origin == Origin::Person && self.trust_in(definition)? == Trust::Unpinned {
                 self.pin(tx, definition.clone(), None)?;
             }
             self.trust_in(definition)

@@ -7,12 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use regex::Regex;
-
 use crate::{
-    Check, CheckResult, CheckStatus, Definition, Error, Evidence, EvidenceKind, GapKind, Goal,
-    GoalId, GoalStatus, Ledger, Observer, Outcome, Packet, Progress, Project, Result, Run, Task,
-    TaskStatus, Trust,
+    CheckStatus, Definition, Error, Evidence, EvidenceKind, GapKind, Goal, GoalId, GoalStatus,
+    Ledger, Observer, Outcome, Packet, Progress, Project, Result, Run, Task, TaskStatus, Trust,
     assess::{Assessment, Facts},
     now_unix_ms,
     packet::{self, Answer},
@@ -22,7 +19,6 @@ use crate::{
 
 /// In a worktree's own folder. It is touched when a run starts, so it can be watched.
 pub const RUN_LOCK_NAME: &str = "run.lock";
-const TAIL_LINES: usize = 30;
 
 impl Project {
     fn run_lock(&self) -> Result<File> {
@@ -91,7 +87,7 @@ impl Ledger {
         let base =
             params.base.as_ref().map(|revision| self.project.tree_of(revision)).transpose()?;
         let definition = self.project.definition()?;
-        let trust = self.pin_if_first(&definition)?;
+        let trust = self.pin_if_first(&definition, observer.origin)?;
         if trust == Trust::NoChecks {
             let message = "there is nothing to verify with: muster.toml has no [[check]]";
             return Err(Error::new("no_checks", message).remedy("muster init --check CMD"));
@@ -197,7 +193,8 @@ impl Ledger {
             let left =
                 budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
             let allowed = if trust == Trust::Trusted { left } else { Duration::ZERO };
-            let result = self.run_check(goal, check, allowed, observer)?;
+            let run = self.run_check(&definition, check, &self.project.root, allowed, observer)?;
+            let result = self.record_check(goal, check, run)?;
             observer.tell(Progress::Finished(&result));
             checks.push(result);
         }
@@ -225,60 +222,6 @@ impl Ledger {
             decisions: Vec::new(),
             risks: Vec::new(),
             gaps: Vec::new(),
-        })
-    }
-
-    /// A check that is not `allowed` enough time counts as not run.
-    fn run_check(
-        &self,
-        goal: Option<&Goal>,
-        check: &Check,
-        allowed: Duration,
-        observer: &Observer,
-    ) -> Result<CheckResult> {
-        let not_run = CheckResult {
-            name: check.name.clone(),
-            command: check.command.clone(),
-            status: CheckStatus::NotRun,
-            exit_code: None,
-            duration_ms: 0,
-            evidence_id: None,
-            log_sha256: None,
-            tail: None,
-        };
-        if allowed.is_zero() {
-            return Ok(not_run);
-        }
-        observer.tell(Progress::Started(check));
-        let timeout = Duration::from_secs(check.timeout_seconds.into());
-        let runner::Finished { exit_code, log, duration } =
-            runner::run(&check.command, &self.project.root, timeout.min(allowed), observer)?;
-        let tail = text::tail(log.as_bytes(), TAIL_LINES);
-        let status = match exit_code {
-            Some(0) if skipped_every_test(&tail) => CheckStatus::Skipped,
-            Some(0) => CheckStatus::Passed,
-            Some(_) => CheckStatus::Failed,
-            None if allowed < timeout => CheckStatus::NotRun,
-            None => CheckStatus::TimedOut,
-        };
-        let blob = self.blobs.put(log.as_bytes())?;
-        let evidence = self.write(|tx| {
-            let (goal, summary) =
-                (goal.map(|goal| goal.goal_id), format!("check {} {status}", check.name));
-            let evidence = tx.new_evidence(goal, EvidenceKind::Check, summary, blob)?;
-            tx.put(
-                "added",
-                Evidence { command: Some(check.command.clone()), exit_code, ..evidence },
-            )
-        })?;
-        Ok(CheckResult {
-            status,
-            exit_code,
-            duration_ms: duration.as_millis() as u64,
-            evidence_id: Some(evidence.evidence_id),
-            log_sha256: Some(evidence.sha256),
-            tail: (status != CheckStatus::Passed).then_some(tail),
-            ..not_run
         })
     }
 
@@ -428,28 +371,4 @@ fn judged(packet: Packet, goal: Option<&Goal>, found: Assessment) -> Packet {
         ..packet
     };
     Packet { packet_id: packet::id_of(serde_json::json!(packet)), ..packet }
-}
-
-/// Whether the closing lines of pytest or unittest say that no test really ran.
-fn skipped_every_test(tail: &str) -> bool {
-    let summary = Regex::new(
-        r"(?-u)(?:(?:^|\n)=* ?\d+ skipped(?:, \d+ (?:deselected|warnings?))* in [ -~]*|Ran (\d+) tests? in [ -~]*\s+OK \(skipped=(\d+)\))$",
-    );
-    let found = summary.expect("a constant pattern").captures(tail);
-    found.is_some_and(|it| {
-        it.get(1).map(|ran| ran.as_str()) == it.get(2).map(|skipped| skipped.as_str())
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::skipped_every_test;
-
-    #[test]
-    fn a_run_counts_as_skipped_only_when_no_test_ran() {
-        assert!(skipped_every_test("ss\n===== 2 skipped, 1 warning in 0.01s ====="));
-        assert!(skipped_every_test("Ran 2 tests in 0.000s\n\nOK (skipped=2)"));
-        assert!(!skipped_every_test(".s\n1 passed, 1 skipped in 0.01s"));
-        assert!(!skipped_every_test("Ran 3 tests in 0.000s\n\nOK (skipped=2)"));
-    }
 }

@@ -1,8 +1,53 @@
 //! The environment: muster's variables, their herdr twins, and the user's folders.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+/// All the variables of a process. They hold secrets, so this can be neither printed nor stored.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub fn current() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    /// What a process started with, unless it has ended or hides that.
+    pub fn of_process(pid: u32) -> Option<Self> {
+        let bytes = crate::system::environment(pid);
+        let variables = bytes.split(|&byte| byte == 0).filter_map(|entry| {
+            let at = entry.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
+            Some((OsStr::from_bytes(&entry[..at]), OsStr::from_bytes(&entry[at + 1..])))
+        });
+        Some(variables.collect::<Self>()).filter(|found| !found.0.is_empty())
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+}
+
+impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
 
 /// Reads `MUSTER_<name>`, else `HERDR_<name>`. An empty value counts as unset.
 pub fn var(name: &str) -> Option<String> {

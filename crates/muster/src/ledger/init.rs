@@ -32,7 +32,7 @@ pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::R
         true => choose(&proposed)?,
     };
     let steps = init::plan(&project, &checks, &params.protect)?;
-    let apply = || Ledger::of(project.clone(), caller)?.init(&steps);
+    let apply = || Ledger::of(project.clone(), caller)?.init(&steps, muster_ledger::Origin::Person);
     let trust = (!params.dry_run).then(apply).transpose()?;
     let result =
         json!({ "dry_run": params.dry_run, "files": steps, "proposed": proposed, "trust": trust });

@@ -190,7 +190,13 @@ impl Worktree {
                     let _ = inbox.send(Message::CheckStarted(check.name.clone()));
                 }
             };
-            let observer = Observer { progress: Some(&progress), cancel, priority: Priority::Low };
+            let observer = Observer {
+                progress: Some(&progress),
+                cancel,
+                priority: Priority::Low,
+                origin: muster_ledger::Origin::Automatic,
+                environment: None,
+            };
             ledger.verify_if_trusted(goal.as_ref(), &observer).map(drop)
         })?;
         self.checks = Checks { run: Some(run), runs: self.checks.runs + 1, ..Checks::default() };
