@@ -1,8 +1,11 @@
-//! Reading a folder of settings files.
+//! Reading and deleting whole folders.
 
-use std::io;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use crate::explain;
 use crate::file::read_text_up_to;
 
 /// A larger file is not one that a person wrote.
@@ -22,4 +25,42 @@ pub fn read_toml_files(folder: &Path) -> Vec<(PathBuf, io::Result<String>)> {
         .collect();
     paths.sort();
     paths.into_iter().map(|path| (path.clone(), read_text_up_to(&path, MAX_FILE_BYTES))).collect()
+}
+
+/// The names in a folder. One of the user's own that is closed to them is opened first.
+pub fn entries(folder: &Path) -> io::Result<Vec<OsString>> {
+    permit(folder, 0o500);
+    folder.read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
+}
+
+/// Deletes a folder with all in it, read-only folders too. It follows no link, and deletes all
+/// that it can before it reports what it could not.
+pub fn delete(folder: &Path) -> io::Result<()> {
+    if fs::remove_dir_all(folder).is_ok() {
+        return Ok(());
+    }
+    let (mut waiting, mut opened) = (vec![folder.to_owned()], Vec::new());
+    while let Some(path) = waiting.pop() {
+        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            permit(&path, 0o700);
+            waiting.extend(entries(&path).into_iter().flatten().map(|name| path.join(name)));
+            opened.push(path);
+        } else {
+            let _ = fs::remove_file(path);
+        }
+    }
+    opened.iter().rev().for_each(|path| drop(fs::remove_dir(path)));
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(explain(error, format_args!("cannot delete {}", folder.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn permit(folder: &Path, access: u32) {
+    let mode = folder.symlink_metadata().map_or(access, |found| found.permissions().mode());
+    if mode & access != access {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode | access));
+    }
 }

@@ -77,6 +77,12 @@ pub fn groups_in_sessions(leaders: &BTreeSet<u32>) -> BTreeSet<u32> {
     members.map(|process| process.group).collect()
 }
 
+/// The processes whose working directory is in `folder`. This scans the process table.
+pub fn working_in(folder: &Path) -> Vec<Process> {
+    let is_inside = |&pid: &u32| cwd(pid).is_some_and(|cwd| cwd.starts_with(folder));
+    system::all_pids().into_iter().filter(is_inside).filter_map(Process::inspect).collect()
+}
+
 /// A process's working directory.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     system::cwd(pid)

@@ -44,6 +44,7 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
             std::process::exit(1);
         }
         moments::started(server);
+        crate::worktrees::expire_trash(server);
         server.keeper.ready();
         server.stop.clone()
     });

@@ -1,13 +1,20 @@
 //! Adding a worktree.
 
 use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
+use muster_os::file::Lock;
 use muster_os::git;
 use muster_protocol::api::{ApiError, Preparation, Setup, WorktreeCreate};
 
+use crate::branch::Branch;
+use crate::remove::Care;
+use crate::repository::resolved;
 use crate::setup::Settings;
-use crate::{Checkout, Repository, Result, SetupCommand, copy};
+use crate::unfinished::Step;
+use crate::{Checkout, Repository, Result, SetupCommand, Trash, copy};
 
 const QUALITIES: [&str; 16] = [
     "amber", "brisk", "calm", "clear", "deep", "early", "fair", "green", "high", "keen", "level",
@@ -27,51 +34,105 @@ pub struct Addition {
 impl Repository {
     /// Adds a worktree, by default somewhere in `home`, and copies in the files that the project
     /// lists. A refused request leaves no branch and no directory.
-    pub fn add(&self, request: &WorktreeCreate, home: &Path) -> Result<Addition> {
-        let _turn = self.lock().map_err(failed)?;
-        let git = |args: &[&str]| git::run(&self.source, args).map(|out| out.trim().to_owned());
-        let branch = request.branch.clone().unwrap_or_else(invent_branch);
-        if git(&["check-ref-format", "--branch", &branch]).ok().as_ref() != Some(&branch) {
-            return Err(ApiError::invalid_request(format!("{branch:?} is no name for a branch")));
-        }
-        let path = match &request.path {
-            Some(path) => PathBuf::from(path),
-            None => free_path(&home.join(self.name()), &slug(&branch)),
-        };
-        if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-            return Err(failed(format!("{} already exists", path.display())));
-        }
+    pub fn add(&self, request: &WorktreeCreate, home: &Path, trash: &Trash) -> Result<Addition> {
+        let turn = self.lock().map_err(failed)?;
+        let name = request.branch.clone().unwrap_or_else(invent_branch);
         let settings = Settings::load(self, &self.source)?;
+        let now = self.tidy(trash)?;
+        let branch = now.branch(&name, request.base.as_deref())?;
         let mut warnings = Vec::new();
-        let is_new = git(&["show-ref", "--verify", &format!("refs/heads/{branch}")]).is_err();
-        if is_new {
-            let base = request.base.as_deref().unwrap_or("HEAD");
-            let commit = format!("{base}^{{commit}}");
-            let commit = git(&["rev-parse", "--verify", "--end-of-options", &commit])
-                .map_err(|_| failed(format!("{base:?} names no commit to start from")))?;
-            git(&["branch", "--", &branch, &commit]).map_err(failed)?;
-        } else if request.base.as_deref().is_some_and(|base| base != "HEAD") {
-            warnings.push(format!("the branch {branch} exists, so the base was not used"));
-        }
-        let added = git(&["worktree", "add", "--quiet", "--", &path.to_string_lossy(), &branch]);
-        let checkout = match (Self::find(&self.source)?.at(&path), added) {
-            (Ok(checkout), Ok(_)) => checkout.clone(),
-            // A failing post-checkout hook leaves a whole worktree.
-            (Ok(checkout), Err(error)) if checkout.branch.as_ref() == Some(&branch) => {
-                warnings.push(error.to_string());
-                checkout.clone()
-            }
-            (found, added) => {
-                if is_new {
-                    // It was made just above, and has no commits of its own.
-                    let _ = git(&["branch", "--delete", "--force", "--", &branch]);
+        let path = request.path.as_deref().map(|path| resolved(Path::new(path)));
+        // One that git finished after the server that asked for it had died.
+        let orphan = now.on(&branch.name).ok().filter(|checkout| {
+            self.note_on(&checkout.path).exists()
+                && path.as_ref().is_none_or(|path| *path == checkout.path)
+        });
+        let checkout = match orphan {
+            Some(checkout) => checkout.clone(),
+            None => {
+                let is_new = branch.start.is_some() && branch.upstream.is_none();
+                if !is_new && request.base.as_deref().is_some_and(|base| base != "HEAD") {
+                    warnings.push(format!("the branch {name} exists, so the base was not used"));
                 }
-                added.map_err(failed)?;
-                found?.clone()
+                let default = || free_path(&resolved(home).join(self.name()), &slug(&branch.name));
+                now.fill(&path.unwrap_or_else(default), &branch, &turn, trash, &mut warnings)?
             }
         };
         let preparation = self.prepare(&checkout.path, &settings, warnings);
+        self.note_on(&checkout.path).end();
         Ok(Addition { checkout, preparation })
+    }
+
+    /// The worktree at `path`, with nothing copied in. If there is none, it is added on `branch`,
+    /// which starts at `base` if it is new.
+    pub fn ensure(&self, path: &Path, branch: &str, base: &str, trash: &Trash) -> Result<Checkout> {
+        let turn = self.lock().map_err(failed)?;
+        let (now, path) = (self.tidy(trash)?, resolved(path));
+        let checkout = match now.at(&path) {
+            Ok(checkout) if path.exists() => checkout.clone(),
+            _ => {
+                now.fill(&path, &now.branch(branch, Some(base))?, &turn, trash, &mut Vec::new())?
+            }
+        };
+        self.note_on(&path).end();
+        Ok(checkout)
+    }
+
+    /// Has git make the worktree. The caller ends its note.
+    fn fill(
+        &self,
+        path: &Path,
+        branch: &Branch,
+        turn: &Lock,
+        trash: &Trash,
+        warnings: &mut Vec<String>,
+    ) -> Result<Checkout> {
+        if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            return Err(failed(format!("{} already exists", path.display())));
+        }
+        if self.at(path).is_ok_and(|checkout| !checkout.is_prunable) {
+            return Err(failed(format!("git keeps {} for a locked worktree", path.display())));
+        }
+        let Branch { name, start, upstream } = branch;
+        // git still reserves the place and the branch of a folder that was deleted by hand.
+        let is_in_the_way = |it: &&Checkout| {
+            it.is_prunable
+                && (it.path == path || it.branch.as_ref() == Some(name) && !it.path.exists())
+        };
+        for deleted in self.linked.iter().filter(is_in_the_way) {
+            let removal = self.delete(deleted, trash, Care::KeepAll).map_err(failed)?;
+            warnings.extend(removal.warnings);
+            warnings.extend(removal.trash.map(|trash| {
+                format!("what was left of {} is in {}", deleted.path.display(), trash.display())
+            }));
+        }
+        let step = Step::Adding { branch: name.clone(), made_at: start.clone() };
+        let note = self.begin(path, &step).map_err(failed)?;
+        let add = || {
+            if let Some(start) = start {
+                self.git(&["branch", "--", name, start])?;
+            }
+            if let Some(upstream) = upstream {
+                // It fails for a remote's branch that no fetch keeps up to date.
+                let _ = self.git(&["branch", "--set-upstream-to", upstream, "--", name]);
+            }
+            let mut git = git::command(&self.source);
+            git.args(["worktree", "add", "--quiet", "--"]).arg(path).arg(name);
+            // git shares the lock, so that nobody tidies up under one that outlives the server.
+            let added = git.stdin(turn.as_fd().try_clone_to_owned()?).output()?;
+            let reason = format!("git worktree: {}", String::from_utf8_lossy(&added.stderr).trim());
+            if added.status.success() { Ok(()) } else { Err(io::Error::other(reason)) }
+        };
+        let (added, now) = (add(), Self::find(&self.source)?);
+        let made = now.at(path).ok().filter(|it| it.branch.as_ref() == Some(name));
+        // A failing post-checkout hook leaves a whole worktree.
+        if let Some(checkout) = made.filter(|checkout| now.is_whole(checkout)) {
+            warnings.extend(added.err().map(|error| error.to_string()));
+            return Ok(checkout.clone());
+        }
+        now.undo_adding(path, name, start.as_deref(), trash);
+        note.end();
+        Err(failed(added.err().unwrap_or_else(|| io::Error::other("git made no worktree"))))
     }
 
     fn prepare(&self, path: &Path, settings: &Settings, warnings: Vec<String>) -> Preparation {
@@ -109,6 +170,6 @@ fn free_path(folder: &Path, slug: &str) -> PathBuf {
     path
 }
 
-fn failed(message: impl std::fmt::Display) -> ApiError {
+pub(crate) fn failed(message: impl std::fmt::Display) -> ApiError {
     ApiError::new("worktree_create_failed", message)
 }

@@ -1,85 +1,141 @@
-//! Removing a worktree, and the work that would be lost by it.
+//! Removing a worktree, so that nothing is lost and nothing is left halfway.
 
-use std::io;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use muster_os::git;
+use muster_os::{file, folder, git};
 use muster_protocol::api::ApiError;
 
-use crate::{Checkout, Repository, Result};
+use crate::salvage::Salvage;
+use crate::unfinished::Step;
+use crate::unsaved::listed;
+use crate::{Checkout, Repository, Result, Trash};
 
-/// How many files, and how many commits, a refusal names.
-const MAX_LISTED: usize = 20;
+/// What a removal left behind.
+#[derive(Debug, Default)]
+pub struct Removal {
+    /// The folder with the files that existed nowhere else.
+    pub trash: Option<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Care {
+    /// A file that cannot be kept stops the removal.
+    KeepAll,
+    KeepWhatCanBe,
+}
 
 impl Repository {
-    /// Deletes a linked worktree that holds no uncommitted and no unmerged work.
-    pub fn remove(&self, checkout: &Checkout) -> Result<()> {
+    /// Deletes a linked worktree that holds no uncommitted and no unmerged work, and in which
+    /// none of `agents` works. Its branch stays.
+    pub fn remove(&self, checkout: &Checkout, agents: &[String], trash: &Trash) -> Result<Removal> {
         let _turn = self.lock().map_err(failed)?;
-        let work = [
-            listed("uncommitted", &uncommitted(checkout).map_err(failed)?),
-            listed("not merged into another branch", &self.unmerged(checkout).map_err(failed)?),
-        ]
-        .concat();
-        if work.is_empty() {
-            return self.delete(checkout, &[]);
-        }
-        let path = checkout.path.display();
-        let message = format!("{path} holds work; --force removes it all the same{work}");
-        Err(ApiError::new("dirty_worktree_requires_force", message))
+        let work = self.unsaved_work(checkout).map_err(failed)?;
+        let (code, state) = match (agents, work.as_str()) {
+            ([], "") => return self.delete(checkout, trash, Care::KeepAll).map_err(failed),
+            ([], _) => ("dirty_worktree_requires_force", "holds work"),
+            _ => ("busy_worktree_requires_force", "is in use"),
+        };
+        let (path, agents) = (checkout.path.display(), listed("agents", &agents.join("\n")));
+        let message = format!("{path} {state}; --force removes it all the same{agents}{work}");
+        Err(ApiError::new(code, message))
     }
 
     /// Deletes a linked worktree whatever it holds. Its branch stays.
-    pub fn remove_by_force(&self, checkout: &Checkout) -> Result<()> {
+    pub fn remove_by_force(&self, checkout: &Checkout, trash: &Trash) -> Result<Removal> {
         let _turn = self.lock().map_err(failed)?;
-        self.delete(checkout, &["--force"])
+        self.delete(checkout, trash, Care::KeepWhatCanBe).map_err(failed)
     }
 
-    fn delete(&self, checkout: &Checkout, options: &[&str]) -> Result<()> {
-        let path = checkout.path.to_string_lossy();
-        let args = [&["worktree", "remove"], options, &["--", &path]].concat();
-        git::run(&self.git_dir, &args).map(drop).map_err(failed)
-    }
-
-    /// The commits that no other branch has. The branch's own copy on a remote doesn't count.
-    fn unmerged(&self, checkout: &Checkout) -> io::Result<String> {
-        let Some(head) = &checkout.head else { return Ok(String::new()) };
-        let branch = checkout.branch.as_deref().unwrap_or("HEAD");
-        let (local, remote) = (format!("--exclude={branch}"), format!("--exclude=*/{branch}"));
-        let mut args = vec!["log", "--no-show-signature", "--format=%h %s", head, "--not"];
-        args.extend([&local, "--branches", &remote, "--remotes"]);
-        args.extend(self.main.head.as_deref());
-        let commits = git::run(&self.git_dir, &args)?;
-        let mut trunks = self.main.head.as_deref().into_iter().chain(["refs/remotes/origin/HEAD"]);
-        if !commits.is_empty() && trunks.any(|trunk| self.is_squashed(head, trunk).unwrap_or(false))
-        {
-            return Ok(String::new());
+    /// The caller holds the lock.
+    pub(crate) fn delete(
+        &self,
+        checkout: &Checkout,
+        trash: &Trash,
+        care: Care,
+    ) -> io::Result<Removal> {
+        let (path, record) = (&checkout.path, self.record_of(checkout)?);
+        if record.join("locked").exists() {
+            let path = path.display();
+            return Err(io::Error::other(format!("{path} is locked; see `git worktree unlock`")));
         }
-        Ok(commits)
+        let removal = self.salvage(checkout, &record, trash, care)?;
+        // One rename takes the whole folder away, however the deleting goes afterwards.
+        let aside = set_aside_name(path);
+        let note = self.begin(path, &Step::Removing { aside: aside.clone() })?;
+        if path.exists()
+            && let Err(error) = fs::rename(path, &aside)
+        {
+            note.end();
+            return Err(io::Error::other(format!("cannot move {}: {error}", path.display())));
+        }
+        git::run(&self.git_dir, &["worktree", "remove", "--force", "--", &path.to_string_lossy()])?;
+        let left = folder::delete(&aside).err().map(|it| format!("some files are left: {it}"));
+        note.end();
+        trash.expire();
+        Ok(Removal { warnings: removal.warnings.into_iter().chain(left).collect(), ..removal })
     }
 
-    /// Whether `head` makes changes, and `trunk` has them all by a squash or a rebase.
-    fn is_squashed(&self, head: &str, trunk: &str) -> io::Result<bool> {
-        let git = |args: &[&str]| git::run(&self.git_dir, args);
-        Ok(!git(&["diff", "--name-only", &format!("{trunk}...{head}")])?.is_empty()
-            && git(&["merge-tree", "--write-tree", trunk, head])?
-                == git(&["rev-parse", &format!("{trunk}^{{tree}}")])?)
+    /// Finds another place for all that exists only in the worktree. It deletes nothing of it.
+    fn salvage(
+        &self,
+        checkout: &Checkout,
+        record: &Path,
+        trash: &Trash,
+        care: Care,
+    ) -> io::Result<Removal> {
+        let path = &checkout.path;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let bin = trash.bin(&format!("{}-{name}", self.name()));
+        let mut salvage =
+            Salvage { worktree: path, main: &self.main.path, bin, failures: Vec::new() };
+        if path.exists() && salvage.checkout(path, record).is_err() {
+            // git cannot say what it holds, so all of it is kept.
+            salvage.keep(path, Path::new(""), |_| false);
+        }
+        for submodule in self.submodules_with_work(record) {
+            let place = Path::new(".git-submodules")
+                .join(submodule.place.iter().skip(1).collect::<PathBuf>());
+            salvage.keep(&record.join(&submodule.place), &place, |_| false);
+        }
+        let failures =
+            listed("files that cannot be put in the trash", &salvage.failures.join("\n"));
+        if care == Care::KeepAll && !failures.is_empty() {
+            salvage.bin.folder.iter().for_each(|bin| drop(folder::delete(bin)));
+            let path = path.display();
+            return Err(io::Error::other(format!(
+                "{path} stays; --force removes it all the same{failures}"
+            )));
+        }
+        let mut warnings = Vec::from_iter(failures.strip_prefix('\n').map(str::to_owned));
+        if let (None, Some(head)) = (&checkout.branch, &checkout.head)
+            && !self.unmerged(checkout)?.is_empty()
+        {
+            let branch = format!("removed-worktree-{}", head.get(..12).unwrap_or(head));
+            git::run(&self.git_dir, &["branch", "--force", &branch, head])?;
+            warnings.push(format!("its commits were on no branch, and are now on {branch}"));
+        }
+        Ok(Removal { trash: salvage.bin.folder, warnings })
+    }
+
+    /// git's folder about a linked worktree, with its index and its submodules' history.
+    pub(crate) fn record_of(&self, checkout: &Checkout) -> io::Result<PathBuf> {
+        let is_its_own = |record: &PathBuf| {
+            let link = file::read_text(record.join("gitdir")).unwrap_or_default();
+            let link = record.join(link.trim_end_matches('\n'));
+            link.parent().is_some_and(|path| crate::repository::resolved(path) == checkout.path)
+        };
+        let records = self.git_dir.join("worktrees").read_dir()?.flatten();
+        records.map(|entry| entry.path()).find(is_its_own).ok_or_else(|| {
+            io::Error::other(format!("git has no record of {}", checkout.path.display()))
+        })
     }
 }
 
-fn uncommitted(checkout: &Checkout) -> io::Result<String> {
-    if !checkout.path.exists() {
-        return Ok(String::new());
-    }
-    let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
-    git::run(&checkout.path, &[&["-c", "core.quotePath=false"][..], &status].concat())
-}
-
-fn listed(heading: &str, items: &str) -> String {
-    let lines: String = items.lines().take(MAX_LISTED).map(|line| format!("\n  {line}")).collect();
-    match items.lines().count() {
-        0 => String::new(),
-        1..=MAX_LISTED => format!("\n{heading}:{lines}"),
-        count => format!("\n{heading}:{lines}\n  and {} more", count - MAX_LISTED),
-    }
+fn set_aside_name(path: &Path) -> PathBuf {
+    let mut names = (1..).map(|number| path.with_file_name(format!(".muster-removed-{number}")));
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
 }
 
 fn failed(error: io::Error) -> ApiError {

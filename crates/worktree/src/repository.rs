@@ -63,7 +63,7 @@ impl Repository {
     }
 
     pub fn at(&self, path: &Path) -> Result<&Checkout> {
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let path = resolved(path);
         let found = self.checkouts().find(|checkout| checkout.path == path);
         found.ok_or_else(|| self.missing(format_args!("at {}", path.display())))
     }
@@ -91,9 +91,21 @@ impl Repository {
 
     /// Makes additions and removals take turns; git's own locks would fail the later one.
     pub(crate) fn lock(&self) -> io::Result<file::Lock> {
-        std::fs::create_dir_all(self.own_dir())?;
-        file::Lock::acquire(self.own_dir().join("worktrees.lock"))
+        file::create_private_dir(self.own_dir())?;
+        file::Lock::acquire(self.lock_file())
     }
+
+    pub(crate) fn lock_file(&self) -> PathBuf {
+        self.own_dir().join("worktrees.lock")
+    }
+}
+
+/// The path without links or `..`, also where its end does not exist.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.to_owned(),
+    })
 }
 
 impl Checkout {
@@ -101,7 +113,7 @@ impl Checkout {
         let field = |name: &str| record.lines().find_map(|line| line.strip_prefix(name));
         let path = PathBuf::from(field("worktree ")?);
         Some(Self {
-            path: path.canonicalize().unwrap_or(path),
+            path: resolved(&path),
             branch: field("branch refs/heads/").map(str::to_owned),
             // All zeros stands for a branch without commits.
             head: field("HEAD ").filter(|id| id.contains(|c| c != '0')).map(str::to_owned),

@@ -56,6 +56,8 @@ pub enum After {
     /// Opens the link, unless a plugin did.
     OpenLink(String),
     PickWorktree(ServerId),
+    /// Says in the open dialog where a new worktree starts.
+    ShowBase,
     Inspect(PaneKey),
     /// Shows the text in the pane's inspector, under this title.
     ShowPage(PaneKey, PageKind, String),

@@ -32,6 +32,8 @@ pub struct Prompt {
     /// What an empty answer means.
     pub placeholder: &'static str,
     pub field: Field,
+    /// A line under the field.
+    pub note: Option<String>,
     pub call: Call,
     pub parameter: &'static str,
 }

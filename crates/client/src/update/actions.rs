@@ -176,6 +176,7 @@ impl State {
                     json!({"workspace_id": workspace_id, "focus": true}),
                 );
                 self.ask("Branch for the new worktree", "a made-up name", "", call, "branch");
+                self.call(request("worktree.list", on_workspace).then(After::ShowBase));
             }
             Action::OpenWorktree => {
                 self.call(
@@ -191,6 +192,7 @@ impl State {
                     title: format!("Remove the worktree {}?", workspace.label),
                     lines: vec![
                         "Its folder is deleted and its panes close. The branch stays.".to_owned(),
+                        "Ignored files, such as an edited .env, go to a trash.".to_owned(),
                     ],
                     verb: "remove",
                     call: request("worktree.remove", on_workspace)
@@ -322,6 +324,7 @@ impl State {
             title,
             placeholder,
             field: Field::new(text),
+            note: None,
             call,
             parameter,
         }));

@@ -364,7 +364,7 @@ impl State {
             (After::OpenLink(_), Ok(Reply::PaneLinkActivated { handled: true, .. })) => {}
             (After::OpenLink(url), _) => self.open_link(url),
             (After::OfferForce(call), Err(error)) if error.code.ends_with("requires_force") => {
-                let (title, lines) = ("Lose this work?".to_owned(), vec![error.message]);
+                let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
                 self.dialog =
                     Some(Dialog::Confirm(Confirm { title, lines, verb: "remove", call: *call }));
             }
@@ -376,6 +376,20 @@ impl State {
             }
             (_, Err(error)) => self.complain("Not done", error.message),
             (After::Announce(text), Ok(_)) => self.toast(Tone::Good, text, "", None),
+            (After::ShowBase, Ok(Reply::WorktreeList { source, .. })) => {
+                if let Some(Dialog::Prompt(prompt)) = &mut self.dialog
+                    && prompt.call.method == "worktree.create"
+                {
+                    prompt.note =
+                        source.main_line.map(|base| format!("A new branch starts from {base}"));
+                }
+            }
+            (_, Ok(Reply::WorktreeRemoved { trash, warnings, .. })) => {
+                if let Some(trash) = trash {
+                    self.toast(Tone::Good, "Its unsaved files are in the trash", trash, None);
+                }
+                warnings.into_iter().for_each(|it| self.complain("The worktree is removed", it));
+            }
             (After::PickWorktree(server), Ok(Reply::WorktreeList { worktrees, .. })) => {
                 self.pick(Source::Worktrees(server, worktrees));
             }

@@ -151,6 +151,11 @@ fn draw_prompt(canvas: &mut Canvas, prompt: &Prompt) {
         &prompt.field,
         prompt.placeholder,
     );
+    if let Some(note) = &prompt.note {
+        let mut below = padded(inside);
+        cut_top(&mut below, 2);
+        canvas.row(&mut below, Span::styled(note.clone(), canvas.look.soft));
+    }
 }
 
 fn draw_confirm(canvas: &mut Canvas, confirm: &Confirm) {

@@ -39,12 +39,12 @@ Example:
     },
     /// Open an existing worktree as a workspace
     Open(Opening),
-    /// Delete a worktree and close its workspace; the branch stays
+    /// Delete a worktree and close its workspace; the branch stays, and unsaved files go to a trash
     Remove {
         /// The worktree's workspace
         #[arg(long)]
         workspace: String,
-        /// Even if it has uncommitted or unmerged work
+        /// Even if it has uncommitted or unmerged work, or an agent works in it
         #[arg(long)]
         force: bool,
     },

@@ -10,6 +10,7 @@ mod metadata;
 mod plugins;
 mod requests;
 mod schema;
+mod worktree_safety;
 mod worktrees;
 
 use std::io::{BufRead, BufReader, Read};

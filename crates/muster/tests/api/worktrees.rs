@@ -7,28 +7,28 @@ use muster_testkit::Screen;
 use crate::*;
 
 /// A server, and a repository called `shop` with these files and an ignored `.env`.
-fn shop(files: &[(&str, &str)]) -> Sandbox {
+pub fn shop(files: &[(&str, &str)]) -> Sandbox {
     let sandbox = server();
     sandbox.repository("shop", &[files, &[(".gitignore", ".env\ncache/\n")]].concat());
     sandbox.write("shop/.env", "KEY=secret\n");
     sandbox
 }
 
-struct Worktree {
-    workspace: String,
-    pane: String,
-    path: PathBuf,
+pub struct Worktree {
+    pub workspace: String,
+    pub pane: String,
+    pub path: PathBuf,
     reply: Value,
 }
 
-fn create(sandbox: &Sandbox, branch: &str) -> Worktree {
+pub fn create(sandbox: &Sandbox, branch: &str) -> Worktree {
     let reply = cli(sandbox, &format!("worktree create --cwd shop --branch {branch}")).json();
     let (workspace, pane) = (&reply["workspace"]["workspace_id"], &reply["root_pane"]["pane_id"]);
     let path = text(&reply["worktree"]["path"]).into();
     Worktree { workspace: text(workspace), pane: text(pane), path, reply }
 }
 
-fn labels(sandbox: &Sandbox) -> Vec<String> {
+pub fn labels(sandbox: &Sandbox) -> Vec<String> {
     let listed = sandbox.api("workspace.list", json!({}));
     listed["workspaces"].as_array().unwrap().iter().map(|it| text(&it["label"])).collect()
 }

@@ -88,6 +88,20 @@ fn an_unknown_agent_or_role_is_named_before_any_call() {
 }
 
 #[test]
+fn the_ignored_files_of_an_isolated_agents_worktree_go_to_the_trash() {
+    let project = Project::new("echo rows > found.db; echo done");
+    project.sandbox.write("project/.git/info/exclude", "*.db\n");
+    project.save("return agent('look', { isolation: 'worktree' })");
+    value(project.run(&["flow"]));
+    let mut bins = project.sandbox.home().join(".local/state/muster/trash").read_dir().unwrap();
+    assert_eq!(
+        project.sandbox.read(bins.next().unwrap().unwrap().path().join("found.db")),
+        "rows\n"
+    );
+    assert_eq!(project.sandbox.git("project", &["worktree", "list"]).lines().count(), 1);
+}
+
+#[test]
 fn an_isolated_agents_worktree_is_kept_only_if_it_changed() {
     let project = Project::new(r#"[ "$label" = reader ] || echo new > README.md; pwd"#);
     project.save("return pipeline(['reader', 'writer'], (label) => agent(label, { label, isolation: 'worktree' }))");

@@ -48,7 +48,14 @@ variants! {
             worktree: WorktreeInfo,
             already_open: bool,
         },
-        WorktreeRemoved { workspace_id: String, path: String, forced: bool },
+        WorktreeRemoved {
+            workspace_id: String,
+            path: String,
+            forced: bool,
+            /// The folder that keeps, for 30 days, the files that existed nowhere else.
+            trash?: Option<String>,
+            warnings?: Vec<String>,
+        },
 
         WorkInspection { inspection: Inspection },
         WorkText { text: String },

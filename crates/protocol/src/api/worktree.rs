@@ -31,6 +31,8 @@ records! {
         repo_root: String,
         source_checkout_path: String,
         source_workspace_id?: Option<String>,
+        /// The branch that work is merged into. The interface starts new worktrees there.
+        main_line?: Option<String>,
     }
 
     /// What was done to make a new worktree ready to run.
@@ -49,9 +51,9 @@ records! {
     struct WorktreeCreate {
         workspace_id?: Option<String>,
         cwd?: Option<String>,
-        /// An existing local branch, or the name of a new one.
+        /// An existing branch, local or a remote's, or the name of a new one.
         branch?: Option<String>,
-        /// Where a new branch starts. Default: `HEAD`.
+        /// Where a new branch starts. Default: `HEAD`, or in the interface the main line.
         base?: Option<String>,
         path?: Option<String>,
         label?: Option<String>,
@@ -71,7 +73,7 @@ records! {
     #[derive(Default)]
     struct WorktreeRemove {
         workspace_id: String,
-        /// Remove it even with uncommitted or unmerged work.
+        /// Remove it even with uncommitted or unmerged work, or under an agent.
         force?: bool,
     }
 }

@@ -112,6 +112,13 @@ fn recognise<'a>(server: &'a Server, process: &Process) -> Option<&'a str> {
         .or_else(|| if described.is_bare_shell() { None } else { hinted() })
 }
 
+impl Server {
+    /// The agent that a process is, in a pane or not.
+    pub fn agent_kind(&self, process: &Process) -> Option<&str> {
+        recognise(self, process)
+    }
+}
+
 /// Whether the pane's shell waits for a command.
 pub(super) fn is_at_prompt(server: &Server, pane: TerminalId) -> bool {
     let members = foreground_group(server, pane).map(process::group_members).unwrap_or_default();

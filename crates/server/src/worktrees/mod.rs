@@ -1,17 +1,19 @@
 //! The `worktree.*` methods. Git runs off the event loop; only workspaces are changed on it.
 
+mod occupants;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
 
+use muster_os::process;
 use muster_protocol::api::*;
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::{TerminalId, clean_label};
 use muster_term::Input;
-use muster_worktree::{Addition, Checkout, Ports, Repository};
+use muster_worktree::{Addition, Checkout, Ports, Removal, Repository, Trash};
 
 pub use self::workspaces::environment;
-use self::workspaces::{Opened, Source, describe, open_at, workspace_at};
+use self::workspaces::{Opened, Source, describe, disown, open_at, workspace_at};
 use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
 use crate::topology::Closing;
@@ -19,8 +21,10 @@ use crate::{Handle, Server};
 
 pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome {
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
+    let (main_line, repository) = off_loop(|| Ok((repository.main_line(), repository))).await?;
     handle.with(|server| {
         let source = WorktreeSource {
+            main_line,
             repo_key: repository.git_dir.display().to_string(),
             repo_name: repository.name(),
             repo_root: repository.main.path.display().to_string(),
@@ -36,13 +40,18 @@ pub async fn create(handle: &Handle, caller: Caller, request: WorktreeCreate) ->
     require_absolute(request.path.as_deref())?;
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let home = handle.with(|server| server.new_cwd(Some(&server.config.worktrees.directory), None));
-    let (adding, asked) = (repository.clone(), request.clone());
-    let Addition { checkout, mut preparation } =
-        off_loop(move || adding.add(&asked, &home)).await?;
+    let (adding, mut asked, trash) = (repository.clone(), request.clone(), trash(handle));
+    let added = off_loop(move || {
+        // In the interface the focused workspace is often another agent's worktree.
+        asked.base = asked.base.or_else(|| caller.client.and_then(|_| adding.main_line()));
+        adding.add(&asked, &home, &trash)
+    });
+    let Addition { checkout, mut preparation } = added.await?;
     preparation
         .warnings
         .extend(assign_port(handle, &checkout).await.err().map(|error| error.message));
     handle.with(|server| {
+        disown(server, &checkout.path)?;
         let opened = open_at(
             server,
             &repository,
@@ -106,21 +115,39 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
         let workspace = server.workspace(server.find_workspace(&request.workspace_id)?)?;
         Ok::<_, ApiError>((workspace.id, workspace.origin.clone(), workspace.cwd.clone()))
     })?;
+    let was_linked = origin.as_ref().is_some_and(|origin| origin.is_linked_worktree);
     // The worktree's own directory may be gone already.
     let (known, path) =
         origin.map_or((cwd.clone(), cwd), |it| (it.repo_key.into(), it.checkout_path.into()));
-    let forced = request.force;
-    let checkout = off_loop(move || {
-        let not_linked =
-            || ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree"));
-        let repository = Repository::find(&known).map_err(|_| not_linked())?;
-        let checkout =
-            repository.at(&path).ok().filter(|it| it.is_linked).ok_or_else(not_linked)?;
-        let removed =
-            if forced { repository.remove_by_force(checkout) } else { repository.remove(checkout) };
-        removed.map(|()| checkout.clone())
+    let (forced, bin) = (request.force, trash(handle));
+    let found = off_loop(move || {
+        let repository = Repository::find(&known).and_then(|found| found.tidied(&bin)).ok();
+        match repository.as_ref().and_then(|it| it.at(&path).ok()).filter(|it| it.is_linked) {
+            Some(checkout) => {
+                Ok((checkout.clone(), process::working_in(&checkout.path), repository))
+            }
+            // Both the folder and git's record are gone, so only the workspace is left.
+            None if was_linked && !path.exists() => {
+                Ok((Checkout { path, is_linked: true, ..Checkout::default() }, Vec::new(), None))
+            }
+            None => {
+                Err(ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree")))
+            }
+        }
     });
-    let worktree = checkout.await?.info();
+    let (checkout, inside, repository) = found.await?;
+    let agents = handle.with(|server| occupants::agents_in(server, id, &checkout.path, &inside));
+    let (worktree, bin) = (checkout.info(), trash(handle));
+    let removed = off_loop(move || match repository {
+        Some(repository) if forced => repository.remove_by_force(&checkout, &bin),
+        Some(repository) => repository.remove(&checkout, &agents, &bin),
+        None if forced || agents.is_empty() => Ok(Removal::default()),
+        None => Err(ApiError::new(
+            "busy_worktree_requires_force",
+            format!("{}; --force closes {id} all the same", agents.join(", ")),
+        )),
+    });
+    let Removal { trash, warnings } = removed.await?;
     handle.with(|server| {
         let (workspace_id, workspace) = (id.to_string(), server.workspace_info(id).ok());
         if workspace.is_some() {
@@ -130,6 +157,8 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
             workspace_id: workspace_id.clone(),
             path: worktree.path.clone(),
             forced,
+            trash: trash.map(|folder| folder.display().to_string()),
+            warnings,
         };
         server.emit(Event::WorktreeRemoved { workspace_id, workspace, worktree, forced });
         Ok(reply)
@@ -152,7 +181,20 @@ async fn find(
     };
     let again =
         |error| fallback.and_then(|path: PathBuf| Repository::find(&path).ok()).ok_or(error);
-    off_loop(move || Repository::find(&first).or_else(again)).await
+    let trash = trash(handle);
+    off_loop(move || Repository::find(&first).or_else(again)?.tidied(&trash)).await
+}
+
+fn trash(handle: &Handle) -> Trash {
+    handle.with(|server| Trash::new(&server.paths.state_dir))
+}
+
+/// Each removal does this too.
+pub fn expire_trash(server: &Server) {
+    let trash = Trash::new(&server.paths.state_dir);
+    if trash.exists() {
+        let _ = std::thread::Builder::new().spawn(move || trash.expire());
+    }
 }
 
 fn require_absolute(path: Option<&str>) -> Result<(), ApiError> {
@@ -182,8 +224,7 @@ fn finish_preparing(
     preparation: &Preparation,
 ) -> Result<(), ApiError> {
     if preparation.setup.is_some() {
-        let binary = muster_os::process::binary_path()
-            .map_or("muster".into(), |it| it.display().to_string());
+        let binary = process::binary_path().map_or("muster".into(), |it| it.display().to_string());
         // Only a person is asked: a script's next line would be taken for the answer.
         let option = if caller.client.is_some() { "" } else { " --if-trusted" };
         let binary = shlex::try_quote(&binary).unwrap_or_default();

@@ -62,6 +62,18 @@ pub fn workspace_at(server: &Server, checkout: &Path) -> Option<WorkspaceId> {
     all.iter().find(stands_for).or_else(|| all.iter().find(opened_in)).map(|workspace| workspace.id)
 }
 
+/// A new worktree may take the place of one that was deleted by hand. That one's workspace, whose
+/// shells are in the deleted folder, does not stand for the new one.
+pub fn disown(server: &mut Server, checkout: &Path) -> Result<(), ApiError> {
+    let Some(id) = workspace_at(server, checkout) else { return Ok(()) };
+    let workspace = server.workspace_mut(id)?;
+    if workspace.origin.take().is_some() {
+        workspace.cwd = checkout.parent().unwrap_or(checkout).to_owned();
+        server.emit(Event::WorkspaceUpdated { workspace: server.workspace_info(id)? });
+    }
+    Ok(())
+}
+
 pub fn describe(server: &Server, checkout: &Checkout) -> WorktreeInfo {
     WorktreeInfo {
         open_workspace_id: workspace_at(server, &checkout.path).map(|id| id.to_string()),

@@ -106,7 +106,8 @@ pub fn ask(shared: &Shared, task: &Task, call: &AgentCall) -> anyhow::Result<Out
         None => attempt.ask_agent(call),
     };
     if let (Some(_), Some(worktree)) = (own, &worktree) {
-        shared.worktrees.remove_if_unchanged(worktree);
+        let notes = shared.worktrees.remove_if_unchanged(worktree).unwrap_or_default();
+        notes.into_iter().for_each(|text| shared.note(Level::Log, text));
     }
     match &outcome {
         Ok(Outcome::Answer { text, .. }) => attempt.transcript.add(&format!("── answer\n{text}")),

@@ -1,12 +1,11 @@
 //! A run's git worktrees. Each has a branch, and is removed only if nothing in it has changed.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context as _;
-use muster_os::file::write_atomically;
+use muster_os::file::{read_text, write_atomically};
 use muster_workflow::harness::check_name;
+use muster_worktree::{MAX_TRASH_DAYS, Removal, Repository, Trash};
 
 use crate::workflow::library::Library;
 use crate::workflow::store::Run;
@@ -16,8 +15,7 @@ pub struct Worktrees {
     /// Where in the repository the run began.
     subfolder: PathBuf,
     run: Run,
-    /// git's worktree commands trip over each other's half-made entries.
-    turn: Mutex<()>,
+    trash: Trash,
 }
 
 pub struct Worktree {
@@ -34,7 +32,7 @@ impl Worktree {
 
     /// In doubt, it has.
     pub fn has_changed(&self) -> bool {
-        let base = fs::read_to_string(self.base_file()).ok();
+        let base = read_text(self.base_file()).ok();
         let status = git(&self.path, &["status", "--porcelain", "--untracked-files=normal"]);
         let is_at_base = |name: &str| git(&self.path, &["rev-parse", name]).ok() == base;
         !(status.is_ok_and(|lines| lines.is_empty())
@@ -47,53 +45,67 @@ impl Worktrees {
     pub fn new(library: &Library, run: &Run) -> Self {
         let repository = library.project.root.clone();
         let subfolder = library.cwd.strip_prefix(&repository).unwrap_or(Path::new("")).to_owned();
-        Self { repository, subfolder, run: run.clone(), turn: Mutex::new(()) }
+        Self {
+            repository,
+            subfolder,
+            run: run.clone(),
+            trash: Trash::new(&library.paths.state_dir),
+        }
     }
 
     /// The worktree of this name, made from `HEAD` if the run has none yet.
     pub fn open(&self, name: &str) -> anyhow::Result<Worktree> {
         check_name(name).map_err(|error| anyhow::anyhow!("the worktree's name {error}"))?;
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         let worktree = self.named(name);
-        if !worktree.path.exists() {
-            let head = git(&self.repository, &["rev-parse", "--verify", "HEAD"]);
-            let head = head.context("a worktree needs a git repository with a commit")?;
-            let (path, branch) = (worktree.path.to_string_lossy(), &worktree.branch);
-            // If only its folder was deleted, the branch may still hold work.
-            if git(&self.repository, &["rev-parse", "--verify", branch]).is_err() {
-                write_atomically(worktree.base_file(), &head)?;
-                git(&self.repository, &["branch", branch, &head])?;
-            }
-            git(&self.repository, &["worktree", "add", "--force", &path, branch])?;
+        let head = git(&self.repository, &["rev-parse", "--verify", "HEAD"]);
+        let head = head.context("a worktree needs a git repository with a commit")?;
+        // If only its folder was deleted, the branch may still hold work.
+        if git(&self.repository, &["rev-parse", "--verify", &worktree.branch]).is_err() {
+            write_atomically(worktree.base_file(), &head)?;
         }
+        self.find()?.ensure(&worktree.path, &worktree.branch, &head, &self.trash)?;
         Ok(self.named(name))
     }
 
-    /// Tells whether it is gone.
-    pub fn remove_if_unchanged(&self, worktree: &Worktree) -> bool {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let path = worktree.path.to_string_lossy();
-        let is_gone = !worktree.has_changed()
-            && git(&self.repository, &["worktree", "remove", &path]).is_ok();
-        if is_gone {
-            let _ = git(&self.repository, &["branch", "-D", &worktree.branch]);
-        }
-        is_gone
+    fn find(&self) -> anyhow::Result<Repository> {
+        Ok(Repository::find(&self.repository)?)
+    }
+
+    /// `None` if it stays. Otherwise what the user should hear of its removal.
+    pub fn remove_if_unchanged(&self, worktree: &Worktree) -> Option<Vec<String>> {
+        let repository = self.find().ok().filter(|_| !worktree.has_changed())?;
+        let removed = repository.remove(repository.at(&worktree.path).ok()?, &[], &self.trash);
+        let Removal { trash, warnings } = removed.ok()?;
+        let _ = git(&self.repository, &["branch", "-D", &worktree.branch]);
+        let kept = trash.map(|trash| {
+            let (branch, trash) = (&worktree.branch, trash.display());
+            format!("the ignored files of {branch} are kept for {MAX_TRASH_DAYS} days in {trash}")
+        });
+        Some(kept.into_iter().chain(warnings).collect())
     }
 
     /// Removes the unchanged worktrees, and says where the others are.
     pub fn tidy(&self) -> Vec<String> {
+        let kept = |it: &Worktree| {
+            vec![format!("changes are kept in {}, on {}", it.path.display(), it.branch)]
+        };
         let all = self.existing().into_iter();
         all.filter_map(|path| Some(self.named(path.file_name()?.to_str()?)))
-            .filter(|worktree| !self.remove_if_unchanged(worktree))
-            .map(|kept| format!("changes are kept in {}, on {}", kept.path.display(), kept.branch))
+            .flat_map(|it| self.remove_if_unchanged(&it).unwrap_or_else(|| kept(&it)))
             .collect()
     }
 
     pub fn existing(&self) -> Vec<PathBuf> {
         let entries = self.folder().read_dir().into_iter().flatten().flatten();
-        let mut paths =
-            Vec::from_iter(entries.map(|entry| entry.path()).filter(|path| path.is_dir()));
+        // A hidden one is being deleted.
+        let is_hidden = |path: &Path| {
+            path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
+        };
+        let mut paths = Vec::from_iter(
+            entries
+                .map(|entry| entry.path())
+                .filter(|path| path.join(".git").exists() && !is_hidden(path)),
+        );
         paths.sort();
         paths
     }
