@@ -128,6 +128,8 @@ settings! {
     Work {
         /// Route and record the prompts that agents are given.
         record_prompts: bool = true,
+        /// How many worktrees' checks run by themselves at once; 0 means half the cores.
+        max_running_checks: usize = 0,
     }
 }
 

@@ -117,7 +117,8 @@ impl Ledger {
         let goal_id = facts.goal.map(|goal| goal.goal_id);
         let is_question = |decision: &Decision| decision.subject == Subject::Question;
         for open in self.store.tagged::<Decision>(DecisionStatus::Open)? {
-            if is_question(&open) && (open.goal_id.is_none() || open.goal_id == goal_id) {
+            let is_here = open.worktree.as_ref().is_none_or(|it| *it == self.project.worktree);
+            if is_question(&open) && open.goal_id.map_or(is_here, |_| open.goal_id == goal_id) {
                 found.awaits(open);
             }
         }

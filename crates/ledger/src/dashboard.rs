@@ -73,7 +73,7 @@ impl Ledger {
 
     fn page(&self, data: &Data) -> Markup {
         let Data { project, overview, status, .. } = data;
-        let (mark, tone) = match status.verdict {
+        let (mark, tone) = match status.ruling.verdict {
             Verdict::Verified => ("✓", "good"),
             Verdict::Failed => ("✗", "bad"),
             Verdict::NeedsHuman => ("▲", "warn"),
@@ -87,7 +87,7 @@ impl Ledger {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    title { (project) ": " (status.verdict.to_string()) }
+                    title { (project) ": " (status.ruling.label()) }
                     style { (PreEscaped(STYLE)) }
                 }
                 body {

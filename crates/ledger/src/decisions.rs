@@ -15,9 +15,20 @@ impl Tx<'_> {
         text: String,
         subject: Subject,
     ) -> Result<Decision> {
+        self.ask_in(Some(self.worktree.to_owned()), goal_id, text, subject)
+    }
+
+    fn ask_in(
+        &self,
+        worktree: Option<String>,
+        goal_id: Option<GoalId>,
+        text: String,
+        subject: Subject,
+    ) -> Result<Decision> {
         let decision = Decision {
             decision_id: self.next_id::<Decision>()?,
             goal_id,
+            worktree,
             text,
             subject,
             status: DecisionStatus::Open,
@@ -42,11 +53,30 @@ impl Ledger {
         if params.open { self.store.tagged(DecisionStatus::Open) } else { self.store.all() }
     }
 
+    /// The open decisions that bear on this worktree.
+    pub fn decisions_here(&self) -> Result<Vec<Decision>> {
+        let mut here = Vec::new();
+        for decision in self.store.tagged::<Decision>(DecisionStatus::Open)? {
+            let worktree = match (&decision.subject, decision.goal_id) {
+                (Subject::Protected { worktree, .. }, _) => Some(worktree.clone()),
+                (_, Some(goal)) => Some(self.goal(goal)?.worktree),
+                (_, None) => decision.worktree.clone(),
+            };
+            here.extend(worktree.is_none_or(|it| it == self.project.worktree).then_some(decision));
+        }
+        Ok(here)
+    }
+
+    /// Asks about this worktree as a whole, or about one of its goals.
+    pub fn ask(&self, goal: Option<GoalId>, question: String) -> Result<Decision> {
+        self.write(|tx| tx.ask(goal, question, Subject::Question))
+    }
+
     pub fn open_decision(&self, params: &DecisionOpen) -> Result<Decision> {
         let text = text::required("question", &params.text)?;
         self.write(|tx| {
             let goal = match params.goal_id {
-                _ if params.project => None,
+                _ if params.project => return tx.ask_in(None, None, text, Subject::Question),
                 Some(id) => Some(self.unfinished_goal(Some(id))?),
                 None => self.goal_or_project(None)?,
             };

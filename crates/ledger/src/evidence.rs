@@ -27,6 +27,7 @@ impl Tx<'_> {
         Ok(Evidence {
             evidence_id: self.next_id::<Evidence>()?,
             goal_id,
+            worktree: linked(self.worktree).map(String::from),
             kind,
             summary,
             sha256,
@@ -101,7 +102,11 @@ impl Ledger {
 
     /// A goal's, or the project's, latest evidence, newest first.
     pub fn recent_evidence(&self, goal: Option<GoalId>, limit: u32) -> Result<Vec<Evidence>> {
-        let recent = self.store.newest_of_goal(goal, limit)?;
+        let here = linked(&self.project.worktree).unwrap_or_default();
+        let recent = match goal {
+            Some(_) => self.store.newest_of_goal(goal, limit)?,
+            None => self.store.newest_of_no_goal(here, limit)?,
+        };
         Ok(recent.into_iter().map(|evidence| self.with_path(evidence)).collect())
     }
 
@@ -150,4 +155,9 @@ impl Ledger {
         Err(Error::new("evidence_unfit", format!("{id} {flaw}"))
             .remedy("muster evidence run -- CMD"))
     }
+}
+
+/// A worktree's name, unless it is the main checkout.
+fn linked(worktree: &str) -> Option<&str> {
+    (worktree != ".").then_some(worktree)
 }

@@ -1,8 +1,8 @@
 //! Goals: which one a command means, and every change of state but closing.
 
 use crate::{
-    Baseline, Decision, DecisionStatus, Error, Goal, GoalId, GoalStatus, Ledger, Result, Subject,
-    now_unix_ms,
+    Baseline, Criterion, Decision, DecisionStatus, Error, Evidence, EvidenceKind, Goal, GoalId,
+    GoalStatus, Ledger, Result, Subject, Task, now_unix_ms,
     records::OPEN,
     request::{GoalList, GoalStart, GoalStop},
     text,
@@ -17,22 +17,24 @@ impl Ledger {
         if params.open { self.store.tagged(OPEN) } else { self.store.all() }
     }
 
-    /// The unfinished goals that a command without an id could mean: the pane's own, else this
-    /// worktree's, else any. A pane's newest plan is its current one.
-    fn candidates(&self) -> Result<Vec<Goal>> {
+    /// This worktree's unfinished goals.
+    pub fn goals_here(&self) -> Result<Vec<Goal>> {
         let mut goals = self.store.tagged::<Goal>(OPEN)?;
+        goals.retain(|goal| goal.worktree == self.project.worktree);
+        Ok(goals)
+    }
+
+    /// The goals here that a command without an id could mean: the pane's own, else those that are
+    /// open, else any. A pane's newest plan is its current one.
+    fn candidates(&self) -> Result<Vec<Goal>> {
+        let mut goals = self.goals_here()?;
+        let is_open = |goal: &Goal| goal.status == GoalStatus::Open;
         let is_own = |goal: &&Goal| goal.owner.is_some() && goal.owner == self.caller.pane;
-        let own = goals.iter().filter(is_own).max_by_key(|goal| goal.status == GoalStatus::Open);
-        if let Some(own) = own {
+        if let Some(own) = goals.iter().filter(is_own).max_by_key(|goal| is_open(goal)) {
             return Ok(vec![own.clone()]);
         }
-        let is_here = |goal: &Goal| goal.worktree == self.project.worktree;
-        for narrower in
-            [&is_here as &dyn Fn(&Goal) -> bool, &|goal| goal.status == GoalStatus::Open]
-        {
-            if goals.iter().any(narrower) {
-                goals.retain(narrower);
-            }
+        if goals.iter().any(is_open) {
+            goals.retain(is_open);
         }
         Ok(goals)
     }
@@ -131,7 +133,7 @@ impl Ledger {
             let goal = self.unfinished_goal(params.goal_id)?;
             let decisions = self.store.of_goal::<Decision>(Some(goal.goal_id))?;
             for decision in decisions.into_iter().filter(|it| it.status == DecisionStatus::Open) {
-                // Cancelling must not be a way round a question, so the project inherits it.
+                // Cancelling must not be a way round a question, so the worktree inherits it.
                 match decision.subject {
                     Subject::Question => tx.put("moved", Decision { goal_id: None, ..decision })?,
                     _ => tx.withdraw(decision)?,
@@ -141,12 +143,31 @@ impl Ledger {
         })
     }
 
-    /// Reopens a blocked goal. Called from a pane, it also makes the goal that pane's.
+    /// Cancels an open goal that has no task, criterion, question or attached evidence.
+    pub fn cancel_goal_if_empty(&self, id: GoalId, reason: &str) -> Result<()> {
+        let is_attached =
+            |it: &Evidence| matches!(it.kind, EvidenceKind::File | EvidenceKind::Command);
+        self.write(|tx| {
+            let (goal, of) = (self.goal(id)?, Some(id));
+            let is_empty = self.store.of_goal::<Task>(of)?.is_empty()
+                && self.store.of_goal::<Criterion>(of)?.is_empty()
+                && self.store.of_goal::<Decision>(of)?.is_empty()
+                && !self.store.of_goal::<Evidence>(of)?.iter().any(is_attached);
+            if is_empty && goal.status == GoalStatus::Open && goal.owner == self.caller.pane {
+                let reason = Some(reason.to_owned());
+                tx.put("cancelled", Goal { status: GoalStatus::Cancelled, reason, ..goal })?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Reopens a blocked goal, and makes it this worktree's. Called from a pane, also that pane's.
     pub fn resume_goal(&self, id: Option<GoalId>) -> Result<Goal> {
         self.write(|tx| {
             let goal = self.unfinished_goal(id)?;
             let owner = self.caller.pane.clone().or(goal.owner.clone());
-            let resumed = Goal { status: GoalStatus::Open, reason: None, owner, ..goal.clone() };
+            let (status, worktree) = (GoalStatus::Open, self.project.worktree.clone());
+            let resumed = Goal { status, reason: None, owner, worktree, ..goal.clone() };
             if resumed == goal { Ok(goal) } else { tx.put("resumed", resumed) }
         })
     }

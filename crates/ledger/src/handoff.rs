@@ -62,7 +62,7 @@ impl Ledger {
         ];
         let mut fitting = (0..=8).rev().map(|items| render(&status, &sections, items));
         let handoff = fitting.find(|text| text.len() <= MAX_BYTES).unwrap_or_default();
-        Ok(Handoff { goal_id, verdict: status.verdict, next: status.next, handoff })
+        Ok(Handoff { goal_id, verdict: status.ruling.verdict, next: status.next, handoff })
     }
 }
 

@@ -22,6 +22,7 @@ mod handoff;
 mod ids;
 pub mod init;
 mod packet;
+mod products;
 mod project;
 mod records;
 pub mod request;
@@ -42,6 +43,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use muster_verdict::Verdict;
+
 pub use crate::{
     assess::{CriterionState, Gap, GapKind},
     audit::{Event, LOG_NAME},
@@ -57,7 +60,7 @@ pub use crate::{
     request::{Reply, Request},
     runner::{Observer, Origin, Priority, Progress},
     settings::{Automation, Protected, SETTINGS_NAME, Settings},
-    status::{Actor, Next, Overview, Status, Verdict},
+    status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
     tree::Snapshot,
     trust::{Trust, TrustRequest},
@@ -110,7 +113,7 @@ impl Ledger {
     }
 
     fn write<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.store.write(self.caller.pane.as_deref(), change)
+        self.store.write(self.caller.pane.as_deref(), &self.project.worktree, change)
     }
 }
 

@@ -131,6 +131,9 @@ words!(EvidenceKind {
 pub struct Evidence {
     pub evidence_id: EvidenceId,
     pub goal_id: Option<GoalId>,
+    /// Where it was gathered. Absent for the main checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     pub kind: EvidenceKind,
     pub summary: String,
     pub sha256: String,
@@ -175,8 +178,11 @@ pub enum Subject {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
     pub decision_id: DecisionId,
-    /// Absent when it concerns the whole project.
+    /// Absent when it concerns all the work in its worktree.
     pub goal_id: Option<GoalId>,
+    /// Where it was asked. Absent when it concerns the whole project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     pub text: String,
     pub subject: Subject,
     pub status: DecisionStatus,
@@ -280,7 +286,9 @@ record!(Goal, "goal", goal_id: GoalId, |goal| {
 });
 record!(Task, "task", task_id: TaskId, |task| Index::new(Some(task.goal_id), ""));
 record!(Criterion, "criterion", criterion_id: CriterionId, |it| Index::new(Some(it.goal_id), ""));
-record!(Evidence, "evidence", evidence_id: EvidenceId, |it| Index::new(it.goal_id, ""));
+record!(Evidence, "evidence", evidence_id: EvidenceId, |it| {
+    Index::new(it.goal_id, it.worktree.as_deref().unwrap_or_default())
+});
 record!(Decision, "decision", decision_id: DecisionId, |it| Index::new(it.goal_id, it.status));
 record!(Pin, "pin", pin_id: PinId, |pin| Index::new(None, &pin.worktree));
 record!(Run, "run", run_id: RunId, |run| Index::new(run.goal_id, &run.worktree));

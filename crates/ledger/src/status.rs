@@ -1,5 +1,6 @@
 //! Where things stand: the verdict, the next action, and the five answers that sum it up.
 
+use muster_verdict::{Reason, Ruling, RunResult, Verdict};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -11,14 +12,10 @@ use crate::{
     text,
 };
 
-words!(Verdict {
-    Unchecked = "unchecked",
-    Checking = "checking",
-    Verified = "verified",
-    Failed = "failed",
-    Stale = "stale",
-    NeedsHuman = "needs_human",
-});
+/// The length of a verdict's one sentence.
+pub const MAX_DETAIL_CHARS: usize = 400;
+
+const UNPINNED: &str = "nobody has trusted these checks yet";
 
 words!(Actor {
     Agent = "agent",
@@ -54,7 +51,8 @@ pub struct Overview {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Status {
     pub goal: Option<Goal>,
-    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub ruling: Ruling,
     pub trust: Trust,
     /// The tree hash of the working files; absent outside git.
     pub tree: Option<String>,
@@ -62,6 +60,8 @@ pub struct Status {
     pub packet: Option<Packet>,
     /// Whether that packet's checks all ran on these files and still count.
     pub checked: bool,
+    #[serde(skip)]
+    pub result: Option<RunResult>,
     /// What changed since that packet.
     pub stale_paths: Vec<String>,
     pub tasks: Vec<Task>,
@@ -121,9 +121,10 @@ impl Ledger {
         };
         let mut found =
             self.assess(&Facts { goal: goal.as_ref(), trust, current, protected: &protected })?;
-        if let Some(error) = broken {
+        let broken = broken.map(|error| text::one_line(&error.message, MAX_DETAIL_CHARS));
+        if let Some(cause) = &broken {
             found.gaps.retain(|gap| !matches!(gap.kind, GapKind::Trust | GapKind::Unchecked));
-            found.lacks(GapKind::Trust, text::one_line(&error.message, 300), "muster doctor");
+            found.lacks(GapKind::Trust, cause, "muster doctor");
         }
         // These are too dear to work out each time, and hold for as long as the packet does.
         if let Some(packet) = current.filter(|packet| packet.goal_id == goal_id) {
@@ -142,18 +143,43 @@ impl Ledger {
         let passed = current.is_some_and(|packet| self.holds(packet));
         let failed = current
             .is_some_and(|it| it.failures().count() > 0 && it.changed_during_checks.is_empty());
-        let has = |wanted: fn(GapKind) -> bool| found.gaps.iter().any(|gap| wanted(gap.kind));
+        let stale_paths: Vec<_> = stale_paths.into_iter().map(|change| change.path).collect();
+        let gap = |kinds: &[GapKind]| {
+            let gap = found.gaps.iter().find(|gap| kinds.contains(&gap.kind));
+            gap.map(|gap| text::one_line(&gap.text, MAX_DETAIL_CHARS))
+        };
+        let obstacle = gap(&[GapKind::CannotRun]);
+        let result = match obstacle {
+            _ if failed => Some(RunResult::Failed),
+            Some(_) => Some(RunResult::CouldNotRun),
+            None => passed.then_some(RunResult::Passed),
+        };
         let ever_ran = packet
             .as_ref()
             .map_or(run.is_some(), |it| it.checks.iter().any(|it| it.evidence_id.is_some()));
-        let verdict = match trust {
-            _ if self.project.is_git() && self.project.is_checking() => Verdict::Checking,
-            Trust::Changed | Trust::Unpinned => Verdict::NeedsHuman,
-            _ if failed || has(|kind| kind == GapKind::Rejected) => Verdict::Failed,
-            Trust::Trusted if !passed && ever_ran => Verdict::Stale,
-            _ if has(GapKind::needs_human) || !found.to_ask.is_empty() => Verdict::NeedsHuman,
-            _ if passed => Verdict::Verified,
-            _ => Verdict::Unchecked,
+        let question = found.to_ask.first().map(|(text, _)| text::one_line(text, MAX_DETAIL_CHARS));
+        let ruling = if self.project.is_git() && self.project.is_checking() {
+            Verdict::Checking.into()
+        } else if let Some(cause) = broken {
+            Ruling::cannot_run(cause)
+        } else if matches!(trust, Trust::Changed | Trust::Unpinned) {
+            let detail = gap(&[GapKind::Trust]).unwrap_or_else(|| UNPINNED.to_owned());
+            Ruling::needs_human(Reason::Untrusted, detail)
+        } else if failed || gap(&[GapKind::Rejected]).is_some() {
+            Ruling { detail: gap(&[GapKind::Rejected, GapKind::Check]), ..Verdict::Failed.into() }
+        } else if let Some(cause) = obstacle {
+            Ruling::cannot_run(cause)
+        } else if trust == Trust::Trusted && !passed && ever_ran {
+            let paths = text::one_line(&text::some_of(&stale_paths, 3), MAX_DETAIL_CHARS);
+            let detail =
+                (!paths.is_empty()).then(|| format!("{paths} changed since the checks ran"));
+            Ruling { detail, ..Verdict::Stale.into() }
+        } else if let Some(detail) = gap(&[GapKind::Decision, GapKind::Blocked]).or(question) {
+            Ruling::needs_human(Reason::Decision, detail)
+        } else if passed && !found.gaps.iter().any(|gap| gap.kind.needs_human()) {
+            Verdict::Verified.into()
+        } else {
+            Verdict::Unchecked.into()
         };
         let has_claims = found.tasks.iter().any(|task| task.status == TaskStatus::Claimed);
         let wants_reassessing = (passed || failed)
@@ -165,12 +191,13 @@ impl Ledger {
         let Assessment { tasks, criteria, decisions, gaps, risks, .. } = found;
         Ok(Status {
             goal,
-            verdict,
+            ruling,
             trust,
             tree,
             packet,
             checked: passed || failed,
-            stale_paths: stale_paths.into_iter().map(|change| change.path).collect(),
+            result,
+            stale_paths,
             tasks,
             criteria,
             decisions,
@@ -214,11 +241,18 @@ impl Status {
 
     /// The verdict, with how stale it is.
     pub fn verdict_line(&self) -> String {
-        match self.verdict {
+        match self.ruling.verdict {
             Verdict::Stale if !self.stale_paths.is_empty() => {
                 format!(
                     "stale: {} changed since the checks ran",
                     text::count(self.stale_paths.len(), "file")
+                )
+            }
+            Verdict::NeedsHuman => {
+                format!(
+                    "{}: {}",
+                    self.ruling.label(),
+                    self.ruling.detail.as_deref().unwrap_or_default()
                 )
             }
             verdict => verdict.to_string(),
@@ -254,12 +288,11 @@ impl Status {
 
         let human =
             self.gaps.iter().filter(|gap| gap.kind.needs_human()).map(|gap| gap.text.clone());
-        let unpinned =
-            (self.trust == Trust::Unpinned).then(|| "nobody has trusted these checks yet".into());
+        let unpinned = (self.trust == Trust::Unpinned).then(|| UNPINNED.into());
         let is_fault =
             |gap: &&Gap| matches!(gap.kind, GapKind::Check | GapKind::Evidence | GapKind::Rejected);
         let faults = self.gaps.iter().filter(is_fault).map(|gap| gap.text.clone());
-        let stale = (self.verdict == Verdict::Stale).then(|| self.verdict_line());
+        let stale = (self.ruling.verdict == Verdict::Stale).then(|| self.verdict_line());
         Overview {
             now,
             done,

@@ -102,10 +102,15 @@ impl Store {
     }
 
     /// Runs guards and changes as one transaction, which no other writer can come between.
-    pub fn write<T>(&self, by: Option<&str>, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+    pub fn write<T>(
+        &self,
+        by: Option<&str>,
+        worktree: &str,
+        change: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<T> {
         self.checkpoint_if_long()?;
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
-        let value = change(&Tx { db: &self.db, by })?;
+        let value = change(&Tx { db: &self.db, by, worktree })?;
         transaction.commit()?;
         // The change is safe by now. The next command retries the log, and `validate` reports it.
         let _ = audit::project(self);
@@ -147,6 +152,10 @@ impl Store {
         self.select("AND goal IS ? ORDER BY id DESC LIMIT ?", params![goal.map(u32::from), limit])
     }
 
+    pub fn newest_of_no_goal<R: Record>(&self, tag: &str, limit: u32) -> Result<Vec<R>> {
+        self.select("AND goal IS NULL AND tag = ? ORDER BY id DESC LIMIT ?", params![tag, limit])
+    }
+
     pub fn tagged<R: Record>(&self, tag: impl Display) -> Result<Vec<R>> {
         self.select("AND tag = ? ORDER BY id", [tag.to_string()])
     }
@@ -160,6 +169,7 @@ impl Store {
 pub(crate) struct Tx<'a> {
     db: &'a Connection,
     by: Option<&'a str>,
+    pub worktree: &'a str,
 }
 
 impl Tx<'_> {

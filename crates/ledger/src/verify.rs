@@ -13,12 +13,15 @@ use crate::{
     assess::{Assessment, Facts},
     now_unix_ms,
     packet::{self, Answer},
+    products::Written,
     request::{Verified, Verify},
     runner, text,
 };
 
 /// In a worktree's own folder. It is touched when a run starts, so it can be watched.
 pub const RUN_LOCK_NAME: &str = "run.lock";
+/// The checks run once more when new files appeared during their first pass.
+const MAX_PASSES: u32 = 2;
 
 impl Project {
     fn run_lock(&self) -> Result<File> {
@@ -186,21 +189,35 @@ impl Ledger {
         observer: &Observer,
     ) -> Result<Packet> {
         self.project.run_lock()?.set_len(0).map_err(Error::at(&self.project.root))?;
-        let before = self.project.snapshot()?;
         let started = Instant::now();
-        let mut checks = Vec::new();
-        for check in &definition.checks {
-            let left =
-                budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
-            let allowed = if trust == Trust::Trusted { left } else { Duration::ZERO };
-            let run = self.run_check(&definition, check, &self.project.root, allowed, observer)?;
-            let result = self.record_check(goal, check, run)?;
-            observer.tell(Progress::Finished(&result));
-            checks.push(result);
-        }
-        let after = self.project.snapshot()?;
-        observer.go_on()?;
-        let changes = self.project.changes(&before.tree, &after.tree)?;
+        let mut before = self.project.snapshot()?;
+        let mut passes = 0;
+        let (checks, after, changes) = loop {
+            let mut checks = Vec::new();
+            for check in &definition.checks {
+                let left =
+                    budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
+                let allowed = if trust == Trust::Trusted { left } else { Duration::ZERO };
+                let run =
+                    self.run_check(&definition, check, &self.project.root, allowed, observer)?;
+                let result = self.record_check(goal, check, run)?;
+                observer.tell(Progress::Finished(&result));
+                checks.push(result);
+            }
+            passes += 1;
+            let after = self.project.snapshot()?;
+            observer.go_on()?;
+            let changes = self.project.changes(&before.tree, &after.tree)?;
+            let all_passed = checks.iter().all(|check| check.status == CheckStatus::Passed);
+            match self.project.note_written(&changes)? {
+                Written::PresumedProducts if all_passed && passes < MAX_PASSES => before = after,
+                Written::PresumedProducts if all_passed => break (checks, after, changes),
+                Written::Edits => break (checks, after, changes),
+                _ => break (checks, after, Vec::new()),
+            }
+        };
+        let tree = if changes.is_empty() { &after.tree } else { &before.tree }.clone();
+        self.project.keep(&after.tree)?;
         Ok(Packet {
             packet_id: String::new(),
             format: packet::FORMAT,
@@ -216,7 +233,7 @@ impl Ledger {
             checked_unix_ms: now_unix_ms(),
             changed_during_checks: changes.into_iter().map(|change| change.path).collect(),
             rewritten_during_checks: before.tree == after.tree && before.stamp != after.stamp,
-            tree: before.tree,
+            tree,
             tasks: Vec::new(),
             criteria: Vec::new(),
             decisions: Vec::new(),

@@ -23,6 +23,9 @@ pub mod stdio;
 #[cfg_attr(target_os = "macos", path = "system/macos.rs")]
 mod system;
 
+/// Whether one file watch covers a whole tree at no cost for each folder in it.
+pub const WATCHES_TREES: bool = cfg!(target_os = "macos");
+
 /// Puts what was being done in front of an error's message, and keeps its kind.
 fn explain(error: impl Into<std::io::Error>, doing: impl std::fmt::Display) -> std::io::Error {
     let error = error.into();

@@ -130,6 +130,9 @@ pub struct Decision {
     /// Set for planned work.
     pub execution: Option<Execution>,
     pub reasons: Vec<String>,
+    /// The request is for work that can do harm, and not only for much work.
+    #[serde(default)]
+    pub risky: bool,
 }
 
 /// What a turn has changed so far.
@@ -142,6 +145,12 @@ pub struct Edits {
     pub protected: Option<String>,
 }
 
+impl Edits {
+    pub fn are_wide(&self) -> bool {
+        self.files >= WIDE_FILES || self.directories >= WIDE_DIRECTORIES
+    }
+}
+
 impl Decision {
     /// A decision with the playbooks that its route always has.
     pub(crate) fn new(route: Route, plan: PlanAction, reason: impl Into<String>) -> Decision {
@@ -151,7 +160,7 @@ impl Decision {
             Route::Planned => vec![Playbook::Plan, Playbook::Verification],
         };
         let execution = (route == Route::Planned).then_some(Execution::Single);
-        Decision { route, plan, playbooks, execution, reasons: vec![reason.into()] }
+        Decision { route, plan, playbooks, execution, reasons: vec![reason.into()], risky: false }
     }
 
     pub(crate) fn add_playbooks(&mut self, more: impl IntoIterator<Item = Playbook>) {
@@ -171,7 +180,7 @@ impl Decision {
         let Edits { files, directories, protected } = edits;
         let (route, reason) = match protected {
             Some(path) => (Route::Planned, format!("the turn changed {path}, which is protected")),
-            None if *files >= WIDE_FILES || *directories >= WIDE_DIRECTORIES => (
+            None if edits.are_wide() => (
                 Route::Planned,
                 format!("the turn changed {files} files in {directories} directories"),
             ),

@@ -49,6 +49,7 @@ pub(crate) fn weigh(
         Decision::new(Route::Guarded, PlanAction::None, "it asks for one small, local change");
     if !reasons.is_empty() {
         decision = Decision { reasons, ..Decision::new(Route::Planned, PlanAction::Create, "") };
+        decision.risky = rules.iter().any(|rule| rule.risky);
         let wanted = rules.iter().filter_map(|rule| rule.execution).max();
         decision.execution = Some(match wanted {
             Some(Execution::Team) if mentions("sequence") && !mentions("in_parallel") => {

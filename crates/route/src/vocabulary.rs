@@ -69,6 +69,9 @@ pub(crate) struct Rule {
     #[serde(default)]
     pub playbooks: Vec<Playbook>,
     pub execution: Option<Execution>,
+    /// The work can do harm, so the plan gate holds its first edit.
+    #[serde(default)]
+    pub risky: bool,
     /// Counts only if no other rule is met.
     #[serde(default)]
     pub last_resort: bool,

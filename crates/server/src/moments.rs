@@ -41,6 +41,7 @@ pub fn session_changed(server: &mut Server) {
     server.survival.layout_changed();
     metadata::session_changed(server);
     passing::session_changed(server);
+    work::inform_queue(server);
 }
 
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {

@@ -11,9 +11,10 @@ mod tab;
 pub use geometry::{Arrangement, Direction, Insets, Rect, Split, SplitArea, Viewport};
 pub use id::{PaneId, TabId, TerminalId, WorkspaceId};
 pub use layout::{Layout, Ratio, Side};
+pub use muster_verdict::{Reason, Ruling, Verdict};
 pub use session::{
     Cutting, Focus, MAX_LABEL_CHARS, Origin, Pane, Removed, RightClick, Session, Workspace,
     clean_label,
 };
-pub use status::{Attention, AttentionReason, Status, Verdict, Work};
+pub use status::{Attention, AttentionReason, Status, Work};
 pub use tab::Tab;

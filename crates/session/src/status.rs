@@ -1,5 +1,6 @@
 //! What a pane reports: its agent's state, why it needs a human, and how its work stands.
 
+use muster_verdict::Ruling;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -76,31 +77,6 @@ pub struct Attention {
     pub since_unix_ms: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    #[default]
-    Unchecked,
-    Checking,
-    Verified,
-    Failed,
-    Stale,
-    NeedsHuman,
-}
-
-impl Verdict {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Unchecked => "unchecked",
-            Self::Checking => "checking",
-            Self::Verified => "verified",
-            Self::Failed => "failed",
-            Self::Stale => "stale",
-            Self::NeedsHuman => "needs_human",
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     /// `noop`, `direct`, `guarded` or `planned`.
@@ -110,7 +86,8 @@ pub struct Work {
     pub goal_id: Option<String>,
     pub tasks_done: u32,
     pub tasks_total: u32,
-    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub ruling: Ruling,
     /// The project has gates, and this agent's hooks don't reach muster.
     #[serde(default)]
     pub ungated: bool,

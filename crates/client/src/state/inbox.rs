@@ -1,8 +1,8 @@
 //! The inbox: all that waits for a human, on every machine, longest wait first.
 
 use muster_config::WORKFLOW_AGENT;
-use muster_protocol::wire::{PaneFacts, Question};
-use muster_session::{AttentionReason, Status, Verdict};
+use muster_protocol::wire::{Decision, PaneFacts, Question};
+use muster_session::{AttentionReason, Reason, Ruling, Status, Verdict};
 
 use super::{Dialog, Millis, PaneKey, ServerId, Standing, State};
 use crate::widget::Field;
@@ -24,9 +24,9 @@ pub struct Inbox {
 pub enum NeedKind {
     Agent(AttentionReason, Option<Question>),
     FailedChecks,
-    /// The verdict is `needs_human`.
-    Review,
-    Decision(String),
+    /// The verdict is `needs_human`, and no open decision stands for that.
+    Verdict(Reason),
+    Decision(Decision),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,8 +43,11 @@ impl Need {
         match &self.kind {
             NeedKind::Agent(reason, _) => reason.word(),
             NeedKind::FailedChecks => "failed",
-            NeedKind::Review => "needs_human",
-            NeedKind::Decision(_) => "decision",
+            NeedKind::Verdict(reason) => reason.label(),
+            NeedKind::Decision(Decision { test_hunks: Some(_), .. }) => {
+                Reason::TestsChanged.label()
+            }
+            NeedKind::Decision(_) => Reason::Decision.label(),
         }
     }
 
@@ -88,7 +91,7 @@ impl Need {
 
     /// Whether there is an agent to read a typed reply.
     pub fn takes_reply(&self) -> bool {
-        matches!(self.kind, NeedKind::Agent(..) | NeedKind::FailedChecks)
+        matches!(self.kind, NeedKind::Agent(..) | NeedKind::FailedChecks | NeedKind::Verdict(_))
             && self.standing() != Standing::Crashed
 // Enter after the text could approve a dialog that was not understood.
 && (self.standing() != Standing::Blocked || self.question().is_some())
@@ -144,20 +147,23 @@ fn need_of(facts: &PaneFacts) -> Option<(NeedKind, String, u64)> {
         return attention;
     }
     let since = agent?.since_unix_ms;
-    match (facts.status(), facts.work.as_ref().map(|work| work.verdict)) {
+    let Ruling { verdict, reason, detail } =
+        facts.work.as_ref().map(|work| work.ruling.clone()).unwrap_or_default();
+    match (facts.status(), reason) {
         (Status::Working, _) => None,
         (Status::Blocked, _) => {
             let text = question.as_ref().map(|question| question.text.clone()).unwrap_or_default();
             Some((NeedKind::Agent(AttentionReason::Permission, question), text, since))
         }
-        (_, Some(Verdict::Failed)) => Some((
-            NeedKind::FailedChecks,
-            "The turn is over, but the checks fail.".to_owned(),
-            since,
-        )),
-        (_, Some(Verdict::NeedsHuman)) if facts.decisions.is_empty() => {
-            Some((NeedKind::Review, "No verdict until you have looked.".to_owned(), since))
+        _ if verdict == Verdict::Failed => {
+            let text =
+                detail.unwrap_or_else(|| "The turn is over, but the checks fail.".to_owned());
+            Some((NeedKind::FailedChecks, text, since))
         }
+        (_, Some(Reason::Decision | Reason::TestsChanged)) if !facts.decisions.is_empty() => {
+            attention
+        }
+        (_, Some(reason)) => Some((NeedKind::Verdict(reason), detail.unwrap_or_default(), since)),
         _ => attention,
     }
 }
@@ -187,7 +193,7 @@ impl State {
                     facts.decisions.iter().filter(|d| !decisions.contains(d)).collect();
                 let open = fresh
                     .iter()
-                    .map(|d| (NeedKind::Decision(d.id.clone()), d.text.clone(), d.since_unix_ms));
+                    .map(|d| (NeedKind::Decision((*d).clone()), d.text.clone(), d.since_unix_ms));
                 needs.extend(need_of(facts).into_iter().chain(open).map(|(kind, text, since)| {
                     Need {
                         server: id,

@@ -14,6 +14,8 @@ pub struct Inspector {
     /// `None` is what most needs looking at.
     pub selected: Option<Entry>,
     pub page: Option<Page>,
+    /// The first answer opens the page on which the checks are trusted.
+    pub opens_trust: bool,
 }
 
 /// What the selection can rest on. The numbers are positions in the inspection's lists.
@@ -60,7 +62,14 @@ impl Page {
 
 impl Inspector {
     pub fn of(pane: PaneKey) -> Self {
-        Self { pane, inspection: None, asked_at: None, selected: None, page: None }
+        Self {
+            pane,
+            inspection: None,
+            asked_at: None,
+            selected: None,
+            page: None,
+            opens_trust: false,
+        }
     }
 
     pub fn shown(&self) -> Option<&Inspection> {
@@ -97,6 +106,13 @@ impl Inspector {
     pub fn decision(&self) -> Option<&InspectedDecision> {
         let Entry::Decision(index) = self.entry()? else { return None };
         self.shown()?.decisions.get(index)
+    }
+
+    /// How the checks changed, if they wait for trust.
+    pub fn trust_page(&self) -> Option<Page> {
+        let change = self.shown()?.trust.as_ref()?;
+        let title = "Let muster run these checks, also by itself?".to_owned();
+        Some(Page::new(PageKind::Trust(change.digest.clone()), title, &change.change))
     }
 
     pub fn has_failure(&self) -> bool {

@@ -4,7 +4,7 @@ use muster_config::{
     Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
 };
 use muster_protocol::api::WorktreeInfo;
-use muster_session::{Status, Verdict};
+use muster_session::{Ruling, Status, Verdict};
 use serde_json::{Value, json};
 
 use super::{After, Call, Command, PaneKey, ServerId, Standing, State};
@@ -155,10 +155,10 @@ fn panes(state: &State, filter: Option<Status>) -> Vec<Choice> {
             let passes =
                 |wanted| wanted == status || wanted == Status::Blocked && standing.needs_human();
             if filter.is_none_or(passes) {
+                let work = server.panes.get(&pane).and_then(|facts| facts.work.as_ref());
+                let ruling = work.map(|work| &work.ruling);
                 let verdict =
-                    server.panes.get(&pane).and_then(|facts| Some(facts.work.as_ref()?.verdict));
-                let verdict =
-                    verdict.filter(|verdict| *verdict != Verdict::Unchecked).map(Verdict::word);
+                    ruling.filter(|it| it.verdict != Verdict::Unchecked).map(Ruling::label);
                 let words = [branch, Some(standing.word(status)), verdict].into_iter().flatten();
                 let detail = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" · ");
                 let choice = Choice::new(server.path(pane), detail, Command::Go(id.key(pane)));

@@ -24,7 +24,7 @@ pub enum Standing {
 impl Standing {
     pub fn of(facts: &PaneFacts) -> Self {
         let reason = facts.attention.as_ref().map(|attention| attention.reason);
-        let verdict = facts.work.as_ref().map(|work| work.verdict);
+        let verdict = facts.work.as_ref().map(|work| work.ruling.verdict);
         match (facts.status(), reason, verdict) {
             (_, Some(AttentionReason::Crashed), _) => Self::Crashed,
             _ if facts.agent.is_none() => Self::NoAgent,

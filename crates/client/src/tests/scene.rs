@@ -93,7 +93,7 @@ fn with_work(
             route: route.into(),
             tasks_done,
             tasks_total,
-            verdict,
+            ruling: verdict.into(),
             ..Work::default()
         }),
         ..facts
@@ -112,6 +112,7 @@ pub fn asking(id: &str, text: &str) -> PaneFacts {
 fn facts() -> [PaneFacts; 6] {
     let finished = Some((AttentionReason::Finished, "All tests pass."));
     let decision = Decision {
+        test_hunks: None,
         id: "D-0002".into(),
         text: "Drop the old sessions table?".into(),
         since_unix_ms: START - 90_000,

@@ -2,9 +2,13 @@
 //! if another has taken its place.
 
 use muster_config::Action;
+use muster_protocol::wire::Decision;
+use muster_session::Reason;
 use serde_json::json;
 
-use crate::state::{After, Call, Command, Dialog, Inbox, Millis, Need, NeedKind, State, Tone};
+use crate::state::{
+    After, Call, Command, Dialog, Inbox, Inspector, Millis, Need, NeedKind, State, Tone,
+};
 use crate::widget::{Field, Key, stepped};
 
 /// A key this soon after the selected entry changed by itself was meant for the one before.
@@ -68,6 +72,14 @@ impl State {
             (Key::Char('d'), Some(Need { pane: Some(pane), .. })) => {
                 self.run(Command::On(*pane, Action::Inspector))
             }
+            // Nobody trusts what they have not been shown, so this opens the change first.
+            (
+                Key::Char('y'),
+                Some(Need { kind: NeedKind::Verdict(Reason::Untrusted), pane: Some(pane), .. }),
+            ) => {
+                let inspector = Inspector { opens_trust: true, ..Inspector::of(*pane) };
+                self.dialog = Some(Dialog::Inspector(inspector));
+            }
             (Key::Char('r'), Some(need)) if need.takes_reply() => {
                 inbox.reply = Some(Field::default())
             }
@@ -97,7 +109,7 @@ impl State {
                 let params = json!({"target": pane_id, "option": option, "question": question.id});
                 ("agent.answer", params, format!("Answered: {}", question.options[option - 1]))
             }
-            (NeedKind::Decision(id), 'y' | 'n') => {
+            (NeedKind::Decision(Decision { id, .. }), 'y' | 'n') => {
                 let params =
                     json!({"pane_id": pane_id, "decision_id": id, "approve": typed == 'y'});
                 (
@@ -106,10 +118,10 @@ impl State {
                     format!("{id} {}", if typed == 'y' { "approved" } else { "rejected" }),
                 )
             }
-            (NeedKind::FailedChecks, 's') => {
+            (NeedKind::FailedChecks | NeedKind::Verdict(Reason::CannotRun), 's') => {
                 ("work.send_failure", json!({"pane_id": pane_id}), "Failure sent".to_owned())
             }
-            (NeedKind::FailedChecks, 'c') => {
+            (NeedKind::FailedChecks | NeedKind::Verdict(Reason::CannotRun), 'c') => {
                 return Some(Call::new(need.server, "work.check", json!({"pane_id": pane_id})));
             }
             _ => return None,

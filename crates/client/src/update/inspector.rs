@@ -54,6 +54,9 @@ impl State {
             Ok(_) => Err("The server sent something else.".to_owned()),
             Err(error) => Err(error.message),
         });
+        if std::mem::take(&mut inspector.opens_trust) {
+            inspector.page = inspector.trust_page();
+        }
     }
 
     pub(super) fn open_page(&mut self, pane: PaneKey, page: Page) {
@@ -82,10 +85,7 @@ impl State {
             let position = stepped(inspector.position(), step, entries.len());
             inspector.selected = entries.get(position).copied();
         } else if key == Key::Char('t') {
-            let change = inspector.shown().and_then(|shown| shown.trust.as_ref());
-            let title = "Let muster run these checks, also by itself?".to_owned();
-            inspector.page =
-                change.map(|it| Page::new(PageKind::Trust(it.digest.clone()), title, &it.change));
+            inspector.page = inspector.trust_page();
         } else if let Some((method, params, after)) = request_for(&inspector, key) {
             self.call_about(inspector.pane, method, params, after);
         }
@@ -144,6 +144,11 @@ fn request_for(inspector: &Inspector, key: Key) -> Option<(&'static str, Value, 
             let check = &shown.checks[index];
             let title = format!("{} · {}", check.name, check.command);
             ("work.log", json!({ "check": check.name }), page(PageKind::Log, title))
+        }
+        (Key::ENTER, Entry::Decision(index)) if shown.decisions[index].has_diff => {
+            let id = &shown.decisions[index].decision_id;
+            let title = format!("The changes that {id} asks about");
+            ("work.log", json!({ "decision_id": id }), page(PageKind::Diff, title))
         }
         (Key::ENTER, Entry::Evidence(index)) => {
             let evidence = &shown.evidence[index];

@@ -1,11 +1,14 @@
 //! The inbox: its list, the selected entry's question and answers, and a live view of its pane.
 
+use muster_protocol::wire::Decision;
+use muster_session::Reason;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::Hit;
 use super::canvas::{Canvas, Hint, centered, cut_bottom, cut_left, cut_top, padded};
 use super::dialogs::{first_row, large};
+use super::inspector::{diff_style, page_rows};
 use super::text::{columns, wrap};
 use crate::state::{Command, Inbox, Need, NeedKind};
 use crate::widget::Key;
@@ -59,6 +62,13 @@ fn draw_empty(canvas: &mut Canvas) {
 fn hints(need: &Need) -> Vec<Hint> {
     let press = |typed, label| Hint::press(Key::Char(typed), label);
     let mut hints = match &need.kind {
+        NeedKind::Decision(Decision { test_hunks: Some(_), .. }) => {
+            vec![press('y', "accept"), press('n', "reject")]
+        }
+        NeedKind::Verdict(Reason::Untrusted) => vec![press('y', "review and trust")],
+        NeedKind::Verdict(Reason::CannotRun) => {
+            vec![press('c', "try again"), press('s', "send it to the agent")]
+        }
         NeedKind::Decision(_) => vec![press('y', "approve"), press('n', "reject")],
         NeedKind::FailedChecks => vec![press('s', "send the failure"), press('c', "check again")],
         _ => {
@@ -124,6 +134,9 @@ fn detail(canvas: &mut Canvas, area: Rect, need: &Need) {
         let row = canvas.row(&mut rest, vec![key, Span::styled(option.clone(), look.text)]);
         canvas.button(row, Command::Press(Key::Char(digit)));
     }
+    if let NeedKind::Decision(Decision { test_hunks: Some(hunks), .. }) = &need.kind {
+        return draw_hunks(canvas, rest, hunks);
+    }
     let Some(pane) = need.pane else { return };
     let mut rest = Rect { x: area.x, width: area.width, ..rest };
     let rule = cut_top(&mut rest, 1);
@@ -132,4 +145,16 @@ fn detail(canvas: &mut Canvas, area: Rect, need: &Need) {
     canvas.text(padded(rule), Span::styled(format!(" {path}, live "), look.faint));
     canvas.window(pane, rest);
     canvas.button(rest, Command::Press(Key::ENTER));
+}
+
+fn draw_hunks(canvas: &mut Canvas, mut area: Rect, hunks: &str) {
+    canvas.rule(cut_top(&mut area, 1));
+    let rows = page_rows(&hunks.replace('\t', "    "), area.width);
+    if rows.len() > area.height.into() {
+        let more = Span::styled("… d, then enter, shows the rest", canvas.look.urgent);
+        canvas.text(cut_bottom(&mut area, 1), more);
+    }
+    for (first, row) in rows.into_iter().take(area.height.into()) {
+        canvas.row(&mut area, Span::styled(row, diff_style(&canvas.look, first)));
+    }
 }

@@ -67,10 +67,15 @@ pub fn draw(canvas: &mut Canvas, inspector: &Inspector) {
         return;
     };
     let mut top = padded(cut_top(&mut inside, 1));
-    let verdict = look.chip(look.verdict(shown.work.verdict));
-    canvas.text_left(&mut top, Span::styled(format!(" {} ", shown.work.verdict.word()), verdict));
-    let cause = shown.verdict_text.split_once(':').map_or("", |(_, cause)| cause);
-    canvas.text(top, Span::styled(cause.to_owned(), look.soft));
+    let ruling = &shown.work.ruling;
+    let chip =
+        Span::styled(format!(" {} ", ruling.label()), look.chip(look.verdict(ruling.verdict)));
+    canvas.text_left(&mut top, vec![chip, Span::raw(" ")]);
+    let cause = wrap(ruling.detail.as_deref().unwrap_or_default(), top.width, MAX_LINE_ROWS);
+    for (index, row) in cause.into_iter().enumerate() {
+        let y = if index == 0 { top.y } else { cut_top(&mut inside, 1).y };
+        canvas.text(Rect { y, ..top }, Span::styled(row, look.soft));
+    }
     canvas.rule(cut_top(&mut inside, 1));
     for hints in hint_rows(hints(inspector, shown), inside.width).into_iter().rev() {
         canvas.hints(cut_bottom(&mut inside, 1), hints);
@@ -88,6 +93,7 @@ fn hints(inspector: &Inspector, shown: &Inspection) -> Vec<Hint> {
         (Key::Char('s'), "send the failure", inspector.has_failure()),
         (Key::Char('c'), "check", !shown.checks.is_empty() && shown.trust.is_none()),
         (Key::ENTER, "log", has_log),
+        (Key::ENTER, "the changes", inspector.decision().is_some_and(|it| it.has_diff)),
         (Key::Char('d'), "diff", true),
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),
@@ -265,6 +271,7 @@ fn check_rows(check: &InspectedCheck, look: &Look) -> Vec<Row> {
         "passed" => ("✓", look.good),
         "running" => ("◐", look.busy),
         "not_run" => ("○", look.faint),
+        "cannot_run" => ("?", look.urgent),
         _ => ("✗", look.bad),
     };
     let style = if check.stale { look.faint } else { style };
@@ -309,6 +316,17 @@ pub fn page_rows(text: &str, width: u16) -> Vec<(char, String)> {
     rows
 }
 
+/// The style of a diff's row, by what [`page_rows`] gave with it.
+pub fn diff_style(look: &Look, first: char) -> Style {
+    match first {
+        '+' => look.good,
+        '-' => look.bad,
+        '@' => look.accent,
+        '=' => look.text.bold(),
+        _ => look.soft,
+    }
+}
+
 fn draw_page(canvas: &mut Canvas, page: &Page) {
     let (look, mut room) = (canvas.look, page_room(canvas.state));
     let mut hints = vec![Hint::press(Key::ESCAPE, "back"), Hint::new("↑↓", "scroll")];
@@ -323,14 +341,7 @@ fn draw_page(canvas: &mut Canvas, page: &Page) {
         canvas.text_right(&mut edge, Span::styled(place, look.soft));
     }
     for (first, row) in shown {
-        let style = match first {
-            _ if page.kind == PageKind::Log => look.text,
-            '+' => look.good,
-            '-' => look.bad,
-            '@' => look.accent,
-            '=' => look.text.bold(),
-            _ => look.soft,
-        };
+        let style = if page.kind == PageKind::Log { look.text } else { diff_style(&look, *first) };
         canvas.row(&mut room, Span::styled(row.clone(), style));
     }
     if page.rows.is_empty() {

@@ -166,9 +166,8 @@ impl Canvas<'_> {
                 (format!("{}/{}", work.tasks_done, work.tasks_total), look.soft)
             }
             Token::Verdict => {
-                let verdict =
-                    Some(work?.verdict).filter(|verdict| *verdict != Verdict::Unchecked)?;
-                (verdict.word().to_owned(), look.verdict(verdict))
+                let ruling = Some(&work?.ruling).filter(|it| it.verdict != Verdict::Unchecked)?;
+                (ruling.label().to_owned(), look.verdict(ruling.verdict))
             }
             Token::Metadata(name) => (facts.tokens.get(name)?.clone(), look.soft),
             Token::Branch | Token::GitStatus => {

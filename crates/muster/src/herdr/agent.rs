@@ -20,7 +20,7 @@ Examples:
   muster agent prompt reviewer 'Review the last commit' --wait
   muster agent last reviewer
   muster agent answer reviewer 1
-  muster agent wait reviewer --until verified --until failed";
+  muster agent wait reviewer --until settled";
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -62,7 +62,7 @@ Examples:
         #[arg(long, value_name = "ID")]
         question: Option<String>,
     },
-    /// Wait for a status or a verdict
+    /// Wait for a status, a verdict, or with `settled` for the end of the turn and its checks
     #[command(after_help = "\
 Example:
   muster agent wait reviewer --until blocked --timeout 60000")]
@@ -187,6 +187,7 @@ fn until() -> impl TypedValueParser<Value = Until> {
         "failed",
         "stale",
         "needs_human",
+        "settled",
     ])
 }
 

@@ -65,9 +65,12 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             Method::WorkRoute(WorkRoute { pane_id, route: (route != "auto").then_some(route) })
         }
         Command::Check(_) => Method::WorkCheck(WorkTarget { pane_id }),
-        Command::Log { check, .. } => {
-            Method::WorkLog(WorkLog { pane_id, check: Some(check), evidence_id: None })
-        }
+        Command::Log { check, .. } => Method::WorkLog(WorkLog {
+            decision_id: None,
+            pane_id,
+            check: Some(check),
+            evidence_id: None,
+        }),
         Command::Diff(_) => Method::WorkDiff(WorkTarget { pane_id }),
         Command::SendFailure(_) => Method::WorkSendFailure(WorkTarget { pane_id }),
     };

@@ -142,10 +142,21 @@ words! {
 
 /// A status or a verdict to wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a status, such as idle, or a verdict, such as verified")]
+#[serde(
+    untagged,
+    expecting = "expected a status, such as idle, a verdict, such as verified, or settled"
+)]
 pub enum Until {
     Status(Status),
     Verdict(Verdict),
+    Outcome(Settled),
+}
+
+/// The turn and its checks are over, whatever came of them, or the agent is blocked.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Settled {
+    Settled,
 }
 
 impl From<ReportedState> for Status {

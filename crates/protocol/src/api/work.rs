@@ -18,8 +18,13 @@ records! {
 
     struct WorkTarget { pane_id: String }
 
-    /// A check's log by the check's name, or any evidence by its id.
-    struct WorkLog { pane_id: String, check?: Option<String>, evidence_id?: Option<String> }
+    /// A check's log by the check's name, any evidence by its id, or the diff that a decision is about.
+    struct WorkLog {
+        pane_id: String,
+        check?: Option<String>,
+        evidence_id?: Option<String>,
+        decision_id?: Option<String>,
+    }
 
     /// Only from an attached client.
     struct WorkDecide { pane_id: String, decision_id: String, approve: bool, note?: Option<String> }
@@ -66,7 +71,7 @@ records! {
     struct InspectedCheck {
         name: String,
         command: String,
-        /// `passed`, `failed`, `timed_out`, `skipped`, `not_run` or `running`.
+        /// `passed`, `failed`, `timed_out`, `skipped`, `cannot_run`, `not_run` or `running`.
         status: String,
         /// The result is for other files than those that are there now.
         stale?: bool,
@@ -78,7 +83,8 @@ records! {
     /// `kind` is `file`, `command`, `check` or `packet`.
     struct InspectedEvidence { evidence_id: String, kind: String, summary: String, exit_code?: Option<i32> }
 
-    struct InspectedDecision { decision_id: String, text: String }
+    /// With `has_diff`, `work.log` gives the changes that it asks about.
+    struct InspectedDecision { decision_id: String, text: String, has_diff?: bool }
 
     /// `change` is a unified diff from what was trusted last.
     struct TrustChange { digest: String, change: String }

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Raised whenever a message changes shape, since bincode is not self-describing.
-pub const VERSION: u32 = 1;
+/// Raised whenever a message changes shape, since bincode is not self-describing. What travels
+/// [`as_json`] can gain fields without that.
+pub const VERSION: u32 = 2;
 pub const MAX_FRAME_BYTES: usize = 2 << 20;
 /// The limit on frames that may carry an image.
 pub const MAX_IMAGE_BYTES: usize = 32 << 20;
@@ -29,6 +30,24 @@ pub enum WireError {
 /// A message that knows how large it may be.
 pub trait Message: Serialize + DeserializeOwned {
     fn limit(&self) -> usize;
+}
+
+/// For `#[serde(with)]`: carries a value as JSON inside its frame, so that each side can skip the
+/// fields that it does not know, and give a default to those that the other lacks.
+pub(super) mod as_json {
+    use serde::de::{DeserializeOwned, Error as _};
+    use serde::ser::Error as _;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&serde_json::to_string(value).map_err(S::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(from)?).map_err(D::Error::custom)
+    }
 }
 
 /// The first bytes in each direction. Their layout never changes.

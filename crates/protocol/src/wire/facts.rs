@@ -6,6 +6,7 @@ use muster_session::{Attention, Status, Work};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct PaneFacts {
     pub cwd: Option<String>,
     /// The terminal's title less its spinner, so that a working agent costs no traffic.
@@ -14,7 +15,6 @@ pub struct PaneFacts {
     pub attention: Option<Attention>,
     pub work: Option<Work>,
     /// Changes whenever `work.inspect` may answer differently.
-    #[serde(default)]
     pub work_revision: u64,
     /// Open decisions of the pane's project.
     pub decisions: Vec<Decision>,
@@ -32,6 +32,7 @@ impl PaneFacts {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct AgentFacts {
     /// The manifest's id, or the label that was reported.
     pub kind: String,
@@ -56,9 +57,13 @@ pub struct Decision {
     pub id: String,
     pub text: String,
     pub since_unix_ms: u64,
+    /// If it asks to accept changed tests: the start of their diff.
+    #[serde(default)]
+    pub test_hunks: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct WorkspaceFacts {
     pub branch: Option<String>,
     /// Commits ahead of and behind the upstream.

@@ -4,6 +4,7 @@ use muster_session::{Session, TerminalId, Viewport, WorkspaceId};
 use muster_term::{Frame, ImageKey, Input, Line, LineNumber, Palette, Size};
 use serde::{Deserialize, Serialize};
 
+use super::codec::as_json;
 use super::codec::{MAX_FRAME_BYTES, MAX_IMAGE_BYTES, Message};
 use super::{PaneFacts, WorkspaceFacts};
 use crate::api::Corner;
@@ -132,8 +133,8 @@ pub enum ToClient {
     },
     /// Its focus fields are those of whoever focused last. Facts of what it lacks can be dropped.
     Session(Box<Session>),
-    Pane(TerminalId, Box<PaneFacts>),
-    Workspace(WorkspaceId, WorkspaceFacts),
+    Pane(TerminalId, #[serde(with = "as_json")] Box<PaneFacts>),
+    Workspace(WorkspaceId, #[serde(with = "as_json")] WorkspaceFacts),
     /// Go to this pane: sent on attaching, and when a request focuses one.
     Focus(TerminalId),
     /// The first after `Watch` names a pane is whole; later ones hold what changed.

@@ -216,3 +216,8 @@ pub fn reporter(server: &Server, pane: TerminalId) -> Option<&str> {
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     server.agents.panes.remove(&pane);
 }
+
+/// The process of the pane's agent, if it has one of its own.
+pub fn process_id(server: &Server, pane: TerminalId) -> Option<u32> {
+    Some(server.agents.of(pane)?.process.as_ref()?.identity.pid)
+}

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use muster_protocol::api::{AgentInfo, AgentWait, ApiError, Reply, Until};
-use muster_session::Status;
+use muster_session::{Attention, AttentionReason, Status};
 use tokio::time::timeout;
 
-use super::{Run, find_running, methods};
+use super::{Agent, Run, find_running, methods};
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
@@ -18,7 +18,7 @@ const AT_REST: [Until; 3] =
 pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError> {
     let (run, since) = handle.with(|server| {
         let run = find_running(server, &request.target)?;
-        if request.until.iter().any(|goal| matches!(goal, Until::Verdict(_))) {
+        if request.until.iter().any(|goal| !matches!(goal, Until::Status(_))) {
             work::look_again(server, run.pane);
         }
         Ok::<_, ApiError>((run, server.agents.changes))
@@ -26,6 +26,14 @@ pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError
     let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
     let agent = within(request.timeout_ms, reached).await?;
     Ok(Reply::AgentInfo { agent: with_question(handle, run, agent).await })
+}
+
+impl Agent {
+    /// A queue holds at an error, so its prompts are then on no way.
+    fn has_prompt_on_its_way(&self, attention: Option<&Attention>) -> bool {
+        let has_erred = attention.is_some_and(|it| it.reason == AttentionReason::Error);
+        !self.queued.is_empty() && !has_erred
+    }
 }
 
 /// Waits for a dialog that the agent has reported but not yet drawn, and says whether there was one.
@@ -54,6 +62,7 @@ pub(super) fn reached(
     since: u64,
 ) -> Result<Option<AgentInfo>, ApiError> {
     let verdict_is_current = work::is_current(server, run.pane);
+    let checks_are_over = work::checks_are_over(server, run.pane);
     let facts = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.facts;
     let agent = server.agents.running(run)?;
     let status = facts.status();
@@ -66,8 +75,15 @@ pub(super) fn reached(
             let in_turn = agent.tracker.is_in_turn();
             (!in_turn
                 && verdict_is_current
-                && facts.work.as_ref().map(|work| work.verdict).unwrap_or_default() == wanted)
+                && facts.work.as_ref().map(|work| work.ruling.verdict).unwrap_or_default()
+                    == wanted)
                 .then_some(status)
+        }
+        Until::Outcome(_) => {
+            let has_more_to_do = agent.launching
+                || agent.tracker.is_in_turn()
+                || agent.has_prompt_on_its_way(facts.attention.as_ref());
+            (status == Status::Blocked || !has_more_to_do && checks_are_over).then_some(status)
         }
     };
     let goals = if goals.is_empty() { &AT_REST } else { goals };

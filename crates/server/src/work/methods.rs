@@ -48,13 +48,21 @@ pub async fn inspect(handle: &Handle, request: WorkTarget) -> Outcome {
 
 pub async fn log(handle: &Handle, request: WorkLog) -> Outcome {
     let pane = find(handle, &request.pane_id)?;
-    let text = match (request.check, request.evidence_id) {
-        (Some(name), None) => ask(handle, pane, move |it| it.check_log(pane, &name)).await?,
-        (None, Some(id)) => {
+    let text = match (request.check, request.evidence_id, request.decision_id) {
+        (None, None, Some(id)) => {
+            let id = id.parse().map_err(ApiError::invalid_request)?;
+            ask(handle, pane, move |worktree| worktree.decision_diff(id)).await?
+        }
+        (Some(name), None, None) => ask(handle, pane, move |it| it.check_log(pane, &name)).await?,
+        (None, Some(id), None) => {
             let id = id.parse().map_err(ApiError::invalid_request)?;
             ask(handle, pane, move |worktree| worktree.evidence_text(id)).await?
         }
-        _ => return Err(ApiError::invalid_request("give either check or evidence_id")),
+        _ => {
+            return Err(ApiError::invalid_request(
+                "give one of check, evidence_id and decision_id",
+            ));
+        }
     };
     Ok(Reply::WorkText { text })
 }

@@ -3,13 +3,17 @@
 //! All that needs git or SQLite happens on one thread for each worktree in use. This side decides
 //! which worktree a pane belongs to, passes on what happens in it, and publishes what comes back.
 
+mod environment;
 mod ledger_calls;
+mod link;
 mod methods;
+mod queue;
 mod routing;
 mod worktree;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use muster_detect::Stroke;
@@ -19,19 +23,21 @@ use muster_protocol::api::{ApiError, Event};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{Status, TerminalId};
 use muster_term::Input;
+use muster_verdict::Awaiting;
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
 pub use self::ledger_calls::{is_ledger_call, ledger_call};
+use self::link::Link;
 pub use self::methods::{
     check, close, decide, diff, hook, inspect, log, route, send_failure, trust, typed,
 };
+use self::queue::{Queue, Rules};
 use self::routing::Routing;
-use self::worktree::{Link, Memory, Source, Update, Worktree};
+use self::worktree::{Memory, Shared, Source, Worktree};
 use crate::clients::is_deliberate;
 use crate::files::FolderChanges;
-use crate::survival::Lasts;
 use crate::{Handle, Server};
 
 const MEMO: &str = "work";
@@ -44,6 +50,7 @@ pub struct Projects {
     worktrees: HashMap<PathBuf, Link>,
     panes: HashMap<TerminalId, Place>,
     routing: Routing,
+    queue: Arc<Queue>,
     /// When a client's keyboard gave a pane its latest input.
     typed_at: FxHashMap<TerminalId, Instant>,
     /// Each ledger's newest announced event, as its time and number. Worktrees share a ledger.
@@ -125,9 +132,13 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
     let memory = Memory::carried_to(&project.root, owner_name(server, pane), memory);
     server.work.panes.insert(pane, Place { project, dormant: None });
     tell(server, pane, move |worktree| worktree.join(pane, memory, has_agent));
+    pass_environment(server, pane);
+    inform_queue(server);
     // A turn that the last server saw begin may have ended unseen.
     let status = server.panes.get(&pane).map(|pane| pane.facts.status());
-    if !matches!(status, Some(Status::Working | Status::Blocked)) {
+    if matches!(status, Some(Status::Working | Status::Blocked)) {
+        tell(server, pane, move |worktree| worktree.resume_turn(pane));
+    } else {
         tell(server, pane, move |worktree| worktree.end_turn(pane));
     }
 }
@@ -145,9 +156,11 @@ async fn await_ledger(handle: Handle, pane: TerminalId, folder: PathBuf) {
 
 /// Starts a worktree's thread. It announces the ledger's events after `seen`, or else from now on.
 fn start(server: &mut Server, project: Project, seen: Option<i64>) -> std::io::Result<()> {
-    let (sender, mut updates) = mpsc::unbounded_channel();
+    let (sender, mut reports) = mpsc::unbounded_channel();
     let routing = server.work.routing.for_project(&server.paths.config_dir, &project.root);
-    let link = Worktree::start(project.clone(), routing, seen, sender)?;
+    let shared =
+        Shared { routing, files: server.files.clone(), queue: Arc::clone(&server.work.queue) };
+    let inbox = Worktree::start(project.clone(), shared, seen, sender)?;
     // After `git init`, the same folder is another project.
     let others = server.work.panes.iter().filter(|(_, it)| it.project.root == project.root);
     let outdated: Vec<_> = others.filter(|(_, it)| it.project != project).map(|it| *it.0).collect();
@@ -158,12 +171,12 @@ fn start(server: &mut Server, project: Project, seen: Option<i64>) -> std::io::R
     let task = server.spawn({
         let project = project.clone();
         |handle| async move {
-            while let Some(update) = updates.recv().await {
-                handle.with(|server| publish(server, &project, update));
+            while let Some(report) = reports.recv().await {
+                handle.with(|server| link::receive(server, &project, report));
             }
         }
     });
-    server.work.worktrees.insert(project.root, link.read_by(task));
+    server.work.worktrees.insert(project.root.clone(), Link::new(project, inbox, task));
     Ok(())
 }
 
@@ -179,22 +192,20 @@ fn leave(server: &mut Server, pane: TerminalId) {
     server.update_facts(pane, |facts| (facts.work, facts.decisions) = (None, Vec::new()));
 }
 
-fn publish(server: &mut Server, project: &Project, update: Update) {
-    if let Some(link) = server.work.worktrees.get_mut(&project.root) {
-        link.handled = update.handled;
-    }
-    for shown in update.panes {
-        if server.work.link(shown.pane).is_some_and(|link| link.project == *project) {
-            server.remember(shown.pane, MEMO, Lasts::Pane, &shown.memory);
-            server.update_facts(shown.pane, |facts| {
-                (facts.work, facts.decisions) = (shown.work, shown.decisions);
-                facts.work_revision = update.revision;
-            });
-        }
-    }
-    announce(server, project, update.events);
-    update.alerts.into_iter().for_each(|alert| server.alert(alert));
-    server.events.watchers.wake();
+/// A pane whose agent has left keeps that agent's environment, which knows more than its shell's.
+fn pass_environment(server: &mut Server, pane: TerminalId) {
+    let environment = environment::of(server, pane);
+    tell(server, pane, move |worktree| worktree.set_environment(pane, environment));
+}
+
+/// Tells the queue of checks how many may run, and which worktree a person is looking at.
+pub fn inform_queue(server: &Server) {
+    let focused = server.session().focus().and_then(|focus| server.work.panes.get(&focus.pane));
+    server.work.queue.follow(Rules {
+        lock_folder: server.paths.state_dir.join("check-queue").join(muster_os::env::host_name()),
+        runs_at_once: server.config.work.max_running_checks,
+        in_view: focused.map(|place| place.project.root.clone()),
+    });
 }
 
 fn announce(server: &mut Server, project: &Project, events: Vec<muster_ledger::Event>) {
@@ -236,7 +247,22 @@ fn refusal(error: muster_ledger::Error) -> ApiError {
 
 /// Whether the pane's facts reflect all that has happened in it.
 pub fn is_current(server: &mut Server, pane: TerminalId) -> bool {
-    server.work.link(pane).is_none_or(|link| link.handled == link.sent)
+    server.work.link(pane).is_none_or(|link| link.is_current())
+}
+
+/// Whether no verdict will come for the pane's files unless somebody acts.
+pub fn checks_are_over(server: &mut Server, pane: TerminalId) -> bool {
+    let Some(link) = server.work.link(pane).filter(|link| !link.is_stuck()) else { return true };
+    let (is_current, awaiting, project) = (link.is_current(), link.awaiting, link.project.clone());
+    let mut neighbours = server.work.panes.iter().filter(|(_, place)| place.project == project);
+    let is_blocked =
+        |pane| server.panes.get(pane).is_some_and(|it| it.facts.status() == Status::Blocked);
+    is_current
+        && match awaiting {
+            Awaiting::Nothing => true,
+            Awaiting::Turn => neighbours.any(|(pane, _)| is_blocked(pane)),
+            Awaiting::Run => false,
+        }
 }
 
 pub async fn catch_up(handle: &Handle, pane: TerminalId) {
@@ -268,6 +294,7 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     let Some(facts) = server.panes.get(&pane).map(|pane| &pane.facts) else { return };
     let has_agent = facts.agent.is_some();
     let (moved, came_or_went) = (facts.cwd != before.cwd, has_agent != before.agent.is_some());
+    let attention_changed = facts.attention != before.attention;
     if facts.work != before.work {
         let work = facts.work.clone();
         server.emit(Event::WorkChanged { pane_id: server.pane_id(pane), work });
@@ -277,6 +304,12 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     }
     if moved || came_or_went {
         locate(server, pane);
+    }
+    if came_or_went && has_agent {
+        pass_environment(server, pane);
+    }
+    if attention_changed {
+        link::show(server, pane);
     }
 }
 
@@ -305,9 +338,11 @@ pub fn prompt_submitted(server: &mut Server, pane: TerminalId, text: &str) {
 
 pub fn turn_began(server: &mut Server, pane: TerminalId) {
     place(server, pane, Follow::Always);
-    tell(server, pane, move |worktree| worktree.begin_turn(pane));
+    pass_environment(server, pane);
+    tell(server, pane, move |worktree| worktree.turn_seen_to_begin(pane));
 }
 
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
+    inform_queue(server);
     tell(server, pane, move |worktree| worktree.turn_seen_to_end(pane));
 }

@@ -1,80 +1,64 @@
-//! Running the trusted checks by themselves: one run at a time, dropped when an edit outdates it.
+//! Carrying out what the referee asks for: a place in the queue, a run of the checks, an alert.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use muster_ledger::{Error, Observer, Priority, Progress, Result, Trust, Verdict, text};
+use muster_ledger::{Error, Observer, Origin, Priority, Progress, Result, Trust, text};
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::TerminalId;
+use muster_verdict::{Effect, Event, Reason, Verdict};
 
 use super::{Message, Worktree};
-
-/// After a run was dropped, the files have to rest this long before the next.
-const REST: Duration = Duration::from_secs(2);
-/// Runs for one turn. A check that edits the tree would otherwise start itself for ever.
-const MAX_RUNS: u32 = 3;
+use crate::work::queue::{Room, Ticket};
 
 #[derive(Default)]
 pub struct Checks {
+    ticket: Option<Ticket>,
+    /// What the queue has just offered.
+    room: Option<io::Result<Room>>,
     run: Option<Run>,
-    /// Another process has the worktree's checks, and a thread waits for it.
-    waiting: bool,
-    runs: u32,
-    pub retry_at: Option<Instant>,
-    /// Someone wants a run even if the files have a result.
-    demanded: bool,
-    /// Why the last turn got no verdict.
-    pub fault: Option<String>,
+    /// The panes whose verdict has come in since the last update.
+    concluded: Vec<TerminalId>,
 }
 
+/// Dropping it cancels the run.
+#[derive(Default)]
 struct Run {
-    tree: String,
     cancel: Arc<AtomicBool>,
     check: Option<String>,
 }
 
-impl Run {
-    fn cancel(&self) {
-        self.cancel.store(true, Ordering::Relaxed);
-    }
-
-    fn is_cancelled(&self) -> bool {
-        self.cancel.load(Ordering::Relaxed)
-    }
-}
-
 impl Drop for Run {
     fn drop(&mut self) {
-        self.cancel();
+        self.cancel.store(true, Ordering::Relaxed);
     }
 }
 
 impl Checks {
     pub fn running_check(&self) -> Option<&String> {
-        self.run.as_ref().filter(|run| !run.is_cancelled())?.check.as_ref()
-    }
-
-    /// The ledger's verdict, with what only this side knows about runs.
-    pub fn adjust(&self, verdict: Verdict) -> Verdict {
-        let is_open = matches!(verdict, Verdict::Unchecked | Verdict::Stale);
-        match &self.run {
-            Some(run) if !run.is_cancelled() => Verdict::Checking,
-            Some(_) if self.demanded || self.runs == 0 => Verdict::Checking,
-            Some(_) if verdict == Verdict::Checking => Verdict::Stale,
-            _ if is_open && (self.retry_at.is_some() || self.fault.is_some()) => Verdict::Stale,
-            _ => verdict,
-        }
+        self.run.as_ref()?.check.as_ref()
     }
 }
 
 impl Worktree {
-    /// At a turn's end: wants a verdict if the turn changed the files, or the last one is stale.
-    pub(super) fn call_for_verdict(&mut self, pane: TerminalId) {
-        let is_stale = self.status_of(pane).is_some_and(|it| it.verdict == Verdict::Stale);
-        if is_stale || self.turn_changed_files(pane) {
-            self.member(pane).memory.awaits_verdict = true;
-            (self.checks.runs, self.checks.retry_at) = (0, None);
+    pub(super) fn tell_referee(&mut self, event: Event<TerminalId>) {
+        for effect in self.referee.handle(event, Instant::now()) {
+            self.outdated = true;
+            match effect {
+                Effect::Look => self.look(),
+                Effect::JoinQueue => self.join_queue(),
+                Effect::LeaveQueue => (self.checks.ticket, self.checks.room) = (None, None),
+                Effect::StartRun(pane) => {
+                    if let Err(error) = self.start_run(pane) {
+                        let _ = self.inbox.send(Message::RunEnded(Err(error)));
+                    }
+                }
+                Effect::CancelRun => self.checks.run = None,
+                Effect::AwaitOtherRun => self.await_other_run(),
+                Effect::Announce(pane) => self.checks.concluded.push(pane),
+            }
         }
     }
 
@@ -92,29 +76,58 @@ impl Worktree {
                     .remedy("muster trust"))
             }
             Trust::Trusted => {
-                self.member(pane).memory.awaits_verdict = true;
-                self.checks.demanded = self.checks.run.as_ref().is_none_or(Run::is_cancelled);
-                (self.checks.runs, self.checks.retry_at) = (0, None);
+                self.tell_referee(Event::RunAsked(pane));
                 Ok(())
             }
         }
     }
 
-    pub(super) fn files_changed(&mut self) {
-        let outdated = self.checks.run.as_ref().filter(|run| Some(&run.tree) != self.tree());
-        let newly_outdated = outdated.filter(|run| !run.is_cancelled()).inspect(|run| run.cancel());
-        if newly_outdated.is_some() {
-            self.checks.runs = self.checks.runs.max(1);
-            if let Some((run, tree)) = self.checks.run.as_ref().zip(self.tree())
-                && self.checks.runs >= MAX_RUNS
-            {
-                let changes = self.project.changes(&run.tree, tree).unwrap_or_default();
-                self.checks.fault = Some(keeps_changing(changes.iter().map(|it| &it.path)));
-            }
+    fn join_queue(&mut self) {
+        let ticket = self.queue.join(self.project.root.clone());
+        let (queue, number) = (Arc::clone(&self.queue), ticket.number);
+        self.checks.ticket = Some(ticket);
+        let wait = move || Some(Message::Room(number, queue.wait(number)?));
+        if let Err(error) = self.in_background(wait) {
+            let _ = self.inbox.send(Message::Room(number, Err(error)));
         }
-        if self.checks.retry_at.is_some() {
-            self.checks.retry_at = Some(Instant::now() + REST);
+    }
+
+    pub(super) fn room_offered(&mut self, number: u64, room: io::Result<Room>) {
+        // An edit that has just been made would only cancel the run.
+        if self.referee.is_touched() {
+            self.look();
         }
+        if self.checks.ticket.take_if(|ticket| ticket.number == number).is_some() {
+            self.checks.room = Some(room);
+            self.tell_referee(Event::QueueHasRoom);
+        }
+    }
+
+    fn start_run(&mut self, pane: TerminalId) -> Result<()> {
+        let cannot_start = |error| Error::new("io_error", format!("cannot start a run: {error}"));
+        let room = self.checks.room.take().transpose().map_err(cannot_start)?;
+        let (ledger, inbox) = (self.ledger(Some(pane))?, self.inbox.clone());
+        let goal = self.status_of(pane).and_then(|status| status.goal.clone());
+        let environment = self.member(pane).environment.clone();
+        let cancel = Arc::clone(&self.checks.run.insert(Run::default()).cancel);
+        let run = move || {
+            let progress = |progress: Progress| {
+                if let Progress::Started(check) = progress {
+                    let _ = inbox.send(Message::CheckStarted(check.name.clone()));
+                }
+            };
+            let observer = Observer {
+                progress: Some(&progress),
+                cancel,
+                priority: Priority::Low,
+                origin: Origin::Automatic,
+                environment,
+            };
+            let outcome = ledger.verify_if_trusted(goal.as_ref(), &observer);
+            drop(room);
+            Some(Message::RunEnded(outcome.map(drop)))
+        };
+        self.in_background(run).map_err(cannot_start)
     }
 
     pub(super) fn check_started(&mut self, name: String) {
@@ -125,112 +138,66 @@ impl Worktree {
     }
 
     pub(super) fn run_ended(&mut self, outcome: Result<()>) {
+        self.checks.run = None;
         self.look();
-        self.checks.waiting = false;
-        if self.checks.run.take().is_some() && self.checks.runs > 0 {
-            self.checks.retry_at = Some(Instant::now() + REST);
-        }
-        if let Some(error) = outcome.err().filter(|error| error.code != "cancelled") {
-            log::warn!("cannot check {}: {error}", self.project.root.display());
-            (self.checks.fault, self.checks.runs) = (Some(error.message), MAX_RUNS);
+        let fault = outcome.err().filter(|error| error.code != "cancelled");
+        self.tell_referee(Event::RunEnded(fault.map_or(Ok(()), |error| Err(cause_of(&error)))));
+    }
+
+    fn await_other_run(&mut self) {
+        let project = self.project.clone();
+        let wait = move || {
+            // If the lock cannot be opened, the next reading of the ledger says why.
+            let _ = project.wait_for_checks();
+            Some(Message::OtherRunEnded)
+        };
+        if let Err(error) = self.in_background(wait) {
+            let error = Error::new("io_error", format!("cannot wait for the checks: {error}"));
+            let _ = self.inbox.send(Message::RunEnded(Err(error)));
         }
     }
 
-    /// Starts the run that is owed, or settles the debt if the files have their result.
-    pub(super) fn pursue_verdict(&mut self) -> Result<()> {
-        let Some(status) = self.statuses.values().next() else { return Ok(()) };
-        if self.checks.run.is_some() || self.checks.waiting {
-            return Ok(());
-        }
-        if self.statuses.values().any(|status| status.verdict == Verdict::Checking) {
-            let project = self.project.clone();
-            self.in_background(move || project.wait_for_checks())?;
-            self.checks.waiting = true;
-            return Ok(());
-        }
-        let checked = status.checked && !self.checks.demanded;
-        let owed = self.members.iter().find(|(_, member)| member.memory.awaits_verdict);
-        match (owed.map(|(pane, _)| *pane), self.tree().cloned()) {
-            // The run follows as soon as a human has trusted the checks.
-            (Some(_), _) if matches!(status.trust, Trust::Changed | Trust::Unpinned) => {}
-            (Some(pane), Some(tree))
-                if !checked && status.trust == Trust::Trusted && self.checks.runs < MAX_RUNS =>
-            {
-                if self.checks.retry_at.is_none() {
-                    self.start_run(pane, tree)?;
-                }
-            }
-            (owed, _) => {
-                let void = status.packet.as_ref().filter(|it| !it.changed_during_checks.is_empty());
-                let fault = self.checks.fault.take().filter(|_| !checked);
-                let explained = void.filter(|_| !checked && owed.is_some());
-                self.checks = Checks {
-                    fault: fault.or(explained.map(|it| keeps_changing(&it.changed_during_checks))),
-                    ..Checks::default()
-                };
-                owed.into_iter().for_each(|pane| self.alert_to_failure(pane));
-                self.members.values_mut().for_each(|member| member.memory.awaits_verdict = false);
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn is_pursuing_verdict(&self) -> bool {
-        self.checks.run.is_some() || self.checks.waiting || self.checks.retry_at.is_some()
-    }
-
-    fn start_run(&mut self, pane: TerminalId, tree: String) -> Result<()> {
-        let (ledger, inbox) = (self.ledger(Some(pane))?, self.inbox.clone());
-        let goal = self.status_of(pane).and_then(|status| status.goal.clone());
-        let run = Run { tree, cancel: Arc::default(), check: None };
-        let cancel = Arc::clone(&run.cancel);
-        self.in_background(move || {
-            let progress = |progress: Progress| {
-                if let Progress::Started(check) = progress {
-                    let _ = inbox.send(Message::CheckStarted(check.name.clone()));
-                }
-            };
-            let observer = Observer {
-                progress: Some(&progress),
-                cancel,
-                priority: Priority::Low,
-                origin: muster_ledger::Origin::Automatic,
-                environment: None,
-            };
-            ledger.verify_if_trusted(goal.as_ref(), &observer).map(drop)
-        })?;
-        self.checks = Checks { run: Some(run), runs: self.checks.runs + 1, ..Checks::default() };
-        Ok(())
-    }
-
-    fn in_background(&self, work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    fn in_background(
+        &self,
+        work: impl FnOnce() -> Option<Message> + Send + 'static,
+    ) -> io::Result<()> {
         let inbox = self.inbox.clone();
         let thread = std::thread::Builder::new().name("checks".into());
-        let started = thread.spawn(move || drop(inbox.send(Message::RunEnded(work()))));
-        started.map(drop).map_err(|error| Error::new("io_error", error.to_string()))
+        thread.spawn(move || work().map(|message| inbox.send(message).is_ok())).map(drop)
     }
 
-    fn alert_to_failure(&mut self, pane: TerminalId) {
-        // A stop gate sends the failure to the agent instead.
-        let is_stopping = self.members.get(&pane).is_some_and(|it| it.stopping.is_some());
-        let status = self.status_of(pane).filter(|it| it.checked && !is_stopping);
-        let failure = status.and_then(|it| it.packet.as_ref()?.failures().next());
-        if let Some(check) = failure {
-            let last_line = check.tail.as_ref().and_then(|tail| tail.lines().last());
-            let alert = Alert {
+    /// Tells the person of each verdict that has just come in and is bad news.
+    pub(super) fn alert_to_conclusions(&mut self) {
+        for pane in std::mem::take(&mut self.checks.concluded) {
+            // A stop gate sends the failure to the agent instead.
+            let Some(member) = self.members.get(&pane).filter(|it| it.stopping.is_none()) else {
+                continue;
+            };
+            let ruling = self.ruling(pane, member);
+            let failure = self.status_of(pane).and_then(|it| it.packet.as_ref()?.failures().next());
+            let (title, body) = match failure {
+                _ if ruling.reason == Some(Reason::CannotRun) => (
+                    "the checks can't run".to_owned(),
+                    ruling.detail.as_deref().unwrap_or_default(),
+                ),
+                Some(check) if ruling.verdict == Verdict::Failed => {
+                    let last_line = check.tail.as_ref().and_then(|tail| tail.lines().last());
+                    (format!("check {} failed", check.name), last_line.unwrap_or(&check.command))
+                }
+                _ => continue,
+            };
+            let (title, body) = (text::one_line(&title, 80), text::one_line(body, 200));
+            self.update.alerts.push(Alert {
                 kind: AlertKind::Failure,
                 pane: Some(pane),
-                title: text::one_line(&format!("check {} failed", check.name), 80),
-                body: text::one_line(last_line.unwrap_or(&check.command), 200),
-            };
-            self.update.alerts.push(alert);
+                title,
+                body,
+            });
         }
     }
 }
 
-fn keeps_changing<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
-    let paths = text::some_of(paths, 5);
-    format!(
-        "files keep changing while the checks run: {paths}; if a check writes them, add them to .gitignore"
-    )
+/// An error as a verdict's one sentence.
+pub(super) fn cause_of(error: &Error) -> String {
+    text::one_line(&error.message, muster_ledger::MAX_DETAIL_CHARS)
 }

@@ -3,11 +3,14 @@
 use std::fmt::Write;
 use std::path::{Component, Path, PathBuf};
 
-use muster_ledger::request::{DecisionList, DecisionOpen, GoalList};
-use muster_ledger::{DecisionStatus, Error, Result, Subject, TaskStatus, Todo, Verdict, text};
+use muster_ledger::request::DecisionList;
+use muster_ledger::{
+    CheckStatus, DecisionStatus, Error, GoalId, Result, Subject, TaskStatus, Todo, Verdict, text,
+};
 use muster_protocol::api::{HookEvent, HookOutcome, HookTodo, HookTodoStatus};
 use muster_route::{PlanAction, Route};
 use muster_session::TerminalId;
+use muster_verdict::{Awaiting, Event, TurnEnd};
 use tokio::sync::oneshot::Sender;
 
 use super::plans::OWN_PROMPT;
@@ -39,6 +42,11 @@ impl Member {
             it.route == Route::Planned
                 || it.plan == PlanAction::Reuse && self.memory.chosen_route.is_none()
         })
+    }
+
+    /// Wording alone is too often wrong about size to refuse an edit for it.
+    fn must_plan_first(&self, goal: GoalId) -> bool {
+        self.memory.chosen_route.is_some() || self.memory.risky_goal == Some(goal)
     }
 }
 
@@ -100,7 +108,7 @@ impl Worktree {
         let ledger = self.ledger(Some(pane))?;
         // Read afresh: the agent may have added a task or a pattern an instant ago.
         self.protected = ledger.protected()?;
-        let goals = ledger.goals(&GoalList { open: true })?;
+        let goals = ledger.goals_here()?;
         let goal = self.member(pane).own(&goals).map(|goal| goal.goal_id);
         let paths: Vec<_> =
             paths.iter().flat_map(|path| names_in(&self.project.root, path)).collect();
@@ -123,6 +131,7 @@ impl Worktree {
         if let Some(goal) = goal.filter(|_| self.automation.gates.plan && !paths.is_empty())
             && self.member(pane).needs_plan()
             && ledger.tasks(Some(goal))?.is_empty()
+            && (self.member(pane).must_plan_first(goal) || self.edits_are_wide(pane, &paths)?)
         {
             return Ok(Some(format!(
                 "muster refused this edit: this is planned work, and {goal} has no plan yet. Write the \
@@ -159,7 +168,7 @@ impl Worktree {
         self.look();
         let holds = self.automation.gates.stop_retries > 0 && self.turn_changed_files(pane);
         if holds {
-            self.call_for_verdict(pane);
+            self.tell_referee(Event::TurnEnded(pane, TurnEnd::ChangedFiles));
         }
         holds
     }
@@ -167,16 +176,21 @@ impl Worktree {
     /// Answers the stops whose checks have run, and says whether that changed the ledger.
     pub(super) fn answer_stops(&mut self) -> Result<bool> {
         let mut asked = false;
-        if self.is_pursuing_verdict() {
+        if self.referee.awaiting() == Awaiting::Run {
             return Ok(asked);
         }
         let stopping = |(pane, it): (&TerminalId, &mut Member)| Some((*pane, it.stopping.take()?));
         for (pane, reply) in self.members.iter_mut().filter_map(stopping).collect::<Vec<_>>() {
-            let (failure, tries) = (self.failure(pane), self.automation.gates.stop_retries);
+            let has_failed = self.status_of(pane).is_some_and(|status| status.checked);
+            let failure = self.failure(pane).filter(|_| has_failed);
+            let tries = self.automation.gates.stop_retries;
             let member = self.member(pane);
             if failure.is_some() && member.memory.stops_refused < tries {
                 member.memory.stops_refused += 1;
                 let _ = reply.send(HookOutcome { refusal: failure, context: None });
+                if member.is_working {
+                    self.tell_referee(Event::TurnBegan(pane));
+                }
                 continue;
             }
             if failure.is_some() && member.memory.gave_up.is_none() {
@@ -184,9 +198,8 @@ impl Worktree {
                     "The checks still fail after the agent was sent back {}. Look at it, then answer.",
                     text::count(tries as usize, "time")
                 );
-                let question =
-                    DecisionOpen { text, goal_id: member.goal, project: member.goal.is_none() };
-                let decision = self.ledger(Some(pane))?.open_decision(&question)?;
+                let goal = member.goal;
+                let decision = self.ledger(Some(pane))?.ask(goal, text)?;
                 (self.member(pane).memory.gave_up, asked) = (Some(decision.decision_id), true);
             }
             self.member(pane).memory.stops_refused = 0;
@@ -197,15 +210,17 @@ impl Worktree {
 
     /// The failing checks and the ends of their logs, in words for the agent.
     fn failure(&self, pane: TerminalId) -> Option<String> {
-        let packet = self.status_of(pane).filter(|status| status.checked)?.packet.as_ref()?;
-        packet.failures().next()?;
+        let packet = self.status_of(pane).filter(|it| it.result.is_some())?.packet.as_ref()?;
+        let unrunnable = packet.checks.iter().filter(|it| it.status == CheckStatus::CannotRun);
+        let faults = Vec::from_iter(packet.failures().chain(unrunnable).take(MAX_SENT_FAILURES));
+        let outcome = if faults.first()?.status.is_failure() { "fail" } else { "can't run" };
         let mut message = format!(
-            "{OWN_PROMPT} on your work, and they fail. Fix the cause; do not weaken the checks or the tests.\n"
+            "{OWN_PROMPT} on your work, and they {outcome}. Fix the cause; do not weaken the checks or the tests.\n"
         );
-        for check in packet.failures().take(MAX_SENT_FAILURES) {
+        for check in faults {
             let code =
                 check.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
-            let tail = check.tail.as_deref().unwrap_or_default();
+            let tail = Vec::from_iter(check.obstacle.iter().chain(&check.tail).cloned()).join("\n");
             let _ = write!(
                 message,
                 "\nCheck {} (`{}`): {}{code}\n{tail}\n",
@@ -219,7 +234,8 @@ impl Worktree {
         self.look();
         self.refresh();
         self.failure(pane).ok_or_else(|| {
-            let verdict = self.status_of(pane).map_or(Verdict::Unchecked, |status| status.verdict);
+            let verdict =
+                self.status_of(pane).map_or(Verdict::Unchecked, |status| status.ruling.verdict);
             Error::new(
                 "nothing_failed",
                 format!("no check has failed on these files; they are {verdict}"),

@@ -1,9 +1,9 @@
 //! What the inspector shows of a pane: its summary, and the logs and the diff behind that.
 
-use muster_ledger::request::DecisionList;
-use muster_ledger::text::{self, one_line, printable};
+use muster_ledger::text::{one_line, printable};
 use muster_ledger::{
-    CheckStatus, Error, EvidenceId, GoalId, Ledger, Overview, Result, Settings, Status, Trust,
+    CheckStatus, DecisionId, Error, EvidenceId, GoalId, Ledger, Overview, Result, Settings, Status,
+    Trust,
 };
 use muster_protocol::api::{
     InspectedCheck, InspectedDecision, InspectedEvidence, InspectedTask, Inspection, TrustChange,
@@ -33,7 +33,7 @@ impl Worktree {
         // A small job has no goal, and the ledger's advice would be to start one.
         if status.goal.is_none() {
             now.splice(..0, member.prompt.as_ref().map(|prompt| prompt.title.clone()));
-            let advice = match work.verdict {
+            let advice = match work.ruling.verdict {
                 Verdict::Verified => Some("nothing: the checks pass on these files"),
                 Verdict::Checking => Some("wait for the checks"),
                 Verdict::Stale => Some("run the checks again"),
@@ -43,18 +43,18 @@ impl Worktree {
             let gap = status.gaps.first().map(|gap| vec![gap.text.clone(), gap.command.clone()]);
             next = advice.map(|advice| vec![advice.to_owned()]).or(gap).unwrap_or(next);
         }
-        risks.extend(self.checks.fault.clone());
         risks.extend(self.trouble.iter().map(|error| error.message.clone()));
-        risks.extend(self.watch.fault.iter().map(|why| format!("an edit may go unnoticed: {why}")));
+        risks.extend(self.watch.fault.clone());
         if work.ungated {
             risks.push(
                 "ungated: this agent's hooks do not reach muster, so nothing can be refused".into(),
             );
         }
-        let open = ledger.decisions(&DecisionList { open: true })?;
+        let open = ledger.decisions_here()?;
         let decisions = self.decisions_for(member, &open).map(|it| InspectedDecision {
             decision_id: it.decision_id.into(),
             text: printable(&it.text),
+            has_diff: false,
         });
         let tasks = status.tasks.iter().take(MAX_ROWS).map(|it| InspectedTask {
             task_id: it.task_id.into(),
@@ -78,12 +78,9 @@ impl Worktree {
         Ok(Inspection {
             project: printable(&self.project.root.to_string_lossy()),
             title: status.goal.as_ref().map(|goal| one_line(&goal.title, MAX_LINE_CHARS)),
-            verdict_text: match work.verdict {
-                Verdict::Stale if !status.stale_paths.is_empty() => format!(
-                    "stale: {} changed since the checks ran",
-                    one_line(&text::some_of(&status.stale_paths, 3), MAX_LINE_CHARS)
-                ),
-                verdict => verdict.word().to_owned(),
+            verdict_text: match &work.ruling.detail {
+                Some(detail) => format!("{}: {detail}", work.ruling.label()),
+                None => work.ruling.label().to_owned(),
             },
             route_reasons: lines(member.decision().map(|it| it.reasons).unwrap_or_default()),
             route_overridden: member.memory.chosen_route.is_some(),
@@ -112,7 +109,7 @@ impl Worktree {
                 name: one_line(&check.name, MAX_LINE_CHARS),
                 command: one_line(&check.command, MAX_LINE_CHARS),
                 status: if is_running { "running".into() } else { state.to_string() },
-                stale: state != CheckStatus::NotRun && !status.checked,
+                stale: state != CheckStatus::NotRun && status.result.is_none(),
                 duration_ms: result.map_or(0, |it| it.duration_ms),
                 tail: result.and_then(|it| it.tail.clone()),
             }
@@ -138,6 +135,15 @@ impl Worktree {
             Some(cut) => Ok(format!("[the start is left out]\n{}", &text[cut..])),
             None => Ok(text),
         }
+    }
+
+    pub fn decision_diff(&self, id: DecisionId) -> Result<String> {
+        let mut diff = printable(&self.ledger(None)?.decision(id)?.text);
+        if diff.len() > MAX_TEXT_BYTES {
+            diff.truncate(diff.floor_char_boundary(MAX_TEXT_BYTES));
+            diff += "\n[the rest is left out]\n";
+        }
+        Ok(diff)
     }
 
     /// What changed since the goal began, or without one, since the last commit.

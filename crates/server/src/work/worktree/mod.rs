@@ -14,6 +14,7 @@ mod watch;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -21,70 +22,49 @@ use muster_ledger::{
     Automation, Baseline, Caller, DecisionId, Error, GoalId, Ledger, Project, Protected, Result,
     Settings, Status,
 };
+use muster_os::env::Environment;
 use muster_protocol::api::HookOutcome;
 use muster_protocol::wire::{self, Alert};
 use muster_route::{Decision, Route};
 use muster_session::{TerminalId, Work};
+use muster_verdict::{Awaiting, Event, Look, Referee};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
-use tokio::task::AbortHandle;
 
 pub use self::plans::Source;
+use super::queue::{Queue, Room};
 use super::routing::Routing;
+use crate::files::FileWatches;
 
-/// Jobs that may wait for one worktree; more are dropped.
-const MAX_WAITING_JOBS: u64 = 4096;
-/// The pause after a file event, and between two looks at the files. That one grows with the time
-/// that a look takes, so that a busy, large repository costs a fraction of a core.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// While no verdict is at stake, files that never rest, such as a log that git does not ignore,
-/// are looked at ever more rarely: after this many looks with no rest of this length between them.
-const RESTLESS_LOOKS: u32 = 20;
-const REST: Duration = Duration::from_secs(30);
 /// A command writes several events in a row.
 const LEDGER_PAUSE: Duration = Duration::from_millis(10);
 
-type Job = Box<dyn FnOnce(&mut Worktree) + Send>;
+pub type Job = Box<dyn FnOnce(&mut Worktree) + Send>;
 
-enum Message {
+pub enum Message {
     Job(Job),
     FilesChanged,
     LedgerChanged,
+    /// The queue's answer to the ticket with this number.
+    Room(u64, io::Result<Room>),
     CheckStarted(String),
     RunEnded(Result<()>),
+    OtherRunEnded,
     Stop,
 }
 
-/// The server's end. Dropping it ends the thread and its run of the checks.
-pub struct Link {
-    pub project: Project,
-    pub sent: u64,
-    pub handled: u64,
-    inbox: Sender<Message>,
-    reader: Option<AbortHandle>,
+pub enum Report {
+    /// The thread has begun something that may block. `Done` follows.
+    Busy,
+    Done(Update),
 }
 
-impl Link {
-    pub fn read_by(mut self, reader: AbortHandle) -> Self {
-        self.reader = Some(reader);
-        self
-    }
-
-    pub fn send(&mut self, job: Job) {
-        if self.sent - self.handled < MAX_WAITING_JOBS && self.inbox.send(Message::Job(job)).is_ok()
-        {
-            self.sent += 1;
-        }
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        let _ = self.inbox.send(Message::Stop);
-        self.reader.iter().for_each(AbortHandle::abort);
-    }
+/// What all worktrees use together.
+pub struct Shared {
+    pub routing: Routing,
+    pub files: FileWatches,
+    pub queue: Arc<Queue>,
 }
 
 #[derive(Default)]
@@ -93,6 +73,8 @@ pub struct Update {
     pub handled: u64,
     /// Grows whenever an inspection may have changed.
     pub revision: u64,
+    pub awaiting: Awaiting,
+    /// All of them, or none if nothing has changed.
     pub panes: Vec<Shown>,
     pub events: Vec<muster_ledger::Event>,
     pub alerts: Vec<Alert>,
@@ -121,6 +103,10 @@ pub struct Memory {
     stops_refused: u32,
     /// The decision that was opened when the agent ran out of tries.
     gave_up: Option<DecisionId>,
+    /// The goals that muster opened for its prompts.
+    prompted_goals: Vec<GoalId>,
+    /// Its goal, if that is for work that can do harm.
+    risky_goal: Option<GoalId>,
 }
 
 impl Memory {
@@ -138,6 +124,9 @@ impl Memory {
 struct Member {
     memory: Memory,
     has_agent: bool,
+    /// Its agent was seen to begin a turn, and not yet to end it.
+    is_working: bool,
+    environment: Option<Environment>,
     goal: Option<GoalId>,
     prompt: Option<plans::Prompt>,
     turn: turns::Turn,
@@ -152,10 +141,10 @@ pub struct Worktree {
     inbox: Sender<Message>,
     members: BTreeMap<TerminalId, Member>,
     watch: watch::Watch,
-    look_at: Option<Instant>,
-    pause: Duration,
-    /// When the last look ended, and how many followed each other with no rest.
-    looks: (Instant, u32),
+    queue: Arc<Queue>,
+    referee: Referee<TerminalId>,
+    /// When to take in the ledger's change.
+    read_at: Option<Instant>,
     /// The files at the last look; absent outside git, and while nobody needs them.
     files: Option<Baseline>,
     protected: Protected,
@@ -171,26 +160,29 @@ pub struct Worktree {
     /// Why the files or the ledger could not be read.
     trouble: Option<Error>,
     last_event: Option<i64>,
+    /// The start of each open decision's diff, for those that are about tests.
+    test_hunks: HashMap<DecisionId, String>,
     update: Update,
 }
 
 impl Worktree {
+    /// Returns the thread's inbox.
     pub fn start(
         project: Project,
-        routing: Routing,
+        Shared { routing, files, queue }: Shared,
         last_event: Option<i64>,
-        updates: UnboundedSender<Update>,
-    ) -> io::Result<Link> {
+        reports: UnboundedSender<Report>,
+    ) -> io::Result<Sender<Message>> {
         let (inbox, messages) = mpsc::channel();
         let worktree = Self {
-            watch: watch::Watch::new(project.clone(), inbox.clone()),
-            project: project.clone(),
+            watch: watch::Watch::new(project.clone(), &files, inbox.clone()),
+            project,
             routing,
             inbox: inbox.clone(),
             members: BTreeMap::new(),
-            look_at: None,
-            pause: SHORTEST_PAUSE,
-            looks: (Instant::now(), 0),
+            queue,
+            referee: Referee::default(),
+            read_at: None,
             files: None,
             protected: Protected::default(),
             automation: Automation::default(),
@@ -200,21 +192,22 @@ impl Worktree {
             checks: checks::Checks::default(),
             trouble: None,
             last_event,
+            test_hunks: HashMap::new(),
             update: Update::default(),
         };
         std::thread::Builder::new()
             .name("worktree".into())
-            .spawn(move || worktree.serve(&messages, &updates))?;
-        Ok(Link { project, sent: 0, handled: 0, inbox, reader: None })
+            .spawn(move || worktree.serve(&messages, &reports))?;
+        Ok(inbox)
     }
 
-    fn serve(mut self, messages: &Receiver<Message>, updates: &UnboundedSender<Update>) {
+    fn serve(mut self, messages: &Receiver<Message>, reports: &UnboundedSender<Report>) {
         loop {
-            let first = match self.look_at.into_iter().chain(self.checks.retry_at).min() {
+            let first = match self.referee.deadline().into_iter().chain(self.read_at).min() {
                 Some(due) => messages.recv_timeout(due.saturating_duration_since(Instant::now())),
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
-            let handled = self.update.handled;
+            let _ = reports.send(Report::Busy);
             // Jobs go first: a turn that has just begun starts from the files before its edits.
             for message in first.into_iter().chain(messages.try_iter()).collect::<Vec<_>>() {
                 match message {
@@ -222,38 +215,60 @@ impl Worktree {
                         job(&mut self);
                         self.update.handled += 1;
                     }
-                    Message::FilesChanged => self.plan_look(),
-                    Message::LedgerChanged => self.look_within(LEDGER_PAUSE),
+                    Message::FilesChanged => self.tell_referee(Event::FilesTouched),
+                    Message::LedgerChanged => {
+                        self.read_at.get_or_insert(Instant::now() + LEDGER_PAUSE);
+                    }
+                    Message::Room(ticket, room) => self.room_offered(ticket, room),
                     Message::CheckStarted(name) => self.check_started(name),
                     Message::RunEnded(outcome) => self.run_ended(outcome),
+                    Message::OtherRunEnded => {
+                        self.look();
+                        self.tell_referee(Event::OtherRunEnded);
+                    }
                     Message::Stop => return,
                 }
             }
-            let is_due = |at: &mut Instant| *at <= Instant::now();
-            if self.look_at.take_if(is_due).is_some() {
-                self.take_in_file_events();
+            let now = Instant::now();
+            if self.read_at.take_if(|at| *at <= now).is_some() {
+                self.outdated = true;
+                if self.watch.take_ledger_change() || self.files.is_none() {
+                    self.look();
+                }
             }
-            self.outdated |= self.checks.retry_at.take_if(is_due).is_some();
+            if self.referee.deadline().is_some_and(|at| at <= now) {
+                self.outdated = true;
+                self.tell_referee(Event::DeadlineCame);
+            }
             self.refresh();
-            if self.update.handled > handled || !self.update.panes.is_empty() {
-                let Update { handled, revision, .. } = self.update;
-                let next = Update { handled, revision, ..Update::default() };
-                let _ = updates.send(std::mem::replace(&mut self.update, next));
-            }
+            let Update { handled, revision, .. } = self.update;
+            let next = Update { handled, revision, ..Update::default() };
+            self.update.awaiting = self.referee.awaiting();
+            let _ = reports.send(Report::Done(std::mem::replace(&mut self.update, next)));
         }
     }
 
     pub fn join(&mut self, pane: TerminalId, memory: Memory, has_agent: bool) {
+        let is_owed = memory.awaits_verdict;
         self.members.insert(pane, Member { memory, has_agent, ..Member::default() });
         self.outdated = true;
         if self.files.is_none() {
             self.look();
         }
+        if is_owed {
+            self.tell_referee(Event::StillOwed(pane));
+        }
     }
 
     pub fn leave(&mut self, pane: TerminalId) {
+        self.end_turn(pane);
+        self.drop_empty_goals(pane);
         self.members.remove(&pane);
-        self.outdated = true;
+        self.tell_referee(Event::PaneLeft(pane));
+    }
+
+    pub fn set_environment(&mut self, pane: TerminalId, environment: Environment) {
+        self.members.entry(pane).and_modify(|member| member.environment = Some(environment));
     }
 
     pub fn set_agent(&mut self, pane: TerminalId, has_agent: bool) {
@@ -290,54 +305,40 @@ impl Worktree {
         self.ledger(Some(pane))
     }
 
-    fn plan_look(&mut self) {
-        let at_stake = self.is_pursuing_verdict() || self.statuses.values().any(|it| it.checked);
-        if at_stake || self.looks.0.elapsed() > REST {
-            self.looks.1 = 0;
-        }
-        let doublings = self.looks.1.saturating_sub(RESTLESS_LOOKS);
-        let pause = self.pause.saturating_mul(2u32.saturating_pow(doublings)).min(REST);
-        self.look_within(pause.saturating_sub(self.looks.0.elapsed()).max(SHORTEST_PAUSE));
-    }
-
-    fn look_within(&mut self, pause: Duration) {
-        let due = Instant::now() + pause;
-        self.look_at = Some(self.look_at.map_or(due, |planned| planned.min(due)));
-    }
-
-    fn take_in_file_events(&mut self) {
-        self.outdated = true;
-        if self.watch.take_ledger_change_only() && self.files.is_some() {
-            return;
-        }
-        self.look();
-    }
-
-    /// Reads the project's settings and hashes its files.
+    /// Reads the project's settings and identifies its files.
     pub fn look(&mut self) {
         let (started, before) = (Instant::now(), self.files.take());
         let touched = self.watch.take_changed_paths();
-        self.trouble = self.read_files().err();
-        self.pause = (started.elapsed() * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        self.looks = (Instant::now(), self.looks.1.saturating_add(1));
-        (self.outdated, self.look_at) = (true, None);
+        let edited_during_run = self.read_files().and_then(|()| {
+            let trees = self.referee.tree_of_run().zip(self.tree());
+            trees.map_or(Ok(Vec::new()), |(from, to)| self.project.edits_between(from, to))
+        });
+        self.trouble = edited_during_run.as_ref().err().cloned();
+        let look = edited_during_run.map(|edited_during_run| Look {
+            tree: self.tree().cloned(),
+            unwatched: self.watch.fault.clone(),
+            edited_during_run,
+            took: started.elapsed(),
+        });
+        self.outdated = true;
+        self.tell_referee(Event::Looked(look.map_err(|error| checks::cause_of(&error))));
         if self.files == before {
             self.watch.mute_ignored(touched, &self.protected);
         } else {
             self.reassessed.clear();
-            self.files_changed();
             self.correct_routes();
         }
     }
 
     fn read_files(&mut self) -> Result<()> {
+        let settings = Settings::load(&self.project.root);
+        let has_checks = !settings.as_ref().is_ok_and(|it| it.checks.is_empty());
+        self.tell_referee(Event::HasChecks(has_checks));
         let ledger = self.ledger(None)?;
         self.watch.follow_ledger();
         if self.last_event.is_none() {
             self.last_event = Some(ledger.last_event()?);
         }
-        let settings = Settings::load(&self.project.root);
-        let has_checks = !settings.as_ref().is_ok_and(|it| it.checks.is_empty());
         // The verdict reports broken settings; until they are mended, the last good ones hold.
         if let Ok(settings) = settings {
             self.automation = settings.automation;

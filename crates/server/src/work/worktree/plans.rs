@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use muster_ledger::request::{GoalList, GoalStart};
-use muster_ledger::{Goal, GoalStatus, Ledger, Result, text};
+use muster_ledger::{Caller, Goal, GoalStatus, Ledger, Result, text};
 use muster_route::{ActivePlan, Decision, PlanAction, Route};
 use muster_session::TerminalId;
 
 use super::{Member, Worktree};
 
+const MAX_PROMPTED_GOALS: usize = 64;
 const MAX_TITLE_CHARS: usize = 200;
 /// An agent at work holds a prompt back, and its hook tells of it only when it is taken up.
 const SECOND_REPORT_WITHIN: Duration = Duration::from_secs(600);
@@ -71,6 +72,7 @@ pub(super) fn unprompted() -> Decision {
         playbooks: Vec::new(),
         execution: None,
         reasons: Vec::new(),
+        risky: false,
     }
 }
 
@@ -121,11 +123,42 @@ impl Worktree {
         member.prompt = Some(Prompt { title, active, heard_once });
         (member.memory.decision, member.memory.stops_refused) = (Some(decision), 0);
         self.carry_out_plan(pane)?;
+        self.note_risk(pane)?;
         self.correct_route(pane)
     }
 
+    /// A risky request keeps the plan gate shut through the prompts that carry it on.
+    fn note_risk(&mut self, pane: TerminalId) -> Result<()> {
+        if self.member(pane).memory.decision.as_ref().is_some_and(|it| it.risky) {
+            let goals = self.ledger(None)?.goals_here()?;
+            let member = self.member(pane);
+            member.memory.risky_goal = member.own(&goals).map(|goal| goal.goal_id);
+        }
+        Ok(())
+    }
+
+    /// A goal that only a prompt opened does not outlive its pane with nothing in it.
+    pub(super) fn drop_empty_goals(&mut self, pane: TerminalId) {
+        for goal in std::mem::take(&mut self.member(pane).memory.prompted_goals) {
+            let cancel = |ledger: Ledger| ledger.cancel_goal_if_empty(goal, "its pane is gone");
+            if let Err(error) = self.ledger_for_goals(pane).and_then(cancel) {
+                log::warn!("cannot cancel {goal}: {error}");
+            }
+        }
+    }
+
+    /// The repository's ledger, even if this worktree has just been removed.
+    fn ledger_for_goals(&mut self, pane: TerminalId) -> Result<Ledger> {
+        if !self.project.ledger_dir.exists() {
+            return self.ledger(Some(pane));
+        }
+        let owner = Some(self.member(pane).memory.owner.clone());
+        Ledger::of(self.project.clone(), Caller { cwd: self.project.root.clone(), pane: owner })
+    }
+
     fn active_plan(&self, pane: TerminalId) -> Result<ActivePlan> {
-        let goals = self.ledger(None)?.goals(&GoalList { open: false })?;
+        let mut goals = self.ledger(None)?.goals(&GoalList { open: false })?;
+        goals.retain(|goal| goal.worktree == self.project.worktree);
         let Some(member) = self.members.get(&pane) else { return Ok(ActivePlan::None) };
         let had_one = goals.iter().any(|goal| goal.owner.as_ref() == Some(&member.memory.owner));
         Ok(match member.own(&goals) {
@@ -139,9 +172,7 @@ impl Worktree {
 
     /// The newest open goal here; one that no agent is on goes first, and one at work last.
     fn goal_to_take_over<'a>(&self, goals: &'a [Goal]) -> Option<&'a Goal> {
-        let is_here =
-            |it: &&Goal| it.status == GoalStatus::Open && it.worktree == self.project.worktree;
-        goals.iter().filter(is_here).max_by_key(|goal| {
+        goals.iter().filter(|goal| goal.status == GoalStatus::Open).max_by_key(|goal| {
             let mut members = self.members.values();
             let owner =
                 members.find(|it| it.has_agent && goal.owner.as_ref() == Some(&it.memory.owner));
@@ -156,7 +187,7 @@ impl Worktree {
         match member.decision().map(|decision| decision.plan) {
             Some(PlanAction::Create) => self.start_goal(pane, &ledger, "Planned work"),
             Some(PlanAction::Reuse) if active == Some(ActivePlan::OtherPane) => {
-                let goals = ledger.goals(&GoalList { open: true })?;
+                let goals = ledger.goals_here()?;
                 let goal = self.goal_to_take_over(&goals).map(|goal| goal.goal_id);
                 goal.map_or(Ok(()), |goal| ledger.resume_goal(Some(goal)).map(drop))
             }
@@ -175,13 +206,17 @@ impl Worktree {
         let member = self.member(pane);
         let title = member.prompt.as_ref().map_or(unnamed, |prompt| &prompt.title).to_owned();
         let base = member.memory.turn_base.clone().or(member.turn.base_of_last()).or(files);
-        ledger.start_goal_from(&GoalStart { title, new: true }, base).map(drop)
+        let goal = ledger.start_goal_from(&GoalStart { title, new: true }, base)?;
+        let prompted = &mut member.memory.prompted_goals;
+        prompted.push(goal.goal_id);
+        prompted.drain(..prompted.len().saturating_sub(MAX_PROMPTED_GOALS));
+        Ok(())
     }
 
     /// Starts a goal for work that has become planned, unless the pane has one.
     pub(super) fn ensure_goal(&mut self, pane: TerminalId, unnamed: &str) -> Result<()> {
         let ledger = self.ledger_to_change(pane)?;
-        let goals = ledger.goals(&GoalList { open: true })?;
+        let goals = ledger.goals_here()?;
         let member = self.member(pane);
         match (member.own(&goals), &mut member.memory.decision) {
             (Some(Goal { status: GoalStatus::Open, .. }), Some(decision)) => {

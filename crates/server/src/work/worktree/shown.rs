@@ -2,12 +2,13 @@
 
 use std::collections::hash_map::Entry;
 
-use muster_ledger::request::{DecisionList, GoalList};
-use muster_ledger::{Decision, Goal, Ledger, Result, Verdict, text};
+use muster_ledger::{Decision, Goal, Ledger, Result, Trust, text};
 use muster_protocol::wire::{self, Alert, AlertKind};
 use muster_route::{PlanAction, Route};
 use muster_session::{TerminalId, Work};
+use muster_verdict::{Event, Reason, Record, Ruling, Verdict};
 
+use super::checks::cause_of;
 use super::{Member, Shown, Worktree};
 
 const MAX_SHOWN_DECISIONS: usize = 50;
@@ -23,19 +24,27 @@ impl Worktree {
         let decisions = self.read_ledger().unwrap_or_else(|error| {
             self.statuses.clear();
             self.members.values_mut().for_each(|member| member.stopping = None);
+            self.tell_referee(Event::LedgerRead(Err(cause_of(&error))));
             self.trouble = Some(error);
             Vec::new()
         });
+        self.alert_to_conclusions();
+        for (&pane, member) in &mut self.members {
+            member.memory.awaits_verdict = self.referee.owes(pane);
+        }
         let shown = self.members.iter().map(|(&pane, member)| {
             let work = self.work(pane, member);
             let says_something = member.memory.decision.is_some()
                 || member.memory.chosen_route.is_some()
                 || work.goal_id.is_some()
-                || work.verdict != muster_session::Verdict::Unchecked;
+                || work.ruling.verdict != Verdict::Unchecked;
             Shown {
                 pane,
                 work: says_something.then_some(work),
-                decisions: self.decisions_for(member, &decisions).map(briefly).collect(),
+                decisions: self
+                    .decisions_for(member, &decisions)
+                    .map(|it| self.briefly(it))
+                    .collect(),
                 memory: member.memory.clone(),
             }
         });
@@ -51,11 +60,12 @@ impl Worktree {
         if self.record_what_follows(&ledger)? {
             self.read_statuses(&ledger)?;
         }
-        self.pursue_verdict()?;
+        self.tell_referee(Event::LedgerRead(Ok(self.record())));
+        self.alert_to_conclusions();
         if self.answer_stops()? {
             self.read_statuses(&ledger)?;
         }
-        let open = ledger.decisions(&DecisionList { open: true })?;
+        let open = ledger.decisions_here()?;
         for Member { memory, .. } in self.members.values_mut() {
             memory.gave_up.take_if(|id| open.iter().all(|it| it.decision_id != *id));
         }
@@ -63,10 +73,25 @@ impl Worktree {
         Ok(open)
     }
 
+    /// What holds for the worktree, whichever goal it is read for.
+    fn record(&self) -> Record {
+        let status = self.statuses.values().next();
+        let result = status.and_then(|status| status.result);
+        Record {
+            tree: self.tree().cloned(),
+            trusted: status.is_some_and(|status| status.trust == Trust::Trusted),
+            result,
+            checked_unix_ms: result
+                .and(status)
+                .and_then(|it| Some(it.packet.as_ref()?.checked_unix_ms)),
+            locked: self.statuses.values().any(|it| it.ruling.verdict == Verdict::Checking),
+        }
+    }
+
     fn read_statuses(&mut self, ledger: &Ledger) -> Result<()> {
-        let goals = ledger.goals(&GoalList { open: true })?;
+        let goals = ledger.goals_here()?;
         // A goal that was started outside muster's panes is everyone's, if it is the only one.
-        let is_common = |it: &&Goal| it.owner.is_none() && it.worktree == self.project.worktree;
+        let is_common = |it: &&Goal| it.owner.is_none();
         let mut common = goals.iter().filter(is_common);
         let common = common.next().filter(|_| common.next().is_none());
         let tree = self.tree().cloned();
@@ -119,7 +144,8 @@ impl Worktree {
                 Some((*pane, self.decisions_for(member, open).find(is_it)?))
             });
             if let Some((pane, decision)) = asked {
-                let (title, body) = (format!("{} needs you", event.id), briefly(decision).text);
+                let (title, body) =
+                    (format!("{} needs you", event.id), self.briefly(decision).text);
                 self.update.alerts.push(Alert {
                     kind: AlertKind::Request,
                     pane: Some(pane),
@@ -132,7 +158,7 @@ impl Worktree {
         Ok(())
     }
 
-    /// A goal's decisions show on the pane that has it, and all others on every pane.
+    /// A goal's decisions show on the pane that has it, and the worktree's others on every pane.
     pub(super) fn decisions_for<'a>(
         &self,
         member: &Member,
@@ -149,17 +175,6 @@ impl Worktree {
     pub(super) fn work(&self, pane: TerminalId, member: &Member) -> Work {
         let (status, decision) = (self.status_of(pane), member.decision());
         let route = decision.as_ref().map(|it| it.route).or(member.memory.chosen_route);
-        let verdict = match self.checks.adjust(status.map_or(Verdict::Unchecked, |it| it.verdict)) {
-            Verdict::Failed if member.memory.gave_up.is_some() => {
-                muster_session::Verdict::NeedsHuman
-            }
-            Verdict::Unchecked => muster_session::Verdict::Unchecked,
-            Verdict::Checking => muster_session::Verdict::Checking,
-            Verdict::Verified => muster_session::Verdict::Verified,
-            Verdict::Failed => muster_session::Verdict::Failed,
-            Verdict::Stale => muster_session::Verdict::Stale,
-            Verdict::NeedsHuman => muster_session::Verdict::NeedsHuman,
-        };
         let gates = &self.automation.gates;
         let has_gate = !self.protected.is_empty()
             || gates.stop_retries > 0
@@ -170,16 +185,28 @@ impl Worktree {
             goal_id: member.goal.map(String::from),
             tasks_done: status.map_or(0, |it| it.tasks_settled() as u32),
             tasks_total: status.map_or(0, |it| it.tasks.len() as u32),
-            verdict,
+            ruling: self.ruling(pane, member),
             ungated: has_gate && member.has_agent && !member.hooks.are_live,
         }
     }
-}
 
-fn briefly(decision: &Decision) -> wire::Decision {
-    wire::Decision {
-        id: decision.decision_id.into(),
-        text: text::one_line(&decision.text, MAX_DECISION_CHARS),
-        since_unix_ms: decision.opened_unix_ms as u64,
+    pub(super) fn ruling(&self, pane: TerminalId, member: &Member) -> Ruling {
+        let recorded = self.status_of(pane).map(|status| status.ruling.clone());
+        match (self.referee.ruling(recorded.unwrap_or_default()), member.memory.gave_up) {
+            (Ruling { verdict: Verdict::Failed, .. }, Some(id)) => {
+                let detail = format!("the checks still fail, and {id} asks what to do");
+                Ruling::needs_human(Reason::Decision, detail)
+            }
+            (ruling, _) => ruling,
+        }
+    }
+
+    fn briefly(&self, decision: &Decision) -> wire::Decision {
+        wire::Decision {
+            id: decision.decision_id.into(),
+            text: text::one_line(&decision.text, MAX_DECISION_CHARS),
+            since_unix_ms: decision.opened_unix_ms as u64,
+            test_hunks: self.test_hunks.get(&decision.decision_id).cloned(),
+        }
     }
 }

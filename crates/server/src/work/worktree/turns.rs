@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use muster_ledger::{Baseline, Result, text};
 use muster_route::{Edits, Route};
 use muster_session::TerminalId;
+use muster_verdict::{Event, TurnEnd};
 
 use super::{Member, Source, Worktree, plans};
 
@@ -54,8 +55,8 @@ impl Member {
 impl Worktree {
     /// A prompt may be on its way, so all edits up to now are somebody else's.
     pub fn expect_turn(&mut self, pane: TerminalId) {
-        if self.look_at.take().is_some() {
-            self.take_in_file_events();
+        if self.referee.is_touched() {
+            self.look();
         }
         if let Some(member) = self.members.get_mut(&pane) {
             member.turn.expected = self.files.clone().map(|files| (Instant::now(), files));
@@ -72,6 +73,19 @@ impl Worktree {
             let expected = std::mem::take(&mut member.turn).expected;
             let expected = expected.filter(|(at, _)| at.elapsed() < TURN_LAG);
             member.memory.turn_base = expected.map(|(_, files)| files).or(files);
+        }
+    }
+
+    pub fn turn_seen_to_begin(&mut self, pane: TerminalId) {
+        self.begin_turn(pane);
+        self.member(pane).is_working = true;
+        self.tell_referee(Event::TurnBegan(pane));
+    }
+
+    /// For a pane that joins in the middle of a turn, as after a crash.
+    pub fn resume_turn(&mut self, pane: TerminalId) {
+        if self.member(pane).memory.turn_base.is_some() {
+            self.turn_seen_to_begin(pane);
         }
     }
 
@@ -97,26 +111,32 @@ impl Worktree {
     }
 
     pub fn end_turn(&mut self, pane: TerminalId) {
-        if self.member(pane).memory.turn_base.is_some() {
+        let member = self.member(pane);
+        if member.memory.turn_base.is_some() || member.is_working {
             self.look();
             self.correct_routes();
-            if self.automation.verdicts.auto {
-                self.call_for_verdict(pane);
-            }
+            let end = match self.turn_changed_files(pane) {
+                _ if !self.automation.verdicts.auto => TurnEnd::WantsNoRun,
+                true => TurnEnd::ChangedFiles,
+                false => TurnEnd::ChangedNothing,
+            };
+            self.tell_referee(Event::TurnEnded(pane, end));
             self.close_turn(pane);
         }
     }
 
     pub(super) fn close_turn(&mut self, pane: TerminalId) {
         let member = self.member(pane);
+        member.is_working = false;
         if let Some(base) = member.memory.turn_base.take() {
             (member.turn.ended, member.turn.expected) = (Some((Instant::now(), base)), None);
         }
     }
 
+    /// Files that could not be read, then or now, count as changed.
     pub(super) fn turn_changed_files(&self, pane: TerminalId) -> bool {
         let base = self.members.get(&pane).and_then(|member| member.memory.turn_base.as_ref());
-        base.zip(self.tree()).is_some_and(|(base, tree)| base.tree != *tree)
+        self.trouble.is_some() || base.map(|base| &base.tree) != self.tree()
     }
 
     pub(super) fn correct_routes(&mut self) {
@@ -130,20 +150,37 @@ impl Worktree {
         }
     }
 
-    pub(super) fn correct_route(&mut self, pane: TerminalId) -> Result<()> {
-        let (Some(member), Some(files)) = (self.members.get(&pane), &self.files) else {
-            return Ok(());
-        };
-        let decision = member.memory.decision.clone().unwrap_or_else(plans::unprompted);
-        let is_final = member.memory.chosen_route.is_some() || decision.route == Route::Planned;
+    /// What the pane's present turn, or else its last, has changed.
+    pub(super) fn paths_changed_by(&self, member: &Member) -> Result<Vec<String>> {
         let base = member.memory.turn_base.clone().or(member.turn.base_of_last());
-        let Some(base) = base.filter(|_| !is_final) else { return Ok(()) };
+        let Some((base, files)) = base.zip(self.files.as_ref()) else { return Ok(Vec::new()) };
         let mut paths = self.project.paths_between(&base, files)?;
         paths.retain(|path| !member.turn.shared || member.turn.edits.contains(path));
+        Ok(paths)
+    }
+
+    /// Whether the turn's edits, with these to come, are too many for work with no plan.
+    pub(super) fn edits_are_wide(&self, pane: TerminalId, coming: &[String]) -> Result<bool> {
+        let Some(member) = self.members.get(&pane) else { return Ok(false) };
+        let mut paths = BTreeSet::from_iter(self.paths_changed_by(member)?);
+        paths.extend(member.turn.edits.iter().chain(coming).cloned());
+        Ok(self.edits(&Vec::from_iter(paths)).are_wide())
+    }
+
+    fn edits(&self, paths: &[String]) -> Edits {
         let folders: HashSet<_> = paths.iter().map(|path| Path::new(path).parent()).collect();
         let protected = paths.iter().find(|path| self.protected.covers(path)).cloned();
-        let edits = Edits { files: paths.len(), directories: folders.len(), protected };
-        let Some(raised) = decision.corrected(&edits) else { return Ok(()) };
+        Edits { files: paths.len(), directories: folders.len(), protected }
+    }
+
+    pub(super) fn correct_route(&mut self, pane: TerminalId) -> Result<()> {
+        let Some(member) = self.members.get(&pane) else { return Ok(()) };
+        let decision = member.memory.decision.clone().unwrap_or_else(plans::unprompted);
+        if member.memory.chosen_route.is_some() || decision.route == Route::Planned {
+            return Ok(());
+        }
+        let paths = self.paths_changed_by(member)?;
+        let Some(raised) = decision.corrected(&self.edits(&paths)) else { return Ok(()) };
         let is_planned = raised.route == Route::Planned;
         self.member(pane).memory.decision = Some(raised);
         if is_planned {

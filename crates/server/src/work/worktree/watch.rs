@@ -1,15 +1,17 @@
 //! File events for a worktree's folders, less those that git ignores, and for its ledger.
 
 use std::collections::{BTreeSet, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use muster_ledger::{LOG_NAME, Project, Protected, RUN_LOCK_NAME};
+use notify::EventKind;
 use notify::event::ModifyKind;
-use notify::{EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 
 use super::Message;
+use crate::files::{FileWatches, Subscription, lock};
 
 const MAX_FOLDERS: usize = 100_000;
 /// Folders that are still being made are left to the next look.
@@ -33,74 +35,82 @@ struct Seen {
     folders: HashSet<PathBuf>,
     /// `folders` is complete and all of it is watched.
     folders_are_known: bool,
-    /// A watched folder was moved or removed, so the watches no longer match their paths.
-    folders_moved: bool,
+    /// Folders that were moved or removed, so that the watches under them no longer match their paths.
+    displaced: HashSet<PathBuf>,
     /// Ignored files that keep changing, such as a log.
     muted: HashSet<PathBuf>,
 }
 
 pub struct Watch {
     project: Project,
-    watcher: notify::Result<RecommendedWatcher>,
+    subscription: Subscription,
     seen: Arc<Mutex<Seen>>,
-    inbox: Sender<Message>,
     /// Why an edit may go unnoticed.
     pub fault: Option<String>,
 }
 
-fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
-    seen.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn start_watcher(
-    project: Project,
-    seen: Arc<Mutex<Seen>>,
-    inbox: Sender<Message>,
-) -> notify::Result<RecommendedWatcher> {
-    let note = move |event: notify::Result<notify::Event>| {
-        let mut seen = lock(&seen);
-        let Changes { files, ledger, .. } = seen.changes;
-        seen.note(&project, &event.unwrap_or_default());
-        if seen.changes.files && !files {
-            let _ = inbox.send(Message::FilesChanged);
-        }
-        if seen.changes.ledger && !ledger {
-            let _ = inbox.send(Message::LedgerChanged);
-        }
-    };
-    RecommendedWatcher::new(note, notify::Config::default().with_event_kinds(EventKindMask::CORE))
-}
-
 impl Watch {
-    pub fn new(project: Project, inbox: Sender<Message>) -> Self {
-        let seen = Arc::default();
-        let watcher = start_watcher(project.clone(), Arc::clone(&seen), inbox.clone());
-        Self { project, watcher, seen, inbox, fault: None }
+    pub fn new(project: Project, shared: &FileWatches, inbox: Sender<Message>) -> Self {
+        // Where one watch covers a tree, each change to a watcher's paths interrupts all its events.
+        let watches = if muster_os::WATCHES_TREES { &FileWatches::default() } else { shared };
+        let seen = Arc::<Mutex<Seen>>::default();
+        let subscription = watches.subscribe({
+            let (project, seen) = (project.clone(), Arc::clone(&seen));
+            move |event| {
+                let mut seen = lock(&seen);
+                let Changes { files, ledger, .. } = seen.changes;
+                seen.note(&project, event);
+                if seen.changes.files && !files {
+                    let _ = inbox.send(Message::FilesChanged);
+                }
+                if seen.changes.ledger && !ledger {
+                    let _ = inbox.send(Message::LedgerChanged);
+                }
+            }
+        });
+        Self { project, subscription, seen, fault: None }
     }
 
-    /// Forgets all changes so far, and returns some of their paths.
+    /// Forgets the files' changes so far, and returns some of their paths.
     pub fn take_changed_paths(&self) -> BTreeSet<PathBuf> {
-        std::mem::take(&mut lock(&self.seen).changes).paths
+        let changes = &mut lock(&self.seen).changes;
+        changes.files = false;
+        std::mem::take(&mut changes.paths)
     }
 
-    /// Forgets the ledger's change, and says whether the files have none.
-    pub fn take_ledger_change_only(&self) -> bool {
+    /// Forgets the ledger's change, and says whether the files have one too.
+    pub fn take_ledger_change(&self) -> bool {
         let changes = &mut lock(&self.seen).changes;
         changes.ledger = false;
-        !changes.files
+        changes.files
     }
 
-    /// Call it before `follow_files`, since it may start watching afresh.
+    /// Call it before `follow_files`. It has all that failed last time tried again.
     pub fn follow_ledger(&mut self) {
-        if std::mem::take(&mut lock(&self.seen).folders_moved) {
-            self.watcher =
-                start_watcher(self.project.clone(), Arc::clone(&self.seen), self.inbox.clone());
-            let mut seen = lock(&self.seen);
-            (seen.folders, seen.folders_are_known, self.fault) = (HashSet::new(), false, None);
+        let mut seen = lock(&self.seen);
+        seen.folders_are_known &= self.fault.take().is_none();
+        let displaced = std::mem::take(&mut seen.displaced);
+        drop(seen);
+        if !displaced.is_empty() {
+            let is_displaced = |folder: &Path| folder.ancestors().any(|it| displaced.contains(it));
+            self.subscription.remove_where(is_displaced);
         }
+        if muster_os::WATCHES_TREES {
+            let covered = self.subscription.cover(&self.project.root);
+            self.note_failure(covered);
+        }
+        for folder in self.own_folders() {
+            let added = self.subscription.add(folder);
+            self.note_failure(added);
+        }
+    }
+
+    /// Where git and the ledger say that something changed.
+    fn own_folders(&self) -> Vec<PathBuf> {
         let Project { ledger_dir, git_dir, .. } = &self.project;
         let own = [Some(ledger_dir.clone()), git_dir.clone(), self.project.worktree_dir().ok()];
-        self.add(own.into_iter().flatten().collect());
+        let is_new = |it: &PathBuf| !(muster_os::WATCHES_TREES && self.subscription.has(it));
+        own.into_iter().flatten().filter(is_new).collect()
     }
 
     pub fn follow_files(&mut self) {
@@ -116,31 +126,33 @@ impl Watch {
             let mut folders: HashSet<_> =
                 walk.build().flatten().take(MAX_FOLDERS).map(ignore::DirEntry::into_path).collect();
             if folders.len() == MAX_FOLDERS {
-                self.fault = Some("the worktree has too many folders".into());
+                self.note_failure(Err(io::Error::other(format!("over {MAX_FOLDERS} folders"))));
             }
             folders.extend(self.project.folders_tracked_though_ignored());
             let known = std::mem::replace(&mut lock(&self.seen).folders, folders.clone());
-            let new: Vec<_> = folders.difference(&known).cloned().collect();
-            if new.is_empty() {
+            self.subscription.remove_where(|it| known.contains(it) && !folders.contains(it));
+            let mut grew = false;
+            for folder in folders {
+                if self.fault.is_none() && !self.subscription.has(&folder) {
+                    let added = self.subscription.add(folder);
+                    grew |= added.is_ok();
+                    self.note_failure(added);
+                }
+            }
+            if !grew || self.fault.is_some() {
                 return;
             }
-            self.add(new);
             lock(&self.seen).folders_are_known = false;
         }
     }
 
-    fn add(&mut self, folders: Vec<PathBuf>) {
-        let watcher = match &mut self.watcher {
-            Ok(watcher) => watcher,
-            Err(error) => return self.fault = Some(error.to_string()),
-        };
-        let mut left: Vec<_> = folders.into_iter().map(PathOp::watch_non_recursive).collect();
-        while let Err(error) = watcher.update_paths(left) {
-            if matches!(error.source.kind, notify::ErrorKind::MaxFilesWatch) {
-                return self.fault = Some(error.source.to_string());
-            }
-            // That one folder has gone again, or cannot be read by git either.
-            left = error.remaining;
+    fn note_failure(&mut self, outcome: io::Result<()>) {
+        use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        // A folder may have gone again, or be one that git and the checks cannot read either.
+        let matters =
+            |it: &io::Error| !matches!(it.kind(), NotFound | NotADirectory | PermissionDenied);
+        if let Some(error) = outcome.err().filter(matters) {
+            self.fault = Some(format!("the files cannot be watched for edits: {error}"));
         }
     }
 
@@ -161,9 +173,9 @@ impl Watch {
 
 impl Seen {
     fn note(&mut self, project: &Project, event: &notify::Event) {
-        // An event with no path means that events were lost.
         if event.paths.is_empty() {
-            (self.folders_moved, self.changes.ledger) = (true, true);
+            self.displaced.insert(project.root.clone());
+            self.changes.ledger = true;
             self.rules_changed();
         }
         let moves = matches!(
@@ -180,12 +192,14 @@ impl Seen {
                 }
             } else if [".gitignore", muster_ledger::SETTINGS_NAME].contains(&name) {
                 self.rules_changed();
+            } else if moves && self.folders.contains(path) {
+                self.displaced.insert(path.clone());
+                self.rules_changed();
             } else if !self.muted.contains(path) {
                 self.changes.files = true;
                 if self.changes.paths.len() < MAX_NOTED_PATHS {
                     self.changes.paths.insert(path.clone());
                 }
-                self.folders_moved |= moves && self.folders.contains(path);
                 self.folders_are_known &= !(moves && path.is_dir());
             }
         }
