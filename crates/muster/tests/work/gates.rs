@@ -32,10 +32,30 @@ fn a_protected_edit_is_refused_by_any_name() {
 }
 
 #[test]
-fn planned_work_needs_a_plan_and_the_todo_list_is_one() {
+fn wording_that_is_only_large_refuses_no_edit_until_the_edits_are() {
     let session = Session::with("");
     let agent = session.agent();
-    let context = prompt(&agent, LARGE);
+    assert!(prompt(&agent, "rename foo to bar everywhere").contains("G-0001"));
+    for file in 1..8 {
+        assert!(edit(&session, &agent, &format!("{file}.txt")).is_null());
+    }
+    assert!(edit(&session, &agent, "8.txt").to_string().contains("G-0001 has no plan yet"));
+}
+
+#[test]
+fn a_route_that_a_person_fixed_needs_its_plan_at_once() {
+    let session = Session::with("");
+    let agent = session.agent();
+    agent.call("work.route", json!({ "route": "planned" })).unwrap();
+    prompt(&agent, SMALL);
+    assert!(edit(&session, &agent, "app.txt").to_string().contains("has no plan yet"));
+}
+
+#[test]
+fn risky_work_needs_a_plan_and_the_todo_list_is_one() {
+    let session = Session::with("");
+    let agent = session.agent();
+    let context = prompt(&agent, "drop the users table in production");
     assert!(context.contains("to-do list") && context.contains("G-0001"), "{context}");
     assert!(edit(&session, &agent, "app.txt").to_string().contains("G-0001 has no plan yet"));
 

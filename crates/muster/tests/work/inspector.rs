@@ -35,6 +35,7 @@ fn one_key_sends_the_failure_and_one_closes_the_goal() {
     screen.wait_for("1 check passed on these files");
     screen.send("c");
     muster_testkit::wait_until("another run", || session.runs() == 3);
+    agent.settle();
     session.write("app.txt", "works by hand\n");
     screen.wait_for("app.txt changed since the checks ran");
     screen.send("c");

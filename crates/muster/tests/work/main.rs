@@ -4,9 +4,12 @@ mod api;
 mod gates;
 mod inspector;
 mod plans;
+mod runs;
+mod trouble;
 mod verdicts;
+mod worktrees;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use muster_testkit::{Sandbox, wait_until};
 use serde_json::{Value, json};
@@ -50,8 +53,16 @@ impl Session {
 
     /// With a trusted check, a protected folder, and `more` in `muster.toml`.
     fn with(more: &str) -> Self {
+        Self::set_up(&settings(CHECK, more))
+    }
+
+    fn checked_by(check: &str) -> Self {
+        Self::set_up(&settings(check, ""))
+    }
+
+    fn set_up(settings: &str) -> Self {
         let session = Self::plain();
-        session.write("muster.toml", &settings(CHECK, more));
+        session.write("muster.toml", settings);
         session.muster(&["init"]);
         session.sandbox.git("app", &["add", "-A"]);
         session.sandbox.git("app", &["commit", "-qm", "Set up"]);
@@ -81,8 +92,17 @@ impl Session {
     }
 
     fn agent(&self) -> Agent<'_> {
-        let agent = Agent { sandbox: &self.sandbox, pane: self.sandbox.open_pane(&self.root) };
-        self.sandbox.type_line(&agent.pane, "helper");
+        self.agent_in(&self.root, "helper")
+    }
+
+    fn worktree(&self, name: &str) -> PathBuf {
+        self.sandbox.git("app", &["worktree", "add", "-q", &format!("../{name}")]);
+        self.sandbox.home().join(name)
+    }
+
+    fn agent_in(&self, folder: &Path, command: &str) -> Agent<'_> {
+        let agent = Agent { sandbox: &self.sandbox, pane: self.sandbox.open_pane(folder) };
+        self.sandbox.type_line(&agent.pane, command);
         wait_until("the agent", || agent.record()["agent_status"] == "idle");
         agent
     }
@@ -112,6 +132,13 @@ impl Agent<'_> {
         self.sandbox.write("turn", script);
         let params = json!({ "target": self.pane, "text": prompt, "wait": {} });
         self.sandbox.api("agent.prompt", params)["agent"]["work"].take()
+    }
+
+    /// Its work, once the turn and its checks are over.
+    #[track_caller]
+    fn settle(&self) -> Value {
+        let params = json!({ "target": self.pane, "until": ["settled"] });
+        self.sandbox.api("agent.wait", params)["agent"]["work"].take()
     }
 
     #[track_caller]
