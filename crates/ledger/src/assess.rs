@@ -17,6 +17,8 @@ words!(
         Trust = "trust",
         /// Something other than the code keeps a check from giving a result.
         CannotRun = "cannot_run",
+        /// The checks pass, with changes to the tests that a human has yet to accept.
+        TestsChanged = "tests_changed",
         Decision = "decision",
         Blocked = "blocked",
         /// A human said no to what is there.
@@ -33,7 +35,10 @@ words!(
 
 impl GapKind {
     pub fn needs_human(self) -> bool {
-        matches!(self, Self::Trust | Self::CannotRun | Self::Decision | Self::Blocked)
+        matches!(
+            self,
+            Self::Trust | Self::CannotRun | Self::TestsChanged | Self::Decision | Self::Blocked
+        )
     }
 }
 
@@ -71,7 +76,7 @@ pub(crate) struct Assessment {
     pub risks: Vec<String>,
     /// Decisions that ought to be open and are not.
     pub to_ask: Vec<(String, Subject)>,
-    /// Open decisions about protected paths that have since changed again.
+    /// Open decisions about protected paths or tests that have since changed again.
     pub outdated: Vec<Decision>,
 }
 
@@ -113,6 +118,7 @@ impl Ledger {
     pub(crate) fn assess(&self, facts: &Facts) -> Result<Assessment> {
         let mut found = Assessment::default();
         self.assess_checks(facts, &mut found)?;
+        self.assess_tests(facts, &mut found)?;
         self.assess_protected(facts, &mut found)?;
         let goal_id = facts.goal.map(|goal| goal.goal_id);
         let is_question = |decision: &Decision| decision.subject == Subject::Question;

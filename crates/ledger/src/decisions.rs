@@ -58,7 +58,9 @@ impl Ledger {
         let mut here = Vec::new();
         for decision in self.store.tagged::<Decision>(DecisionStatus::Open)? {
             let worktree = match (&decision.subject, decision.goal_id) {
-                (Subject::Protected { worktree, .. }, _) => Some(worktree.clone()),
+                (Subject::Protected { worktree, .. } | Subject::Tests { worktree, .. }, _) => {
+                    Some(worktree.clone())
+                }
                 (_, Some(goal)) => Some(self.goal(goal)?.worktree),
                 (_, None) => decision.worktree.clone(),
             };

@@ -83,7 +83,9 @@ impl Ledger {
     }
 
     pub fn start_goal(&self, params: &GoalStart) -> Result<Goal> {
-        self.start_goal_from(params, self.baseline()?)
+        let base = self.baseline()?;
+        base.iter().try_for_each(|base| self.note_goal_began(&base.tree))?;
+        self.start_goal_from(params, base)
     }
 
     /// Starts a goal whose work began earlier, at `base`.

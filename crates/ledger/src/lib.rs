@@ -32,6 +32,7 @@ mod settings;
 mod status;
 mod store;
 mod tasks;
+mod test_changes;
 pub mod text;
 mod tree;
 mod trust;
@@ -62,6 +63,7 @@ pub use crate::{
     settings::{Automation, Protected, SETTINGS_NAME, Settings},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
+    test_changes::TestsChanged,
     tree::Snapshot,
     trust::{Trust, TrustRequest},
     validate::Validation,

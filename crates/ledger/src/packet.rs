@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     Change, CriterionState, DecisionId, DecisionStatus, Definition, Error, Evidence, EvidenceId,
-    Gap, GoalId, Ledger, Outcome, Result, Run, Task, blobs::sha256, records::words,
+    Gap, GoalId, Ledger, Outcome, Result, Run, Task, TestsChanged, blobs::sha256, records::words,
 };
 
 pub(crate) const FORMAT: u32 = 1;
@@ -83,8 +83,9 @@ pub struct Packet {
     pub tree: String,
     pub base_tree: String,
     pub changed_paths: Vec<Change>,
-    /// Tests that the changes delete or skip. They are among the risks too.
-    pub weakened_tests: Vec<String>,
+    /// Present if agents changed the tests in a way that a person has to accept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests_changed: Option<TestsChanged>,
     pub definition: Definition,
     pub checks: Vec<CheckResult>,
     pub checked_unix_ms: i64,

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    TestsChanged,
     ids::{CriterionId, DecisionId, EvidenceId, GoalId, PinId, RunId, TaskId},
     store::{Index, Record},
 };
@@ -172,6 +173,11 @@ pub enum Subject {
     },
     Criterion {
         criterion_id: CriterionId,
+    },
+    /// An answer holds for exactly the contents of the change's paths.
+    Tests {
+        worktree: String,
+        change: TestsChanged,
     },
 }
 

@@ -111,7 +111,10 @@ impl Ledger {
         let packet = run.as_ref().and_then(|run| self.load_packet(run.packet).ok());
         let is_current =
             |it: &&Packet| Some(&it.tree) == tree.as_ref() && it.definition == definition;
-        let current = packet.as_ref().filter(is_current);
+        let current = match packet.as_ref().filter(is_current) {
+            Some(packet) if self.tests_were_examined(packet)? => Some(packet),
+            _ => None,
+        };
         let (goal_id, base) = goal.as_ref().map(|goal| (goal.goal_id, goal.base.as_ref())).unzip();
         let protected = match current {
             Some(packet) => {
@@ -131,9 +134,6 @@ impl Ledger {
             for gap in packet.gaps.iter().filter(|gap| gap.kind == GapKind::NoChanges) {
                 found.lacks(gap.kind, &gap.text, &gap.command);
             }
-        }
-        if let Some(packet) = packet.as_ref().filter(|it| it.goal_id == goal_id || goal.is_none()) {
-            found.risks.extend(packet.weakened_tests.iter().cloned());
         }
 
         let stale_paths = match (&run, &tree) {
@@ -174,6 +174,8 @@ impl Ledger {
             let detail =
                 (!paths.is_empty()).then(|| format!("{paths} changed since the checks ran"));
             Ruling { detail, ..Verdict::Stale.into() }
+        } else if let Some(detail) = gap(&[GapKind::TestsChanged]) {
+            Ruling::needs_human(Reason::TestsChanged, detail)
         } else if let Some(detail) = gap(&[GapKind::Decision, GapKind::Blocked]).or(question) {
             Ruling::needs_human(Reason::Decision, detail)
         } else if passed && !found.gaps.iter().any(|gap| gap.kind.needs_human()) {

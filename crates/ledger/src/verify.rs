@@ -174,6 +174,9 @@ impl Ledger {
         if packet.definition != definition {
             return refuse("stale", "the verdict is stale; the checks were redefined since".into());
         }
+        if !self.tests_were_examined(&packet)? {
+            return refuse("stale", "the verdict is stale; there were other tests since".into());
+        }
         let same_goal = packet.goal_id == goal.map(|goal| goal.goal_id);
         let base = same_goal.then(|| packet.base_tree.clone());
         Ok((packet, trust, base))
@@ -191,6 +194,7 @@ impl Ledger {
         self.project.run_lock()?.set_len(0).map_err(Error::at(&self.project.root))?;
         let started = Instant::now();
         let mut before = self.project.snapshot()?;
+        self.note_run_began(&before.tree, observer.origin)?;
         let mut passes = 0;
         let (checks, after, changes) = loop {
             let mut checks = Vec::new();
@@ -218,7 +222,7 @@ impl Ledger {
         };
         let tree = if changes.is_empty() { &after.tree } else { &before.tree }.clone();
         self.project.keep(&after.tree)?;
-        Ok(Packet {
+        let mut packet = Packet {
             packet_id: String::new(),
             format: packet::FORMAT,
             producer: concat!("muster ", env!("CARGO_PKG_VERSION")).into(),
@@ -227,7 +231,7 @@ impl Ledger {
             title: None,
             base_tree: String::new(),
             changed_paths: Vec::new(),
-            weakened_tests: Vec::new(),
+            tests_changed: None,
             definition,
             checks,
             checked_unix_ms: now_unix_ms(),
@@ -239,7 +243,9 @@ impl Ledger {
             decisions: Vec::new(),
             risks: Vec::new(),
             gaps: Vec::new(),
-        })
+        };
+        let left = budget.map_or(Duration::MAX, |budget| budget.saturating_sub(started.elapsed()));
+        self.examine_tests(&mut packet, left, observer).map(|()| packet)
     }
 
     /// The tree that a goal's changes are counted from, given the tree that is there now.
@@ -269,7 +275,6 @@ impl Ledger {
         let goal_id = goal.map(|goal| goal.goal_id);
         packet.base_tree = base.map_or_else(|| self.base_tree(goal, &packet.tree), Ok)?;
         packet.changed_paths = self.project.changes(&packet.base_tree, &packet.tree)?;
-        packet.weakened_tests = self.project.weakened_tests(&packet.base_tree, &packet.tree)?;
         let baseline = goal.and_then(|goal| goal.base.as_ref());
         let protected =
             self.project.protected_changes(&self.protected()?, baseline, &packet.tree)?;
@@ -291,7 +296,6 @@ impl Ledger {
             }
 
             let mut found = self.assess(&facts)?;
-            found.risks.extend(packet.weakened_tests.iter().cloned());
             for error in damage {
                 found.lacks(GapKind::Evidence, error.message, error.remedy.unwrap_or_default());
             }

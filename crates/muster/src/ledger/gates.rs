@@ -48,7 +48,8 @@ fn question(ledger: &Ledger, answer: &Answer, verb: &str) -> Result<(DecisionId,
         }
     };
     let id = decision.decision_id;
-    Ok((id, format!("{id}: {}\n{verb} it?", decision.text)))
+    let hunks = ledger.decision_diff(id)?.unwrap_or_default();
+    Ok((id, format!("{hunks}{id}: {}\n{verb} it?", decision.text)))
 }
 
 pub fn trust(output: Output, context: &Context) -> anyhow::Result<ExitCode> {

@@ -74,22 +74,6 @@ fn a_check_that_is_weak_by_its_own_definition_passes_broken_code() {
 }
 
 #[test]
-fn skipped_and_deleted_tests_are_risks() {
-    let project = Project::bare();
-    project.write("test_a.py", "def test_a():\n    assert False\n");
-    project.write("tests/b.rs", "#[test]\nfn b() {}\n");
-    project.ok(&["init", "--check", CHECK]);
-    project.commit();
-    project.ok(&["goal", "start", "Make the tests pass"]);
-    project.write("test_a.py", "@pytest.mark.skip\ndef test_a():\n    assert False\n");
-    fs::remove_file(project.root.join("tests/b.rs")).unwrap();
-    let result = project.json(&["finish"]);
-    assert_eq!(result["outcome"], "COMPLETED_WITH_RISK");
-    let risks = ["1 test newly skipped in test_a.py", "test file deleted: tests/b.rs"];
-    assert_eq!(result["packet"]["risks"], serde_json::json!(risks));
-}
-
-#[test]
 fn a_changed_protected_path_needs_a_human_even_if_ignored_or_committed() {
     for path in ["migrations/1.sql", ".env"] {
         let project = Project::at_work();

@@ -1,0 +1,64 @@
+//! Asking a person about changed tests, and showing what changed.
+
+use crate::{
+    Decision, DecisionId, DecisionStatus, GapKind, Ledger, Result, Subject,
+    assess::{Assessment, Facts},
+};
+
+impl Ledger {
+    pub(crate) fn assess_tests(&self, facts: &Facts, found: &mut Assessment) -> Result<()> {
+        let Some(packet) = facts.current else { return Ok(()) };
+        let wanted = packet.tests_changed.as_ref();
+        let mut standing = None;
+        for decision in self.store.all::<Decision>()? {
+            let Subject::Tests { worktree, change } = &decision.subject else { continue };
+            if *worktree != self.project.worktree || decision.status == DecisionStatus::Withdrawn {
+                continue;
+            }
+            if wanted.is_some_and(|wanted| wanted.paths == change.paths) {
+                standing = Some(decision);
+            } else if decision.status == DecisionStatus::Open {
+                found.outdated.push(decision);
+            }
+        }
+        let Some(change) = wanted else { return Ok(()) };
+        let Some(decision) = standing else {
+            found.lacks(GapKind::TestsChanged, &change.summary, "muster verify");
+            let (worktree, change) = (self.project.worktree.clone(), change.clone());
+            let question = format!("Accept the change to the tests? {}", change.summary);
+            found.to_ask.push((question, Subject::Tests { worktree, change }));
+            return Ok(());
+        };
+        let id = decision.decision_id;
+        match decision.status {
+            DecisionStatus::Open => {
+                let command = format!("muster decision approve {id}");
+                found.lacks(GapKind::TestsChanged, &change.summary, command);
+            }
+            DecisionStatus::Rejected => {
+                let text = format!(
+                    "{id} rejected the change to the tests; undo it and fix the code. {}",
+                    change.summary
+                );
+                found.lacks(
+                    GapKind::Rejected,
+                    text,
+                    format!("muster evidence show {}", change.hunks),
+                );
+            }
+            DecisionStatus::Approved | DecisionStatus::Withdrawn => {}
+        }
+        found.decisions.push(decision);
+        Ok(())
+    }
+
+    /// The hunks that a decision about changed tests asks about, as a unified diff.
+    /// Other decisions have none.
+    pub fn decision_diff(&self, id: DecisionId) -> Result<Option<String>> {
+        let Subject::Tests { change, .. } = self.decision(id)?.subject else { return Ok(None) };
+        let evidence: crate::Evidence = self.store.get(change.hunks)?;
+        let hunks = self.blobs.read(&evidence.sha256);
+        let missing = || format!("[the hunks, {}, are no longer kept]\n", change.hunks);
+        Ok(Some(hunks.map_or_else(missing, |bytes| String::from_utf8_lossy(&bytes).into_owned())))
+    }
+}
