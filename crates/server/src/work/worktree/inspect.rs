@@ -54,7 +54,7 @@ impl Worktree {
         let decisions = self.decisions_for(member, &open).map(|it| InspectedDecision {
             decision_id: it.decision_id.into(),
             text: printable(&it.text),
-            has_diff: false,
+            has_diff: self.test_hunks.contains_key(&it.decision_id),
         });
         let tasks = status.tasks.iter().take(MAX_ROWS).map(|it| InspectedTask {
             task_id: it.task_id.into(),
@@ -138,7 +138,8 @@ impl Worktree {
     }
 
     pub fn decision_diff(&self, id: DecisionId) -> Result<String> {
-        let mut diff = printable(&self.ledger(None)?.decision(id)?.text);
+        let none = || Error::new("not_found", format!("{id} is about no diff"));
+        let mut diff = printable(&self.ledger(None)?.decision_diff(id)?.ok_or_else(none)?);
         if diff.len() > MAX_TEXT_BYTES {
             diff.truncate(diff.floor_char_boundary(MAX_TEXT_BYTES));
             diff += "\n[the rest is left out]\n";

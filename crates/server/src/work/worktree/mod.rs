@@ -148,6 +148,7 @@ pub struct Worktree {
     /// The files at the last look; absent outside git, and while nobody needs them.
     files: Option<Baseline>,
     protected: Protected,
+    has_checks: bool,
     automation: Automation,
     /// How the members' goals stand, and under `None` the bare worktree.
     statuses: HashMap<Option<GoalId>, Status>,
@@ -185,6 +186,7 @@ impl Worktree {
             read_at: None,
             files: None,
             protected: Protected::default(),
+            has_checks: false,
             automation: Automation::default(),
             statuses: HashMap::new(),
             outdated: true,
@@ -332,8 +334,8 @@ impl Worktree {
 
     fn read_files(&mut self) -> Result<()> {
         let settings = Settings::load(&self.project.root);
-        let has_checks = !settings.as_ref().is_ok_and(|it| it.checks.is_empty());
-        self.tell_referee(Event::HasChecks(has_checks));
+        self.has_checks = !settings.as_ref().is_ok_and(|it| it.checks.is_empty());
+        self.tell_referee(Event::HasChecks(self.has_checks));
         let ledger = self.ledger(None)?;
         self.watch.follow_ledger();
         if self.last_event.is_none() {
@@ -345,7 +347,7 @@ impl Worktree {
         }
         self.protected = ledger.protected()?;
         let is_worked_in = |it: &Member| it.has_agent || it.prompt.is_some() || it.hooks.are_live;
-        if self.project.is_git() && (has_checks || self.members.values().any(is_worked_in)) {
+        if self.project.is_git() && (self.has_checks || self.members.values().any(is_worked_in)) {
             self.watch.follow_files();
             self.files = Some(self.project.baseline(&self.protected)?);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use muster_ledger::{Decision, Goal, Ledger, Result, Trust, text};
+use muster_ledger::{Decision, Goal, Ledger, Result, Subject, Trust, text};
 use muster_protocol::wire::{self, Alert, AlertKind};
 use muster_route::{PlanAction, Route};
 use muster_session::{TerminalId, Work};
@@ -13,6 +13,8 @@ use super::{Member, Shown, Worktree};
 
 const MAX_SHOWN_DECISIONS: usize = 50;
 const MAX_DECISION_CHARS: usize = 500;
+/// More than the inbox has room for; the inspector shows the rest.
+const MAX_HUNK_BYTES: usize = 8 << 10;
 /// Events that are announced at once; a subscriber could not keep up with more.
 const MAX_EVENTS: u32 = 1024;
 
@@ -66,6 +68,7 @@ impl Worktree {
             self.read_statuses(&ledger)?;
         }
         let open = ledger.decisions_here()?;
+        self.read_test_hunks(&ledger, &open);
         for Member { memory, .. } in self.members.values_mut() {
             memory.gave_up.take_if(|id| open.iter().all(|it| it.decision_id != *id));
         }
@@ -85,6 +88,19 @@ impl Worktree {
                 .and(status)
                 .and_then(|it| Some(it.packet.as_ref()?.checked_unix_ms)),
             locked: self.statuses.values().any(|it| it.ruling.verdict == Verdict::Checking),
+        }
+    }
+
+    fn read_test_hunks(&mut self, ledger: &Ledger, open: &[Decision]) {
+        self.test_hunks.retain(|id, _| open.iter().any(|it| it.decision_id == *id));
+        let is_about_tests = |it: &&Decision| matches!(it.subject, Subject::Tests { .. });
+        for id in open.iter().filter(is_about_tests).map(|it| it.decision_id) {
+            self.test_hunks.entry(id).or_insert_with(|| {
+                let hunks = ledger.decision_diff(id).map(Option::unwrap_or_default);
+                let mut hunks = hunks.unwrap_or_else(|error| error.message);
+                hunks.truncate(hunks.floor_char_boundary(MAX_HUNK_BYTES));
+                text::printable(&hunks)
+            });
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use muster_ledger::{Baseline, Result, text};
+use muster_ledger::{Baseline, Ledger, Result, text};
 use muster_route::{Edits, Route};
 use muster_session::TerminalId;
 use muster_verdict::{Event, TurnEnd};
@@ -58,6 +58,8 @@ impl Worktree {
         if self.referee.is_touched() {
             self.look();
         }
+        // By the time that the turn shows, its edits may have replaced these contents.
+        self.with_files(self.files.clone(), |ledger, tree| ledger.project().keep(tree));
         if let Some(member) = self.members.get_mut(&pane) {
             member.turn.expected = self.files.clone().map(|files| (Instant::now(), files));
         }
@@ -67,12 +69,35 @@ impl Worktree {
         if self.files.is_none() {
             self.look();
         }
-        let files = self.files.clone();
+        let (files, is_first) = (self.files.clone(), !self.has_turn());
         let member = self.member(pane);
         if member.memory.turn_base.is_none() {
             let expected = std::mem::take(&mut member.turn).expected;
             let expected = expected.filter(|(at, _)| at.elapsed() < TURN_LAG);
             member.memory.turn_base = expected.map(|(_, files)| files).or(files);
+            let base = member.memory.turn_base.clone();
+            self.with_files(base, |ledger, tree| {
+                ledger.project().keep(tree)?;
+                if is_first { ledger.turn_began(tree) } else { Ok(()) }
+            });
+        }
+    }
+
+    fn has_turn(&self) -> bool {
+        self.members.values().any(|member| member.memory.turn_base.is_some())
+    }
+
+    /// Records something about these files in a project with checks. If that fails, the ledger
+    /// takes the edits for an agent's, and the run that follows names the trouble.
+    fn with_files(
+        &self,
+        files: Option<Baseline>,
+        record: impl FnOnce(&Ledger, &str) -> Result<()>,
+    ) {
+        if let Some(files) = files.filter(|_| self.has_checks)
+            && let Err(error) = self.ledger(None).and_then(|it| record(&it, &files.tree))
+        {
+            log::warn!("cannot record a turn in {}: {error}", self.project.root.display());
         }
     }
 
@@ -130,6 +155,9 @@ impl Worktree {
         member.is_working = false;
         if let Some(base) = member.memory.turn_base.take() {
             (member.turn.ended, member.turn.expected) = (Some((Instant::now(), base)), None);
+            if !self.has_turn() {
+                self.with_files(self.files.clone(), Ledger::turn_ended);
+            }
         }
     }
 
