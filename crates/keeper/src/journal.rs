@@ -10,12 +10,19 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use muster_os::shared_memory::{self, SharedMemory};
 
-/// Output between checkpoints in a flood: enough that they cost little beside parsing.
-const FULL_BYTES: usize = 4 << 20;
-/// Leaves room for the reads between becoming full and the checkpoint.
-const LOG_BYTES: usize = 2 * FULL_BYTES;
+/// Half of it is the output between checkpoints in a flood: enough that they cost little beside
+/// parsing. The other half is room for the reads between becoming full and the checkpoint.
+const LOG_BYTES: usize = 8 << 20;
 /// The longest compressed checkpoint.
 const SLOT_BYTES: usize = 128 << 20;
+/// A journal's length, unless a `ulimit` makes it shorter.
+const USUAL_BYTES: usize = LOG_START + LOG_BYTES + 2 * SLOT_BYTES;
+/// The header, a log of two blocks, and one block for each slot.
+const LEAST_BYTES: usize = 5 * BLOCK;
+/// Under a `ulimit -v`, journals get smaller as panes get more, so that all of them take under
+/// half of it: each takes one part in this many times the number of panes.
+const SHARES_PER_PANE: usize = 16;
+const FEWEST_PANES: usize = 16;
 /// A longer checkpoint is compressed even in a flood, which holds two.
 const MAX_UNCOMPRESSED: usize = 32 << 20;
 const FULL_RESIZES: usize = 64;
@@ -47,6 +54,8 @@ mod word {
     pub const SLOT_LENS: usize = 6;
     /// How much of the log kept its pages when it was emptied in a flood.
     pub const KEPT: usize = 8;
+    /// 0, or one more than [`CutInput::paste_end_owed`](super::CutInput).
+    pub const CUT_INPUT: usize = 9;
     /// Each holds a position in the log, the columns and the rows.
     pub const RESIZES: usize = 16;
 }
@@ -61,9 +70,9 @@ struct Commit {
 }
 
 impl Commit {
-    fn unpack(word: u64) -> Self {
+    fn unpack(word: u64, layout: Layout) -> Self {
         Self {
-            len: (word as u32 as usize).min(LOG_BYTES),
+            len: (word as u32 as usize).min(layout.log),
             resizes: usize::from((word >> 32) as u16).min(MAX_RESIZES),
             slot: (word >> 48 & 1) as usize,
             wiping: word >> 49 & 1 == 1,
@@ -100,9 +109,36 @@ pub struct Recovered {
     pub dropped_output: bool,
 }
 
+/// Input was still waiting for the program when the server ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CutInput {
+    /// How many bytes of a bracketed paste's end marker the program still waits for.
+    pub paste_end_owed: usize,
+}
+
+/// The lengths of the log and of each slot, which follow from that of the whole.
+#[derive(Clone, Copy, Debug)]
+struct Layout {
+    log: usize,
+    slot: usize,
+}
+
+impl Layout {
+    fn within(len: usize) -> Self {
+        let blocks = |len: usize| len / BLOCK * BLOCK;
+        let log = blocks(len / 4).clamp(2 * BLOCK, LOG_BYTES);
+        Self { log, slot: blocks((len - LOG_START - log) / 2).min(SLOT_BYTES) }
+    }
+
+    fn slot_start(self, slot: usize) -> usize {
+        LOG_START + self.log + slot * self.slot
+    }
+}
+
 #[derive(Debug)]
 pub struct Journal {
     memory: SharedMemory,
+    layout: Layout,
     commit: Commit,
     /// How much of the log has its pages. A `read` that faults while the process is being killed
     /// loses the bytes that it took from the PTY.
@@ -112,22 +148,25 @@ pub struct Journal {
 impl Journal {
     /// A journal that no keeper holds.
     pub fn new() -> io::Result<Self> {
-        Self::map(Self::allocate()?)
+        Self::map(Self::allocate(0)?)
     }
 
-    pub(crate) fn allocate() -> io::Result<OwnedFd> {
-        shared_memory::create(slot_start(2))
+    /// The memory for one more pane, in a session that has `panes`.
+    pub(crate) fn allocate(panes: usize) -> io::Result<OwnedFd> {
+        let room = shared_memory::room(SHARES_PER_PANE * panes.max(FEWEST_PANES));
+        shared_memory::create(room.clamp(LEAST_BYTES, USUAL_BYTES))
     }
 
     pub(crate) fn map(fd: OwnedFd) -> io::Result<Self> {
         let memory = SharedMemory::map(fd)?;
-        if memory.len() < slot_start(2) || memory.word(word::FORMAT) != 0 {
+        if memory.len() < LEAST_BYTES || memory.word(word::FORMAT) != 0 {
             return Err(io::Error::other("a pane's journal is of a later version of muster"));
         }
-        let commit = Commit::unpack(memory.word(word::COMMIT));
-        let mut journal = Self { memory, commit, resident: commit.len };
+        let layout = Layout::within(memory.len());
+        let commit = Commit::unpack(memory.word(word::COMMIT), layout);
+        let mut journal = Self { memory, layout, commit, resident: commit.len };
         if commit.wiping {
-            journal.resident = LOG_BYTES;
+            journal.resident = layout.log;
             journal.empty_log(commit.slot);
         }
         Ok(journal)
@@ -160,7 +199,7 @@ impl Journal {
 
     /// Whether it is time for a checkpoint, however busy the pane is.
     pub fn is_full(&self) -> bool {
-        self.commit.len >= FULL_BYTES || self.commit.resizes >= FULL_RESIZES
+        self.commit.len >= self.layout.log / 2 || self.commit.resizes >= FULL_RESIZES
     }
 
     /// The bytes of output since the last checkpoint.
@@ -173,45 +212,61 @@ impl Journal {
         self.commit.len.max(self.memory.word(word::KEPT) as usize)
     }
 
+    pub fn note_input(&mut self, cut: Option<CutInput>) {
+        self.memory.set_word(word::CUT_INPUT, cut.map_or(0, |cut| cut.paste_end_owed as u64 + 1));
+    }
+
+    /// What the last server gave to [`Journal::note_input`].
+    pub fn cut_input(&self) -> Option<CutInput> {
+        let paste_end_owed = (self.memory.word(word::CUT_INPUT) as usize).checked_sub(1)?;
+        Some(CutInput { paste_end_owed })
+    }
+
     /// Replaces all that is recorded by the terminal's saved state, and frees its memory.
     ///
-    /// State that is too large to keep is logged, and counts as dropped output after a crash.
-    pub fn checkpoint(&mut self, terminal: &[u8]) {
+    /// Tells whether it fits. If not, all output so far counts as dropped after a crash.
+    pub fn checkpoint(&mut self, terminal: &[u8]) -> bool {
         let (old, new) = (self.commit.slot, 1 - self.commit.slot);
         self.empty_slot(new);
-        let (size, body) = self.memory[slot_start(new)..][..SLOT_BYTES].split_at_mut(4);
+        let slot = &mut self.memory[self.layout.slot_start(new)..][..self.layout.slot];
+        let (size, body) = slot.split_at_mut(4);
         size.copy_from_slice(&(terminal.len() as u32).to_le_bytes());
-        match lz4_flex::compress_into(terminal, body) {
-            Ok(len) => {
-                self.memory.set_word(word::SLOT_LENS + new, 4 + len as u64);
-                self.empty_log(new);
-                self.memory.set_word(word::GAP, 0);
-                self.empty_slot(old);
-            }
-            Err(error) => {
-                log::warn!("cannot keep a checkpoint of {} bytes: {error}", terminal.len());
-                self.drop_output();
-            }
-        }
+        // Compressing in place takes room for the worst case.
+        let len = lz4_flex::compress_into(terminal, body).ok().or_else(|| {
+            let compressed = lz4_flex::compress(terminal);
+            body.get_mut(..compressed.len())?.copy_from_slice(&compressed);
+            Some(compressed.len())
+        });
+        let Some(len) = len else {
+            self.drop_output();
+            return false;
+        };
+        self.memory.set_word(word::SLOT_LENS + new, 4 + len as u64);
+        self.empty_log(new);
+        self.memory.set_word(word::GAP, 0);
+        self.empty_slot(old);
+        true
     }
 
     /// A checkpoint that compresses nothing and keeps its pages for the output to come. Either
     /// would take milliseconds, for which keys in other panes would wait.
-    pub fn checkpoint_in_flood(&mut self, terminal: &[u8]) {
-        if terminal.len() > MAX_UNCOMPRESSED {
+    pub fn checkpoint_in_flood(&mut self, terminal: &[u8]) -> bool {
+        if terminal.len() > MAX_UNCOMPRESSED.min(self.layout.slot / 2) {
             return self.checkpoint(terminal);
         }
         let slot = 1 - self.commit.slot;
         let header = uncompressed_header(terminal.len());
         let len = header.len() + terminal.len();
         self.resize_slot(slot, len);
-        let (head, body) = self.memory[slot_start(slot)..][..len].split_at_mut(header.len());
+        let (head, body) =
+            self.memory[self.layout.slot_start(slot)..][..len].split_at_mut(header.len());
         head.copy_from_slice(&header);
         body.copy_from_slice(terminal);
         self.memory.set_word(word::KEPT, self.resident.max(self.held_bytes()) as u64);
         let used = self.commit.len;
         self.restart_log(slot, |memory| memory[LOG_START..][..used].fill(0));
         self.memory.set_word(word::GAP, 0);
+        true
     }
 
     /// Returns what the last server recorded. Call [`Journal::finish_replay`] after the terminal
@@ -219,7 +274,8 @@ impl Journal {
     pub fn recover(&mut self) -> Recovered {
         self.claim_last_read();
         self.memory.set_word(word::REPLAYING, 1);
-        let slot = &self.memory[slot_start(self.commit.slot)..][..self.slot_len(self.commit.slot)];
+        let slot = &self.memory[self.layout.slot_start(self.commit.slot)..]
+            [..self.slot_len(self.commit.slot)];
         Recovered {
             checkpoint: lz4_flex::decompress_size_prepended(slot).ok(),
             records: self.records(),
@@ -261,12 +317,13 @@ impl Journal {
     /// Grows with the log, so that a quiet pane holds two pages and a flood makes few calls.
     #[cold]
     fn make_room(&mut self) {
-        if self.commit.len + MIN_READ > LOG_BYTES {
+        if self.commit.len + MIN_READ > self.layout.log {
             self.drop_output();
         }
         let len = self.commit.len;
-        let wanted =
-            (len + len.clamp(2 * MIN_READ, MAX_GROWTH)).next_multiple_of(MIN_READ).min(LOG_BYTES);
+        let wanted = (len + len.clamp(2 * MIN_READ, MAX_GROWTH))
+            .next_multiple_of(MIN_READ)
+            .min(self.layout.log);
         self.memory.make_resident(LOG_START + self.resident..LOG_START + wanted);
         self.resident = wanted;
     }
@@ -277,8 +334,11 @@ impl Journal {
     }
 
     fn empty_log(&mut self, slot: usize) {
-        let used =
-            self.resident.max(self.held_bytes() + MAX_READ).next_multiple_of(BLOCK).min(LOG_BYTES);
+        let used = self
+            .resident
+            .max(self.held_bytes() + MAX_READ)
+            .next_multiple_of(BLOCK)
+            .min(self.layout.log);
         self.restart_log(slot, |memory| memory.discard(LOG_START..LOG_START + used));
         self.memory.set_word(word::KEPT, 0);
         self.resident = 0;
@@ -299,19 +359,19 @@ impl Journal {
 
     /// Gives back the pages beyond the new length.
     fn resize_slot(&mut self, slot: usize, len: usize) {
-        let end = |len: usize| slot_start(slot) + len.next_multiple_of(BLOCK);
+        let end = |len: usize| self.layout.slot_start(slot) + len.next_multiple_of(BLOCK);
         let unused = end(len)..end(self.slot_len(slot));
         self.memory.set_word(word::SLOT_LENS + slot, len as u64);
         self.memory.discard(unused);
     }
 
     fn slot_len(&self, slot: usize) -> usize {
-        (self.memory.word(word::SLOT_LENS + slot) as usize).min(SLOT_BYTES)
+        (self.memory.word(word::SLOT_LENS + slot) as usize).min(self.layout.slot)
     }
 
     /// Takes in the bytes of a `read` whose length was never stored.
     fn claim_last_read(&mut self) {
-        let ahead = self.commit.len..(self.commit.len + MAX_READ).min(LOG_BYTES);
+        let ahead = self.commit.len..(self.commit.len + MAX_READ).min(self.layout.log);
         let last = self.memory[LOG_START..][ahead.clone()].iter().rposition(|&byte| byte != 0);
         let len = last.map_or(ahead.start, |last| ahead.start + last + 1);
         self.store(Commit { len, ..self.commit });
@@ -347,10 +407,6 @@ impl AsFd for Journal {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.memory.as_fd()
     }
-}
-
-fn slot_start(slot: usize) -> usize {
-    LOG_START + LOG_BYTES + slot * SLOT_BYTES
 }
 
 /// What makes `len` plain bytes a slot's content: their size, and the start of an LZ4 block that

@@ -11,9 +11,9 @@ pub mod logging;
 mod protocol;
 mod state;
 
-pub use journal::{Journal, Record, Recovered};
+pub use journal::{CutInput, Journal, Record, Recovered};
 pub use keeper::Keeper;
-pub use link::{Inheritance, KeptPane, Link};
+pub use link::{HeldPane, Inheritance, KeptPane, Link};
 pub use protocol::{ADOPT_ARGS, Event, SERVER_ARGS, Spawn, Start};
 
 /// Descriptors that panes may not use up, so that callers, saves and a new keeper still find some.

@@ -6,7 +6,7 @@
 //! Whoever starts the other gives it a control socket as standard input, and sends a [`Handover`]
 //! and then each [`HandedPane`], which the other acknowledges with `null`. From there on the server
 //! sends [`Request`]s. [`Event`]s have a socket of their own, one to a line, so that none can come
-//! between a request and its reply.
+//! between a request and its reply. A byte in the other direction says that the server is busy.
 
 use std::ffi::OsString;
 use std::io;
@@ -17,6 +17,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use muster_os::file::Lock;
+use muster_os::paths::Paths;
 use muster_os::socket;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,9 @@ pub const SERVER_ARGS: [&str; 2] = ["server", "--kept"];
 /// The arguments with which a server starts a keeper in place of one that died.
 pub const ADOPT_ARGS: [&str; 2] = ["server", "--adopt"];
 /// Rises when the keeper learns a request, so that a server can tell what it may ask.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// The first keepers that check on the server, take new sockets and have a stand-by.
+pub(crate) const WATCHFUL: u32 = 2;
 /// More than the arguments and environment that `exec` accepts.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// How long either side waits for the other.
@@ -75,6 +78,8 @@ pub enum Event {
     Stop,
     /// The keeper died; call [`Link::replace_keeper`](crate::Link::replace_keeper).
     KeeperLost,
+    /// The keeper asks for a sign of life. [`Link::events`](crate::Link::events) gives it.
+    Ping,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -91,11 +96,17 @@ pub(crate) enum Request {
     HangUp {
         key: u64,
     },
+    /// With the leash of a stand-by, if the keeper is [`WATCHFUL`].
     Upgrade {
         #[serde(with = "any_path")]
         binary: PathBuf,
     },
     Finish,
+    /// This server answers [`Event::Ping`]. Answered by `null`, with the leash of any stand-by.
+    Watch,
+    Pong,
+    /// With both listeners and the lock, in place of those whose files were deleted.
+    Sockets,
     #[serde(other)]
     Unknown,
 }
@@ -115,11 +126,22 @@ pub(crate) struct Handover {
     pub start: Start,
     pub failed_starts: u32,
     pub panes: usize,
+    /// Set for a keeper that is to take over only if the present one dies in an upgrade.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_by: Option<StandBy>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StandBy {
+    pub keeper_pid: u32,
+    #[serde(with = "any_path")]
+    pub binary: PathBuf,
 }
 
 impl Handover {
     pub fn new(start: Start, failed_starts: u32, panes: usize) -> Self {
-        Self { version: VERSION, sender_pid: std::process::id(), start, failed_starts, panes }
+        let sender_pid = std::process::id();
+        Self { version: VERSION, sender_pid, start, failed_starts, panes, stand_by: None }
     }
 }
 
@@ -140,11 +162,11 @@ pub(crate) struct Holdings {
 
 impl Holdings {
     /// From here on, callers are told that no server runs.
-    pub fn remove_sockets(&self) {
-        for listener in [&self.api_listener, &self.wire_listener] {
-            if let Some(path) = listener.local_addr().ok().as_ref().and_then(|at| at.as_pathname())
-            {
-                let _ = std::fs::remove_file(path);
+    pub fn remove_sockets(&self, paths: &Paths) {
+        // With another lock in the place of ours, the sockets are another session's too.
+        if self.lock.is_at(&paths.lock) || !Lock::is_held(&paths.lock) {
+            for socket in [&paths.api_socket, &paths.wire_socket] {
+                let _ = std::fs::remove_file(socket);
             }
         }
     }

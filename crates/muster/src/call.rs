@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use muster_os::paths::Paths;
-use muster_os::socket;
+use muster_os::{poll, socket};
 use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
 use serde_json::Value;
 
@@ -14,6 +14,10 @@ use crate::context::Context;
 
 /// How many servers may end under one call that only looks or waits.
 const MAX_REPEATS: u32 = 16;
+/// How long after a call's own time limit the server's word on it may still come.
+const GRACE: Duration = Duration::from_secs(2);
+/// After this much silence the keeper is asked, once, to check on the server.
+const KNOCK_AFTER: Duration = Duration::from_secs(2);
 
 /// The way to one session's server. Each call is one connection.
 #[derive(Clone)]
@@ -49,23 +53,32 @@ impl Api {
 
     /// Calls a method that keeps the connection, and gives its result and the lines that follow.
     pub fn stream(&self, method: Method) -> Result<(Value, Lines), ApiError> {
-        let mut lines = self.open(&request_line(method))?;
+        let mut lines = self.open(&request_line(method), self.timeout)?;
         Ok((result_of(&lines.reply_line()?)?, lines))
     }
 
     /// The reply's line. What changes nothing is asked again of a server that took another's place.
-    fn exchange(&self, method: Method) -> Result<String, ApiError> {
+    fn exchange(&self, mut method: Method) -> Result<String, ApiError> {
         let mut repeats = if only_looks(&method) { MAX_REPEATS } else { 0 };
-        let request = request_line(method);
+        let (start, limit_ms) = (Instant::now(), time_limit(&mut method).map(|limit| *limit));
+        let mut left_ms = limit_ms;
         loop {
-            match self.open(&request).and_then(|mut lines| lines.reply_line()) {
+            let patience = left_ms.map(|left| Duration::from_millis(left) + grace(&method));
+            let patience = self.timeout.into_iter().chain(patience).min();
+            let lines = self.open(&request_line(method.clone()), patience);
+            match lines.and_then(|mut lines| lines.reply_line()) {
                 Err(error) if error.code == "server_unavailable" && repeats > 0 => repeats -= 1,
                 outcome => return outcome,
             }
+            left_ms = limit_ms.map(|it| it.saturating_sub(start.elapsed().as_millis() as u64));
+            time_limit(&mut method)
+                .into_iter()
+                .zip(left_ms)
+                .for_each(|(limit, left)| *limit = left);
         }
     }
 
-    fn open(&self, request: &[u8]) -> Result<Lines, ApiError> {
+    fn open(&self, request: &[u8], patience: Option<Duration>) -> Result<Lines, ApiError> {
         if request.len() > MAX_REQUEST_BYTES {
             return Err(ApiError::invalid_request("the request is larger than the limit of 1 MiB"));
         }
@@ -78,11 +91,22 @@ impl Api {
                 ApiError::new("server_unavailable", format!("cannot connect to {path}: {error}"))
             }
         })?;
-        if self.timeout.is_some() {
-            stream.set_read_timeout(self.timeout).map_err(lost)?;
-            stream.set_write_timeout(self.timeout).map_err(lost)?;
+        if patience.is_some() {
+            stream.set_write_timeout(patience).map_err(lost)?;
         }
         stream.write_all(request).map_err(lost)?;
+        let mut left = patience;
+        // The keeper notices only callers that wait to be accepted, and this one may be past that.
+        if patience.is_none_or(|patience| patience > KNOCK_AFTER)
+            && !poll::readable(&stream, Some(KNOCK_AFTER)).map_err(lost)?
+        {
+            socket::knock(&self.socket);
+            left = patience.map(|patience| patience - KNOCK_AFTER);
+        }
+        if left.is_some() {
+            // macOS refuses this once the server has answered and closed.
+            let _ = stream.set_read_timeout(left);
+        }
         Ok(Lines(BufReader::new(stream)))
     }
 }
@@ -102,6 +126,23 @@ pub fn request_id(method: &Method) -> String {
 
 fn request_line(method: Method) -> Vec<u8> {
     Request { id: request_id(&method), method }.to_line()
+}
+
+/// The `--timeout` that the server is asked to keep.
+fn time_limit(method: &mut Method) -> Option<&mut u64> {
+    match method {
+        Method::AgentWait(wait) => wait.timeout_ms.as_mut(),
+        Method::AgentPrompt(prompt) => prompt.wait.as_mut()?.timeout_ms.as_mut(),
+        Method::AgentStart(start) => start.timeout_ms.as_mut(),
+        Method::EventsWait(wait) => wait.timeout_ms.as_mut(),
+        Method::PaneWaitForOutput(wait) => wait.timeout_ms.as_mut(),
+        _ => None,
+    }
+}
+
+/// What acts may first wait for a pane's shell or a resuming agent, and is not to be given up lightly.
+fn grace(method: &Method) -> Duration {
+    if only_looks(method) { GRACE } else { 3 * GRACE }
 }
 
 fn only_looks(method: &Method) -> bool {

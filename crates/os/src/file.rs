@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::explain;
+use crate::{explain, system};
 
 /// As many as Linux follows.
 const MAX_SYMLINKS: usize = 40;
@@ -190,13 +190,47 @@ impl Lock {
 
     /// Writes this process's id into the file, for [`Lock::holder`].
     pub fn sign(&self) -> io::Result<()> {
-        self.0.set_len(0)?;
-        (&self.0).write_all(std::process::id().to_string().as_bytes())
+        self.sign_for(std::process::id())
     }
 
-    /// The process that signed the lock, while it is held.
+    /// Like [`Lock::sign`], for another process that holds a copy of the lock.
+    pub fn sign_for(&self, pid: u32) -> io::Result<()> {
+        self.0.set_len(0)?;
+        (&self.0).write_all(pid.to_string().as_bytes())
+    }
+
+    /// The process that signed the lock, while it is held, if that process is of this host. On a
+    /// shared disk the number may be another host's, and belong to a stranger here.
     pub fn holder(path: impl AsRef<Path>) -> Option<u32> {
-        Self::is_held(&path).then(|| read_text(path).ok()?.parse().ok())?
+        let path = path.as_ref();
+        let pid = Self::is_held(path).then(|| read_text(path).ok()?.trim().parse().ok())??;
+        system::may_have_open(pid, path).then_some(pid)
+    }
+
+    /// Whether this is still the file at `path`. A deleted lock keeps nobody out.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let identity = |found: fs::Metadata| (found.dev(), found.ino());
+        let ours = self.0.metadata().map(identity);
+        path.metadata().is_ok_and(|found| ours.is_ok_and(|ours| ours == identity(found)))
+    }
+}
+
+/// Becomes readable when one of some files may have been deleted, replaced or moved.
+#[derive(Debug)]
+pub struct RemovalWatch(
+    /// The descriptor to wait on, and then those that it depends on.
+    Vec<OwnedFd>,
+);
+
+impl RemovalWatch {
+    pub fn new(files: &[&Path]) -> io::Result<Self> {
+        system::watch_removal(files).map(Self)
+    }
+}
+
+impl AsFd for RemovalWatch {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0[0].as_fd()
     }
 }
 

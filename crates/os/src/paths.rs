@@ -1,11 +1,12 @@
 //! Where a session's files and sockets lie.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::{env, explain, file};
+use crate::{env, explain, file, host};
 
 /// The name of the session that is used when none is given.
 pub const DEFAULT_SESSION: &str = "default";
@@ -44,16 +45,14 @@ impl Paths {
         }
     }
 
-    /// The default session, then every named one that has a folder, by name.
+    /// The default session, then every named one that has a folder on this host, by name.
     pub fn sessions() -> io::Result<Vec<Self>> {
         let default = Self::named(DEFAULT_SESSION)?;
-        let folders = std::fs::read_dir(default.state_dir.join("sessions"));
-        let mut named: Vec<Self> = (folders.into_iter().flatten().flatten())
-            .filter(|entry| entry.path().is_dir())
-            .filter_map(|entry| Self::named(entry.file_name().to_str()?).ok())
-            .filter(|paths| paths.session.is_some())
+        let names = folder_names()?;
+        let names: BTreeSet<_> = names.iter().map(|folder| name_of(folder)).collect();
+        let mut named: Vec<Self> = (names.into_iter().filter_map(|name| Self::named(name).ok()))
+            .filter(|paths| paths.session.is_some() && paths.session_dir.is_dir())
             .collect();
-        named.sort_by(|a, b| a.session.cmp(&b.session));
         named.insert(0, default);
         Ok(named)
     }
@@ -78,24 +77,29 @@ impl Paths {
 
     fn named(name: &str) -> io::Result<Self> {
         check_session_name(name)?;
-        let folder = state_dir()?.join("sessions").join(name);
-        let socket = fitting(&folder.join("muster.sock"));
-        Self::new((name != DEFAULT_SESSION).then(|| name.to_owned()), folder, socket)
+        let first = Self::in_folder(state_dir()?.join("sessions").join(name))?;
+        Self::in_folder(host::own_folder(first.session_dir, &first.api_socket, &first.lock))
+    }
+
+    fn in_folder(folder: PathBuf) -> io::Result<Self> {
+        let name = name_of(&folder.file_name().unwrap_or_default().to_string_lossy()).to_owned();
+        let socket = socket_in(&folder);
+        Self::new((name != DEFAULT_SESSION).then_some(name), folder, socket)
     }
 
     /// Panes are told only the socket, so this has to find their session again.
     fn at_socket(socket: &Path) -> io::Result<Self> {
-        let socket = fitting(socket);
-        let default = Self::named(DEFAULT_SESSION)?;
-        if default.api_socket == socket {
-            return Ok(default);
+        let (socket, sessions) = (fitting(socket), state_dir()?.join("sessions"));
+        let is_there = |folder: &PathBuf| socket_in(folder) == socket;
+        let found = match Some(sessions.join(DEFAULT_SESSION)).filter(is_there) {
+            None => folder_names()?.iter().map(|name| sessions.join(name)).find(is_there),
+            default => default,
+        };
+        if let Some(folder) = found {
+            return Self::in_folder(folder);
         }
-        match Self::sessions()?.into_iter().find(|paths| paths.api_socket == socket) {
-            Some(paths) => Ok(paths),
-            None => {
-                Self::new(None, default.state_dir.join("sockets").join(digest(&socket)), socket)
-            }
-        }
+        let first = state_dir()?.join("sockets").join(digest(&socket));
+        Self::new(None, host::own_folder(first, &socket, &lock_beside(&socket)), socket)
     }
 
     fn new(session: Option<String>, session_dir: PathBuf, api_socket: PathBuf) -> io::Result<Self> {
@@ -110,7 +114,7 @@ impl Paths {
             config_file,
             state_dir: state_dir()?,
             wire_socket: wire_socket_beside(&api_socket),
-            lock: api_socket.with_added_extension("lock"),
+            lock: lock_beside(&api_socket),
             log: session_dir.join("server.log"),
             session_dir,
             api_socket,
@@ -120,6 +124,26 @@ impl Paths {
 
 fn state_dir() -> io::Result<PathBuf> {
     Ok(env::state_home()?.join("muster"))
+}
+
+/// The folders of all sessions, of all hosts.
+fn folder_names() -> io::Result<Vec<String>> {
+    let entries = std::fs::read_dir(state_dir()?.join("sessions")).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.path().is_dir());
+    let names = folders.filter_map(|entry| entry.file_name().into_string().ok());
+    Ok(names.filter(|folder| check_session_name(name_of(folder)).is_ok()).collect())
+}
+
+fn name_of(folder: &str) -> &str {
+    folder.split(host::SEPARATOR).next().unwrap_or(folder)
+}
+
+fn socket_in(folder: &Path) -> PathBuf {
+    fitting(&folder.join("muster.sock"))
+}
+
+fn lock_beside(api_socket: &Path) -> PathBuf {
+    api_socket.with_added_extension("lock")
 }
 
 /// Fails with [`io::ErrorKind::InvalidInput`] and the rule.

@@ -7,6 +7,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering, compiler_fence};
 
 use rustix::mm::{MapFlags, ProtFlags};
+use rustix::process::Resource;
 
 use crate::{explain, system};
 
@@ -14,9 +15,19 @@ use crate::{explain, system};
 pub fn create(len: usize) -> io::Result<OwnedFd> {
     let fd = system::anonymous_memory().map_err(|error| explain(error, "cannot share memory"))?;
     rustix::fs::ftruncate(&fd, len as u64).map_err(|error| {
-        explain(error, format_args!("cannot share {} MiB of memory (see `ulimit -f`)", len >> 20))
+        explain(error, format_args!("cannot share {} KiB of memory (see `ulimit -f`)", len >> 10))
     })?;
     Ok(fd)
+}
+
+/// The longest memory that `ulimit -f` allows, and that takes no more than one of `shares` equal
+/// parts of what `ulimit -v` allows.
+pub fn room(shares: usize) -> usize {
+    let limit = |resource| {
+        let bytes = rustix::process::getrlimit(resource).current;
+        bytes.and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX)
+    };
+    limit(Resource::Fsize).min(limit(Resource::As) / shares)
 }
 
 /// A mapping of what [`create`] made. Only one process at a time may use the memory.

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 pub use rustix::process::Signal;
 use signal_hook::iterator::backend::SignalDelivery;
@@ -27,6 +28,39 @@ impl Signals {
 /// Makes a write past `ulimit -f` fail instead of ending this process. Children are not affected.
 pub fn survive_file_size_limit() -> io::Result<()> {
     signal_hook::flag::register(libc::SIGXFSZ, Default::default()).map(drop)
+}
+
+/// Sends a byte to a socket each time this process has computed for `interval`, wherever its threads
+/// are stuck. An idle process sends none.
+pub struct WorkMeter(signal_hook::SigId);
+
+impl WorkMeter {
+    pub fn start(socket: UnixStream, interval: Duration) -> io::Result<Self> {
+        let meter = Self(signal_hook::low_level::pipe::register(libc::SIGVTALRM, socket)?);
+        let interval = libc::timeval { tv_sec: interval.as_secs() as _, tv_usec: 0 };
+        let timer = libc::itimerval { it_interval: interval, it_value: interval };
+        // SAFETY: `timer` is valid for the call, and the old value is not asked for.
+        match unsafe { setitimer(ITIMER_VIRTUAL, &timer, std::ptr::null_mut()) } {
+            0 => Ok(meter),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+impl Drop for WorkMeter {
+    fn drop(&mut self) {
+        signal_hook::low_level::unregister(self.0);
+    }
+}
+
+// The libc crate lacks these two for Linux.
+const ITIMER_VIRTUAL: libc::c_int = 1;
+unsafe extern "C" {
+    fn setitimer(
+        which: libc::c_int,
+        new: *const libc::itimerval,
+        old: *mut libc::itimerval,
+    ) -> libc::c_int;
 }
 
 impl AsFd for Signals {

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer,
+    SendAncillaryMessage, SocketAddrUnix, SocketType,
 };
 
 use crate::file::Lock;
@@ -35,7 +36,7 @@ pub fn bind(path: &Path, _held: &Lock) -> io::Result<UnixListener> {
 
 fn listen(path: &Path) -> io::Result<UnixListener> {
     let is_socket = path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket());
-    if is_socket && UnixStream::connect(path).is_err_and(|error| is_absent(&error)) {
+    if is_socket && !is_listened_on(path) {
         fs::remove_file(path)?;
     }
     let options =
@@ -45,6 +46,21 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
     let listener = OwnedFd::from(listener);
     rustix::net::sockopt::set_socket_send_buffer_size(&listener, SEND_BUFFER_BYTES)?;
     Ok(listener.into())
+}
+
+/// Whether a process of this host listens there. It never waits, and in doubt says yes.
+pub fn is_listened_on(path: &Path) -> bool {
+    let call = || {
+        let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
+        rustix::io::ioctl_fionbio(&socket, true)?;
+        rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)
+    };
+    !call().is_err_and(|error| is_absent(&error.into()))
+}
+
+/// Leaves a call waiting at a session's socket. That has its keeper check on the server.
+pub fn knock(path: &Path) {
+    is_listened_on(path);
 }
 
 /// Connects to a socket that a process of this user listens on.

@@ -11,7 +11,7 @@ use muster_session::TerminalId;
 use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Handle, Server, api, clients, moments, readiness, settings, survival};
+use crate::{Handle, Server, moments, panes, readiness, settings, survival};
 
 /// How long clients get to read the farewell.
 const FAREWELL_TIME_LIMIT: Duration = Duration::from_millis(200);
@@ -32,8 +32,9 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
     let mut hangup = signal(SignalKind::hangup())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let (keeper, inheritance) = Link::inherit()?;
-    let Inheritance { api_listener, wire_listener, panes, state, start, failed_starts } =
-        inheritance;
+    let Inheritance { panes, state, start, failed_starts } = inheritance;
+    // A full disk must not stop the start.
+    let _ = muster_os::host::mark(&paths.session_dir);
     let handle = Server::create(paths, keeper);
     let stop = handle.with(|server| {
         settings::reload(server);
@@ -49,8 +50,7 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
         server.stop.clone()
     });
     tokio::select! {
-        failed = readiness::accept(api_listener, |socket| api::serve(handle.clone(), socket)) => failed?,
-        failed = readiness::accept(wire_listener, |socket| clients::serve(handle.clone(), socket)) => failed?,
+        failed = survival::accept_callers(&handle) => failed?,
         ended = follow_keeper(&handle) => ended?,
         () = stop.notified() => handle.with(survival::stop_requested),
         _ = terminate.recv() => {}
@@ -62,7 +62,7 @@ async fn serve(paths: Paths) -> anyhow::Result<()> {
     let _ = tokio::time::timeout(FAREWELL_TIME_LIMIT, all_left).await;
     handle.with(|server| {
         moments::stopping(server);
-        server.keeper.finish();
+        server.keeper.finish(&server.paths);
     });
     Ok(())
 }
@@ -80,6 +80,7 @@ async fn follow_keeper(handle: &Handle) -> io::Result<()> {
                     tokio::task::yield_now().await;
                     handle.with(|server| server.process_exited(TerminalId(key), code));
                 }
+                Event::Ping => {}
                 Event::Stop => return Ok(()),
                 Event::KeeperLost => link = replace_keeper(handle).await,
             }
@@ -95,11 +96,8 @@ fn listen(handle: &Handle) -> io::Result<AsyncFd<OwnedFd>> {
 async fn replace_keeper(handle: &Handle) -> AsyncFd<OwnedFd> {
     log::error!("the keeper died; starting another");
     loop {
-        let replaced = handle.with(|server| {
-            let panes = server.panes.iter();
-            let panes = panes.map(|(id, pane)| (id.0, pane.pid, pane.pty.as_fd(), &pane.journal));
-            server.keeper.replace_keeper(panes)
-        });
+        let replaced =
+            handle.with(|server| server.keeper.replace_keeper(panes::held(&server.panes)));
         match replaced.and_then(|()| listen(handle)) {
             Ok(link) => return link,
             Err(error) => log::error!("cannot start a keeper: {error}"),

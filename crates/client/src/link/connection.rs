@@ -13,10 +13,10 @@ use super::{LinkEvent, Stream};
 use crate::runtime::unix_now;
 
 const MAX_UNSENT_BYTES: usize = 2 * MAX_IMAGE_BYTES;
-/// Silence after which a far server is asked for a sign of life, and the same after typing.
+/// Silence after which a far server is asked for a sign of life, and any server after typing.
 const PING_WHEN_IDLE: Duration = Duration::from_secs(3);
 const PING_AFTER_INPUT: Duration = Duration::from_millis(500);
-/// How long after a ping the link counts as stalled, and as lost.
+/// How long after a ping the link counts as stalled, and a far one as lost.
 const STALLED: Duration = Duration::from_secs(2);
 const LOST: Duration = Duration::from_secs(6);
 
@@ -27,9 +27,17 @@ pub enum Fault {
 
 #[derive(Clone, Copy)]
 enum Pulse {
+    /// A local server owes no answer, so nothing needs to wake.
+    Quiet,
     PingAt(Instant),
     Pinged(Instant),
     Stalled(Instant),
+}
+
+impl Pulse {
+    fn after_sign_of_life(is_remote: bool, now: Instant) -> Self {
+        if is_remote { Self::PingAt(now + PING_WHEN_IDLE) } else { Self::Quiet }
+    }
 }
 
 pub struct Connection {
@@ -50,7 +58,7 @@ impl Connection {
     pub fn new(stream: Stream, is_remote: bool, now: Instant) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&stream.read, true)?;
         rustix::io::ioctl_fionbio(&stream.write, true)?;
-        let pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+        let pulse = Pulse::after_sign_of_life(is_remote, now);
         Ok(Self {
             stream,
             decoder: Decoder::default(),
@@ -74,6 +82,9 @@ impl Connection {
             message,
             ToServer::Input { .. } | ToServer::PasteImage { .. } | ToServer::Call { .. }
         );
+        if acts && matches!(self.pulse, Pulse::Quiet) {
+            self.pulse = Pulse::PingAt(now + PING_AFTER_INPUT);
+        }
         let ahead = self.clock_ahead.filter(|_| acts && self.is_remote);
         let stamp = ahead.map(|ahead| ToServer::SentAt(unix_now().saturating_add_signed(ahead)));
         (stamp.iter().chain([message]))
@@ -106,7 +117,7 @@ impl Connection {
         }
         // A ping waits behind a long upload, whose progress is as good a sign of life.
         if is_upload {
-            self.pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+            self.pulse = Pulse::after_sign_of_life(self.is_remote, now);
         }
         if self.written == self.unsent.len() {
             self.written = 0;
@@ -149,7 +160,7 @@ impl Connection {
             Err(Errno::AGAIN | Errno::INTR) => return Ok(()),
             Err(error) => return Err(Fault::Broken(io::Error::from(error).to_string())),
         }
-        self.pulse = Pulse::PingAt(now + PING_WHEN_IDLE);
+        self.pulse = Pulse::after_sign_of_life(self.is_remote, now);
         loop {
             match self.decoder.decode() {
                 Ok(Some(message)) => {
@@ -169,17 +180,24 @@ impl Connection {
         }
     }
 
-    pub fn deadline(&self) -> Instant {
+    pub fn deadline(&self) -> Option<Instant> {
         match self.pulse {
-            Pulse::PingAt(at) => at,
-            Pulse::Pinged(at) => at + STALLED,
-            Pulse::Stalled(at) => at + (LOST - STALLED),
+            Pulse::Quiet => None,
+            Pulse::PingAt(at) => Some(at),
+            Pulse::Pinged(at) => Some(at + STALLED),
+            // A local server that hangs is its keeper's to end.
+            Pulse::Stalled(at) => self.is_remote.then(|| at + (LOST - STALLED)),
         }
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        matches!(self.pulse, Pulse::Stalled(_))
     }
 
     /// Takes the next step once the deadline has passed.
     pub fn check_pulse(&mut self, now: Instant, events: &mut Vec<LinkEvent>) -> Result<(), Fault> {
         self.pulse = match self.pulse {
+            Pulse::Quiet => Pulse::Quiet,
             Pulse::PingAt(_) => {
                 self.queue(&ToServer::Ping, now).map_err(Fault::Broken)?;
                 Pulse::Pinged(now)

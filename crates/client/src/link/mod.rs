@@ -59,7 +59,7 @@ impl<F: FnMut() -> io::Result<Stream> + Send> Connector for F {
 
 /// A server to show.
 pub struct Machine {
-    /// `None` is this machine, whose streams are sockets. A link to another is watched for stalls.
+    /// `None` is this machine, whose streams are sockets.
     pub name: Option<String>,
     /// A stream that is already open. Without one, the connector is asked at once.
     pub first: Option<Stream>,
@@ -181,7 +181,8 @@ impl Link {
 
     pub fn finish(&mut self, attempt: Attempt, now: Instant, events: &mut Vec<LinkEvent>) {
         self.connector = Some(attempt.0);
-        if !self.is_closed {
+        // With a connection still there, the attempt was only a knock.
+        if !self.is_closed && self.connection.is_none() {
             self.open(attempt.1, now, events);
         }
     }
@@ -230,7 +231,7 @@ impl Link {
     /// When [`Link::tick`] next has something to do.
     pub fn deadline(&self) -> Option<Instant> {
         match &self.connection {
-            Some(connection) => self.is_remote.then(|| connection.deadline()),
+            Some(connection) => connection.deadline(),
             None if self.is_closed => None,
             None => self.connector.as_ref().map(|_| self.changed_at + self.retry_after),
         }
@@ -239,7 +240,11 @@ impl Link {
     pub fn tick(&mut self, now: Instant, events: &mut Vec<LinkEvent>) -> Option<Dial> {
         self.deadline().filter(|deadline| *deadline <= now)?;
         match self.connection.as_mut().map(|connection| connection.check_pulse(now, events)) {
-            Some(Ok(())) => None,
+            // A call that waits at its socket has the keeper check on a local server.
+            Some(Ok(())) => {
+                let is_stalled = self.connection.as_ref().is_some_and(Connection::is_stalled);
+                self.connector.take_if(|_| is_stalled && !self.is_remote).map(Dial)
+            }
             Some(Err(fault)) => {
                 self.fail(fault, now, events);
                 None

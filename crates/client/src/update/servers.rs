@@ -16,13 +16,15 @@ use crate::{Exit, Scope, view};
 
 /// A local server that is not back after this long is not coming back.
 const LOCAL_RETURN_MS: u64 = 10_000;
+/// How long keys are held for a local server that hangs: until its keeper has replaced it.
+const LOCAL_STALL_MS: u64 = 15_000;
 
 impl State {
     pub(super) fn link_event(&mut self, id: ServerId, event: LinkEvent) {
         match event {
             LinkEvent::Message(message) => return self.message(id, message),
             LinkEvent::Opened => self.greet(id),
-            LinkEvent::Stalled => self.server_mut(id).health = Health::Stalled,
+            LinkEvent::Stalled => self.stall(id),
             LinkEvent::Lost(reason) if self.server(id).name.is_none() => {
                 self.lose_local(id, reason)
             }
@@ -35,6 +37,13 @@ impl State {
             LinkEvent::Incompatible(reason) => self.end(id, reason.clone(), Effect::Abort(reason)),
         }
         self.touch();
+    }
+
+    fn stall(&mut self, id: ServerId) {
+        self.server_mut(id).health = Health::Stalled;
+        if id == self.current && self.server(id).name.is_none() {
+            self.keyboard.waiting_until = Some(self.now + LOCAL_STALL_MS);
+        }
     }
 
     pub(super) fn add_server(&mut self, server: Server) {

@@ -60,11 +60,11 @@ fn the_memory_that_a_flood_keeps_is_given_back_even_by_the_next_server() {
 
     let mut journal = Journal::new().unwrap();
     for state_bytes in [2 << 20, 1 << 20, 1 << 19] {
-        feed(&mut journal, &vec![b'x'; FULL_BYTES]);
+        feed(&mut journal, &vec![b'x'; LOG_BYTES / 2]);
         journal.checkpoint_in_flood(&vec![b's'; state_bytes]);
     }
     let mut journal = successor(journal);
-    assert!(journal.held_bytes() >= FULL_BYTES);
+    assert!(journal.held_bytes() >= LOG_BYTES / 2);
     journal.checkpoint(b"state");
     assert_eq!(journal.held_bytes(), 0);
     let memory = std::fs::File::from(journal.as_fd().try_clone_to_owned().unwrap());
@@ -143,4 +143,14 @@ fn a_log_that_overflows_keeps_reading_and_admits_the_gap() {
     );
     journal.checkpoint(b"state");
     assert!(!journal.recover().dropped_output);
+}
+
+#[test]
+fn a_journal_of_the_first_release_keeps_its_layout_and_a_short_one_fits() {
+    let usual = Layout::within((64 << 10) + (264 << 20));
+    assert_eq!((usual.log, usual.slot), (8 << 20, 128 << 20));
+    for len in (LEAST_BYTES..40 << 20).step_by(77_777) {
+        let layout = Layout::within(len);
+        assert!(layout.slot >= BLOCK && layout.slot_start(2) <= len, "{len}");
+    }
 }

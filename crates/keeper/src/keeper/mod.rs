@@ -1,11 +1,14 @@
 //! The keeper's process: one thread that sleeps until a request, a signal or a deadline.
 
 mod panes;
+mod pulse;
 mod restarts;
 mod server;
+mod stand_by;
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixListener;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
@@ -17,10 +20,12 @@ use muster_os::signals::Signals;
 use muster_os::socket;
 
 use self::panes::Panes;
+use self::pulse::Pulse;
 use self::restarts::Restarts;
 use self::server::Server;
+pub(crate) use self::stand_by::Leash;
 use crate::protocol::{
-    Channel, Event, Handover, Holdings, Request, SERVER_ARGS, Spawn, Spawned, Taken,
+    self, Channel, Event, Handover, Holdings, Request, SERVER_ARGS, Spawn, Spawned, Taken,
 };
 use crate::state::StateSlots;
 
@@ -46,6 +51,8 @@ pub struct Keeper {
     panes: Panes,
     server: Option<Server>,
     restarts: Restarts,
+    /// Held from the request for an upgrade until a server is ready.
+    leash: Option<Leash>,
     last_start: Instant,
     phase: Phase,
 }
@@ -68,19 +75,30 @@ impl Keeper {
     }
 
     /// Takes the place of a keeper that died, for the server that started this process.
-    pub fn adopt(paths: &Paths) -> io::Result<Self> {
+    /// Returns `None` if it only stood by, and was not needed.
+    pub fn adopt(paths: &Paths) -> io::Result<Option<Self>> {
         let original_limit = process::raise_descriptor_limit();
         let control = Channel::inherit()?;
         let Taken { handover, holdings, events, panes } = control.take_over()?;
+        let duty = handover.stand_by.as_ref();
+        if duty.is_some_and(|duty| !stand_by::is_needed(&events, duty.keeper_pid)) {
+            return Ok(None);
+        }
         let mut keeper = Self::new(paths, holdings, original_limit)?;
-        // A server that died meanwhile is simply started again.
-        keeper.server = Server::adopted(handover.sender_pid, control, events).ok();
+        match duty {
+            Some(duty) => {
+                keeper.restarts.ask_upgrade(&duty.binary);
+                keeper.restarts.note_exit(None, None);
+            }
+            // A server that died meanwhile is simply started again.
+            None => keeper.server = Server::adopted(handover.sender_pid, control, events).ok(),
+        }
         for (pane, fds) in panes {
             keeper.panes.adopt(pane, fds);
         }
         keeper.report_exits();
         log::info!("took over {} panes from a keeper that died", handover.panes);
-        Ok(keeper)
+        Ok(Some(keeper))
     }
 
     fn new(paths: &Paths, holdings: Holdings, original_limit: DescriptorLimit) -> io::Result<Self> {
@@ -95,6 +113,7 @@ impl Keeper {
             panes: Panes::default(),
             server: None,
             restarts: Restarts::new(Executable::current()?),
+            leash: None,
             last_start: Instant::now(),
             phase: Phase::Running,
         })
@@ -133,7 +152,8 @@ impl Keeper {
             self.panes.watches().chain(server_watch).unzip();
         readable.push(self.signals.as_fd());
         readable.extend(server.and_then(|server| server.control.as_ref()).map(AsFd::as_fd));
-        if self.is_parked() {
+        readable.extend(server.and_then(Server::busy_signal).map(AsFd::as_fd));
+        if self.is_parked() || server.is_some_and(Server::is_watched) {
             readable
                 .extend([self.holdings.api_listener.as_fd(), self.holdings.wire_listener.as_fd()]);
         }
@@ -141,12 +161,8 @@ impl Keeper {
         fds.extend(
             server.and_then(Server::backlog).map(|events| PollFd::new(events, PollFlags::OUT)),
         );
-        let deadline = self
-            .panes
-            .deadline()
-            .into_iter()
-            .chain(server.and_then(|server| server.deadline))
-            .min();
+        let deadline =
+            self.panes.deadline().into_iter().chain(server.and_then(Server::deadline)).min();
         poll::wait(
             &mut fds,
             deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())),
@@ -161,7 +177,8 @@ impl Keeper {
 
     fn step(&mut self, ended: Vec<u32>) {
         // The stop goes first: at shutdown the panes die with it, and must not seem to have quit.
-        if self.signals.take().iter().any(|&signal| signal != Signal::CHILD) {
+        let signals = self.signals.take();
+        if signals.iter().any(|&signal| signal != Signal::CHILD) {
             self.stop();
         }
         self.serve_requests();
@@ -173,7 +190,13 @@ impl Keeper {
         }
         let now = Instant::now();
         self.panes.escalate(now);
+        let is_called = self.called_listener().is_some();
         if let Some(server) = &mut self.server {
+            // A server that is stopped raises SIGCHLD too.
+            let has_reason = server.take_busy_signal() || !signals.is_empty();
+            if has_reason || is_called && server.is_watched() {
+                server.check(now);
+            }
             server.flush();
             server.kill_if_late(now);
         } else if self.is_parked() {
@@ -183,12 +206,13 @@ impl Keeper {
 
     fn serve_requests(&mut self) {
         while let Some(server) = &mut self.server
-            && let Some(request) = server.request()
+            && let Some((request, mut fds)) = server.request()
         {
             match request {
                 Request::Ready => {
                     server.note_ready();
                     self.restarts.note_ready();
+                    self.dismiss_stand_by();
                 }
                 Request::Progress => self.restarts.failed_starts = 0,
                 Request::Spawn { key, spawn } => self.spawn(key, &spawn),
@@ -196,13 +220,38 @@ impl Keeper {
                 Request::Upgrade { binary } => {
                     server.expect_exit();
                     self.restarts.ask_upgrade(&binary);
+                    self.leash = fds.pop().map(Leash);
                 }
                 Request::Finish => {
                     server.expect_exit();
                     self.finish();
                 }
+                Request::Watch => {
+                    server.pulse = Some(Pulse::default());
+                    let leash = Vec::from_iter(self.leash.iter().map(|leash| leash.0.as_fd()));
+                    let _ = server.control.as_ref().map(|control| control.send(&(), &leash));
+                }
+                Request::Pong => {}
+                Request::Sockets => self.take_sockets(fds),
                 Request::Unknown => log::warn!("ignored a request of a later version"),
             }
+            // Any request is a sign of life, and the server may have been waiting for us.
+            if let Some(pulse) = self.server.as_mut().and_then(|server| server.pulse.as_mut()) {
+                pulse.answered(Instant::now());
+            }
+        }
+    }
+
+    fn take_sockets(&mut self, fds: Vec<OwnedFd>) {
+        if let Ok([api, wire, lock]) = protocol::exactly(fds) {
+            let Holdings { api_listener, wire_listener, lock: held, .. } = &mut self.holdings;
+            (*api_listener, *wire_listener, *held) = (api.into(), wire.into(), lock.into());
+        }
+    }
+
+    fn dismiss_stand_by(&mut self) {
+        if let Some(leash) = self.leash.take() {
+            leash.dismiss();
         }
     }
 
@@ -221,9 +270,13 @@ impl Keeper {
         if self.server.as_ref().is_some_and(|server| server.pid == pid) {
             // Its last words decide what happens next.
             self.serve_requests();
-            let ready_since = self.server.take().and_then(|server| server.ready_since);
-            if self.phase == Phase::Running {
-                self.restarts.note_exit(status, ready_since.map(|since| since.elapsed()));
+            match self.server.take().filter(|_| self.phase == Phase::Running) {
+                Some(server) if server.has_hung => self.restarts.note_hang(),
+                Some(server) => {
+                    let uptime = server.ready_since.map(|since| since.elapsed());
+                    self.restarts.note_exit(status, uptime);
+                }
+                None => {}
             }
         } else if let Some(event) = self.panes.note_exit(pid, status.map(process::exit_code))
             && let Some(server) = &mut self.server
@@ -264,14 +317,15 @@ impl Keeper {
         self.server.is_none() && self.phase == Phase::Running && self.restarts.is_exhausted()
     }
 
+    /// One at which a caller waits.
+    fn called_listener(&self) -> Option<&UnixListener> {
+        let listeners = [&self.holdings.api_listener, &self.holdings.wire_listener];
+        listeners.into_iter().find(|it| poll::readable(it, Some(Duration::ZERO)).unwrap_or(false))
+    }
+
     /// Tries again for a caller, or turns it away so that it does not wait in vain.
     fn answer_while_parked(&mut self) {
-        let listeners = [&self.holdings.api_listener, &self.holdings.wire_listener];
-        let is_called =
-            |listener: &_| poll::readable(listener, Some(Duration::ZERO)).unwrap_or(false);
-        let Some(listener) = listeners.into_iter().find(|&listener| is_called(listener)) else {
-            return;
-        };
+        let Some(listener) = self.called_listener() else { return };
         if self.last_start.elapsed() < RETRY_INTERVAL {
             let _ = listener.set_nonblocking(true).and_then(|()| listener.accept());
         } else {
@@ -292,12 +346,13 @@ impl Keeper {
 
     fn finish(&mut self) {
         self.phase = Phase::Finishing;
-        self.holdings.remove_sockets();
+        self.dismiss_stand_by();
+        self.holdings.remove_sockets(&self.paths);
         self.panes.hang_up_all();
     }
 
-    fn give_up(&self) -> io::Error {
-        self.holdings.remove_sockets();
+    fn give_up(&mut self) -> io::Error {
+        self.finish();
         io::Error::other(format!("the server does not start; see {}", self.paths.log.display()))
     }
 }
@@ -314,7 +369,7 @@ fn lock_unless_running(paths: &Paths) -> io::Result<Option<Lock>> {
         std::thread::sleep(Duration::from_millis(2));
     }
     let holder = Lock::holder(&paths.lock)
-        .map_or_else(|| "another process".to_owned(), |pid| format!("process {pid}"));
+        .map_or_else(|| "a process of another host".to_owned(), |pid| format!("process {pid}"));
     Err(io::Error::other(format!(
         "{holder} holds {}, but its socket is gone; end it first",
         paths.lock.display()

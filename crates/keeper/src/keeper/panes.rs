@@ -69,7 +69,7 @@ impl Panes {
             command.env_remove(name);
         }
         command.env("PWD", &spawn.cwd).envs(spawn.env.iter().cloned());
-        let journal = Journal::allocate()?;
+        let journal = Journal::allocate(self.len())?;
         let (pty, child) = pty::spawn(command, spawn.cols, spawn.rows)?;
         self.hang_up(key);
         Ok(self.held.entry(key).or_insert(Pane {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use muster_os::process::{Executable, Signal};
 
+use super::pulse::ANSWER_LIMIT;
 use crate::protocol::Start;
 
 /// After this many failed starts in a row, the keeper stops restarting of its own accord.
@@ -56,6 +57,8 @@ impl Restarts {
     /// `status` is unknown for a server that was not our child; `uptime` counts from its ready.
     pub fn note_exit(&mut self, status: Option<ExitStatus>, uptime: Option<Duration>) {
         let how = status.map_or_else(|| "unknown cause".to_owned(), |status| status.to_string());
+        // One that never gets ready after a crash or a hang is likely stuck on the same output.
+        let is_repeat = uptime.is_none() && matches!(self.start, Start::Crashed { .. });
         let killed = status.is_none_or(|status| status.signal() == Some(Signal::KILL.as_raw()));
         if self.upgrade.is_some() {
             return self.note_failure(how);
@@ -66,7 +69,16 @@ impl Restarts {
             self.failed_starts += 1;
         }
         log::error!("the server died ({how})");
-        self.start = if killed { Start::Killed } else { Start::Crashed { how } };
+        self.start = if killed && !is_repeat { Start::Killed } else { Start::Crashed { how } };
+    }
+
+    /// Like [`Restarts::note_exit`], for a server that was killed because it did not answer.
+    pub fn note_hang(&mut self) {
+        let how = format!("it gave no answer for {} s", ANSWER_LIMIT.as_secs());
+        if self.upgrade.is_some() {
+            return self.note_failure(how);
+        }
+        self.start = Start::Crashed { how };
     }
 
     /// No server runs, for this reason. That moves an upgrade on to its next step.

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use muster_ledger::{Finding, Ready};
 use muster_os::file::Lock;
+use muster_os::logout::{self, Fate};
 use muster_os::paths::Paths;
 
 use super::status;
@@ -14,6 +15,7 @@ use crate::call::Api;
 pub fn findings(paths: &Paths) -> Vec<Finding> {
     let mut findings = server(paths);
     findings.extend(privacy(paths));
+    findings.extend(logout(paths));
     findings.extend([terminal(), terminfo()]);
     findings
 }
@@ -48,6 +50,24 @@ fn server(paths: &Paths) -> Vec<Finding> {
     };
     let notices = info.notices.into_iter().map(|notice| finding(Ready::Pending, notice));
     std::iter::once(state).chain(notices).collect()
+}
+
+/// Only where systemd has a say.
+fn logout(paths: &Paths) -> Option<Finding> {
+    let finding = |status, detail| Finding::new("logout", status, detail);
+    Some(match logout::fate(Lock::holder(&paths.lock)?)? {
+        Fate::Survives => finding(Ready::Ready, "the session outlives a logout"),
+        Fate::EndsWithLogin => finding(
+            Ready::Pending,
+            "systemd ends the session with the login that started it (KillUserProcesses); \
+             muster leaves the login at its next start if `systemd-run --user --scope true` works",
+        )
+        .command("loginctl enable-linger"),
+        Fate::EndsWithLastLogin => {
+            finding(Ready::Pending, "systemd ends the session at your last logout")
+                .command("loginctl enable-linger")
+        }
+    })
 }
 
 /// The folder holds command lines and variables, and with one setting all that panes print.

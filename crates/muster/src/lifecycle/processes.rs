@@ -29,7 +29,7 @@ pub fn keep_in_background(paths: &Paths) -> anyhow::Result<ExitCode> {
 
 pub fn keep_for_running_server(paths: &Paths) -> anyhow::Result<ExitCode> {
     begin(paths, "keeper")?;
-    Keeper::adopt(paths)?.run()?;
+    Keeper::adopt(paths)?.map(Keeper::run).transpose()?;
     Ok(ExitCode::SUCCESS)
 }
 

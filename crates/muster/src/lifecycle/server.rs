@@ -8,7 +8,7 @@ use anyhow::{Context as _, bail};
 use muster_os::file::Lock;
 use muster_os::paths::Paths;
 use muster_os::process::{self, Signal};
-use muster_protocol::api::{ApiError, Empty, Method, Reply, ServerLiveHandoff};
+use muster_protocol::api::{ApiError, Empty, Method, Reply, ServerInfo, ServerLiveHandoff};
 use serde_json::json;
 
 use super::{ensure_server, processes, status};
@@ -127,11 +127,14 @@ fn upgrade(paths: &Paths, binary: Option<PathBuf>, output: Output) -> anyhow::Re
     let handoff = ServerLiveHandoff { import_exe: Some(binary.to_owned()), ..Default::default() };
     let upgraded = status::ask(&api).and_then(|old| {
         api.call_json(Method::ServerLiveHandoff(handoff))?;
+        let is_new_failure = |new: &ServerInfo| {
+            new.upgrade_error.is_some() && new.upgrade_error != old.upgrade_error
+        };
         let deadline = Instant::now() + UPGRADE_LIMIT;
         // The old server may still take a call or two, and drop them as it exits.
         while Instant::now() < deadline {
             match status::ask(&api) {
-                Ok(new) if new.pid != old.pid => return Ok((old, new)),
+                Ok(new) if new.pid != old.pid || is_new_failure(&new) => return Ok((old, new)),
                 Err(error) if error.code == "server_not_running" => return Err(error),
                 _ => std::thread::sleep(CHECK_INTERVAL),
             }

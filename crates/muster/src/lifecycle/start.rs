@@ -2,11 +2,11 @@
 
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use muster_os::paths::Paths;
 use muster_os::process::{Executable, Prepare};
-use muster_os::socket;
+use muster_os::{logout, socket};
 
 /// Variables that describe the pane this command was typed in, and are wrong in a new session.
 const PANE_VARIABLES: [&str; 5] = ["ENV", "PANE_ID", "TAB_ID", "WORKSPACE_ID", "SESSION"];
@@ -33,6 +33,14 @@ fn start_keeper(paths: &Paths) -> io::Result<()> {
     for name in PANE_VARIABLES {
         command.env_remove(format!("MUSTER_{name}")).env_remove(format!("HERDR_{name}"));
     }
+    // A keeper that cannot leave the login is better than none, and `muster doctor` tells of it.
+    match logout::outside_login(&command).map(run_until_listening) {
+        Some(Ok(())) => Ok(()),
+        _ => run_until_listening(command),
+    }
+}
+
+fn run_until_listening(mut command: Command) -> io::Result<()> {
     let mut keeper = command
         .own_session()
         .stdin(Stdio::null())

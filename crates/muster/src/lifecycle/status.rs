@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use muster_os::file::Lock;
 use muster_os::paths::Paths;
 use muster_os::process;
 use muster_protocol::api::{ApiError, Empty, Method, PROTOCOL, Reply, ServerInfo};
@@ -14,7 +15,8 @@ use crate::context::Context;
 use crate::output::{self, Output};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+/// Longer than the keeper takes to replace a server that hangs.
+pub const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -88,7 +90,7 @@ fn server(paths: &Paths) -> (Value, String) {
         "session": paths.session,
         "restart_needed": outdated,
         "pid": info.map(|info| info.pid),
-        "keeper_pid": info.map(|info| info.keeper_pid),
+        "keeper_pid": info.map(|info| info.keeper_pid).or_else(|| Lock::holder(&paths.lock)),
         "panes": info.map(|info| info.panes),
         "notices": info.map(|info| &info.notices),
         "log": paths.log.to_string_lossy(),

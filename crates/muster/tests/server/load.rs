@@ -55,3 +55,22 @@ fn bytes_that_are_no_client_end_only_that_connection() {
     assert_eq!(heard, muster_protocol::wire::header());
     sandbox.wait_for_text(&pane, "here");
 }
+
+#[test]
+fn replies_that_nobody_reads_are_dropped_oldest_first() {
+    let sandbox = server();
+    let pane = run(&sandbox, "cat");
+    // A reply repeats its request's id.
+    let request = json!({"id": "x".repeat(1_000_000), "method": "ping", "params": {}});
+    let request = format!("{request}\n");
+    let mut callers = Vec::from_iter((0..80).map(|_| {
+        let mut caller = UnixStream::connect(sandbox.api_socket()).unwrap();
+        caller.write_all(request.as_bytes()).unwrap();
+        caller.read_exact(&mut [0]).unwrap();
+        caller
+    }));
+    sandbox.pane_text(&pane);
+    let is_whole =
+        |caller: &mut UnixStream| std::io::read_to_string(caller).unwrap().ends_with('\n');
+    assert_eq!([is_whole(&mut callers[0]), is_whole(&mut callers[79])], [false, true]);
+}

@@ -8,6 +8,8 @@ mod crash;
 mod demo;
 mod doctor;
 mod files;
+mod gaps;
+mod hangs;
 mod restore;
 mod shortage;
 mod undo;

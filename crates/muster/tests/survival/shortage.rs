@@ -89,6 +89,23 @@ fn a_full_disk_is_reported_once_spares_the_saved_layout_and_is_tried_again() {
     assert_eq!(notices(&sandbox).matches("not saved").count(), 1);
 }
 
+#[test]
+fn a_low_limit_on_address_space_or_file_size_shrinks_the_journals() {
+    for ulimit in ["-v 1000000", "-f 1000"] {
+        let sandbox = Sandbox::new(MUSTER);
+        let start = format!("ulimit {ulimit}; muster server start");
+        Ran::of(sandbox.program("sh").args(["-c", &start]), "").ok();
+        let pane = shell(&sandbox, "");
+        (0..40).for_each(|_| _ = sandbox.api("tab.create", json!({})));
+        // Text that does not compress, so that the scrollback outgrows the smaller journal.
+        sandbox.type_line(&pane, "head -c 900000 /dev/urandom | base64; echo end-$((6 * 7))");
+        sandbox.wait_for_text(&pane, "end-42");
+        crash(&sandbox, Signal::KILL);
+        assert!(sandbox.pane_text(&pane).contains("end-42"));
+        assert_eq!((panes(&sandbox).len(), notices(&sandbox).as_str()), (41, "null"), "{ulimit}");
+    }
+}
+
 /// No output is known to crash the server, so this makes some: printing the file `poison` takes
 /// more memory than the server may have.
 fn server_with_poison() -> Sandbox {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FallocateFlags, MemfdFlags};
@@ -161,4 +162,53 @@ pub fn populate(pages: &mut [u8]) -> bool {
 pub fn punch_hole(memory: BorrowedFd<'_>, range: &Range<usize>) -> bool {
     let mode = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
     rustix::fs::fallocate(memory, mode, range.start as u64, range.len() as u64).is_ok()
+}
+
+/// Whether the process has the file open.
+pub fn may_have_open(pid: u32, path: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    identity(path).is_some_and(|file| open.any(|fd| identity(&fd.path()) == Some(file)))
+}
+
+/// Whether a change of this host's name would be the process's too, which a container's is not.
+pub fn shares_host_name(pid: u32) -> bool {
+    fs::read_link(format!("/proc/{pid}/ns/uts")).ok() == fs::read_link("/proc/self/ns/uts").ok()
+}
+
+/// Empty where there is none, as in most containers.
+pub fn machine_id() -> String {
+    crate::file::read_text("/etc/machine-id").unwrap_or_default().trim().to_owned()
+}
+
+pub fn is_network_folder(folder: &Path) -> bool {
+    // `f_type` of NFS, SMB in its three forms, Lustre, GPFS, Ceph, both AFS, BeeGFS, GFS2 and OCFS2.
+    const SHARED: [u32; 12] = [
+        0x6969,
+        0x517b,
+        0xff53_4d42,
+        0xfe53_4d42,
+        0x0bd0_0bd0,
+        0x4750_4653,
+        0x00c3_6400,
+        0x5346_414f,
+        0x6b41_4653,
+        0x1983_0326,
+        0x0116_1970,
+        0x7461_636f,
+    ];
+    rustix::fs::statfs(folder).is_ok_and(|found| SHARED.contains(&(found.f_type as u32)))
+}
+
+pub fn watch_removal(files: &[&Path]) -> io::Result<Vec<OwnedFd>> {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    let watch = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+    for file in files {
+        // A file that is open outlives its name, and only its count of links changes.
+        inotify::add_watch(&watch, *file, WatchFlags::ATTRIB | WatchFlags::MOVE_SELF)?;
+        if let Some(folder) = file.parent() {
+            inotify::add_watch(&watch, folder, WatchFlags::MOVE_SELF)?;
+        }
+    }
+    Ok(vec![watch])
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{mem, ptr};
 
@@ -232,4 +232,46 @@ pub fn punch_hole(_memory: BorrowedFd<'_>, _range: &Range<usize>) -> bool {
 
 fn check(status: libc::c_int) -> io::Result<libc::c_int> {
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
+}
+
+/// macOS does not say cheaply what a process has open, so this asks whether it is a muster.
+pub fn may_have_open(pid: u32, _path: &Path) -> bool {
+    let (theirs, ours) = (outline(pid), outline(std::process::id()));
+    theirs.zip(ours).is_some_and(|(it, ours)| it.name == ours.name || it.name.starts_with("muster"))
+}
+
+pub fn shares_host_name(_pid: u32) -> bool {
+    true
+}
+
+pub fn machine_id() -> String {
+    let (mut id, patience) = ([0; 16], libc::timespec { tv_sec: 1, tv_nsec: 0 });
+    // SAFETY: `id` has the 16 bytes of a UUID. A failure leaves it zero.
+    unsafe { libc::gethostuuid(id.as_mut_ptr(), &patience) };
+    format!("{:032x}", u128::from_be_bytes(id))
+}
+
+pub fn is_network_folder(folder: &Path) -> bool {
+    rustix::fs::statfs(folder).is_ok_and(|found| found.f_flags & libc::MNT_LOCAL as u32 == 0)
+}
+
+/// A socket cannot be opened to watch it, so this watches the first file's folder. The watch lasts
+/// while that descriptor is open, which is therefore kept.
+pub fn watch_removal(files: &[&Path]) -> io::Result<Vec<OwnedFd>> {
+    let folder = files.first().and_then(|file| file.parent()).ok_or(io::ErrorKind::NotFound)?;
+    let folder = OwnedFd::from(File::open(folder)?);
+    let change = libc::kevent {
+        ident: folder.as_raw_fd() as usize,
+        filter: libc::EVFILT_VNODE,
+        flags: libc::EV_ADD | libc::EV_CLEAR,
+        fflags: libc::NOTE_WRITE | libc::NOTE_DELETE | libc::NOTE_RENAME,
+        data: 0,
+        udata: ptr::null_mut(),
+    };
+    // SAFETY: `kqueue` returns a descriptor that nothing else owns, and `change` is one valid change.
+    unsafe {
+        let queue = OwnedFd::from_raw_fd(check(libc::kqueue())?);
+        check(libc::kevent(queue.as_raw_fd(), &change, 1, ptr::null_mut(), 0, ptr::null()))?;
+        Ok(vec![queue, folder])
+    }
 }

@@ -14,15 +14,18 @@ mod subscriptions;
 mod tabs;
 mod text;
 pub mod transcript;
+mod unread;
 mod workspaces;
 
 use std::io;
+use std::rc::Rc;
 use std::time::Duration;
 
 use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
 
 pub use self::copying::selected_text;
 pub use self::dispatch::dispatch;
+pub use self::unread::Unread;
 use crate::Handle;
 use crate::clients::ClientId;
 use crate::readiness::Socket;
@@ -39,7 +42,7 @@ pub struct Caller {
     pub pid: Option<u32>,
 }
 
-pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
+pub async fn serve(handle: Handle, unread: Rc<Unread>, socket: Socket) -> io::Result<()> {
     let line = tokio::time::timeout(REQUEST_TIME_LIMIT, read_line(&socket)).await??;
     if line.trim_ascii().is_empty() {
         return Ok(());
@@ -52,15 +55,21 @@ pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
     let response = match request {
         Err(error) => Response::new(String::new(), Err(error)),
         Ok(Request { id, method: Method::EventsSubscribe(request) }) => {
-            return unless_hung_up(&socket, subscriptions::stream(&handle, &socket, id, request))
-                .await?;
+            return unless_hung_up(
+                &socket,
+                subscriptions::stream(&handle, &socket, &unread, id, request),
+            )
+            .await?;
         }
         Ok(Request { id, method }) if only_waits(&method) => {
             Response::new(id, unless_hung_up(&socket, dispatch(&handle, caller, method)).await?)
         }
         Ok(Request { id, method }) => Response::new(id, dispatch(&handle, caller, method).await),
     };
-    socket.write_all(&response.to_line()).await
+    let reply = response.to_line();
+    // Only what `unread` counts may wait for a caller.
+    drop((line, response));
+    unread.send(&socket, reply).await
 }
 
 /// Whether a caller that hangs up may cancel it. All else runs to its end.

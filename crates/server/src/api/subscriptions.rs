@@ -34,6 +34,7 @@ struct Subscriber {
 pub async fn stream(
     handle: &Handle,
     socket: &Socket,
+    unread: &super::Unread,
     id: String,
     request: EventsSubscribe,
 ) -> io::Result<()> {
@@ -46,7 +47,7 @@ pub async fn stream(
     let Ok(mut subscriber) = subscriber else { return Ok(()) };
     loop {
         handle.with(|server| subscriber.catch_up(server));
-        socket.write_all(&std::mem::take(&mut subscriber.lines)).await?;
+        unread.send(socket, std::mem::take(&mut subscriber.lines)).await?;
         wake.notified().await;
     }
 }

@@ -3,12 +3,14 @@
 use std::io::ErrorKind;
 use std::rc::Rc;
 
+use muster_keeper::CutInput;
 use muster_os::pty;
 use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
 use muster_term::{Input, KeyEvent};
 
 use super::Pane;
+use super::backlog::{Backlog, PASTE_END};
 use crate::{Server, moments, readiness};
 
 /// Input beyond this, unread by the program, is refused.
@@ -30,15 +32,23 @@ impl Pane {
     /// Writes what the program takes now, and says whether that was all.
     fn flush(&mut self) -> bool {
         while !self.backlog.is_empty() {
-            match pty::write(self.pty.get_ref(), self.backlog.as_slices().0) {
-                Ok(written) => drop(self.backlog.drain(..written)),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
+            if self.backlog.has_paste() {
+                // A crash in the middle of the write may leave the paste open.
+                self.journal.note_input(Some(CutInput { paste_end_owed: PASTE_END.len() }));
+            }
+            match pty::write(self.pty.get_ref(), self.backlog.front()) {
+                Ok(written) => self.backlog.take(written),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // The program is gone, and the keeper is about to say so.
-                Err(_) => self.backlog.clear(),
+                Err(_) => self.backlog.take(self.backlog.len()),
             }
         }
-        self.backlog.shrink_to(256);
-        true
+        self.journal.note_input(self.backlog.cut());
+        self.backlog.is_empty()
+    }
+
+    pub fn has_unread_input(&self) -> bool {
+        !self.backlog.is_empty()
     }
 }
 
@@ -68,6 +78,16 @@ impl Server {
         Ok(())
     }
 
+    /// Ends a paste that the last server left open, so that later keys do not count as pasted.
+    /// Tells whether that server left any input unsent.
+    pub fn close_cut_input(&mut self, id: TerminalId) -> bool {
+        let Some(pane) = self.panes.get_mut(&id) else { return false };
+        let Some(cut) = pane.journal.cut_input() else { return false };
+        pane.backlog = Backlog::closing(cut);
+        self.write(id, &[]);
+        true
+    }
+
     /// Sends the terminal's answers to the program's queries.
     pub fn write_replies(&mut self, id: TerminalId) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
@@ -79,7 +99,7 @@ impl Server {
 
     fn write(&mut self, id: TerminalId, bytes: &[u8]) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
-        pane.backlog.extend(bytes);
+        pane.backlog.push(bytes);
         if pane.flush() || pane.writing.as_ref().is_some_and(|task| !task.is_finished()) {
             return;
         }

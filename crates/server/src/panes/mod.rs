@@ -1,18 +1,18 @@
 //! Running terminals: a process on a PTY, and the screen that its output makes.
 
+mod backlog;
 mod directory;
 mod input;
 mod launch;
 mod output;
 mod read;
 
-use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
 use std::time::Instant;
 
-use muster_keeper::{Journal, KeptPane};
+use muster_keeper::{HeldPane, Journal, KeptPane};
 use muster_protocol::wire::PaneFacts;
 use muster_session::TerminalId;
 use muster_term::{Size, Terminal};
@@ -44,7 +44,7 @@ pub struct Pane {
     /// Held by a read that scrolls the program, so that two take turns.
     pub scrolling: Rc<tokio::sync::Mutex<()>>,
     /// Input that the program has not read yet.
-    backlog: VecDeque<u8>,
+    backlog: backlog::Backlog,
     reading: AbortHandle,
     writing: Option<AbortHandle>,
     /// The timer that ends an unfinished synchronized update.
@@ -86,8 +86,29 @@ impl Pane {
     }
 
     pub fn checkpoint(&mut self) {
-        self.journal.checkpoint(&self.terminal.checkpoint());
+        checkpoint(&mut self.journal, &self.terminal, Journal::checkpoint);
     }
+}
+
+/// Saves a terminal with `save`. A journal that a `ulimit` has made too small keeps the screen alone.
+pub fn checkpoint(
+    journal: &mut Journal,
+    terminal: &Terminal,
+    save: fn(&mut Journal, &[u8]) -> bool,
+) {
+    let whole = terminal.checkpoint();
+    if !save(journal, &whole)
+        && let Ok(mut screen) = Terminal::restore(&whole)
+    {
+        screen.set_scrollback_lines(0);
+        screen.set_scrollback_lines(terminal.scrollback_lines());
+        save(journal, &screen.checkpoint());
+    }
+}
+
+/// What a new keeper is given.
+pub fn held(panes: &Panes) -> impl Iterator<Item = HeldPane<'_>> {
+    panes.iter().map(|(id, pane)| (id.0, pane.pid, pane.pty.as_fd(), &pane.journal))
 }
 
 impl Drop for Pane {
@@ -121,7 +142,7 @@ impl Server {
             revision: 0,
             muted: false,
             scrolling: Rc::default(),
-            backlog: VecDeque::new(),
+            backlog: backlog::Backlog::default(),
             reading: self.spawn(move |handle| output::pump(handle, id, source)),
             writing: None,
             synchronizing: None,
@@ -148,7 +169,7 @@ impl Server {
         let pane = self.panes.get_mut(&id).ok_or(io::ErrorKind::NotFound)?;
         std::mem::replace(&mut pane.reading, reading).abort();
         pane.writing.take().inspect(AbortHandle::abort);
-        pane.backlog.clear();
+        pane.backlog = backlog::Backlog::default();
         (pane.launch, pane.pid, pane.pty, pane.journal) = (launch, kept.pid, pty, kept.journal);
         pane.terminal.reset_modes();
         pane.terminal.feed(b"\r\n");

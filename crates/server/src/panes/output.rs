@@ -68,7 +68,7 @@ impl Server {
             return muster_os::pty::read(pane.pty.get_ref(), &mut [0; 2 * SHORT_READ_BYTES]);
         }
         if pane.journal.is_full() {
-            pane.journal.checkpoint_in_flood(&pane.terminal.checkpoint());
+            super::checkpoint(&mut pane.journal, &pane.terminal, Journal::checkpoint_in_flood);
         }
         let bytes = pane.journal.read_from(pane.pty.get_ref())?;
         let count = bytes.len();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_keeper::{KeptPane, Record};
+use muster_keeper::{Journal, KeptPane, Record};
 use muster_os::pty;
 use muster_session::TerminalId;
 use muster_term::{Size, Terminal};
@@ -10,7 +10,7 @@ use muster_term::{Size, Terminal};
 use super::mirror::{Image, PaneImage};
 use super::{agent, offer, remark, snapshot, undo};
 use crate::Server;
-use crate::panes::QUIET_JOURNAL_BYTES;
+use crate::panes::{self, QUIET_JOURNAL_BYTES};
 
 /// A program that keeps printing what crashes the server is no longer listened to after this.
 const DROPS_TO_MUTE: u32 = 3;
@@ -61,7 +61,7 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
     }
     // A long journal would slow the next recovery, and making a checkpoint may be what crashes.
     if !whole || kept.journal.held_bytes() > QUIET_JOURNAL_BYTES {
-        kept.journal.checkpoint(&terminal.checkpoint());
+        panes::checkpoint(&mut kept.journal, &terminal, Journal::checkpoint);
     }
     let muted = notes.drops >= DROPS_TO_MUTE;
     // The last server may have died between noting a size and setting it.
@@ -74,6 +74,11 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
     if let Err(error) = server.adopt(id, kept, terminal, image.launch) {
         server.survival.arriving = None;
         return server.notice(format!("cannot serve pane {}: {error}", server.pane_id(id)));
+    }
+    if server.close_cut_input(id) {
+        let pane = server.pane_id(id);
+        server
+            .notice(format!("pane {pane}: the end of its input, such as a paste, did not arrive"));
     }
     agent::give_back(server, id);
     server.write_replies(id);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use muster_os::process;
 use muster_protocol::api::{
@@ -11,10 +11,13 @@ use muster_protocol::api::{
 use muster_protocol::wire;
 use serde::Deserialize;
 
+use crate::panes::{self, Pane};
 use crate::{Handle, Server, VERSION};
 
 /// How long a new binary has to say what it is.
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// How long an upgrade waits for programs to take their input.
+const INPUT_LIMIT: Duration = Duration::from_secs(5);
 /// Lets the reply leave before the server does.
 const EXIT_DELAY: Duration = Duration::from_millis(10);
 
@@ -54,12 +57,24 @@ pub async fn live_handoff(handle: &Handle, request: ServerLiveHandoff) -> Result
     {
         return Err(refusal(format!("{name} speaks protocol {}, not {expected}", found.protocol)));
     }
+    // Input that a program has not taken by the exit is cut.
+    let deadline = Instant::now() + INPUT_LIMIT;
+    let has_input = |server: &mut Server| server.panes.values().any(Pane::has_unread_input);
+    while handle.with(has_input) && Instant::now() < deadline {
+        tokio::time::sleep(EXIT_DELAY).await;
+    }
     handle.with(|server| {
-        server.after(EXIT_DELAY, move |server| match server.keeper.upgrade(&binary) {
-            // All that the next server needs is with the keeper already.
-            Ok(()) => std::process::exit(0),
-            Err(error) => server.notice(format!("the upgrade failed: {error}")),
-        })
+        server.after(EXIT_DELAY, move |server| {
+            match server.keeper.upgrade(&binary, panes::held(&server.panes)) {
+                // All that the next server needs is with the keeper already.
+                Ok(()) => std::process::exit(0),
+                Err(error) => {
+                    server.notice(format!("the upgrade failed: {error}"));
+                    server.survival.upgrade_error = Some(error.to_string());
+                }
+            }
+        });
+        server.survival.upgrade_error = None;
     });
     Ok(Reply::Ok)
 }
