@@ -22,7 +22,7 @@ pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
 
 pub(crate) fn sha256_of_file(path: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new();
-    io::copy(&mut File::open(path)?, &mut hasher)?;
+    io::copy(&mut muster_os::file::open(path)?, &mut hasher)?;
     Ok(format!("{:x}", hasher.finalize()))
 }
 
@@ -53,7 +53,7 @@ impl Blobs {
 
     fn copy(&self, source: impl Read) -> io::Result<Option<Blob>> {
         let incoming = self.dir.join("incoming");
-        fs::create_dir_all(&incoming)?;
+        muster_os::file::create_private_dir(&incoming)?;
         for entry in fs::read_dir(&incoming)?.flatten() {
             let modified = entry.metadata().and_then(|file| file.modified());
             if modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
@@ -81,6 +81,7 @@ impl Blobs {
 
     /// The bytes, unless they are missing or altered.
     pub fn read(&self, expected: &str) -> Option<Vec<u8>> {
-        fs::read(self.path(expected)).ok().filter(|bytes| sha256(bytes) == expected)
+        let bytes = muster_os::file::read(self.path(expected), MAX_BLOB_BYTES);
+        bytes.ok().filter(|bytes| sha256(bytes) == expected)
     }
 }

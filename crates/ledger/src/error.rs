@@ -21,6 +21,11 @@ impl Error {
         Self { remedy: Some(command.into()), ..self }
     }
 
+    /// For `map_err`: a failure of `muster_os`, which has named the file already.
+    pub(crate) fn io(error: io::Error) -> Self {
+        Self::new("io_error", error.to_string())
+    }
+
     /// For `map_err`: an I/O failure that names its file.
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::new("io_error", format!("{}: {error}", path.display()))

@@ -1,12 +1,20 @@
 //! Where a project's files and its ledger are.
 
 use std::{
-    fs,
-    io::ErrorKind,
+    ffi::OsStr,
+    fs::{self, DirBuilder, File, Permissions},
+    io::{self, ErrorKind},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    },
     path::{Path, PathBuf},
 };
 
 use crate::{Error, Result, settings::SETTINGS_NAME};
+
+/// The limit of git's files that hold one path.
+const MAX_LINK_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
@@ -40,13 +48,14 @@ impl Project {
     /// The repository whose top is `root`, laid out as gitrepository-layout(5) describes.
     pub(crate) fn repository_at(root: &Path) -> Option<Self> {
         let mut git_dir = root.join(".git");
-        if let Ok(link) = fs::read_to_string(&git_dir) {
-            git_dir = root.join(link.strip_prefix("gitdir:")?.trim());
+        let read = |path: &Path| muster_os::file::read(path, MAX_LINK_BYTES);
+        if let Ok(link) = read(&git_dir) {
+            git_dir = root.join(OsStr::from_bytes(link.strip_prefix(b"gitdir:")?.trim_ascii()));
         }
         let git_dir = git_dir.canonicalize().ok().filter(|dir| dir.join("HEAD").exists())?;
-        let (common, worktree) = match fs::read_to_string(git_dir.join("commondir")) {
+        let (common, worktree) = match read(&git_dir.join("commondir")) {
             Ok(common) => (
-                git_dir.join(common.trim()).canonicalize().ok()?,
+                git_dir.join(OsStr::from_bytes(common.trim_ascii())).canonicalize().ok()?,
                 git_dir.file_name()?.to_string_lossy().into_owned(),
             ),
             Err(_) => (git_dir.clone(), ".".into()),
@@ -64,6 +73,14 @@ impl Project {
         self.ledger_dir.exists() || self.root.join(SETTINGS_NAME).exists()
     }
 
+    /// Whether this worktree, or the main one, has a `muster.toml`. No file's contents are copied
+    /// from any other project.
+    pub fn has_asked_for_muster(&self) -> bool {
+        let common = self.ledger_dir.parent().filter(|dir| self.is_git() && dir.ends_with(".git"));
+        let mut roots = common.and_then(Path::parent).into_iter().chain([&*self.root]);
+        roots.any(|root| root.join(SETTINGS_NAME).exists())
+    }
+
     pub fn exists(&self) -> bool {
         self.root.is_dir() && self.git_dir.iter().all(|dir| dir.join("HEAD").exists())
     }
@@ -76,9 +93,62 @@ impl Project {
             return Err(Error::new("needs_git", message).remedy("git init"));
         };
         let dir = git_dir.join("muster");
-        match fs::create_dir(&dir) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Error::at(&dir)(error)),
-            _ => Ok(dir),
+        make_private_dir(&dir).map_err(Error::at(&dir))?;
+        Ok(dir)
+    }
+
+    /// Creates the ledger's folder, or makes private one that an earlier release created.
+    pub(crate) fn prepare_ledger_dir(&self) -> Result<()> {
+        if !self.is_git() {
+            muster_os::file::create_private_dir(&self.ledger_dir).map_err(Error::io)?;
+        }
+        make_private_dir(&self.ledger_dir).map_err(Error::at(&self.ledger_dir))
+    }
+
+    /// The names of the repository's worktrees, each with the folder that muster may have for it.
+    pub(crate) fn worktree_dirs(&self) -> Vec<(String, PathBuf)> {
+        let linked = self.is_git().then(|| self.ledger_dir.with_file_name("worktrees"));
+        let linked = linked.and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();
+        let linked =
+            linked.map(|it| (it.file_name().display().to_string(), it.path().join("muster")));
+        linked.chain([(".".into(), self.ledger_dir.clone())]).collect()
+    }
+}
+
+/// Creates no parent, which would bring back a part of a repository that was deleted.
+fn make_private_dir(dir: &Path) -> io::Result<()> {
+    let is_open = || dir.metadata().map(|it| it.permissions().mode() & 0o077 != 0);
+    match is_open() {
+        Ok(false) => {}
+        Ok(true) => {
+            let _ = fs::set_permissions(dir, Permissions::from_mode(0o700));
+            // Some file systems have no modes.
+            if !is_open()? {
+                make_contents_private(dir);
+            }
+        }
+        Err(_) => match DirBuilder::new().mode(0o700).create(dir) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        },
+    }
+    Ok(())
+}
+
+/// Gives folders the mode 0700 and files 0600. Links are not followed.
+pub(crate) fn make_contents_private(dir: &Path) {
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        let Some(kind) = entry.file_type().ok().filter(|kind| !kind.is_symlink()) else { continue };
+        let mode = if kind.is_dir() { 0o700 } else { 0o600 };
+        let _ = fs::set_permissions(entry.path(), Permissions::from_mode(mode));
+        if kind.is_dir() {
+            make_contents_private(&entry.path());
         }
     }
+}
+
+/// A file to lock. Over NFS a shared lock needs it open for reading, an exclusive one for writing.
+pub(crate) fn open_lock(path: &Path) -> Result<File> {
+    let opened = File::options().read(true).append(true).create(true).mode(0o600).open(path);
+    opened.map_err(Error::at(path))
 }

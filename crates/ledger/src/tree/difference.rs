@@ -1,0 +1,117 @@
+//! Asking git about trees and objects: what differs, what is there, and what it holds.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+};
+
+use super::oid::{Entry, Mode, Oid};
+use crate::{Error, Project, Result, git};
+
+/// One path at which two trees differ.
+pub(crate) struct Difference {
+    pub path: Vec<u8>,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Difference {
+    pub fn is_folder(&self) -> bool {
+        self.old.or(self.new).is_some_and(|entry| entry.mode == Mode::Folder)
+    }
+}
+
+/// A path for people. Bytes that are not UTF-8 read `\xNN`, so that two names never look the same.
+pub(crate) fn path_text(path: &[u8]) -> String {
+    let mut text = String::with_capacity(path.len());
+    for chunk in path.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text
+}
+
+pub(super) fn oid_of(tree: &str) -> Result<Oid> {
+    Oid::parse(tree)
+        .ok_or_else(|| Error::new("invalid_params", format!("{tree:?} is no tree hash")))
+}
+
+/// Folders are listed too. No setting may hide a submodule.
+const DIFF_TREE: [&str; 6] =
+    ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+
+impl Project {
+    /// The files and the folders that differ.
+    pub(crate) fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        Ok(parse(&self.git_bytes(&[&DIFF_TREE[..], &[from, to]].concat())?))
+    }
+
+    /// Like [`Self::differences`], unless git's list of them exceeds `max_bytes`.
+    pub(super) fn few_differences(
+        &self,
+        from: &str,
+        to: &str,
+        max_bytes: usize,
+    ) -> Result<Option<Vec<Difference>>> {
+        let ran = git::run(self.git(DIFF_TREE.iter().chain(&[from, to])), &[], max_bytes)?;
+        (!ran.is_cut()).then(|| Ok(parse(&ran.whole()?))).transpose()
+    }
+
+    /// The sizes of those objects that the repository or the ledger has.
+    pub(super) fn sizes_of(&self, oids: impl Iterator<Item = Oid>) -> Result<HashMap<Oid, u64>> {
+        let answers = self.cat_file("--batch-check", oids)?;
+        Ok(answers.split(|&byte| byte == b'\n').filter_map(parse_header).collect())
+    }
+
+    /// The bodies of those objects that the repository or the ledger has.
+    pub(super) fn bodies_of(
+        &self,
+        oids: impl Iterator<Item = Oid>,
+    ) -> Result<HashMap<Oid, Vec<u8>>> {
+        let answers = self.cat_file("--batch", oids)?;
+        let (mut rest, mut bodies) = (&answers[..], HashMap::new());
+        while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
+            let header = parse_header(&rest[..end]);
+            rest = &rest[end + 1..];
+            if let Some((oid, size)) = header
+                && let Some((body, [b'\n', after @ ..])) = rest.split_at_checked(size as usize)
+            {
+                bodies.insert(oid, body.to_vec());
+                rest = after;
+            }
+        }
+        Ok(bodies)
+    }
+
+    fn cat_file(&self, batch: &str, oids: impl Iterator<Item = Oid>) -> Result<Vec<u8>> {
+        let distinct: HashSet<_> = oids.collect();
+        let asked: String = distinct.iter().map(|oid| format!("{oid}\n")).collect();
+        if asked.is_empty() {
+            return Ok(Vec::new());
+        }
+        git::output(self.git(["cat-file", batch, "--buffer"]), asked.as_bytes())
+    }
+}
+
+/// Reads `<oid> <type> <size>`.
+fn parse_header(line: &[u8]) -> Option<(Oid, u64)> {
+    let mut words = str::from_utf8(line).ok()?.split(' ');
+    Some((Oid::parse(words.next()?)?, words.nth(1)?.parse().ok()?))
+}
+
+/// Reads pairs of `:<mode> <mode> <oid> <oid> <status>` and a path. An absent side has mode 0.
+fn parse(raw: &[u8]) -> Vec<Difference> {
+    let items: Vec<_> = git::items(raw).collect();
+    let difference = |pair: &[&[u8]]| {
+        let fields: Vec<_> = pair[0].strip_prefix(b":")?.split(|&byte| byte == b' ').collect();
+        let [old_mode, new_mode, old, new, _] = fields[..] else { return None };
+        let (old, new) = (Entry::parse(old_mode, old), Entry::parse(new_mode, new));
+        Some(Difference { path: pair[1].to_vec(), old, new })
+    };
+    items.chunks_exact(2).filter_map(difference).collect()
+}
