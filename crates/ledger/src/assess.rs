@@ -97,14 +97,14 @@ impl Assessment {
         }
     }
 
-    fn awaits(&mut self, decision: Decision) {
+    pub fn awaits(&mut self, decision: Decision) {
         let id = decision.decision_id;
         let text = format!("{id} awaits a human: {}", text::one_line(&decision.text, 200));
         self.lacks(GapKind::Decision, text, format!("muster decision approve {id}"));
         self.decisions.push(decision);
     }
 
-    fn must_ask(&mut self, text: String, subject: Subject) {
+    pub fn must_ask(&mut self, text: String, subject: Subject) {
         self.lacks(
             GapKind::Unchecked,
             format!("a human has yet to be asked: {text}"),
@@ -207,53 +207,6 @@ impl Ledger {
             found.risks.push(
                 "files were written while the checks ran, though they ended as they began".into(),
             );
-        }
-        Ok(())
-    }
-
-    fn assess_protected(&self, facts: &Facts, found: &mut Assessment) -> Result<()> {
-        let mut unanswered = facts.protected.clone();
-        if !unanswered.is_empty() {
-            for decision in self.store.all::<Decision>()?.into_iter().rev() {
-                let Subject::Protected { paths, .. } = &decision.subject else { continue };
-                let answered = |path: &String, now: &mut String| {
-                    decision.answered_at.is_some() && paths.get(path) == Some(now)
-                };
-                let answered: Vec<_> =
-                    unanswered.extract_if(.., answered).map(|(path, _)| path).collect();
-                if answered.is_empty() {
-                    continue;
-                }
-                if decision.status == DecisionStatus::Rejected {
-                    let (id, paths) = (decision.decision_id, text::some_of(answered, 5));
-                    let text = format!("{id} rejected the change to {paths}; undo it");
-                    found.lacks(GapKind::Rejected, text, "muster verify");
-                }
-                found.decisions.push(decision);
-            }
-        }
-        let mut wanted = !unanswered.is_empty();
-        for open in self.store.tagged::<Decision>(DecisionStatus::Open)? {
-            match &open.subject {
-                Subject::Protected { worktree, .. } if *worktree != self.project.worktree => {}
-                Subject::Protected { paths, .. } if *paths == unanswered => {
-                    wanted = false;
-                    found.awaits(open);
-                }
-                Subject::Protected { .. }
-                    if open.goal_id.is_none()
-                        || open.goal_id == facts.goal.map(|it| it.goal_id) =>
-                {
-                    found.outdated.push(open);
-                }
-                _ => {}
-            }
-        }
-        if wanted {
-            let text =
-                format!("Accept the change to protected {}?", text::some_of(unanswered.keys(), 50));
-            let worktree = self.project.worktree.clone();
-            found.must_ask(text, Subject::Protected { worktree, paths: unanswered });
         }
         Ok(())
     }

@@ -4,12 +4,12 @@ use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result};
+use crate::{Error, Result, tree::note_growth};
 
 const MAX_BLOB_BYTES: u64 = 256 << 20;
 
@@ -67,12 +67,25 @@ impl Blobs {
         }
         copy.flush()?;
         let sha256 = sha256_of_file(copy.path())?;
-        if !self.is_intact(&sha256) {
+        if self.is_intact(&sha256) {
+            // Pruning spares a file that is newer than its records.
+            File::open(self.path(&sha256))?.set_modified(SystemTime::now())?;
+        } else {
             copy.as_file().sync_data()?;
             copy.persist(self.path(&sha256))?;
             File::open(&self.dir)?.sync_all()?;
         }
+        note_growth(self.dir.parent().unwrap_or(&self.dir), bytes);
         Ok(Some(Blob { sha256, bytes }))
+    }
+
+    /// The stored copies, each with when it was last stored.
+    pub fn list(&self) -> Vec<(String, SystemTime)> {
+        let copy = |entry: fs::DirEntry| {
+            let file = entry.metadata().ok().filter(|file| file.is_file())?;
+            Some((entry.file_name().into_string().ok()?, file.modified().ok()?))
+        };
+        self.dir.read_dir().into_iter().flatten().flatten().filter_map(copy).collect()
     }
 
     pub fn is_intact(&self, sha256: &str) -> bool {

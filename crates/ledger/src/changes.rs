@@ -1,19 +1,16 @@
-//! What differs between two trees, and which of it is protected or risky.
+//! What differs between two trees.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeSet;
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Baseline, Fingerprints, Project, Protected, Result, records::words, text, tree::path_text,
-};
-
-/// How much of a diff is searched for weakened tests.
-const MAX_SEARCHED_BYTES: usize = 64 << 20;
+use crate::{Baseline, Fingerprints, Project, Result, git, records::words, tree::path_text};
 
 const DELETED: &str = "deleted";
+
+/// Beyond this many paths, listing a whole tree is as quick as naming them to git.
+const MAX_NAMED_PATHS: usize = 500;
 
 words!(ChangeKind {
     Added = "added",
@@ -44,34 +41,27 @@ impl Project {
         Ok(changes.collect())
     }
 
-    /// Tests that were deleted or newly skipped, as far as their text shows it.
-    pub(crate) fn weakened_tests(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let (patch, _) = self.patch("-U0", from, to, MAX_SEARCHED_BYTES)?;
-        Ok(weakened_tests(String::from_utf8_lossy(&patch).lines().map(String::from)))
-    }
-
-    /// The protected paths that differ from `base`, or were uncommitted when it was taken.
-    pub(crate) fn protected_changes(
-        &self,
-        protected: &Protected,
-        base: Option<&Baseline>,
-        tree: &str,
-    ) -> Result<Fingerprints> {
-        if protected.is_empty() {
-            return Ok(Fingerprints::new());
+    /// The object at each of `paths` in a tree or a commit; `deleted` where it has none.
+    pub(crate) fn objects_at(&self, tree: &str, paths: &BTreeSet<String>) -> Result<Fingerprints> {
+        let mut objects: Fingerprints =
+            paths.iter().map(|it| (it.clone(), DELETED.into())).collect();
+        if paths.is_empty() {
+            return Ok(objects);
         }
-        let Some(base) = base else {
-            let changes =
-                self.changes(&self.as_checked_out(&self.committed_tree()?, tree)?, tree)?;
-            return Ok(covered(protected, changes));
-        };
-        let mut changes = self.changes(&self.as_checked_out(&base.committed_tree, tree)?, tree)?;
-        if base.tree != base.committed_tree {
-            changes.extend(self.changes(&base.tree, tree)?);
+        let mut git = self.git(["ls-tree", "-r", "-z", tree, "--"]);
+        // git would not know a name that is not UTF-8 by its text.
+        if paths.len() <= MAX_NAMED_PATHS && !paths.iter().any(|path| path.contains('\\')) {
+            git.args(paths.iter().map(|path| format!("./{path}")));
         }
-        let mut paths = covered(protected, changes);
-        paths.extend(differences(&base.ignored_protected, &self.ignored_protected(protected)?));
-        Ok(paths)
+        for item in git::items(&git::output(git, &[])?).map(path_text) {
+            // `<mode> <type> <oid>\t<path>`
+            if let Some((fields, path)) = item.split_once('\t')
+                && let Some(object) = objects.get_mut(path)
+            {
+                *object = fields.rsplit(' ').next().unwrap_or_default().to_owned();
+            }
+        }
+        Ok(objects)
     }
 
     /// Every path that differs between two baselines, ignored but protected ones too.
@@ -82,90 +72,7 @@ impl Project {
     }
 }
 
-fn covered(protected: &Protected, changes: Vec<Change>) -> Fingerprints {
-    let changes = changes.into_iter().filter(|change| protected.covers(&change.path));
-    changes.map(|change| (change.path, change.object)).collect()
-}
-
-fn differences(before: &Fingerprints, now: &Fingerprints) -> Fingerprints {
+pub(crate) fn differences(before: &Fingerprints, now: &Fingerprints) -> Fingerprints {
     let paths = before.keys().chain(now.keys()).filter(|path| before.get(*path) != now.get(*path));
     paths.map(|path| (path.clone(), now.get(path).map_or(DELETED, |it| it).to_owned())).collect()
-}
-
-#[derive(Default)]
-struct Tally {
-    deleted: bool,
-    tests_gained: i64,
-    skips_gained: i64,
-}
-
-fn weakened_tests(patch: impl Iterator<Item = String>) -> Vec<String> {
-    let pattern = |source| Regex::new(source).expect("a constant pattern");
-    let test_file =
-        pattern(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](test|spec)s?\.|Tests?\.");
-    let test = pattern(
-        r"(?x-u) ^\s*( \#\[(\w+::)?test\b | (async\ )?def\ test | func\ Test | @[Tt]est\b
-        | x?(it|test)(\.\w+)?(\(|\ ['\x22]) | \[(Fact|Test)\] )",
-    );
-    let skip = pattern(
-        r"(?x-u) \#\[ignore | \bmark\.(skip|xfail) | pytest\.(skip|xfail)\( | @(unittest\.)?skip
-        | [sS]kipTest | expectedFailure | \b(it|test|describe)\.(skip|only|todo)\b
-        | \bx(it|test|describe)\b\s*[('\x22] | \bt\.Skip | @Disabled | @Ignore",
-    );
-
-    let mut files = BTreeMap::<String, Tally>::new();
-    let (mut path, mut in_header) = (String::new(), false);
-    for line in patch {
-        if let Some(names) = line.strip_prefix("diff --git ") {
-            let name = names.rsplit_once(" b/").map_or(names, |(_, name)| name);
-            (path, in_header) = (name.to_owned(), true);
-        } else if in_header {
-            in_header = !line.starts_with("@@");
-            if line.starts_with("deleted file") && test_file.is_match(&path) {
-                files.entry(path.clone()).or_default().deleted = true;
-            }
-        } else if let Some((sign @ ("+" | "-"), code)) = line.split_at_checked(1)
-            && Path::new(&path).extension().is_none_or(|extension| extension != "md")
-        {
-            let step = if sign == "+" { 1 } else { -1 };
-            let tally = files.entry(path.clone()).or_default();
-            tally.tests_gained += step * i64::from(test.is_match(code));
-            tally.skips_gained += step * i64::from(skip.is_match(code));
-        }
-    }
-
-    let mut risks = Vec::new();
-    for (path, tally) in files {
-        let tests = |number: i64| text::count(number.unsigned_abs() as usize, "test");
-        if tally.deleted {
-            risks.push(format!("test file deleted: {path}"));
-        } else if tally.tests_gained < 0 {
-            risks.push(format!("{} deleted from {path}", tests(tally.tests_gained)));
-        }
-        if tally.skips_gained > 0 {
-            risks.push(format!("{} newly skipped in {path}", tests(tally.skips_gained)));
-        }
-    }
-    risks
-}
-
-#[cfg(test)]
-mod tests {
-    fn risks(path: &str, hunk: &str) -> Vec<String> {
-        let patch = format!("diff --git a/{path} b/{path}\n--- a\n+++ b\n@@ -1 +1 @@\n{hunk}");
-        super::weakened_tests(patch.lines().map(String::from))
-    }
-
-    #[test]
-    fn skips_are_found_in_each_language() {
-        for skip in ["#[ignore]", "@pytest.mark.skip", "it.skip('a', f)", "xit('a')", "t.Skip()"] {
-            assert_eq!(risks("a", &format!("+  {skip}")), ["1 test newly skipped in a"], "{skip}");
-        }
-    }
-
-    #[test]
-    fn a_removed_test_is_a_risk_and_a_renamed_one_is_not() {
-        assert_eq!(risks("a.rs", "-#[test]\n-fn a() {}"), ["1 test deleted from a.rs"]);
-        assert!(risks("a.py", "-def test_a():\n+def test_b():\n+  sys.exit(1)").is_empty());
-    }
 }

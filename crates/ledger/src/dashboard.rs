@@ -1,7 +1,5 @@
 //! One self-contained page for people, and the same facts as JSON for machines.
 
-use std::fs;
-
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde::Serialize;
 
@@ -62,12 +60,14 @@ impl Ledger {
             Some(dir) => self.caller.cwd.join(dir),
             None => self.project.ledger_dir.join("dashboard"),
         };
-        fs::create_dir_all(&dir).map_err(Error::at(&dir))?;
+        muster_os::file::create_private_dir(&dir).map_err(Error::io)?;
         let files =
             DashboardFiles { html: dir.join("index.html"), data: dir.join("dashboard-data.json") };
-        fs::write(&files.html, self.page(&data).into_string()).map_err(Error::at(&files.html))?;
-        fs::write(&files.data, serde_json::to_vec_pretty(&data)?)
-            .map_err(Error::at(&files.data))?;
+        let (page, json) = (self.page(&data).into_string(), serde_json::to_string_pretty(&data)?);
+        for (path, text) in [(&files.html, page), (&files.data, json)] {
+            let text = crate::Secrets::of_this_process().redact(&text);
+            muster_os::file::write_atomically(path, text).map_err(Error::io)?;
+        }
         Ok(files)
     }
 

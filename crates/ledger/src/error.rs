@@ -4,6 +4,8 @@ use std::{fmt, io, path::Path};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+pub(crate) const DAMAGED: &str = "ledger_damaged";
+
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Error {
     pub code: &'static str,
@@ -43,7 +45,14 @@ impl std::error::Error for Error {}
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::new("ledger_error", format!("the ledger's database failed: {error}"))
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        let message = format!("the ledger's database failed: {error}");
+        match error.sqlite_error_code() {
+            Some(DatabaseCorrupt | NotADatabase) => {
+                Self::new(DAMAGED, message).remedy("muster validate --repair")
+            }
+            _ => Self::new("ledger_error", message),
+        }
     }
 }
 

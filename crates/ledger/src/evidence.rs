@@ -37,6 +37,7 @@ impl Tx<'_> {
             command: None,
             exit_code: None,
             retracted: None,
+            pruned: false,
             added_unix_ms: now_unix_ms(),
         })
     }
@@ -71,7 +72,7 @@ impl Ledger {
             words => shlex::try_join(words.iter().map(String::as_str))
                 .map_err(|error| Error::new("invalid_params", format!("the command: {error}")))?,
         };
-        let command = text::required("command", &command)?;
+        let recorded = text::required("command", &command)?;
         let summary = text::required("summary", params.summary.as_ref().unwrap_or(&command))?;
         let goal = self.goal_or_project(params.goal_id)?.map(|goal| goal.goal_id);
         let limit = Duration::from_secs(
@@ -79,10 +80,11 @@ impl Ledger {
         );
         let runner::Finished { exit_code, log, .. } =
             runner::run(&command, &self.caller.cwd, limit, observer)?;
+        let log = observer.secrets().redact(&log);
         let blob = self.blobs.put(log.as_bytes())?;
         let evidence = self.write(|tx| {
             let evidence = tx.new_evidence(goal, EvidenceKind::Command, summary, blob)?;
-            tx.put("added", Evidence { command: Some(command), exit_code, ..evidence })
+            tx.put("added", Evidence { command: Some(recorded), exit_code, ..evidence })
         })?;
         Ok(Ran {
             ok: exit_code == Some(0),
@@ -130,6 +132,9 @@ impl Ledger {
     /// What is wrong with the ledger's copy, if anything.
     pub(crate) fn damage(&self, evidence: &Evidence) -> Option<Error> {
         let id = evidence.evidence_id;
+        if evidence.pruned {
+            return Some(pruned(id));
+        }
         (!self.blobs.is_intact(&evidence.sha256)).then(|| {
             Error::new("evidence_damaged", format!("the stored copy of {id} is missing or altered"))
                 .remedy(format!("muster evidence retract {id} --reason damaged"))
@@ -160,4 +165,8 @@ impl Ledger {
 /// A worktree's name, unless it is the main checkout.
 fn linked(worktree: &str) -> Option<&str> {
     (worktree != ".").then_some(worktree)
+}
+
+pub(crate) fn pruned(id: EvidenceId) -> Error {
+    Error::new("evidence_pruned", format!("the stored copy of {id} has been pruned"))
 }

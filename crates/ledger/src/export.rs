@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    Error, Ledger, Outcome, Packet, Result, Run,
+    Error, Ledger, Outcome, Packet, Result, Run, Secrets,
     blobs::sha256,
     packet,
     request::{Export, Format, PacketCheck, PacketExport},
@@ -15,6 +15,7 @@ use crate::{
 };
 
 const MAX_LISTED_PATHS: usize = 100;
+const MAX_PACKET_BYTES: u64 = 64 << 20;
 
 /// Whether an exported packet is whole, complete, and about the files that are here.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -66,7 +67,7 @@ impl Ledger {
             Error::new("invalid_packet", format!("{} is not a packet: {reason}", path.display()))
                 .remedy("muster packet export --output FILE")
         };
-        let text = muster_os::file::read_text(&path).map_err(Error::at(&path))?;
+        let text = muster_os::file::read_text_up_to(&path, MAX_PACKET_BYTES).map_err(Error::io)?;
         let document: Value = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if document["format"].as_u64().is_some_and(|format| format > packet::FORMAT.into()) {
             return Err(Error::new("invalid_packet", "the packet is from a newer muster; upgrade"));
@@ -109,7 +110,7 @@ fn plain(text: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '!' | '$' => format!("\\{c}"),
         c => c.to_string(),
     };
-    text::one_line(text, 500).chars().map(escape).collect()
+    text::one_line(&Secrets::of_this_process().redact(text), 500).chars().map(escape).collect()
 }
 
 fn markdown(packet: &Packet) -> String {

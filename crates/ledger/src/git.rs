@@ -30,7 +30,7 @@ impl Project {
     /// A git that also sees the objects of snapshots. Run it with [`output`] or [`run`].
     pub(crate) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
         let mut git = muster_os::git::command(&self.root);
-        git.args(["-c", "core.fsmonitor=false"]).args(args);
+        git.args(["-c", "core.fsmonitor=false", "-c", "core.sharedRepository=0600"]).args(args);
         // A partial clone would ask its remote for each object of a file that was not kept.
         git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
         git.env("GIT_NO_REPLACE_OBJECTS", "1");

@@ -74,3 +74,4 @@ id!(EvidenceId, "E");
 id!(DecisionId, "D");
 id!(RunId, "V");
 id!(PinId, "P");
+id!(ProtectionId, "S");

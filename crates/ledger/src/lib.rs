@@ -24,8 +24,12 @@ pub mod init;
 mod packet;
 mod products;
 mod project;
+mod protected;
 mod records;
+mod recovery;
+mod redact;
 pub mod request;
+mod retention;
 mod runner;
 mod scripts;
 mod settings;
@@ -58,7 +62,9 @@ pub use crate::{
     packet::{CheckResult, CheckStatus, Packet},
     project::Project,
     records::*,
+    redact::Secrets,
     request::{Reply, Request},
+    retention::{Forget, Forgotten, MAX_KEPT_AGE, size_on_disk},
     runner::{Observer, Origin, Priority, Progress},
     settings::{Automation, Protected, SETTINGS_NAME, Settings},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
@@ -105,9 +111,12 @@ impl Ledger {
     }
 
     pub fn of(project: Project, caller: Caller) -> Result<Self> {
+        project.prepare_ledger_dir()?;
         let dir = &project.ledger_dir;
-        std::fs::create_dir_all(dir).map_err(Error::at(dir))?;
-        Ok(Self { store: Store::open(dir)?, blobs: Blobs::new(dir), project, caller })
+        let ledger = Self { store: Store::open(dir)?, blobs: Blobs::new(dir), project, caller };
+        // A ledger that cannot be pruned still works, and `validate` says what is wrong with it.
+        let _ = ledger.prune_if_due();
+        Ok(ledger)
     }
 
     pub fn project(&self) -> &Project {

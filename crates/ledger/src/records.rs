@@ -4,10 +4,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     TestsChanged,
-    ids::{CriterionId, DecisionId, EvidenceId, GoalId, PinId, RunId, TaskId},
+    ids::{CriterionId, DecisionId, EvidenceId, GoalId, PinId, ProtectionId, RunId, TaskId},
     store::{Index, Record},
 };
 
@@ -150,6 +151,9 @@ pub struct Evidence {
     pub exit_code: Option<i32>,
     /// Why it no longer counts.
     pub retracted: Option<String>,
+    /// Its copy has been deleted, since nothing open needed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pruned: bool,
     pub added_unix_ms: i64,
 }
 
@@ -170,6 +174,8 @@ pub enum Subject {
     Protected {
         worktree: String,
         paths: Fingerprints,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        position: Option<Position>,
     },
     Criterion {
         criterion_id: CriterionId,
@@ -239,6 +245,29 @@ pub struct Pin {
     pub answered_at: Option<Presence>,
 }
 
+/// Where a worktree's branch stood at some moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Position {
+    pub branch: String,
+    /// Absent before the first commit.
+    pub commit: Option<String>,
+    /// The newest commits of upstream branches that it included.
+    pub upstream: Vec<String>,
+}
+
+/// What some patterns covered when they were first protected in a worktree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Protection {
+    pub protection_id: ProtectionId,
+    pub worktree: String,
+    pub position: Position,
+    pub patterns: Vec<String>,
+    /// Absent when another worktree has protected all of these patterns before.
+    pub tree: Option<String>,
+    /// The covered files that git ignores, and that the tree therefore lacks.
+    pub ignored: Fingerprints,
+}
+
 words!(Outcome {
     CompletedVerified = "COMPLETED_VERIFIED",
     CompletedWithRisk = "COMPLETED_WITH_RISK",
@@ -266,9 +295,9 @@ pub struct Run {
     pub ended_unix_ms: i64,
 }
 
-macro_rules! record {
-    ($type:ident, $kind:literal, $id:ident: $id_type:ident, |$it:ident| $index:expr) => {
-        impl Record for $type {
+macro_rules! records {
+    ($($type:ident, $kind:literal, $id:ident: $id_type:ident, |$it:ident| $index:expr;)+) => {
+        $(impl Record for $type {
             const KIND: &'static str = $kind;
             type Id = $id_type;
 
@@ -280,6 +309,14 @@ macro_rules! record {
                 let $it = self;
                 $index
             }
+        })+
+
+        /// The id and the index of a record in an event, unless `kind` is not that of a record.
+        pub(crate) fn index_of(kind: &str, body: &Value) -> serde_json::Result<Option<(u32, Index)>> {
+            match kind {
+                $($kind => $type::deserialize(body).map(|it| Some((it.id().into(), it.index()))),)+
+                _ => Ok(None),
+            }
         }
     };
 }
@@ -287,14 +324,14 @@ macro_rules! record {
 /// The tag of unfinished goals and of open decisions.
 pub(crate) const OPEN: &str = "open";
 
-record!(Goal, "goal", goal_id: GoalId, |goal| {
-    Index::new(None, if goal.is_unfinished() { OPEN } else { "" })
-});
-record!(Task, "task", task_id: TaskId, |task| Index::new(Some(task.goal_id), ""));
-record!(Criterion, "criterion", criterion_id: CriterionId, |it| Index::new(Some(it.goal_id), ""));
-record!(Evidence, "evidence", evidence_id: EvidenceId, |it| {
-    Index::new(it.goal_id, it.worktree.as_deref().unwrap_or_default())
-});
-record!(Decision, "decision", decision_id: DecisionId, |it| Index::new(it.goal_id, it.status));
-record!(Pin, "pin", pin_id: PinId, |pin| Index::new(None, &pin.worktree));
-record!(Run, "run", run_id: RunId, |run| Index::new(run.goal_id, &run.worktree));
+records! {
+    Goal, "goal", goal_id: GoalId, |it| Index::new(None, if it.is_unfinished() { OPEN } else { "" });
+    Task, "task", task_id: TaskId, |it| Index::new(Some(it.goal_id), "");
+    Criterion, "criterion", criterion_id: CriterionId, |it| Index::new(Some(it.goal_id), "");
+    Evidence, "evidence", evidence_id: EvidenceId,
+        |it| Index::new(it.goal_id, it.worktree.as_deref().unwrap_or_default());
+    Decision, "decision", decision_id: DecisionId, |it| Index::new(it.goal_id, it.status);
+    Pin, "pin", pin_id: PinId, |it| Index::new(None, &it.worktree);
+    Protection, "protection", protection_id: ProtectionId, |it| Index::new(None, &it.worktree);
+    Run, "run", run_id: RunId, |it| Index::new(it.goal_id, &it.worktree);
+}

@@ -201,7 +201,7 @@ params! {
         file: PathBuf,
     }
     struct Validate {
-        /// Set the audit log aside and write it again from the database
+        /// Write whichever of the database and the audit log is damaged again from the other
         #[arg(long)]
         #[serde(default)]
         repair: bool,

@@ -115,11 +115,9 @@ impl Ledger {
             Some(packet) if self.tests_were_examined(packet)? => Some(packet),
             _ => None,
         };
-        let (goal_id, base) = goal.as_ref().map(|goal| (goal.goal_id, goal.base.as_ref())).unzip();
+        let goal_id = goal.as_ref().map(|goal| goal.goal_id);
         let protected = match current {
-            Some(packet) => {
-                self.project.protected_changes(&self.protected()?, base.flatten(), &packet.tree)?
-            }
+            Some(packet) => self.protected_changes(goal.as_ref(), &packet.tree)?,
             None => Fingerprints::new(),
         };
         let mut found =

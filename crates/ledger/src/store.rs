@@ -2,15 +2,20 @@
 
 use std::{
     fmt::Display,
-    fs::File,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior, config::DbConfig, params};
+use muster_os::file::Lock;
+use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::{Error, GoalId, Result, audit};
+use crate::{Error, GoalId, Result, audit, error::DAMAGED, recovery};
+
+pub(crate) const DATABASE_NAME: &str = "ledger.db";
 
 /// Step `n` takes `user_version` from `n` to `n + 1`. A released step never changes.
 const SCHEMA_STEPS: &[&str] = &["
@@ -31,9 +36,6 @@ const SCHEMA_STEPS: &[&str] = &["
 "];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// Each command reads the write-ahead log as it opens the database, so that log is kept short.
-const CHECKPOINT_PAGES: u32 = 64;
 
 pub(crate) trait Record: Serialize + DeserializeOwned {
     const KIND: &'static str;
@@ -61,17 +63,35 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    /// A database that is lost, or too damaged to open, is rebuilt from the log.
     pub fn open(dir: &Path) -> Result<Self> {
-        let db = Connection::open(dir.join("ledger.db"))?;
+        let is_damaged =
+            |opened: &Result<Self>| opened.as_ref().is_err_and(|it| it.code == DAMAGED);
+        let mut opened = Self::connect(dir);
+        if is_damaged(&opened) {
+            let _turn = Lock::acquire(dir.join("repair.lock")).map_err(Error::io)?;
+            // Another process may have had its turn first.
+            opened = Self::connect(dir);
+            if is_damaged(&opened) {
+                recovery::set_database_aside(dir)?;
+                opened = Self::connect(dir);
+            }
+        }
+        opened
+    }
+
+    fn connect(dir: &Path) -> Result<Self> {
+        let db = Connection::open(dir.join(DATABASE_NAME))?;
+        // A write-ahead log, which an earlier release used, needs all its users on one host. A
+        // database leaves that mode once nobody else has it open.
+        let _ = db.pragma_update(None, "journal_mode", "TRUNCATE");
         db.busy_timeout(BUSY_TIMEOUT)?;
-        // A checkpoint at every exit would cost a short command more than all its other work.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         db.pragma_update(None, "synchronous", "FULL")?;
-        db.pragma_update(None, "journal_size_limit", 0)?;
         let store = Self { db, log: dir.join(audit::LOG_NAME) };
         if store.version()? != SCHEMA_STEPS.len() {
             store.migrate(dir)?;
         }
+        store.catch_up()?;
         Ok(store)
     }
 
@@ -81,9 +101,9 @@ impl Store {
     }
 
     fn migrate(&self, dir: &Path) -> Result<()> {
-        // SQLite does not wait for its turn to change the journal mode.
-        let lock = File::open(dir).map_err(Error::at(dir))?;
-        lock.lock().map_err(Error::at(dir))?;
+        // SQLite gives its journal the mode of the database.
+        let _ = fs::set_permissions(dir.join(DATABASE_NAME), Permissions::from_mode(0o600));
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Exclusive)?;
         let version = self.version()?;
         if version > SCHEMA_STEPS.len() {
             let message = format!(
@@ -92,13 +112,12 @@ impl Store {
             );
             return Err(Error::new("ledger_too_new", message));
         }
-        self.db.pragma_update(None, "journal_mode", "WAL")?;
-        for (done, step) in SCHEMA_STEPS.iter().enumerate().skip(version) {
-            let next = done + 1;
-            self.db
-                .execute_batch(&format!("BEGIN; {step} PRAGMA user_version = {next}; COMMIT"))?;
+        if version == 0 {
+            recovery::refuse_if_lost(dir)?;
         }
-        Ok(())
+        self.db.execute_batch(&SCHEMA_STEPS[version..].concat())?;
+        self.db.pragma_update(None, "user_version", SCHEMA_STEPS.len() as u32)?;
+        Ok(transaction.commit()?)
     }
 
     /// Runs guards and changes as one transaction, which no other writer can come between.
@@ -108,7 +127,7 @@ impl Store {
         worktree: &str,
         change: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        self.checkpoint_if_long()?;
+        self.catch_up()?;
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
         let value = change(&Tx { db: &self.db, by, worktree })?;
         transaction.commit()?;
@@ -117,13 +136,12 @@ impl Store {
         Ok(value)
     }
 
-    /// Checkpointing just before a write lets that write start the write-ahead log afresh.
-    fn checkpoint_if_long(&self) -> Result<()> {
-        let wal = std::fs::metadata(self.log.with_file_name("ledger.db-wal"));
-        if wal.is_ok_and(|wal| wal.len() > u64::from(CHECKPOINT_PAGES) * 4096) {
-            self.db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
-        }
-        Ok(())
+    /// The goal and the body of each record that is of none of these kinds.
+    pub fn bodies_except(&self, [one, other]: &[&str; 2]) -> Result<Vec<(Option<u32>, String)>> {
+        let mut statement =
+            self.db.prepare("SELECT goal, body FROM records WHERE kind NOT IN (?, ?)")?;
+        let rows = statement.query_map([one, other], |row| row.try_into())?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
     fn select<R: Record>(&self, clause: &str, params: impl Params) -> Result<Vec<R>> {
@@ -180,16 +198,24 @@ impl Tx<'_> {
 
     /// Saves a record, with the event `<kind>.<verb>` that carries its new state.
     pub fn put<R: Record>(&self, verb: impl Display, record: R) -> Result<R> {
-        let Index { goal, tag } = record.index();
         let body = serde_json::to_value(&record)?;
-        let id: u32 = record.id().into();
-        self.db
-            .prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)")?
-            .execute(params![R::KIND, id, goal.map(u32::from), tag, body.to_string()])?;
+        save(self.db, R::KIND, record.id().into(), record.index(), &body)?;
         let name = format!("{}.{verb}", R::KIND);
         audit::append(self.db, name, record.id().to_string(), self.by, body)?;
         Ok(record)
     }
+}
+
+pub(crate) fn save(db: &Connection, kind: &str, id: u32, index: Index, body: &Value) -> Result<()> {
+    let values = params![kind, id, index.goal.map(u32::from), index.tag, body.to_string()];
+    db.prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
+    Ok(())
+}
+
+/// Makes the tables anew and empty, since no event can be deleted from them.
+pub(crate) fn empty(db: &Connection) -> Result<()> {
+    db.execute_batch("DROP TABLE records; DROP TABLE events")?;
+    Ok(db.execute_batch(&SCHEMA_STEPS.concat())?)
 }
 
 #[cfg(test)]

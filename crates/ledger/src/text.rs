@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Secrets};
 
 /// Longer material belongs in an evidence file.
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 
-/// Trimmed text, refused when it is empty or too long.
+/// Trimmed text without secrets, refused when it is empty or too long.
 pub(crate) fn required(what: &str, text: &str) -> Result<String> {
     match text.trim() {
         "" => Err(Error::new("invalid_params", format!("the {what} is empty"))),
@@ -15,7 +15,7 @@ pub(crate) fn required(what: &str, text: &str) -> Result<String> {
             let message = format!("the {what} is longer than {MAX_TEXT_BYTES} bytes");
             Err(Error::new("invalid_params", message))
         }
-        text => Ok(text.to_owned()),
+        text => Ok(Secrets::of_this_process().redact(text)),
     }
 }
 

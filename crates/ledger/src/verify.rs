@@ -25,8 +25,7 @@ const MAX_PASSES: u32 = 2;
 
 impl Project {
     fn run_lock(&self) -> Result<File> {
-        let path = self.worktree_dir()?.join(RUN_LOCK_NAME);
-        File::options().create(true).append(true).open(&path).map_err(Error::at(&path))
+        crate::project::open_lock(&self.worktree_dir()?.join(RUN_LOCK_NAME))
     }
 
     /// One run per worktree at a time, across processes. The lock ends with its holder.
@@ -97,6 +96,7 @@ impl Ledger {
         }
         let budget = params.budget_seconds.map(|seconds| Duration::from_secs(seconds.into()));
         let packet = self.run_checks(goal, definition, trust, budget, observer)?;
+        let base = base.map(|it| self.project.as_checked_out(&it, &packet.tree)).transpose()?;
         self.seal(goal, trust, packet, base, Then::LeaveOpen)
     }
 
@@ -234,7 +234,7 @@ impl Ledger {
             tests_changed: None,
             definition,
             checks,
-            checked_unix_ms: now_unix_ms(),
+            checked_unix_ms: self.moment_after_history(goal)?,
             changed_during_checks: changes.into_iter().map(|change| change.path).collect(),
             rewritten_during_checks: before.tree == after.tree && before.stamp != after.stamp,
             tree,
@@ -248,10 +248,18 @@ impl Ledger {
         self.examine_tests(&mut packet, left, observer).map(|()| packet)
     }
 
+    /// The present time. If the clock was set back, one that still follows the goal and its questions.
+    fn moment_after_history(&self, goal: Option<&Goal>) -> Result<i64> {
+        let Some(goal) = goal else { return Ok(now_unix_ms()) };
+        let asked = self.store.of_goal::<crate::Decision>(Some(goal.goal_id))?.into_iter();
+        let asked = asked.map(|decision| decision.opened_unix_ms + 1);
+        Ok(asked.fold(goal.started_unix_ms.max(now_unix_ms()), i64::max))
+    }
+
     /// The tree that a goal's changes are counted from, given the tree that is there now.
     pub fn base_tree(&self, goal: Option<&Goal>, tree: &str) -> Result<String> {
         let Some(base) = goal.and_then(|goal| goal.base.as_ref()) else {
-            return self.project.committed_tree();
+            return self.project.as_checked_out(&self.project.committed_tree()?, tree);
         };
         if base.tree != tree {
             return Ok(base.tree.clone());
@@ -260,7 +268,7 @@ impl Ledger {
         // earlier goal has closed on it.
         let closed = self.store.all::<Goal>()?.into_iter().rev().find_map(|goal| goal.packet);
         let claimed = closed.is_some_and(|id| self.load_packet(id).is_ok_and(|it| it.tree == tree));
-        Ok(if claimed { &base.tree } else { &base.committed_tree }.clone())
+        self.project.as_checked_out(if claimed { &base.tree } else { &base.committed_tree }, tree)
     }
 
     /// Judges a goal by a packet's results, asks what a human must be asked, and stores the packet.
@@ -275,9 +283,7 @@ impl Ledger {
         let goal_id = goal.map(|goal| goal.goal_id);
         packet.base_tree = base.map_or_else(|| self.base_tree(goal, &packet.tree), Ok)?;
         packet.changed_paths = self.project.changes(&packet.base_tree, &packet.tree)?;
-        let baseline = goal.and_then(|goal| goal.base.as_ref());
-        let protected =
-            self.project.protected_changes(&self.protected()?, baseline, &packet.tree)?;
+        let protected = self.protected_changes(goal, &packet.tree)?;
         let damage = goal_id.map_or(Ok(Vec::new()), |goal| self.damaged_evidence(goal))?;
 
         // From here on no other writer can come between the judgement and what follows from it.

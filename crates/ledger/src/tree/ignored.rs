@@ -81,6 +81,9 @@ impl Project {
         let (mut pending, mut paths): (Vec<_>, _) =
             (outermost.map(<[u8]>::to_vec).collect(), Vec::new());
         while let Some(path) = pending.pop() {
+            if crate::protected::is_cache(&path_text(&path), protected.patterns()) {
+                continue;
+            }
             if path.ends_with(b"/") {
                 match names_in(&self.path(&path)) {
                     Ok(names) => {

@@ -174,21 +174,15 @@ impl Project {
 
     /// A unified diff of bounded size.
     pub fn diff(&self, from: &str, to: &str) -> Result<String> {
-        let (patch, left_out) = self.patch("-U3", from, to, MAX_DIFF_BYTES)?;
+        let (patch, left_out) = self.patch(from, to)?;
         let cut = if patch.len() == MAX_DIFF_BYTES { "\n[the rest is left out]\n" } else { "" };
         let note = |path| format!("[not shown, since its contents were not kept: {path}]\n");
         let notes: String = left_out.iter().take(MAX_LEFT_OUT_PATHS).map(note).collect();
         Ok(text::printable(&(notes + &String::from_utf8_lossy(&patch))) + cut)
     }
 
-    /// The first `max_bytes` of a patch, and the paths that it leaves out.
-    pub(crate) fn patch(
-        &self,
-        context: &str,
-        from: &str,
-        to: &str,
-        max_bytes: usize,
-    ) -> Result<(Vec<u8>, Vec<String>)> {
+    /// The start of a patch, and the paths that it leaves out.
+    fn patch(&self, from: &str, to: &str) -> Result<(Vec<u8>, Vec<String>)> {
         let differences = self.differences(from, to)?;
         let blobs =
             |it: &Difference| [it.old, it.new].into_iter().flatten().filter(|it| it.mode.is_blob());
@@ -206,11 +200,11 @@ impl Project {
 
         let mut patch = Vec::new();
         if left_out.len() <= MAX_LEFT_OUT_PATHS {
-            git.args(["-M", context, from, to, "--"]);
+            git.args(["-M", "-U3", from, to, "--"]);
             for path in &left_out {
                 git.arg(OsStr::from_bytes(&[b":(exclude,literal)", &path[..]].concat()));
             }
-            patch = git::run(git, &[], max_bytes)?.start()?;
+            patch = git::run(git, &[], MAX_DIFF_BYTES)?.start()?;
         }
         Ok((patch, left_out.into_iter().map(|path| path_text(path)).collect()))
     }

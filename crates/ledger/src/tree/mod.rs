@@ -18,10 +18,15 @@ mod objects;
 mod oid;
 mod scan;
 mod stamp;
+mod sweep;
 
 use std::{io, os::unix::ffi::OsStrExt, path::Path};
 
-pub(crate) use self::difference::path_text;
+pub(crate) use self::{
+    difference::path_text,
+    growth::{BLOCK_BYTES, GROWTH_NAME, note_growth},
+    sweep::Spared,
+};
 use self::{listing::Listing, scan::Scanner};
 use crate::{Error, Project, Result};
 

@@ -88,7 +88,7 @@ impl<'a> Objects<'a> {
         let packed = compress_to_vec_zlib(&object, QUICK_COMPRESSION);
         file::create_private_dir(path.parent().unwrap_or(&self.dir)).map_err(Error::io)?;
         crate::replace_file(&path, &packed)?;
-        self.project.note_growth(packed.len() as u64);
+        super::note_growth(&self.project.ledger_dir, packed.len() as u64);
         Ok(())
     }
 
@@ -103,7 +103,7 @@ impl<'a> Objects<'a> {
         let indexer = ["-c", "pack.indexVersion=2", "index-pack", "--stdin"];
         git::output(self.project.git(indexer), &pack)?;
         crate::project::make_contents_private(&self.dir.join("pack"));
-        self.project.note_growth(pack.len() as u64);
+        super::note_growth(&self.project.ledger_dir, pack.len() as u64);
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl<'a> Objects<'a> {
         let path = self.project.worktree_dir()?.join(RECENT_NAME);
         let line = Recent { unix_ms: now_unix_ms(), key, tree }.line();
         let mut recent = file::append_private(&path).map_err(Error::io)?;
-        self.project.note_growth(line.len() as u64);
+        super::note_growth(&self.project.ledger_dir, line.len() as u64);
         recent.write_all(line.as_bytes()).map_err(Error::at(&path))
     }
 }

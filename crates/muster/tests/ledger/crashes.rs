@@ -121,6 +121,6 @@ fn the_audit_log_mends_a_cut_and_shows_an_edit() {
     project.ok(&["validate"]);
 
     project.write(path, &project.read(path).replace("Improve", "Degrade"));
-    project.refused(&["validate"], "differs from the database at line 2");
+    project.refused(&["validate"], "differs from the database at line 3");
     project.ok(&["validate", "--repair"]);
 }

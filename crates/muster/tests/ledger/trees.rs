@@ -132,7 +132,7 @@ fn a_checkout_that_git_calls_clean_has_no_changes() {
         format!("git config core.autocrlf true; {again}"),
         format!("git config core.autocrlf true; {again}; touch app.txt migrations/1.sql"),
         "git config core.autocrlf input; git config core.safecrlf true".to_owned(),
-        format!("echo '*.sql eol=crlf' >.git/info/attributes; {again}"),
+        format!("echo '1.sql eol=crlf' >.git/info/attributes; {again}"),
         format!(
             "echo '*.sql filter=pad' >.git/info/attributes; git config filter.pad.clean 'sed 1d'
             git config filter.pad.smudge 'echo padding; cat'; {again}"
