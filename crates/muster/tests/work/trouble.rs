@@ -89,3 +89,24 @@ fn untrusted_checks_are_shown_and_trusted_from_the_inbox() {
     screen.send("y");
     agent.wait_for("verdict", "verified");
 }
+
+#[test]
+fn a_workflow_that_failed_is_not_verified_though_the_checks_pass() {
+    let session = Session::with("");
+    let script =
+        "export const meta = { name: 'w', description: 'Fails' };\nthrow new Error('boom');";
+    let script = session.sandbox.write("w.js", script);
+    let bystander = session.agent();
+    session.muster(&["verify"]);
+    let started = ["workflow", "run", script.to_str().unwrap(), "--detach", "--json"];
+    let pane = session.sandbox.run_in(&session.root, &started).json()["pane_id"].take();
+    let run = crate::Agent { sandbox: &session.sandbox, pane: pane.as_str().unwrap().to_owned() };
+    let screen = Screen::attach(&session.sandbox, 130, 30);
+    run.call("pane.focus", json!({})).unwrap();
+    screen.wait_for("boom");
+    assert_eq!(
+        run.wait_for("verdict", "failed")["detail"],
+        "the checks pass, but the workflow failed"
+    );
+    bystander.wait_for("verdict", "verified");
+}

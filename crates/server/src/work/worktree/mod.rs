@@ -147,6 +147,8 @@ pub struct Worktree {
     read_at: Option<Instant>,
     /// The files at the last look; absent outside git, and while nobody needs them.
     files: Option<Baseline>,
+    /// The files at the last look that worked, while looks fail.
+    files_before_trouble: Option<Baseline>,
     protected: Protected,
     has_checks: bool,
     automation: Automation,
@@ -185,6 +187,7 @@ impl Worktree {
             referee: Referee::default(),
             read_at: None,
             files: None,
+            files_before_trouble: None,
             protected: Protected::default(),
             has_checks: false,
             automation: Automation::default(),
@@ -322,6 +325,8 @@ impl Worktree {
             edited_during_run,
             took: started.elapsed(),
         });
+        let last_read = before.clone().or(self.files_before_trouble.take());
+        self.files_before_trouble = last_read.filter(|_| self.trouble.is_some());
         self.outdated = true;
         self.tell_referee(Event::Looked(look.map_err(|error| checks::cause_of(&error))));
         if self.files == before {

@@ -69,7 +69,8 @@ impl Worktree {
         if self.files.is_none() {
             self.look();
         }
-        let (files, is_first) = (self.files.clone(), !self.has_turn());
+        let files = self.files.clone().or(self.files_before_trouble.clone());
+        let is_first = !self.has_turn();
         let member = self.member(pane);
         if member.memory.turn_base.is_none() {
             let expected = std::mem::take(&mut member.turn).expected;
