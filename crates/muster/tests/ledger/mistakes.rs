@@ -158,12 +158,13 @@ fn a_run_that_skipped_every_test_is_incomplete() {
 }
 
 #[test]
-fn a_check_that_edits_or_leaves_a_file_is_incomplete() {
-    for (check, path) in [("echo more >> app.txt", "app.txt"), ("touch left", "left")] {
+fn a_check_that_edits_a_file_is_incomplete_and_one_that_leaves_a_product_is_not() {
+    for (check, path) in [("echo more >> app.txt", "app.txt"), ("echo $$ > new.txt", "new.txt")] {
         let project = Project::with_check(check);
         project.refused(&["finish"], &format!("files changed while the checks ran: {path}"));
         project.refused(CLOSE, "muster verify");
     }
+    Project::with_check("echo $$ > report.xml").ok(&["finish"]);
 }
 
 #[test]
