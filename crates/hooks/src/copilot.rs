@@ -1,6 +1,5 @@
 //! Copilot's last reply. Its stop event holds only the path of its event log.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::time::Duration;
 
@@ -27,7 +26,7 @@ pub(crate) fn last_message(stop: &Value) -> Option<Value> {
 }
 
 fn tail(path: &str) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
+    let mut file = muster_os::file::open(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_TAIL_BYTES)))?;
     let mut tail = Vec::new();
     file.take(MAX_TAIL_BYTES).read_to_end(&mut tail)?;

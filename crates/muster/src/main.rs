@@ -75,7 +75,7 @@ fn main() -> ExitCode {
         Err(usage) => return herdr::report_usage(&usage),
     };
     run(cli).unwrap_or_else(|error| {
-        eprintln!("muster: {error:#}");
+        output::complain(error);
         ExitCode::FAILURE
     })
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use muster_protocol::api::ApiError;
+use muster_protocol::api::{ApiError, json_line};
 use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
@@ -35,9 +35,9 @@ impl Output {
     /// Reports a refusal on standard error, under `--json` as `{"error": {code, message}}`.
     pub fn refuse(self, error: &ApiError) -> ExitCode {
         if self.json {
-            eprintln!("{}", json!({ "error": error }));
+            complain_in_json(&json!({ "error": error }));
         } else {
-            eprintln!("muster: {}", printable(&error.message));
+            complain(&error.message);
         }
         ExitCode::FAILURE
     }
@@ -57,7 +57,17 @@ pub fn print_raw(bytes: impl AsRef<[u8]>) -> anyhow::Result<ExitCode> {
 
 /// Prints one line of JSON.
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<ExitCode> {
-    print_raw(serde_json::to_string(value)? + "\n")
+    print_raw(json_line(value)?)
+}
+
+/// Says on standard error what went wrong, with no escape sequence from a name or a path in it.
+pub fn complain(message: impl Display) {
+    // With nowhere to print to, the exit code still tells.
+    let _ = writeln!(io::stderr(), "muster: {}", printable(&format!("{message:#}")));
+}
+
+pub fn complain_in_json(value: &serde_json::Value) {
+    let _ = io::stderr().write_all(json_line(value).unwrap_or_default().as_bytes());
 }
 
 /// Prints whole lines, in which no text of a user or an agent can act as an escape sequence.

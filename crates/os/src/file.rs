@@ -34,6 +34,28 @@ pub fn read_stream(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
 }
 
+/// Like [`read_text`], for a file that a person names on the command line. It may be `-` for
+/// standard input, or a pipe that something writes to, such as `<(git diff)`.
+pub fn read_argument(path: &Path) -> io::Result<String> {
+    let read = if ["-", "/dev/stdin"].map(Path::new).contains(&path) {
+        read_stream(io::stdin(), MAX_TEXT_BYTES)
+    } else if path.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
+        read_pipe(path)
+    } else {
+        return read_text(path);
+    };
+    read.and_then(into_text).map_err(|error| failed(error, "read", path))
+}
+
+fn read_pipe(path: &Path) -> io::Result<Vec<u8>> {
+    let pipe = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    // A writer that is starting gets a moment. After that, a pipe without one reads as empty.
+    crate::poll::readable(&pipe, Some(std::time::Duration::from_millis(500)))?;
+    rustix::io::ioctl_fionbio(&pipe, false)?;
+    let bytes = read_stream(pipe, MAX_TEXT_BYTES)?;
+    if bytes.is_empty() { Err(io::Error::other("nothing writes to that pipe")) } else { Ok(bytes) }
+}
+
 /// Opens a file to read a part of it, or a piece at a time. It refuses a pipe, which would wait for
 /// ever, and a device, which may have no end. `/dev/null` counts as an empty file.
 pub fn open(path: impl AsRef<Path>) -> io::Result<File> {

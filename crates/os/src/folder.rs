@@ -10,6 +10,9 @@ use crate::file::read_text_up_to;
 
 /// A larger file is not one that a person wrote.
 const MAX_FILE_BYTES: u64 = 2 << 20;
+/// Of all the files of one folder together.
+const MAX_FOLDER_BYTES: usize = 8 << 20;
+const MAX_FILES: usize = 256;
 
 /// The text of each `*.toml` file, by name. A missing folder has none. Hidden files, which editors
 /// make for themselves, are left out.
@@ -24,7 +27,19 @@ pub fn read_toml_files(folder: &Path) -> Vec<(PathBuf, io::Result<String>)> {
         })
         .collect();
     paths.sort();
-    paths.into_iter().map(|path| (path.clone(), read_text_up_to(&path, MAX_FILE_BYTES))).collect()
+    let mut total = 0;
+    let read = |(index, path): (usize, PathBuf)| {
+        let text = if index < MAX_FILES && total < MAX_FOLDER_BYTES {
+            read_text_up_to(&path, MAX_FILE_BYTES).inspect(|text| total += text.len())
+        } else {
+            let size = MAX_FOLDER_BYTES >> 20;
+            Err(io::Error::other(format!(
+                "it and the files after it are past the folder's limit of {MAX_FILES} files or {size} MiB"
+            )))
+        };
+        (path, text)
+    };
+    paths.into_iter().take(MAX_FILES + 1).enumerate().map(read).collect()
 }
 
 /// The names in a folder. One of the user's own that is closed to them is opened first.

@@ -25,18 +25,16 @@ const IMAGE_PASTERS: &[&[&str]] = &[
     &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"],
     &["pngpaste", "-"],
 ];
-const NOTIFIERS: &[&[&str]] = &[
-    &["notify-send", "--app-name=muster", "--"],
-    &[
-        "osascript",
-        "-e",
-        "on run argv",
-        "-e",
-        "display notification (item 2 of argv) with title (item 1 of argv)",
-        "-e",
-        "end run",
-        "--",
-    ],
+const NOTIFY_SEND: &[&str] = &["notify-send", "--app-name=muster", "--"];
+const OSASCRIPT: &[&str] = &[
+    "osascript",
+    "-e",
+    "on run argv",
+    "-e",
+    "display notification (item 2 of argv) with title (item 1 of argv)",
+    "-e",
+    "end run",
+    "--",
 ];
 const PLAYERS: &[&[&str]] = &[
     &["afplay"],
@@ -54,7 +52,10 @@ const MAX_STATUS_BYTES: usize = 64 << 10;
 pub fn run(program: Program, paths: &Paths) -> Option<Event> {
     match program {
         Program::Copy(text) => _ = COPIERS.iter().any(|words| feed(words, &text).is_some()),
-        Program::Notify { title, body } => _ = succeeds(NOTIFIERS, &[&title, &body]),
+        Program::Notify { title, body } => {
+            _ = succeeds(&[NOTIFY_SEND], &[&title, &without_markup(&body)])
+                || succeeds(&[OSASCRIPT], &[&title, &body]);
+        }
         Program::Play(file) => {
             let file = file.to_string_lossy();
             return (!succeeds(PLAYERS, &[&file]))
@@ -82,6 +83,11 @@ pub fn run(program: Program, paths: &Paths) -> Option<Event> {
         }
     }
     None
+}
+
+/// `notify-send` expands backslash escapes in a body, and the desktop then reads it as markup.
+fn without_markup(body: &str) -> String {
+    body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\")
 }
 
 /// Out of reach of the terminal and its signals.

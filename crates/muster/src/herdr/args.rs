@@ -2,7 +2,6 @@
 //!
 //! The structs have plain comments, since clap would show a doc comment as a command's help.
 
-use anyhow::Context as _;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use muster_protocol::api::{Direction, ReadFormat, ReadSource, RightClick, Split, TextMap};
 use serde::de::DeserializeOwned;
@@ -161,8 +160,5 @@ pub fn finite(text: &str) -> Result<f32, &'static str> {
 
 /// The text of a file, or of standard input for `-`.
 pub fn read_input(path: &std::path::Path) -> anyhow::Result<String> {
-    if path.as_os_str() == "-" {
-        return std::io::read_to_string(std::io::stdin()).context("cannot read standard input");
-    }
-    Ok(muster_os::file::read_text(path)?)
+    Ok(muster_os::file::read_argument(path)?)
 }

@@ -129,8 +129,14 @@ pub fn report_usage(error: &clap::Error) -> ExitCode {
         println!("herdr {major}.{minor}.{patch} (muster {})", env!("CARGO_PKG_VERSION"));
         return ExitCode::SUCCESS;
     }
-    // With nowhere to print to, the exit code still tells.
-    let _ = error.print();
+    // clap repeats what was typed among its own colours, so such a message gets none.
+    let has_control = |text: String| text.contains(char::is_control);
+    if error.context().any(|(kind, it)| kind != ContextKind::Usage && has_control(it.to_string())) {
+        eprint!("{}", crate::output::printable(&error.render().to_string()));
+    } else {
+        // With nowhere to print to, the exit code still tells.
+        let _ = error.print();
+    }
     let is_bad_value = matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation)
         && error.get(ContextKind::InvalidValue).is_some_and(|value| !value.to_string().is_empty());
     let option = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();

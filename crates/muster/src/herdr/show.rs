@@ -102,6 +102,6 @@ pub fn refuse(id: String, error: ApiError) -> ExitCode {
         let message = format!("{} ({})", error.message, error.code);
         return Output::default().refuse(&ApiError { message, ..error });
     }
-    eprintln!("{}", json!({ "id": id, "error": error }));
+    crate::output::complain_in_json(&json!({ "id": id, "error": error }));
     ExitCode::FAILURE
 }

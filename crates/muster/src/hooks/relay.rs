@@ -22,7 +22,7 @@ pub fn run(agent: &str, event: Option<&str>, context: &Context) -> anyhow::Resul
         && env::var("LOG").is_some()
     {
         // Some agents show a hook's standard error, or take it for its answer.
-        eprintln!("muster: {error:#}");
+        crate::output::complain(&error);
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -167,7 +167,7 @@ fn print_reply(paths: &Paths, method: Method) -> anyhow::Result<ExitCode> {
     match Api::at(paths).call_json(method) {
         Ok(result) => output::print_json(&json!({ "id": id, "result": result })),
         Err(error) => {
-            eprintln!("{}", json!({ "id": id, "error": error }));
+            output::complain_in_json(&json!({ "id": id, "error": error }));
             Ok(ExitCode::FAILURE)
         }
     }

@@ -41,7 +41,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
     let Command::Route { text, active_plan, batch, output } = command;
     let (policy, faults) = policy(&call::paths(context)?.config_dir)?;
     for fault in faults {
-        eprintln!("muster: left out {fault}");
+        crate::output::complain(format!("left out {fault}"));
     }
     if batch {
         return route_lines(&policy, active_plan);
@@ -59,6 +59,8 @@ pub fn policy(config_dir: &Path) -> anyhow::Result<(Policy, Vec<String>)> {
     Ok((policy, errors.iter().map(ToString::to_string).collect()))
 }
 
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
 /// A bad line gets an error line, so that answers stay in step with requests.
 fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode> {
     #[derive(Deserialize)]
@@ -68,8 +70,19 @@ fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode>
     }
 
     let mut status = ExitCode::SUCCESS;
-    for (index, line) in io::stdin().lock().split(b'\n').enumerate() {
-        let line = line.context("cannot read standard input")?;
+    let mut input = io::stdin().lock();
+    for index in 0_u64.. {
+        let mut line = Vec::new();
+        let read = io::Read::take(&mut input, MAX_LINE_BYTES + 1).read_until(b'\n', &mut line);
+        match read.context("cannot read standard input")? as u64 {
+            0 => break,
+            ..=MAX_LINE_BYTES => {}
+            _ => anyhow::bail!(
+                "request {} is over the limit of {} MiB",
+                index + 1,
+                MAX_LINE_BYTES >> 20
+            ),
+        }
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if line.is_empty() {
             continue;

@@ -63,7 +63,7 @@ pub fn run(source: Source, paths: &Paths) -> anyhow::Result<ExitCode> {
     output.result(&import.report, || import.report.text())?;
     let mut status = ExitCode::SUCCESS;
     for error in outcomes.into_iter().filter_map(Result::err) {
-        eprintln!("muster: {error:#}");
+        crate::output::complain(&error);
         status = ExitCode::FAILURE;
     }
     Ok(status)

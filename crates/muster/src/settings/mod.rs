@@ -66,7 +66,7 @@ pub fn print_defaults() -> anyhow::Result<ExitCode> {
 fn check(only: Option<PathBuf>, paths: &Paths, output: Output) -> anyhow::Result<ExitCode> {
     let path = only.as_ref().unwrap_or(&paths.config_file);
     let text = match only {
-        Some(_) => Ok(file::read_text(path)?),
+        Some(_) => Ok(file::read_argument(path)?),
         None => file::read_text(path),
     };
     let is_missing = text.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, bail};
-use muster_os::file::write_atomically;
+use muster_os::file::{MAX_TEXT_BYTES, read, write_atomically};
 use muster_workflow::harness::{
     self, Changes, Draft, FOLDERS, Files, MANIFEST, Mode, POINTER, Registry, Survey, Unbuildable,
 };
@@ -142,14 +142,14 @@ fn read_project(root: &Path) -> anyhow::Result<Files> {
     for path in found.filter(|path| is_text(path)).chain([MANIFEST, POINTER].map(|p| root.join(p)))
     {
         let name = path.strip_prefix(root)?.to_string_lossy().into_owned();
-        let text = match fs::read(&path) {
+        let text = match read(&path, MAX_TEXT_BYTES) {
             // It is written back, so not a byte of it may be guessed at.
             Ok(bytes) if name == POINTER => {
                 String::from_utf8(bytes).context("CLAUDE.md is not UTF-8")?
             }
             Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            Err(error) => return Err(error).context(format!("cannot read {name}")),
+            Err(error) => return Err(error.into()),
         };
         files.insert(name, text);
     }
@@ -181,8 +181,9 @@ pub fn serve(name: &str, input: Value, request: &Request) -> anyhow::Result<Valu
 fn apply(changes: &Changes, root: &Path, backup: &Path) -> anyhow::Result<Value> {
     let written = Vec::from_iter(changes.write.iter().map(|(path, _)| path));
     for path in written.iter().copied().chain(&changes.remove) {
-        if let Ok(bytes) = fs::read(root.join(path)) {
-            write_atomically(backup.join(path), bytes)?;
+        match read(root.join(path), MAX_TEXT_BYTES) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            bytes => write_atomically(backup.join(path), bytes?)?,
         }
     }
     for (path, text) in &changes.write {

@@ -139,7 +139,7 @@ impl Request {
         let source = match source.map_or_else(|| library.find(&before.origin), Ok) {
             Ok(source) => source,
             Err(error) => {
-                eprintln!("muster: {error:#}; using the copy that last ran");
+                crate::output::complain(format!("{error:#}; using the copy that last ran"));
                 Source::new(before.origin, &read_small(&run.script_path())?)
             }
         };

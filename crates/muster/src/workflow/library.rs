@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, bail};
+use anyhow::bail;
 use muster_ledger::Project;
-use muster_os::file::read_text;
+use muster_os::file::read_text_up_to;
 use muster_os::paths::Paths;
 use muster_workflow::lint::MAX_SCRIPT_CHARS;
 use muster_workflow::{Reference, Role, Script, Source, bundled};
@@ -98,11 +98,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn read_small(path: &Path) -> anyhow::Result<String> {
-    let file = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-    if !file.is_file() || file.len() > MAX_FILE_BYTES {
-        bail!("{} is not a file of at most {MAX_FILE_BYTES} bytes", path.display());
-    }
-    Ok(read_text(path)?)
+    Ok(read_text_up_to(path, MAX_FILE_BYTES)?)
 }
 
 fn read_script(path: &Path) -> anyhow::Result<Source> {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
 use muster_config::WORKFLOW_AGENT;
-use muster_os::file::write_atomically;
+use muster_os::file::{read, read_text, write_atomically};
 use muster_os::paths::Paths;
 use muster_os::{env, process};
 use muster_protocol::api::{ApiError, Method};
@@ -31,6 +31,8 @@ use crate::call::Api;
 use crate::output::{Output, print_text};
 
 const API_TIMEOUT: Duration = Duration::from_secs(10);
+/// The environment and the arguments that a run takes to its pane.
+const MAX_HANDOVER_BYTES: u64 = 16 << 20;
 const START_LIMIT: Duration = Duration::from_secs(60);
 
 /// Files by which the command hands a run to its pane.
@@ -91,7 +93,7 @@ pub fn open(request: &Request) -> anyhow::Result<Option<InPane>> {
     let started = new_tab(&api, params).map_err(anyhow::Error::from).and_then(|pane_id| {
         let deadline = Instant::now() + START_LIMIT;
         while probe.entries()?.is_empty() {
-            if let Ok(reason) = fs::read_to_string(file(REFUSAL_FILE)) {
+            if let Ok(reason) = read_text(file(REFUSAL_FILE)) {
                 bail!("{reason}");
             } else if Instant::now() > deadline {
                 bail!("pane {pane_id} did not begin the run; --foreground needs no pane");
@@ -126,7 +128,7 @@ pub fn host(folder: PathBuf, paths: Paths) -> anyhow::Result<ExitCode> {
 /// Replaces this process by one with the caller's environment and this pane's identity.
 fn adopt_environment(run: &Run) -> anyhow::Result<()> {
     let path = run.folder.join(ENVIRONMENT_FILE);
-    let Ok(bytes) = fs::read(&path) else { return Ok(()) };
+    let Ok(bytes) = read(&path, MAX_HANDOVER_BYTES) else { return Ok(()) };
     fs::remove_file(path)?;
     let theirs: Vec<(OsString, OsString)> = serde_json::from_slice(&bytes)?;
     let is_the_panes =
@@ -139,7 +141,7 @@ fn adopt_environment(run: &Run) -> anyhow::Result<()> {
 
 fn handed_over(run: &Run, paths: Paths) -> anyhow::Result<Request> {
     let path = run.folder.join(LAUNCH_FILE);
-    let launch: Launch = match fs::read(&path) {
+    let launch: Launch = match read(&path, MAX_HANDOVER_BYTES) {
         Ok(bytes) => fs::remove_file(path).map(|()| serde_json::from_slice(&bytes))??,
         Err(_) => run.last_launch()?,
     };

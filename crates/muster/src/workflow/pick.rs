@@ -128,6 +128,6 @@ fn agrees(question: &str) -> bool {
 
 /// `None` at the end of input.
 pub fn ask(question: &str) -> Option<String> {
-    let _ = io::stderr().write_all(question.as_bytes());
+    let _ = io::stderr().write_all(crate::output::printable(question).as_bytes());
     Some(io::stdin().lines().next()?.ok()?.trim().to_owned())
 }

@@ -7,6 +7,7 @@ mod copying;
 mod events;
 mod interface;
 mod metadata;
+mod outside_input;
 mod plugins;
 mod requests;
 mod schema;

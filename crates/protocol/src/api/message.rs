@@ -101,7 +101,23 @@ impl ApiError {
 }
 
 pub(super) fn line(message: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(message).expect("API types hold only strings as map keys");
-    line.push(b'\n');
-    line
+    json_line(message).expect("API types hold only strings as map keys").into_bytes()
+}
+
+/// One line of JSON that is safe to show in a terminal. JSON itself lets DEL and the C1 controls
+/// stand as they are, and U+009B begins an escape sequence.
+pub fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
+    let mut line = serde_json::to_string(value)?;
+    // In UTF-8, each C1 control begins with 0xC2.
+    if line.as_bytes().contains(&0xc2) || line.as_bytes().contains(&0x7f) {
+        let mut escaped = String::with_capacity(line.len());
+        for c in line.chars() {
+            match c {
+                '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(c)),
+                _ => escaped.push(c),
+            }
+        }
+        line = escaped;
+    }
+    Ok(line + "\n")
 }

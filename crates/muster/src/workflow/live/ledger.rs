@@ -1,6 +1,5 @@
 //! `check()` and `approve()`: the two calls that leave a record in the project's ledger.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use muster_ledger::request::{DecisionOpen, EvidenceRun};
 use muster_ledger::{
     Caller, Check, DecisionId, DecisionStatus, Ledger, Observer, Progress, Settings, Trust,
 };
-use muster_os::file::write_atomically;
+use muster_os::file::{self, write_atomically};
 use muster_os::{env, poll};
 use muster_workflow::journal::Level;
 use muster_workflow::{CheckCall, Outcome, Task};
@@ -103,15 +102,20 @@ pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<O
     Ok(Outcome::Value { value, volatile: is_the_projects || !ok })
 }
 
+const MAX_SCRIPT_BYTES: u64 = 64 << 20;
+
 /// A script that the checks name, if its copy under `root` is not the trusted one.
 fn altered_script(ledger: &Ledger, root: &Path) -> anyhow::Result<Option<String>> {
     let definition = ledger.project().definition()?;
     if ledger.trust_in(&definition)? == Trust::Changed {
         bail!("the project's checks have changed; a human must run `muster trust`");
     }
-    let read = |base: &Path, script: &String| fs::read(base.join(script)).ok();
-    let mut scripts = definition.scripts.into_keys();
-    Ok(scripts.find(|script| read(root, script) != read(&ledger.project().root, script)))
+    let read = |base: &Path, script: &String| file::read(base.join(script), MAX_SCRIPT_BYTES).ok();
+    let is_altered = |script: &String| match read(root, script) {
+        None => [root, &ledger.project().root].iter().any(|base| base.join(script).exists()),
+        ours => ours != read(&ledger.project().root, script),
+    };
+    Ok(definition.scripts.into_keys().find(is_altered))
 }
 
 pub fn approve(shared: &Shared, task: &Task, question: &str) -> anyhow::Result<Outcome> {
@@ -119,7 +123,8 @@ pub fn approve(shared: &Shared, task: &Task, question: &str) -> anyhow::Result<O
     let ledger = open(shared, &request.library.cwd)?;
     // A run that was killed left its question open, and it may have been answered since.
     let memo = request.run.call_file(&task.key, "decision");
-    let asked = fs::read(&memo).ok().and_then(|id| serde_json::from_slice::<DecisionId>(&id).ok());
+    let asked =
+        file::read_text(&memo).ok().and_then(|id| serde_json::from_str::<DecisionId>(&id).ok());
     let text = format!("{question} (asked by {}, {})", request.script.meta.name, request.run.id);
     let standing = asked.and_then(|id| ledger.decision(id).ok());
     let decision =

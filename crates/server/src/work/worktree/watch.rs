@@ -1,5 +1,7 @@
 //! File events for a worktree's folders, less those that git ignores, and for its ledger.
 
+mod folders;
+
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -119,12 +121,7 @@ impl Watch {
             if std::mem::replace(&mut lock(&self.seen).folders_are_known, true) {
                 return;
             }
-            let mut walk = ignore::WalkBuilder::new(&self.project.root);
-            walk.hidden(false).ignore(false).filter_entry(|entry| {
-                entry.file_type().is_some_and(|it| it.is_dir()) && entry.file_name() != ".git"
-            });
-            let mut folders: HashSet<_> =
-                walk.build().flatten().take(MAX_FOLDERS).map(ignore::DirEntry::into_path).collect();
+            let mut folders = folders::unignored(&self.project, MAX_FOLDERS);
             if folders.len() == MAX_FOLDERS {
                 self.note_failure(Err(io::Error::other(format!("over {MAX_FOLDERS} folders"))));
             }
