@@ -133,7 +133,7 @@ fn examine_settings(settings: &Result<Settings>) -> Vec<Finding> {
     } else {
         finding(Ready::Ready, format!("{checks}, {protected}"))
     };
-    let unknown = settings.unknown_keys().into_iter();
+    let unknown = settings.unknown_keys.iter();
     let unknown = unknown.map(|key| finding(Ready::Problem, format!("unknown key {key:?}")));
     [summary].into_iter().chain(unknown).collect()
 }

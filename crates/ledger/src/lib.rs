@@ -9,9 +9,11 @@ mod audit;
 mod blobs;
 mod changes;
 mod check;
+mod checkouts;
 mod criteria;
 mod dashboard;
 mod decisions;
+mod definition;
 mod doctor;
 mod error;
 mod evidence;
@@ -33,6 +35,7 @@ mod retention;
 mod runner;
 mod scripts;
 mod settings;
+mod setup;
 mod status;
 mod store;
 mod tasks;
@@ -54,7 +57,8 @@ pub use crate::{
     assess::{CriterionState, Gap, GapKind},
     audit::{Event, LOG_NAME},
     changes::{Change, ChangeKind},
-    check::CheckRun,
+    check::{CheckRun, Obstacle, RefusedWrite},
+    definition::{Confinement, Definition, Setup},
     doctor::{Finding, Readiness, Ready},
     error::{Error, Result},
     export::PacketReview,
@@ -67,6 +71,7 @@ pub use crate::{
     retention::{Forget, Forgotten, MAX_KEPT_AGE, size_on_disk},
     runner::{Observer, Origin, Priority, Progress},
     settings::{Automation, Protected, SETTINGS_NAME, Settings},
+    setup::{Furnished, SetupTurn},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
     test_changes::TestsChanged,
@@ -124,6 +129,9 @@ impl Ledger {
     }
 
     fn write<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        if std::env::var_os(check::CHECKED_LEDGER).is_some_and(|it| it == self.project.ledger_dir) {
+            return Err(Error::new("inside_check", "a check cannot change its project's ledger"));
+        }
         self.store.write(self.caller.pane.as_deref(), &self.project.worktree, change)
     }
 }

@@ -46,7 +46,7 @@ impl Project {
     }
 
     /// The repository whose top is `root`, laid out as gitrepository-layout(5) describes.
-    pub(crate) fn repository_at(root: &Path) -> Option<Self> {
+    pub fn repository_at(root: &Path) -> Option<Self> {
         let mut git_dir = root.join(".git");
         let read = |path: &Path| muster_os::file::read(path, MAX_LINK_BYTES);
         if let Ok(link) = read(&git_dir) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    TestsChanged,
+    Definition, TestsChanged,
     ids::{CriterionId, DecisionId, EvidenceId, GoalId, PinId, ProtectionId, RunId, TaskId},
     store::{Index, Record},
 };
@@ -226,15 +226,6 @@ impl Check {
     }
 }
 
-/// All that decides what "the checks passed" means.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Definition {
-    pub checks: Vec<Check>,
-    pub protect: Vec<String>,
-    /// The repository's scripts that the checks name, with their SHA-256.
-    pub scripts: Fingerprints,
-}
-
 /// A definition that muster may run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pin {
@@ -243,6 +234,9 @@ pub struct Pin {
     pub definition: Definition,
     /// Absent for the first pin, which `init` or `verify` makes.
     pub answered_at: Option<Presence>,
+    /// The commit that was checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 /// Where a worktree's branch stood at some moment.

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{
         Arc,
@@ -15,6 +15,7 @@ use std::{
 };
 
 use muster_os::{
+    confine,
     env::Environment,
     process::{self, Prepare, Signal},
 };
@@ -70,6 +71,12 @@ pub enum Origin {
     Automatic,
 }
 
+impl Origin {
+    /// Set by agents for the commands that they run, which may have been detached from them since.
+    pub const AGENT_VARIABLES: &[&str] =
+        &["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
+}
+
 /// Says how an operation runs its commands, follows it, and can stop it.
 #[derive(Clone, Default)]
 pub struct Observer<'a> {
@@ -113,11 +120,25 @@ pub(crate) fn run(
     limit: Duration,
     observer: &Observer,
 ) -> Result<Finished> {
+    run_within(command, cwd, limit, observer, None)
+}
+
+/// With `writable`, the command can write nowhere else.
+pub(crate) fn run_within(
+    command: &str,
+    cwd: &Path,
+    limit: Duration,
+    observer: &Observer,
+    writable: Option<&[PathBuf]>,
+) -> Result<Finished> {
     let cannot_run = |error| Error::new("io_error", format!("cannot run `{command}`: {error}"));
     let marker =
         format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
     let (mut output, writer) = io::pipe().map_err(cannot_run)?;
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = match writable {
+        Some(paths) => confine::command("/bin/sh", paths).map_err(cannot_run)?,
+        None => Command::new("/bin/sh"),
+    };
     if let Some(environment) = &observer.environment {
         shell.env_clear().envs(environment.iter());
     }

@@ -1,17 +1,17 @@
 //! `muster.toml`, the project's own settings.
-//!
-//! `SECTIONS` lists every table in it, whichever part of muster reads that.
 
-use std::{collections::HashSet, fs, io::ErrorKind, path::Path};
+use std::{collections::HashSet, path::Path};
 
 use globset::{GlobBuilder, GlobSet};
-use serde::{Deserialize, de::DeserializeOwned};
+use muster_os::file;
+use serde::Deserialize;
 
-use crate::{Check, Error, Result};
+use crate::{Check, Confinement, Error, Project, Result};
 
 pub const SETTINGS_NAME: &str = "muster.toml";
 
-const SECTIONS: &[&str] = &["gates", "prompts", "verdicts", "worktree"];
+const KEYS: &[&str] =
+    &["check", "confinement", "gates", "prompts", "protect", "verdicts", "worktree"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Settings {
@@ -19,10 +19,23 @@ pub struct Settings {
     pub checks: Vec<Check>,
     #[serde(default)]
     pub protect: Vec<String>,
+    #[serde(default)]
+    pub confinement: Confinement,
+    pub worktree: Option<Worktree>,
     #[serde(skip)]
     pub automation: Automation,
-    #[serde(flatten)]
-    sections: toml::Table,
+    /// Top-level keys that nothing reads, which are most likely misspelt.
+    #[serde(skip)]
+    pub unknown_keys: Vec<String>,
+}
+
+/// What a new worktree needs beside its tracked files.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Worktree {
+    /// Patterns of ignored files to copy from the main checkout.
+    pub copy: Vec<String>,
+    pub setup: Option<String>,
 }
 
 /// What the server does by itself in this project.
@@ -46,6 +59,8 @@ pub struct Prompts {
 pub struct Verdicts {
     /// Run the trusted checks when a turn has changed the files.
     pub auto: bool,
+    /// An agent's changes to existing tests need nobody's acceptance.
+    pub allow_test_changes: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -65,7 +80,7 @@ impl Default for Prompts {
 
 impl Default for Verdicts {
     fn default() -> Self {
-        Self { auto: true }
+        Self { auto: true, allow_test_changes: false }
     }
 }
 
@@ -76,20 +91,36 @@ impl Default for Gates {
 }
 
 impl Settings {
-    /// The settings of the project at `root`; the defaults if it has none.
+    /// The settings of the checkout at `root`; the defaults if it has none.
+    ///
+    /// A linked worktree without the file has those of the main checkout, where it may be
+    /// uncommitted. `[worktree]` is the main checkout's in any case, if that has one.
     pub fn load(root: &Path) -> Result<Self> {
-        let path = root.join(SETTINGS_NAME);
-        match fs::read_to_string(&path) {
-            Ok(text) => Self::parse(&text),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(Error::at(&path)(error)),
-        }
+        let main = Project::repository_at(root).and_then(|project| project.main_checkout());
+        let main = main.as_deref().map_or(Ok(None), Self::read);
+        let Some(own) = Self::read(root)? else { return Ok(main?.unwrap_or_default()) };
+        let of_main = main.ok().flatten().and_then(|main| main.worktree);
+        Ok(Self { worktree: of_main.or(own.worktree), ..own })
+    }
+
+    fn read(root: &Path) -> Result<Option<Self>> {
+        let text = file::read_text_if_present(root.join(SETTINGS_NAME));
+        let text = text.map_err(|error| Error::new("io_error", error.to_string()))?;
+        text.as_deref().map(Self::parse).transpose()
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
+        // A carriage return kept in a string of several lines would become part of a command.
+        let text = &text.replace("\r\n", "\n");
         let mut settings: Self = toml::from_str(text).map_err(invalid)?;
         // Read apart, because an error inside a flattened table would lose its line.
         settings.automation = toml::from_str(text).map_err(invalid)?;
+        let keys = toml::from_str::<toml::Table>(text).map_err(invalid)?.into_iter();
+        settings.unknown_keys =
+            keys.map(|(key, _)| key).filter(|key| !KEYS.contains(&key.as_str())).collect();
+        if settings.confinement.writable.iter().any(|path| path.trim().is_empty()) {
+            return Err(invalid("a writable path is empty"));
+        }
         let mut names = HashSet::new();
         for Check { name, command, timeout_seconds } in &settings.checks {
             if name.trim().is_empty() || !names.insert(name) {
@@ -105,17 +136,6 @@ impl Settings {
         }
         Protected::new(settings.protect.clone())?;
         Ok(settings)
-    }
-
-    /// The table `[name]`, or its default when the file has none.
-    pub fn section<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        let Some(table) = self.sections.get(name) else { return Ok(T::default()) };
-        table.clone().try_into().map_err(|error| invalid(format!("in [{name}]: {error}")))
-    }
-
-    /// Top-level keys that nothing reads, which are most likely misspelt.
-    pub fn unknown_keys(&self) -> Vec<&str> {
-        self.sections.keys().map(String::as_str).filter(|key| !SECTIONS.contains(key)).collect()
     }
 }
 
@@ -156,7 +176,9 @@ impl Protected {
 
     /// Whether a path, relative to the project's root, is protected.
     pub fn covers(&self, path: impl AsRef<Path>) -> bool {
+        let path = path.as_ref();
         self.globs.is_match(path)
+            && !crate::protected::is_cache(&path.to_string_lossy(), &self.patterns)
     }
 
     /// Whether a pattern names this folder or something in it. Others, such as `node_modules`,
@@ -197,8 +219,8 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_reads_the_same() {
-        let text = "\u{feff}protect = ['a']\r\n[[check]]\r\nname = 't'\r\ncommand = 'true'\r\n";
-        assert_eq!(Settings::parse(text).unwrap().checks[0].command, "true");
+        let text = "\u{feff}protect = ['a']\r\n[[check]]\r\nname = 't'\r\ncommand = '''\r\na\r\nb\r\n'''\r\n";
+        assert_eq!(Settings::parse(text).unwrap().checks[0].command, "a\nb\n");
     }
 
     #[test]

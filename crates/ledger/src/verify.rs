@@ -193,6 +193,7 @@ impl Ledger {
     ) -> Result<Packet> {
         self.project.run_lock()?.set_len(0).map_err(Error::at(&self.project.root))?;
         let started = Instant::now();
+        self.project.furnish_once();
         let mut before = self.project.snapshot()?;
         self.note_run_began(&before.tree, observer.origin)?;
         let mut passes = 0;

@@ -1,10 +1,11 @@
 //! PTYs, descriptors, processes and paths: all that differs between systems.
 //!
 //! This is the only crate with `unsafe` code or `cfg(target_os)`. What Linux and macOS do
-//! differently lies in `system`, as two files that offer the same functions.
+//! differently lies in `system`, as pairs of files that offer the same functions.
 
 #![allow(unsafe_code)]
 
+pub mod confine;
 pub mod env;
 pub mod file;
 pub mod folder;
@@ -24,6 +25,10 @@ pub mod stdio;
 #[cfg_attr(target_os = "linux", path = "system/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "system/macos.rs")]
 mod system;
+
+#[cfg_attr(target_os = "linux", path = "system/landlock.rs")]
+#[cfg_attr(target_os = "macos", path = "system/seatbelt.rs")]
+mod sandbox;
 
 /// Whether one file watch covers a whole tree at no cost for each folder in it.
 pub const WATCHES_TREES: bool = cfg!(target_os = "macos");

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
+use muster_ledger::{Caller, Furnished, Ledger, Project, Settings};
 use muster_os::file::Lock;
 use muster_os::git;
 use muster_protocol::api::{ApiError, Preparation, Setup, WorktreeCreate};
@@ -12,9 +13,8 @@ use muster_protocol::api::{ApiError, Preparation, Setup, WorktreeCreate};
 use crate::branch::Branch;
 use crate::remove::Care;
 use crate::repository::resolved;
-use crate::setup::Settings;
 use crate::unfinished::Step;
-use crate::{Checkout, Repository, Result, SetupCommand, Trash, copy};
+use crate::{Checkout, Repository, Result, Trash};
 
 const QUALITIES: [&str; 16] = [
     "amber", "brisk", "calm", "clear", "deep", "early", "fair", "green", "high", "keen", "level",
@@ -37,7 +37,7 @@ impl Repository {
     pub fn add(&self, request: &WorktreeCreate, home: &Path, trash: &Trash) -> Result<Addition> {
         let turn = self.lock().map_err(failed)?;
         let name = request.branch.clone().unwrap_or_else(invent_branch);
-        let settings = Settings::load(self, &self.source)?;
+        Settings::load(self.furnisher()).map_err(|it| ApiError::new("invalid_settings", it))?;
         let now = self.tidy(trash)?;
         let branch = now.branch(&name, request.base.as_deref())?;
         let mut warnings = Vec::new();
@@ -58,7 +58,7 @@ impl Repository {
                 now.fill(&path.unwrap_or_else(default), &branch, &turn, trash, &mut warnings)?
             }
         };
-        let preparation = self.prepare(&checkout.path, &settings, warnings);
+        let preparation = self.prepare(&checkout.path, warnings);
         self.note_on(&checkout.path).end();
         Ok(Addition { checkout, preparation })
     }
@@ -135,15 +135,30 @@ impl Repository {
         Err(failed(added.err().unwrap_or_else(|| io::Error::other("git made no worktree"))))
     }
 
-    fn prepare(&self, path: &Path, settings: &Settings, warnings: Vec<String>) -> Preparation {
-        let mut preparation = Preparation { warnings, ..Preparation::default() };
-        if let Err(error) = copy::listed_files(settings, path, &mut preparation) {
-            preparation.warnings.push(format!("no files were copied: {error}"));
-        }
-        preparation.setup = SetupCommand::of(self, path, settings)
-            .map(|command| if command.is_trusted() { Setup::Started } else { Setup::NeedsTrust });
-        preparation
+    /// The checkout that a new worktree gets its ignored files and submodules from.
+    fn furnisher(&self) -> &Path {
+        if self.main.is_bare { &self.source } else { &self.main.path }
     }
+
+    fn prepare(&self, path: &Path, mut warnings: Vec<String>) -> Preparation {
+        let Some(project) = Project::repository_at(path) else {
+            return Preparation { warnings, ..Preparation::default() };
+        };
+        let Furnished { copied, warnings: more } = project.furnish(self.furnisher());
+        warnings.extend(more);
+        let setup = setup_of(project).unwrap_or_else(|error| {
+            warnings.push(format!("no set-up was run: {error}"));
+            None
+        });
+        Preparation { copied, setup, warnings }
+    }
+}
+
+fn setup_of(project: Project) -> muster_ledger::Result<Option<Setup>> {
+    let Some(setup) = project.definition()?.setup else { return Ok(None) };
+    let caller = Caller { cwd: project.root.clone(), pane: None };
+    let is_trusted = Ledger::of(project, caller)?.trusts_setup(&setup)?;
+    Ok(Some(if is_trusted { Setup::Started } else { Setup::NeedsTrust }))
 }
 
 fn invent_branch() -> String {

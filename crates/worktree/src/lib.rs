@@ -4,12 +4,10 @@
 
 mod add;
 mod branch;
-mod copy;
 mod ports;
 mod remove;
 mod repository;
 mod salvage;
-mod setup;
 mod trash;
 mod unfinished;
 mod unsaved;
@@ -18,7 +16,6 @@ pub use add::Addition;
 pub use ports::Ports;
 pub use remove::Removal;
 pub use repository::{Checkout, Repository};
-pub use setup::SetupCommand;
 pub use trash::{MAX_TRASH_DAYS, Trash};
 
 type Result<T> = std::result::Result<T, muster_protocol::api::ApiError>;

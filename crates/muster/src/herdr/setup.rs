@@ -1,43 +1,40 @@
 //! `muster worktree setup` and `trust`: a project's set-up command, and a person's consent to it.
 
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::Context as _;
+use muster_ledger::{Ledger, Setup};
 use muster_protocol::api::{
     ApiError, Match, Method, NotificationShow, PaneWaitForOutput, ReadSource, Sound,
 };
-use muster_worktree::{Repository, SetupCommand};
 
 use crate::call::Api;
 use crate::context::Context;
-use crate::ledger::human;
+use crate::ledger::{self, human};
 use crate::output::print_text;
 
 const NOTIFY_TIME_LIMIT: Duration = Duration::from_secs(2);
 
 pub fn trust(context: &Context) -> anyhow::Result<ExitCode> {
-    obtain_trust(&find()?.0, context)?;
+    trusted_setup(&ledger::open(context)?, context)?;
     print_text("the set-up command is trusted")
 }
 
 pub fn ask_and_run(context: &Context) -> anyhow::Result<ExitCode> {
-    let (setup, checkout) = find()?;
-    obtain_trust(&setup, context)?;
-    run(&setup, checkout, context)
+    let ledger = ledger::open(context)?;
+    run(&ledger, &trusted_setup(&ledger, context)?, context)
 }
 
 pub fn run_if_trusted(context: &Context) -> anyhow::Result<ExitCode> {
-    let (setup, checkout) = find().context("set-up failed")?;
-    if setup.is_trusted() {
-        return run(&setup, checkout, context);
+    let ledger = ledger::open(context).context("set-up failed")?;
+    let setup = find(&ledger).context("set-up failed")?;
+    if ledger.trusts_setup(&setup)? {
+        return run(&ledger, &setup, context);
     }
     let advice = "a person can review and run it with `muster worktree setup`";
-    print_text(format!(
-        "muster: set-up skipped: `{}` is not trusted; {advice}",
-        visible(&setup.text)
-    ))?;
+    let command = muster_ledger::text::one_line(&setup.command, 200);
+    print_text(format!("muster: set-up skipped: `{command}` is not trusted; {advice}"))?;
     Ok(ExitCode::FAILURE)
 }
 
@@ -54,45 +51,33 @@ pub fn wait(pane_id: String, timeout_ms: Option<u64>, context: &Context) -> Resu
     }
 }
 
-/// The command, and the checkout that we are in.
-fn find() -> anyhow::Result<(SetupCommand, PathBuf)> {
-    let repository = Repository::find(&std::env::current_dir()?)?;
-    let setup = SetupCommand::find(&repository)?;
-    Ok((setup.context("muster.toml has no `setup` under [worktree]")?, repository.source))
+fn find(ledger: &Ledger) -> anyhow::Result<Setup> {
+    ledger.project().definition()?.setup.context("muster.toml has no `setup` under [worktree]")
 }
 
-fn obtain_trust(setup: &SetupCommand, context: &Context) -> anyhow::Result<()> {
-    if setup.is_trusted() {
-        return Ok(());
+/// The set-up is part of the one definition, so a person is shown all that changed in that.
+fn trusted_setup(ledger: &Ledger, context: &Context) -> anyhow::Result<Setup> {
+    if !ledger.trusts_setup(&find(ledger)?)? {
+        let request = ledger.trust_request()?;
+        let question = format!("{}\nLet muster run this, also by itself?", request.change);
+        ledger.trust(&request.definition_sha256, human::confirm(&question, context)?)?;
     }
-    let scripts = setup
-        .scripts
-        .iter()
-        .map(|(name, bytes)| format!("--- {name}\n{}\n", String::from_utf8_lossy(bytes)));
-    let shown =
-        visible(&format!("{}The set-up command is: {}", scripts.collect::<String>(), setup.text));
-    human::confirm(&format!("{shown}\nRun it in each new worktree of this repository?"), context)?;
-    Ok(setup.trust()?)
+    let setup = find(ledger)?;
+    anyhow::ensure!(ledger.trusts_setup(&setup)?, "the set-up changed again after it was shown");
+    Ok(setup)
 }
 
-/// An escape sequence could hide part of a command from its reviewer.
-fn visible(text: &str) -> String {
-    text.replace("\r\n", "\n")
-        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
-}
-
-fn run(setup: &SetupCommand, checkout: PathBuf, context: &Context) -> anyhow::Result<ExitCode> {
-    let mut shell = Command::new("/bin/sh");
-    // What is typed meanwhile is meant for the prompt that follows.
-    shell.args(["-c", &setup.text]).current_dir(&checkout).stdin(Stdio::null());
-    let status = shell.status().context("set-up failed")?;
+fn run(ledger: &Ledger, setup: &Setup, context: &Context) -> anyhow::Result<ExitCode> {
+    let project = ledger.project();
+    let status =
+        ledger::setup::run_here(project, setup, Stdio::inherit()).context("set-up failed")?;
     if status.success() {
         return print_text("muster: set-up done");
     }
     print_text(format!("muster: set-up failed: {status}"))?;
     let notice = NotificationShow {
         title: "Worktree set-up failed".to_owned(),
-        body: Some(checkout.display().to_string()),
+        body: Some(project.root.display().to_string()),
         sound: Sound::Request,
         position: None,
     };

@@ -1,17 +1,31 @@
 //! Making sure that a person, and no agent or script, says yes.
 
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use muster_detect::Catalog;
-use muster_ledger::{Error, Presence, text};
+use muster_ledger::{Error, Origin, Presence, text};
 use muster_os::process::{self, Process};
-use muster_protocol::api::{Method, WorkTyped};
+use muster_protocol::api::{Method, PaneTarget, WorkTyped};
 
 use crate::call::{self, Api};
 use crate::context::Context;
 
-/// Set by agents for the commands that they run, which may have been detached from them since.
-const AGENT_VARIABLES: &[&str] = &["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"];
+const PANE_LOOKUP_LIMIT: Duration = Duration::from_secs(2);
+
+/// Whether this command is an agent's, or that of a person or a person's script.
+pub fn origin(context: &Context) -> anyhow::Result<Origin> {
+    // A command that left its agent's process tree still has the pane's variables.
+    let is_in_agents_pane = || {
+        let pane_id = muster_os::env::var("PANE_ID")?;
+        let api = Api::new(context).ok()?.with_timeout(PANE_LOOKUP_LIMIT);
+        let reply = api.call_json(Method::PaneGet(PaneTarget { pane_id })).ok()?;
+        let is_detached = std::fs::File::open("/dev/tty").is_err();
+        Some(is_detached && reply["pane"]["agent"].is_string())
+    };
+    let is_agents = controlling_agent(context)?.is_some() || is_in_agents_pane() == Some(true);
+    Ok(if is_agents { Origin::Agent } else { Origin::Person })
+}
 
 /// Shows `question` and has a person type yes, on a terminal that no agent controls.
 pub fn confirm(question: &str, context: &Context) -> anyhow::Result<Presence> {
@@ -59,6 +73,6 @@ fn controlling_agent(context: &Context) -> anyhow::Result<Option<String>> {
         let process = muster_detect::Process { name: &name, argv: &argv, executable: None };
         catalog.recognise(&process).map(str::to_owned)
     });
-    let variable = || AGENT_VARIABLES.iter().find(|name| std::env::var_os(name).is_some());
+    let variable = || Origin::AGENT_VARIABLES.iter().find(|name| std::env::var_os(name).is_some());
     Ok(ancestor.or_else(|| variable().map(|name| format!("{name} is set"))))
 }

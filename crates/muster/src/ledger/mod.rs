@@ -5,6 +5,7 @@ mod gates;
 pub mod human;
 mod init;
 mod progress;
+pub mod setup;
 mod show;
 mod work;
 
@@ -12,7 +13,7 @@ use std::process::{ExitCode, Stdio};
 
 use anyhow::Context as _;
 use muster_ledger::request::*;
-use muster_ledger::{Caller, Error, Ledger, Observer, Project};
+use muster_ledger::{Caller, Error, Ledger, Observer, Origin, Project};
 use muster_protocol::api::ApiError;
 
 use crate::call;
@@ -260,8 +261,10 @@ pub fn open(context: &Context) -> anyhow::Result<Ledger> {
 
 fn perform(request: &Request, output: Output, context: &Context) -> anyhow::Result<ExitCode> {
     let live = progress::Live::new(request, output);
+    let runs_checks = matches!(request, Request::Verify(_) | Request::Finish(_));
+    let origin = if runs_checks { human::origin(context)? } else { Origin::default() };
     let observer =
-        Observer { progress: Some(&|progress| live.show(progress)), ..Observer::default() };
+        Observer { progress: Some(&|progress| live.show(progress)), origin, ..Observer::default() };
     let reply = open(context).and_then(|ledger| Ok(ledger.perform(request, &observer)?));
     live.clear();
     reporting(output, reply.and_then(|reply| print(&reply, output)))

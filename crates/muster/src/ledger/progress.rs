@@ -40,8 +40,16 @@ pub struct Live {
 
 impl Live {
     pub fn new(request: &Request, output: Output) -> Self {
-        let style = match request {
-            Request::EvidenceRun(_) if !output.json => Style::Passthrough,
+        match request {
+            Request::EvidenceRun(_) if !output.json => {
+                Self { style: Style::Passthrough, running: RefCell::default() }
+            }
+            _ => Self::for_checks(output),
+        }
+    }
+
+    pub fn for_checks(output: Output) -> Self {
+        let style = match () {
             _ if io::stderr().is_terminal() => Style::Terminal,
             _ if output.json => Style::Silent,
             _ => Style::Lines,

@@ -6,23 +6,27 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 use ignore::gitignore::GitignoreBuilder;
-use muster_os::git;
-use muster_protocol::api::Preparation;
+use muster_os::{file, git};
 
-use crate::setup::Settings;
+use super::Furnished;
 
-/// Notes in `preparation` what was copied, and each file that could not be.
-pub(crate) fn listed_files(
-    settings: &Settings,
+/// One pattern a line, as in `.gitignore`. Other worktree tools read it too.
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// Notes in `furnished` what was copied from `root`, and each file that could not be.
+pub(super) fn listed_files(
+    mut patterns: Vec<String>,
+    root: &Path,
     worktree: &Path,
-    preparation: &mut Preparation,
+    furnished: &mut Furnished,
 ) -> io::Result<()> {
-    let (root, patterns) = (&settings.root, &settings.copy);
+    let included = file::read_text_if_present(root.join(INCLUDE_FILE))?.unwrap_or_default();
+    patterns.extend(included.lines().map(str::to_owned));
     if patterns.is_empty() {
         return Ok(());
     }
     let mut wanted = GitignoreBuilder::new(root);
-    for pattern in patterns {
+    for pattern in &patterns {
         wanted.add_line(None, pattern).map_err(io::Error::other)?;
     }
     let wanted = wanted.build().map_err(io::Error::other)?;
@@ -41,10 +45,10 @@ pub(crate) fn listed_files(
         for file in files.iter().filter(|file| is_wanted(file)) {
             let relative = file.strip_prefix(root).unwrap_or(file);
             match copy_new(file, worktree, relative) {
-                Ok(()) => note_copied(preparation, name),
+                Ok(()) => note_copied(furnished, name),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(error) => {
-                    preparation.warnings.push(format!("cannot copy {}: {error}", file.display()));
+                    furnished.warnings.push(format!("cannot copy {}: {error}", file.display()));
                     break;
                 }
             }
@@ -53,9 +57,9 @@ pub(crate) fn listed_files(
     Ok(())
 }
 
-fn note_copied(preparation: &mut Preparation, name: &str) {
-    if preparation.copied.last().is_none_or(|last| last != name) {
-        preparation.copied.push(name.to_owned());
+fn note_copied(furnished: &mut Furnished, name: &str) {
+    if furnished.copied.last().is_none_or(|last| last != name) {
+        furnished.copied.push(name.to_owned());
     }
 }
 

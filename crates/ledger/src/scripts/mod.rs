@@ -3,7 +3,11 @@
 //! A file that is merely an argument, as in `pytest tests/test_a.py`, is the work being checked,
 //! and pinning it would ask a human about every edit.
 
+mod reach;
+
 use std::path::{Component, Path, PathBuf};
+
+use self::reach::Dialect;
 
 /// Words that run the command after them.
 const WRAPPERS: &[&str] = &[
@@ -14,11 +18,28 @@ const WRAPPERS: &[&str] = &[
 const SHELLS: &[&str] = &[".", "source", "sh", "bash", "dash", "zsh", "fish", "ksh"];
 const INTERPRETERS: &[&str] =
     &["python", "node", "deno", "tsx", "ruby", "perl", "php", "lua", "pwsh"];
-const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
-const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
+pub(crate) const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+pub(crate) const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 
 /// Only its `scripts` are pinned, so that adding a dependency needs nobody's trust.
 pub(crate) const PACKAGE_JSON: &str = "package.json";
+
+/// What is pinned of a script that these commands name: all of it, or the entries that they reach.
+pub(crate) fn reached(path: &Path, bytes: Vec<u8>, commands: &[&str]) -> Vec<u8> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let Ok(text) = muster_os::file::into_text(bytes.clone()) else { return bytes };
+    if name == PACKAGE_JSON {
+        let Ok(package) = serde_json::from_str::<serde_json::Value>(&text) else { return bytes };
+        let all = package["scripts"].as_object().cloned().unwrap_or_default();
+        return serde_json::to_vec_pretty(&reach::of_package(&all, commands)).unwrap_or(bytes);
+    }
+    let dialect = match &*name {
+        name if MAKEFILES.contains(&name) || name.ends_with(".mk") => Dialect::Make,
+        name if JUSTFILES.contains(&name) || name.ends_with(".just") => Dialect::Just,
+        _ => return bytes,
+    };
+    reach::of_rules(&text, dialect, commands).into_bytes()
+}
 
 /// Paths relative to the project's root, or absolute. They need not exist.
 pub(crate) fn named_by(command: &str) -> Vec<PathBuf> {
@@ -49,9 +70,9 @@ fn collect(command: &str, mut dir: PathBuf, found: &mut Vec<PathBuf>) {
         }
         match name {
             "cd" => dir.extend(operands.first()),
-            "make" | "just" => {
+            "make" | "gmake" | "just" => {
                 let dir = dir.join(value_of(&["-C", "--directory"]).unwrap_or_default());
-                let usual = if name == "make" { MAKEFILES } else { JUSTFILES };
+                let usual = if name == "just" { JUSTFILES } else { MAKEFILES };
                 match value_of(&["-f", "--file", "--justfile"]) {
                     Some(file) => found.push(dir.join(file)),
                     None => found.extend(usual.iter().map(|file| dir.join(file))),

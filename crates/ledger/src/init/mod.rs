@@ -1,14 +1,22 @@
 //! Setting a project up: `muster.toml`, and a marked block in the files that agents and git read.
 
-use std::{fs, io::ErrorKind, path::Path};
+mod propose;
+mod trial;
 
+use std::fs;
+
+use muster_os::file;
 use schemars::JsonSchema;
 use serde::Serialize;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
+pub use self::{
+    propose::{Proposal, lacks_submodules, propose},
+    trial::Trial,
+};
 use crate::{
-    Error, Ledger, Origin, Project, Result, SETTINGS_NAME, Settings, Trust, records::words,
-    settings, text,
+    Error, Ledger, Origin, Project, Protected, Result, SETTINGS_NAME, Settings, Trust,
+    protected::Start, records::words, settings, text,
 };
 
 const NEW_SETTINGS: &str = "\
@@ -34,6 +42,9 @@ const LEFTOVERS: &[(&[&str], &str)] = &[
     (&["cargo"], "target/"),
     (&["npm", "pnpm", "yarn", "bun"], "node_modules/"),
     (&["python", "pytest"], "__pycache__/"),
+    (&["venv", "uv", "poetry"], ".venv/"),
+    (&["pip", "uv"], "*.egg-info/"),
+    (&["tox"], ".tox/"),
 ];
 
 words!(Action {
@@ -50,51 +61,15 @@ pub struct Step {
     contents: String,
 }
 
-/// The check commands that the files at `root` suggest.
-pub fn proposals(root: &Path) -> Vec<String> {
-    let has = |name: &str| root.join(name).exists();
-    let read = |name: &str| muster_os::file::read_text(root.join(name)).unwrap_or_default();
-    let has_test_rule = |names: &[&str]| {
-        let is_rule = |line: &str| {
-            line.starts_with("test:") || line.starts_with("test ") && line.contains(':')
-        };
-        names.iter().any(|name| read(name).lines().any(is_rule))
-    };
-    let package: serde_json::Value =
-        serde_json::from_str(&read("package.json")).unwrap_or_default();
-    let npm_test =
-        package["scripts"]["test"].as_str().is_some_and(|it| !it.contains("no test specified"));
-    let locks =
-        [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test"), ("bun.lock", "bun run test")];
-    let npm = locks.iter().find(|(lock, _)| has(lock)).map_or("npm test", |(_, command)| command);
-    let has_python_tests = |dir: &str| {
-        let mut names =
-            fs::read_dir(root.join(dir)).into_iter().flatten().flatten().map(|it| it.file_name());
-        names.any(|name| {
-            name.to_str().is_some_and(|it| it.starts_with("test_") && it.ends_with(".py"))
-        })
-    };
-    let pytest = has("pytest.ini")
-        || has("conftest.py")
-        || read("pyproject.toml").contains("pytest")
-        || [".", "tests", "test"].into_iter().any(has_python_tests);
-    let found = [
-        (has("Cargo.toml"), "cargo test"),
-        (npm_test, npm),
-        (pytest, "pytest"),
-        (has("go.mod"), "go test ./..."),
-        (has_test_rule(&["GNUmakefile", "makefile", "Makefile"]), "make test"),
-        (has_test_rule(&["justfile", "Justfile", ".justfile"]), "just test"),
-    ];
-    found.into_iter().filter(|(found, _)| *found).map(|(_, command)| command.to_owned()).collect()
-}
-
-/// What adding these checks and patterns would do to each file. Nothing is written.
-pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<Vec<Step>> {
-    let read = |name: &str| match fs::read_to_string(project.root.join(name)) {
-        Ok(text) => Ok(Some(text)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::at(Path::new(name))(error)),
+/// What adding these checks, set-up and patterns would do to each file. Nothing is written.
+pub fn plan(project: &Project, chosen: &Proposal, protect: &[String]) -> Result<Vec<Step>> {
+    // A byte order mark is kept, like all else outside muster's block.
+    let read = |name: &str| {
+        let path = project.root.join(name);
+        let bytes = path.exists().then(|| file::read(&path, file::MAX_TEXT_BYTES)).transpose();
+        let bytes = bytes.map_err(|error| Error::new("io_error", error.to_string()))?;
+        let text = bytes.map(String::from_utf8).transpose();
+        text.map_err(|error| Error::new("io_error", format!("{name}: {error}")))
     };
     let step = |path: &str, old: Option<String>, new: Option<String>| {
         let action = match &new {
@@ -110,7 +85,7 @@ pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<
     let (settings, agents, claude, ignore) = (settings?, agents?, claude?, ignore?);
 
     let new_settings =
-        with_additions(settings.as_deref().unwrap_or(NEW_SETTINGS), checks, protect)?;
+        with_additions(settings.as_deref().unwrap_or(NEW_SETTINGS), chosen, protect)?;
     let instruct = |name, old: &Option<String>| {
         with_block(name, old.as_deref().unwrap_or_default(), ("<!-- ", " -->"), |_| {
             INSTRUCTIONS.into()
@@ -137,7 +112,7 @@ pub fn plan(project: &Project, checks: &[String], protect: &[String]) -> Result<
 }
 
 impl Ledger {
-    /// Carries out a [`plan`], and pins the checks if nothing was ever pinned.
+    /// Carries out a [`plan`], and pins the checks if none ever were and a person asks.
     pub fn init(&self, steps: &[Step], origin: Origin) -> Result<Trust> {
         for step in steps {
             let path = self.project.root.join(&step.path);
@@ -145,15 +120,23 @@ impl Ledger {
                 Action::Skip => Ok(()),
                 // The project's files are shared, so they get the usual permissions.
                 Action::Create => fs::write(&path, &step.contents),
-                Action::Update => muster_os::file::write_atomically(&path, &step.contents),
+                Action::Update => file::write_atomically(&path, &step.contents),
             }
             .map_err(Error::at(&path))?;
         }
-        self.pin_if_first(&self.project.definition()?, origin)
+        let definition = self.project.definition()?;
+        if origin != Origin::Person {
+            return self.trust_in(&definition);
+        }
+        self.begin_protecting(&Protected::new(definition.protect.clone())?, Start::Present)?;
+        if self.project.is_git() {
+            self.start_measuring_tests(&self.project.snapshot()?.tree)?;
+        }
+        self.pin_if_first(&definition, origin)
     }
 }
 
-fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<String> {
+fn with_additions(old: &str, chosen: &Proposal, protect: &[String]) -> Result<String> {
     let mut known = Settings::parse(old)?;
     let mut document: DocumentMut = old.parse().map_err(settings::invalid)?;
     let unchanged = document.to_string();
@@ -165,7 +148,7 @@ fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<St
             patterns.push(pattern);
         }
     }
-    for command in checks {
+    for command in &chosen.checks {
         let command = text::required("check's command", command)?;
         if known.checks.iter().any(|check| check.command == command) {
             continue;
@@ -181,6 +164,12 @@ fn with_additions(old: &str, checks: &[String], protect: &[String]) -> Result<St
         tables.push(Table::from_iter([("name", &name), ("command", &command)]));
         known.checks.push(crate::Check { name, command, timeout_seconds: 0 });
     }
+    if let Some(setup) = &chosen.setup
+        && known.worktree.and_then(|it| it.setup).as_ref() != Some(setup)
+    {
+        let setup = text::required("set-up command", setup)?;
+        document.entry("worktree").or_insert(toml_edit::table())["setup"] = value(setup);
+    }
     let new = document.to_string();
     Ok(if new == unchanged { old.to_owned() } else { with_line_ends_of(old, new) })
 }
@@ -192,22 +181,26 @@ fn words_of(command: &str) -> impl Iterator<Item = &str> {
 /// A short name, such as `test` for `cargo test --all`, or else the script's or the program's.
 fn name_for(command: &str) -> String {
     let roles: [(&str, &[&str]); 5] = [
-        ("test", &["test", "tests", "pytest", "unittest", "jest", "vitest", "nextest", "rspec"]),
+        (
+            "test",
+            &["test", "tests", "pytest", "unittest", "tox", "jest", "vitest", "nextest", "rspec"],
+        ),
         ("lint", &["lint", "clippy", "ruff", "eslint", "vet", "shellcheck"]),
         ("types", &["typecheck", "mypy", "pyright", "tsc"]),
         ("format", &["fmt", "format", "prettier"]),
         ("build", &["build"]),
     ];
-    let role = |word| roles.iter().find(|(_, words)| words.contains(&word)).map(|(role, _)| *role);
+    let role = roles.iter().find(|(_, words)| words_of(command).any(|it| words.contains(&it)));
     let script = crate::scripts::named_by(command).into_iter().next();
     let script = script.as_ref().and_then(|path| path.file_name()?.to_str());
-    let mut names =
-        words_of(command).find_map(role).into_iter().chain(script).chain(words_of(command));
+    let mut names = role.map(|(role, _)| *role).into_iter().chain(script).chain(words_of(command));
     names.next().unwrap_or("shell").to_owned()
 }
 
 fn leftovers(project: &Project, settings: &Settings) -> String {
-    let words: Vec<_> = settings.checks.iter().flat_map(|check| words_of(&check.command)).collect();
+    let setup = settings.worktree.iter().flat_map(|it| &it.setup);
+    let commands = settings.checks.iter().map(|check| &check.command).chain(setup);
+    let words: Vec<_> = commands.flat_map(|command| words_of(command)).collect();
     let is_used = |tools: &[&str]| {
         words.iter().any(|word| tools.contains(&word.trim_end_matches(char::is_numeric)))
     };
