@@ -103,6 +103,15 @@ settings! {
         headless_rows: u16 = 40,
         /// Which panes a process in a pane may type into or close through the API.
         pane_reach: PaneReach = PaneReach::Session,
+        /// Whose dialogs an agent may answer or type into: those of the agents that it started, or any.
+        answer_reach: AnswerReach = AnswerReach::Started,
+    }
+}
+
+choice! {
+    AnswerReach {
+        Started = "started",
+        Session = "session",
     }
 }
 

@@ -6,8 +6,11 @@
 
 mod catalog;
 mod dialog;
+mod dialog_signs;
+mod echo;
 mod explain;
 mod input_box;
+mod launch;
 mod manifest;
 mod pattern;
 mod process;
@@ -22,8 +25,11 @@ mod typing;
 
 pub use catalog::{Catalog, Problem, USER_FOLDER};
 pub use dialog::{Dialog, Step};
+pub use dialog_signs::looks_like_dialog;
+pub use echo::Echo;
 pub use explain::{EvaluatedRule, Evidence, Explanation, MatchedRule};
 pub use input_box::Draft;
+pub use launch::{Lasting, LaunchShape};
 pub use manifest::{Manifest, Origin};
 pub use process::Process;
 pub use report::Testimony;

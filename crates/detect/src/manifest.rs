@@ -9,6 +9,7 @@ use toml::Spanned;
 use crate::State;
 use crate::dialog::DialogShape;
 use crate::input_box::InputShape;
+use crate::launch::{Lasting, LaunchShape};
 use crate::rules::Index;
 use crate::source::{Rule, Source};
 use crate::transcript::TranscriptShape;
@@ -69,6 +70,34 @@ impl Manifest {
         Some(argv.iter().map(|word| word.replace("{session}", session)).collect())
     }
 
+    pub fn launch(&self) -> Option<&LaunchShape> {
+        self.key(|source| &source.launch)
+    }
+
+    /// Of the arguments that the agent ran with, those that a resume keeps.
+    pub fn lasting(&self, arguments: &[String]) -> Lasting {
+        let command = self.command();
+        let (own, mut rest) = match arguments.strip_prefix(&command[1..]) {
+            Some(rest) => (&command[1..], rest.to_vec()),
+            None => (&[][..], arguments.to_vec()),
+        };
+        // The words of an earlier resume.
+        let resuming = self.key(|source| &source.resume).map_or(&[][..], |words| &words[1..]);
+        let fits = |(pattern, word): (&String, &String)| match pattern.split_once("{session}") {
+            Some((start, end)) => word.starts_with(start) && word.ends_with(end),
+            None => word == pattern,
+        };
+        if resuming.len() <= rest.len()
+            && resuming.iter().zip(&rest).all(fits)
+            && self.launch().is_none()
+        {
+            rest.drain(..resuming.len());
+        }
+        let mut lasting = self.launch().unwrap_or(&LaunchShape::default()).lasting(&rest);
+        lasting.groups.splice(..0, (!own.is_empty()).then(|| own.to_vec()));
+        lasting
+    }
+
     /// The `[headless]` table, which workflows interpret.
     pub fn headless(&self) -> Option<&toml::Table> {
         self.key(|source| &source.headless)
@@ -80,6 +109,13 @@ impl Manifest {
         let deciding =
             self.layers.iter().find(|layer| layer.rules.is_some() || layer.input.is_some());
         deciding.is_some_and(|layer| layer.input.is_some())
+    }
+
+    /// Whether the rules were written along with the input box, and so tell it from any dialog.
+    pub fn knows_its_dialogs(&self) -> bool {
+        let deciding =
+            self.layers.iter().find(|layer| layer.rules.is_some() || layer.input.is_some());
+        deciding.is_some_and(|layer| layer.input.is_some() && layer.rules.is_some())
     }
 
     /// Whether this is one of the coding agents that muster knows, and not a program that a user added.

@@ -23,6 +23,19 @@ enum Interpreter {
     Python,
 }
 
+impl Interpreter {
+    fn at(path: &str) -> Option<Self> {
+        // A login shell's name starts with a dash.
+        let program = normalise(base_name(path).trim_start_matches('-'));
+        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "node" | "nodejs" | "bun" | "deno" => Some(Self::JavaScript),
+            "python" | "pypy" => Some(Self::Python),
+            shell if SHELLS.contains(&shell) => Some(Self::Shell),
+            _ => None,
+        }
+    }
+}
+
 impl<'a> Process<'a> {
     pub(crate) fn names(&self) -> impl Iterator<Item = &'a str> {
         let paths = [self.argv.first().map(String::as_str), self.script(), self.executable];
@@ -31,24 +44,27 @@ impl<'a> Process<'a> {
 
     /// Whether this is a shell that runs no script, such as one at its prompt.
     pub fn is_bare_shell(&self) -> bool {
-        self.interpreter() == Some(Interpreter::Shell)
+        self.is_shell()
             && self.script().is_none()
             && !self.argv.iter().skip(1).any(|word| is_inline_flag(word))
     }
 
+    pub fn is_shell(&self) -> bool {
+        self.interpreter() == Some(Interpreter::Shell)
+    }
+
+    /// Whether a script has written a title over its arguments, as pi does once it has loaded.
+    pub fn hides_arguments(&self) -> bool {
+        self.executable.and_then(Interpreter::at).is_some()
+            && self.argv.iter().skip(1).all(String::is_empty)
+    }
+
     fn interpreter(&self) -> Option<Interpreter> {
-        // A login shell's name starts with a dash.
-        let program = normalise(base_name(self.argv.first()?).trim_start_matches('-'));
-        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-            "node" | "nodejs" | "bun" | "deno" => Some(Interpreter::JavaScript),
-            "python" | "pypy" => Some(Interpreter::Python),
-            shell if SHELLS.contains(&shell) => Some(Interpreter::Shell),
-            _ => None,
-        }
+        Interpreter::at(self.argv.first()?)
     }
 
     /// The script or module that an interpreter runs. Inline code has no name.
-    pub(crate) fn script(&self) -> Option<&'a str> {
+    pub fn script(&self) -> Option<&'a str> {
         use Interpreter::*;
         let interpreter = self.interpreter()?;
         let mut words = self.argv.iter().skip(1).map(String::as_str);

@@ -29,6 +29,11 @@ pub trait Screen {
         Cursor::Unknown
     }
 
+    /// The cursor's row, as far as the cursor.
+    fn text_before_cursor(&self) -> String {
+        String::new()
+    }
+
     /// How the text that starts `offset` bytes into a row is drawn, if styles are known.
     fn look(&self, _row: usize, _offset: usize) -> Option<Look> {
         None
@@ -79,6 +84,14 @@ impl Screen for Terminal {
         } else {
             Cursor::Hidden
         }
+    }
+
+    fn text_before_cursor(&self) -> String {
+        let cursor = self.cursor();
+        // In the last column, the cursor stays on the character that it has just written.
+        let end = cursor.col + u16::from(cursor.col + 1 == self.size().cols);
+        let line = self.line(self.screen_top() + u64::from(cursor.row));
+        line.map(|line| line.text_between(0..end)).unwrap_or_default()
     }
 
     fn look(&self, row: usize, offset: usize) -> Option<Look> {

@@ -8,6 +8,7 @@ use toml::Spanned;
 use crate::State;
 use crate::dialog::{DialogShape, Menu};
 use crate::input_box::InputShape;
+use crate::launch::LaunchShape;
 use crate::pattern::Pattern;
 use crate::region::Region;
 use crate::tracker::Reason;
@@ -40,6 +41,7 @@ pub(crate) struct Source {
     pub input: Option<InputShape>,
     pub dialog: Option<DialogShape>,
     pub transcript: Option<TranscriptShape>,
+    pub launch: Option<LaunchShape>,
     pub headless: Option<toml::Table>,
     pub rules: Option<Spanned<Vec<Spanned<Rule>>>>,
 }

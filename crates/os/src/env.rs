@@ -1,5 +1,7 @@
 //! The environment: muster's variables, their herdr twins, and the user's folders.
 
+pub mod starter;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;

@@ -11,6 +11,9 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
 
 use crate::explain;
 
+/// The longest line that a terminal passes on whole to a program that reads lines.
+pub const MAX_LINE_BYTES: usize = if cfg!(target_os = "macos") { 1023 } else { 4095 };
+
 /// Runs `command` as the leader of a new session on a new PTY, and returns the non-blocking
 /// master. A missing directory or program is an error.
 ///

@@ -51,7 +51,7 @@ fn note(report: &HookReport) -> HookNote {
 }
 
 /// Codex's daemon serves every Codex of the user, with the variables of the pane that started it.
-fn is_run_by_daemon(pid: u32) -> bool {
+pub fn is_run_by_daemon(pid: u32) -> bool {
     let mut ancestors = process::ancestors(pid).filter_map(Process::inspect);
     ancestors.any(|ancestor| ancestor.argv.iter().any(|word| word == "app-server"))
 }

@@ -1,7 +1,7 @@
 //! The `[headless]` table of an agent manifest: how to ask that agent one question, and how to
 //! read the answer out of what it prints.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -24,6 +24,8 @@ pub struct Headless {
     schema_args: Vec<String>,
     #[serde(default)]
     tools_args: Vec<String>,
+    /// The agent's own names for a role's tools. Without it, a role's names are passed as they are.
+    tools: Option<BTreeMap<String, String>>,
     /// `schema_args` suit only schemas that [`schema::is_strict`] accepts.
     #[serde(default)]
     strict_schema: bool,
@@ -125,7 +127,23 @@ impl Headless {
         self.models.contains_key(tier) && self.unknown_model.iter().any(|text| error.contains(text))
     }
 
-    pub fn invocation(&self, call: &AgentCall, files: &Files<'_>) -> Invocation {
+    /// A role's tools by the agent's names. One that the agent lacks is left out, which allows less.
+    fn own_tools(&self, tools: &str) -> Result<String, String> {
+        if self.tools_args.is_empty() {
+            return Err("it has no flag that limits its tools".to_owned());
+        }
+        let Some(names) = &self.tools else { return Ok(tools.to_owned()) };
+        let own = |tool| names.get(tool).or_else(|| names.values().find(|own| *own == tool));
+        let own: BTreeSet<_> = tools.split(',').filter_map(own).map(String::as_str).collect();
+        // An empty list would read as no limit.
+        if own.is_empty() {
+            return Err("it has none of those tools".to_owned());
+        }
+        Ok(Vec::from_iter(own).join(","))
+    }
+
+    /// Fails, with the reason, if the agent can't be held to the tools of the call's role.
+    pub fn invocation(&self, call: &AgentCall, files: &Files<'_>) -> Result<Invocation, String> {
         fn mapped<'a>(table: &'a BTreeMap<String, String>, name: &'a Option<String>) -> &'a str {
             name.as_ref().map_or("", |name| table.get(name).unwrap_or(name))
         }
@@ -140,14 +158,14 @@ impl Headless {
         }
         let (model, effort) =
             (mapped(&self.models, &call.model), mapped(&self.efforts, &call.effort));
-        let tools = call.role.as_ref().and_then(|role| role.tools.as_deref()).unwrap_or_default();
+        let tools = call.role.as_ref().and_then(|role| role.tools.as_deref());
+        let tools = tools.map(|tools| self.own_tools(tools)).transpose()?;
 
         let (mut words, mut ignored) = (self.command.clone(), Vec::new());
         for (name, value, flags) in [
             ("model", model, &self.model_args),
             ("effort", effort, &self.effort_args),
             ("schema", if is_native { schema.as_str() } else { "" }, &self.schema_args),
-            ("tools", tools, &self.tools_args),
         ] {
             match (value, &flags[..]) {
                 ("", _) => {}
@@ -155,12 +173,13 @@ impl Headless {
                 _ => words.extend_from_slice(flags),
             }
         }
+        words.extend(tools.iter().flat_map(|_| self.tools_args.clone()));
         let values = [
             ("{prompt}", prompt.as_str()),
             ("{model}", model),
             ("{effort}", effort),
             ("{schema}", &schema),
-            ("{tools}", tools),
+            ("{tools}", tools.as_deref().unwrap_or_default()),
             ("{schema_file}", files.schema),
             ("{usage_file}", files.usage),
         ];
@@ -171,7 +190,7 @@ impl Headless {
         };
         let argv = words.iter().map(fill).collect();
         let is_argument = words.iter().any(|word| word.contains("{prompt}"));
-        Invocation { argv, stdin: if is_argument { String::new() } else { prompt }, ignored }
+        Ok(Invocation { argv, stdin: if is_argument { String::new() } else { prompt }, ignored })
     }
 
     /// Reads all that the agent printed, and its usage file.

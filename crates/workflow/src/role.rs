@@ -66,7 +66,9 @@ impl<'a> Document<'a> {
         if !inline.is_empty() {
             return Some(inline.to_owned());
         }
-        let items: Vec<&str> = lines.map_while(|line| line.trim().strip_prefix("- ")).collect();
+        let filled = lines.map(|line| line.split(" #").next().unwrap_or(line).trim());
+        let filled = filled.filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let items: Vec<&str> = filled.map_while(|line| line.strip_prefix("- ")).collect();
         (!items.is_empty()).then(|| items.join(","))
     }
 }

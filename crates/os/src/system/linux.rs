@@ -50,9 +50,10 @@ pub fn is_asleep(pid: u32) -> bool {
 
 pub fn argv(pid: u32) -> Vec<String> {
     let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    // A program that renames itself pads the rest with NULs.
     let line = String::from_utf8_lossy(&line);
-    line.trim_end_matches('\0').split_terminator('\0').map(str::to_owned).collect()
+    // A program that renames itself pads the rest with NULs. Otherwise they are empty arguments.
+    let title = Some(line.trim_end_matches('\0')).filter(|words| !words.contains('\0'));
+    title.unwrap_or(&line).split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// Entries that each end in NUL.

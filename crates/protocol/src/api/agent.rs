@@ -20,6 +20,8 @@ records! {
         /// The dialog that a blocked agent shows.
         question?: Option<Question>,
         queued_prompts?: usize,
+        /// The pane from which it was started, unless a person typed its command.
+        started_by?: Option<String>,
     }
 
     #[derive(Default)]

@@ -4,11 +4,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use muster_detect::{Dialog, State, Step};
+use muster_os::pty;
 use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, delivery, find_running, methods, prompt, wait};
+use super::{Actor, Run, actors, delivery, find_running, keyboard, methods, prompt, wait};
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
@@ -24,9 +25,14 @@ struct Asked<'a> {
     handle: &'a Handle,
     run: Run,
     id: String,
+    actor: Actor,
 }
 
-pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiError> {
+pub async fn answer(
+    handle: &Handle,
+    actor: Actor,
+    request: AgentAnswer,
+) -> Result<Reply, ApiError> {
     let run = handle.with(|server| find_running(server, &request.target))?;
     wait::for_dialog(handle, run).await;
     let (state, question, keyboard) = handle.with(|server| {
@@ -63,7 +69,7 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
         }
     };
     let _keyboard = keyboard.lock().await;
-    let asked = Asked { handle, run, id };
+    let asked = Asked { handle, run, id, actor };
     let shown_at = handle.with(|server| {
         asked.dialog(server)?;
         server.agents.running(run).map(|agent| agent.tracker.dialog_since())
@@ -79,6 +85,7 @@ pub async fn answer(handle: &Handle, request: AgentAnswer) -> Result<Reply, ApiE
         (Some(option), _) => {
             let keys = asked.point_at(option).await?;
             asked.send(&key_inputs(&keys)?)?;
+            asked.note(&format!("option {}", option + 1));
         }
         (None, Some(text)) if dialog.options.is_empty() => asked.type_in(text).await?,
         (None, Some(text)) if let Some(option) = dialog.free_text_option() => {
@@ -147,6 +154,14 @@ impl Asked<'_> {
         })
     }
 
+    fn note(&self, answer: &str) {
+        self.handle.with(|server| {
+            actors::acting(server, self.actor.clone(), |server| {
+                actors::note_answer(server, self.run.pane, answer)
+            })
+        });
+    }
+
     /// Writes only if the dialog is still the one on screen.
     fn send(&self, inputs: &[Input]) -> Result<(), ApiError> {
         self.handle.with(|server| {
@@ -192,7 +207,26 @@ impl Asked<'_> {
     }
 
     async fn type_in(&self, text: &str) -> Result<(), ApiError> {
-        self.send(&[Input::Paste(prompt::typable(text)?.replace('\n', " "))])?;
+        let text = prompt::typable(text)?.replace('\n', " ");
+        let field = keyboard::find_field(self.handle, self.run).await?;
+        let is_password = self.handle.with(|server| {
+            self.dialog(server)?;
+            keyboard::put(server, self.run, field, &text)?;
+            let pty = server.running(self.run.pane)?.pty.get_ref();
+            Ok::<_, ApiError>(pty::reads_lines(pty) && pty::echo_is_off(pty))
+        })?;
+        self.note("a text");
+        let is_shown = |sight: &delivery::Sight| sight.shows_sent_text || is_password;
+        let sight = delivery::watch(self.handle, self.run, REACTING, is_shown).await?;
+        self.handle
+            .with(|server| server.agents.running(self.run).map(|agent| agent.sent.settle()))?;
+        // A menu that has ignored the text would take Enter for its first option.
+        if !is_shown(&sight) {
+            return Err(ApiError::new(
+                "agent_answer_failed",
+                "Enter was not sent: the dialog did not take the text; use `muster agent send-keys`",
+            ));
+        }
         sleep(BETWEEN_KEYS * 2).await;
         // The text is now part of the dialog, which changes its id but not its question.
         self.handle.with(|server| {
@@ -207,7 +241,7 @@ impl Asked<'_> {
                     "Enter was not sent: the agent no longer shows that question",
                 )
             })?;
-            server.write_input(self.run.pane, &[delivery::enter()])
+            server.write_input(self.run.pane, &[keyboard::enter()])
         })?;
         let moved_on = |server: &mut Server| {
             server

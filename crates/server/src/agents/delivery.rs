@@ -1,7 +1,8 @@
 //! Typing one prompt, safely and with confirmation.
 //!
 //! A prompt is pasted only into an empty input box. Enter follows as a write of its own, once the
-//! text shows there and no dialog has come up. It counts as delivered when a turn is seen to begin.
+//! text shows there, or at the cursor where no box is known, and nothing looks like a dialog. It
+//! counts as delivered when a turn is seen to begin.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -9,17 +10,17 @@ use std::time::{Duration, Instant};
 use muster_detect::{Draft, Reply, State};
 use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
-use muster_term::{Input, KeyCode, KeyEvent, Modifiers};
 use tokio::time::{sleep, timeout};
 
-use super::{Run, ending, methods, presence, status};
+use super::{Run, ending, keyboard, methods, presence, status};
 use crate::{Handle, Server, work};
 
 /// How long an agent may take to be ready when it has just started, and to redraw when it hasn't.
 const STARTING: Duration = Duration::from_secs(60);
 const REDRAWING: Duration = Duration::from_secs(2);
-/// How long it may take to show a paste.
+/// How long it may take to show a paste: in its box, and where none is known.
 const ECHOING: Duration = Duration::from_secs(20);
+const ECHOING_WITHOUT_BOX: Duration = Duration::from_secs(10);
 /// How long it may take to empty the box after Enter.
 const TAKING: Duration = Duration::from_secs(30);
 /// When Enter is pressed again at the earliest. Some agents miss one that comes while they are busy.
@@ -61,13 +62,28 @@ pub(super) struct Sight {
     draft: Option<Draft>,
     needs_box: bool,
     person_is_typing: bool,
+    /// No rule knows a dialog here, but the screen has the signs of one.
+    seems_to_ask: bool,
+    /// The text that waits for its Enter is where that would submit it.
+    pub shows_sent_text: bool,
     pub turns_begun: u64,
 }
 
-/// Whether the agent is idle, with nothing in the way of a prompt.
+/// Whether a key could reach a dialog of the pane's agent.
+pub(super) fn may_be_asking(server: &mut Server, pane: TerminalId) -> bool {
+    catch_up(server, pane);
+    let run = server.agents.of(pane).map(|agent| agent.run);
+    run.and_then(|run| sight(server, run).ok()).is_some_and(|sight| {
+        sight.asks() || sight.needs_box && sight.draft.is_none() && sight.state != State::Working
+    })
+}
+
+/// Whether the agent is idle, with nothing in the way of a queued prompt.
 pub(super) fn is_free(server: &mut Server, run: Run) -> Result<bool, ApiError> {
     let agent = server.agents.running(run)?;
     let at_rest = agent.tracker.state() == State::Idle && !agent.tracker.is_in_turn();
+    // The next prompt would wipe the error from view, and bury the task that failed.
+    let at_rest = at_rest && !agent.has_failed();
     let untouched = agent.keyboard.try_lock().is_ok();
     Ok(at_rest
         && untouched
@@ -78,18 +94,27 @@ pub(super) fn is_free(server: &mut Server, run: Run) -> Result<bool, ApiError> {
 fn sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
     let terminal = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.terminal;
     let agent = server.agents.running(run)?;
+    let draft = agent.tracker.draft(terminal).map(|draft| match draft {
+        Draft::Suggestion(text) if agent.typing.is_under_way() => Draft::Text(text),
+        draft => draft,
+    });
+    let needs_box = agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box());
+    let shows_sent_text = agent.sent.unsubmitted.as_ref().is_some_and(|echo| {
+        // Under a user's own rules, what looks like the box need not be where the text goes.
+        matches!(&draft, Some(Draft::Text(text)) if echo.is_draft(text))
+            || (!needs_box || draft.is_none()) && echo.is_shown(terminal)
+    });
     Ok(Sight {
+        seems_to_ask: agent.seems_to_ask(terminal),
+        shows_sent_text,
         state: if agent.tracker.may_be_blocked() {
             State::Blocked
         } else {
             agent.tracker.latest_state()
         },
         ready: agent.ready,
-        draft: agent.tracker.draft(terminal).map(|draft| match draft {
-            Draft::Suggestion(text) if agent.typing.is_under_way() => Draft::Text(text),
-            draft => draft,
-        }),
-        needs_box: agent.tracker.manifest().is_some_and(|manifest| manifest.needs_input_box()),
+        draft,
+        needs_box,
         // Without a box to look at, text that was edited is taken to be there still.
         person_is_typing: agent.typing.has_plain_text()
             || agent.typing.is_under_way() && !agent.tracker.shows_input_box(),
@@ -102,12 +127,20 @@ impl Sight {
         matches!(self.draft, Some(Draft::Text(_)))
     }
 
+    fn asks(&self) -> bool {
+        self.state == State::Blocked || self.seems_to_ask
+    }
+
     /// Why nothing may be pasted now.
     fn obstacle(&self) -> Option<ApiError> {
         let (code, why) = match self.state {
             State::Blocked => (
                 "agent_blocked",
                 "the agent shows a dialog, which Enter would answer; use `muster agent answer`, or --queue",
+            ),
+            _ if self.seems_to_ask => (
+                "agent_blocked",
+                "the agent seems to show a dialog, which Enter would answer; see `muster agent read`, then use `muster agent send-keys`, or --queue",
             ),
             _ if !self.ready => ("agent_not_ready", "the agent has not finished starting"),
             _ if self.has_text() || self.person_is_typing => (
@@ -152,10 +185,6 @@ fn fresh_sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
     sight(server, run)
 }
 
-pub(super) fn enter() -> Input {
-    Input::Key(KeyEvent::new(KeyCode::Enter, Modifiers::empty()))
-}
-
 fn left_in_box(code: &str, why: &str) -> ApiError {
     ApiError::new(code, format!("{why}; the prompt may still be in the agent's input box"))
 }
@@ -167,7 +196,10 @@ pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Del
     let outcome = type_and_confirm(handle, run, text).await;
     drop(typing);
     // A queued prompt may be waiting for the keyboard.
-    handle.with(|server| server.events.watchers.wake());
+    handle.with(|server| {
+        server.agents.running(run).into_iter().for_each(|agent| agent.sent.settle());
+        server.events.watchers.wake();
+    });
     outcome
 }
 
@@ -188,30 +220,26 @@ async fn paste(handle: &Handle, run: Run, text: &str) -> Result<Pasted, ApiError
             agent.tracker.state() == State::Blocked && agent.tracker.deadline().is_none()
         })
     })?;
-    watch(handle, run, if is_asking { Duration::ZERO } else { REDRAWING }, settled).await?;
+    let patience = if is_asking { Duration::ZERO } else { REDRAWING };
+    watch(handle, run, patience, settled).await?.obstacle().map_or(Ok(()), Err)?;
+    let field = keyboard::find_field(handle, run).await?;
 
     handle.with(|server| work::expect_turn(server, run.pane));
     work::catch_up(handle, run.pane).await;
     let (before, delay, old_reply) = handle.with(|server| {
         let sight = fresh_sight(server, run)?;
         sight.obstacle().map_or(Ok(()), Err)?;
-        methods::require_terminal(server, run.pane)?;
-        server.write_input(run.pane, &[Input::Paste(text.to_owned())])?;
+        keyboard::put(server, run, field, text)?;
         let tracker = &server.agents.running(run)?.tracker;
         Ok::<_, ApiError>((sight, tracker.enter_delay(), tracker.last_reply("")))
     })?;
-    let (has_box, needs_box) = (before.draft.is_some(), before.needs_box);
-    let echoed = |sight: &Sight| !has_box || sight.has_text() || sight.state == State::Blocked;
-    // Under a user's own rules, what looks like the box need not be where the text goes.
-    let patience = if needs_box { ECHOING } else { REDRAWING };
-    if !echoed(&watch(handle, run, patience, echoed).await?) && needs_box {
-        return Err(left_in_box(
-            "agent_prompt_failed",
-            "Enter was not sent, since the agent never showed the text",
-        ));
-    }
+    let patience = if before.needs_box { ECHOING } else { ECHOING_WITHOUT_BOX };
+    let echoed = |sight: &Sight| sight.shows_sent_text || sight.state == State::Blocked;
+    watch(handle, run, patience, echoed).await?;
     sleep(delay).await;
-    Ok(Pasted { has_box, old_reply })
+    // The screen may be in the middle of being redrawn.
+    watch(handle, run, REDRAWING, echoed).await?;
+    Ok(Pasted { has_box: before.draft.is_some(), old_reply })
 }
 
 /// Presses Enter again if the text stays in the box, but never behind one that a stalled agent has
@@ -290,7 +318,7 @@ fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiErr
 /// The last look and the key go out in one visit, so nothing that the server knows comes between.
 fn press_enter(server: &mut Server, run: Run) -> Result<(), ApiError> {
     let sight = fresh_sight(server, run)?;
-    if sight.state == State::Blocked || sight.needs_box && sight.draft.is_none() {
+    if sight.asks() || sight.needs_box && sight.draft.is_none() {
         return Err(left_in_box("agent_blocked", "Enter was not sent, since a dialog came up"));
     }
     if sight.person_is_typing {
@@ -299,6 +327,12 @@ fn press_enter(server: &mut Server, run: Run) -> Result<(), ApiError> {
             "Enter was not sent, since someone began to type",
         ));
     }
+    if !sight.shows_sent_text {
+        return Err(left_in_box(
+            "agent_prompt_failed",
+            "Enter was not sent, since the agent does not show the text at its cursor",
+        ));
+    }
     methods::require_terminal(server, run.pane)?;
-    server.write_input(run.pane, &[enter()])
+    server.write_input(run.pane, &[keyboard::enter()])
 }

@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use muster_detect::State;
+use muster_detect::{Reason, State};
 use muster_protocol::wire::AlertKind;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 
@@ -36,6 +36,17 @@ pub(super) fn may_quit(server: &mut Server, pane: TerminalId) {
     }
 }
 
+/// Notes an answer to a dialog. One that comes before any work may ask whether to go on at all.
+pub(super) fn may_decline(server: &mut Server, pane: TerminalId) {
+    let is_starting = |agent: &super::Agent| {
+        let reason = agent.tracker.attention().map(|asked| asked.reason);
+        reason == Some(Reason::Startup) || !agent.ready || agent.tracker.turns_begun() == 0
+    };
+    if server.agents.of(pane).is_some_and(is_starting) {
+        may_quit(server, pane);
+    }
+}
+
 pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
     if let Some(run) = server.agents.of(pane).map(|agent| agent.run) {
         process_ended(server, run, code);
@@ -56,11 +67,12 @@ pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
     // A test runner may well end while it is at work; an interactive agent never means to.
     let interactive = agent.tracker.manifest().is_some_and(|manifest| manifest.is_bundled_agent());
     let busy = matches!(agent.tracker.latest_state(), State::Working | State::Blocked);
+    // Declining a start-up dialog is a way to quit.
+    let declined = !agent.ready && (agent.last_answer.is_some() || agent.tracker.may_be_blocked());
     let crash = match (code, epitaph) {
         _ if asked || !is_own => None,
         (Some(code @ 129..), _) => Some(format!("ended by signal {}", code - 128)),
-        // Declining a start-up dialog is a way to quit.
-        (Some(_), _) if !agent.ready && agent.tracker.may_be_blocked() => None,
+        (Some(_), _) | (None, None) if declined => None,
         (Some(code), _) => (code != 0 && interactive).then(|| format!("ended with code {code}")),
         (None, Some(epitaph)) => Some(format!("ended: {}", epitaph.trim().to_lowercase())),
         (None, None) => {
@@ -77,9 +89,11 @@ pub(super) fn end(server: &mut Server, Run { pane, .. }: Run, crash: Option<Stri
     let Some((mut shown, text)) = shown.zip(crash) else {
         return presence::remove(server, pane);
     };
-    let conversation = super::conversation(server, pane).cloned();
+    let watch = server.agents.panes.entry(pane).or_default();
+    let resumable = (watch.conversation.take(), watch.transcript.take(), watch.launched.take());
     presence::take_out(server, pane);
-    server.agents.panes.entry(pane).or_default().conversation = conversation;
+    let watch = server.agents.panes.entry(pane).or_default();
+    (watch.conversation, watch.transcript, watch.launched) = resumable;
     server.agents.changes += 1;
     (shown.status, shown.question) = (Status::Unknown, None);
     (shown.since_unix_ms, shown.state_change_seq) = (now_unix_ms(), server.agents.changes);
@@ -89,7 +103,7 @@ pub(super) fn end(server: &mut Server, Run { pane, .. }: Run, crash: Option<Stri
     server.update_facts(pane, |facts| {
         (facts.agent, facts.attention) = (Some(shown), Some(attention))
     });
-    if presence::is_at_prompt(server, pane)
+    if presence::has_only_shell(server, pane)
         && let Some(state) = server.panes.get_mut(&pane)
     {
         state.terminal.feed(PLAIN_INPUT);

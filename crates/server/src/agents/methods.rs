@@ -37,6 +37,7 @@ pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiEr
             options: question.options,
         }),
         queued_prompts: agent.map_or(0, |agent| agent.queued.len()),
+        started_by: agent.and_then(|agent| agent.starter.pane_id(server)),
     })
 }
 

@@ -3,20 +3,26 @@
 //! Nothing here polls. Output and input lead to a look at the screen or at the foreground
 //! processes, and the kernel says when an agent's process ends.
 
+mod actors;
 mod answer;
 mod delivery;
 mod ending;
+mod keyboard;
+mod launched;
 mod manifests;
 mod methods;
 mod presence;
 mod prompt;
+mod relaunch;
 mod reports;
 mod saved;
+pub mod shell;
 mod start;
 mod status;
 mod wait;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -27,20 +33,23 @@ use rustc_hash::FxHashMap;
 use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
+pub use self::actors::{Actor, acting, may_answer, may_type};
 pub use self::answer::answer;
 pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::{follow_manifests, manifest_status, reload_manifests};
 pub use self::methods::{explain, focus, get, last, list, read, rename, send_keys};
 pub use self::presence::{is_own_process, pane_opened};
 pub use self::prompt::{prompt, queue_prompt};
+pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
 pub use self::reports::{
     HookNote, clear_authority, note_hook, release, report_session, report_state,
 };
-pub use self::saved::{Saved, give_up_resuming, restore, resume_command, save};
+pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};
 pub use self::start::start;
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
 pub use self::wait::wait;
 use crate::Server;
+use crate::server::now_unix_ms;
 
 #[derive(Default)]
 pub struct Agents {
@@ -49,6 +58,8 @@ pub struct Agents {
     /// Counts every agent's changes of status.
     changes: u64,
     runs: u64,
+    /// Who is behind the present visit to the server.
+    actor: Actor,
 }
 
 /// What is kept for each pane, whether or not it has an agent now.
@@ -59,6 +70,12 @@ struct Watch {
     /// The title and progress that the last agent left behind, which say nothing of the next.
     leftovers: status::Leftovers,
     conversation: Option<AgentSession>,
+    /// The file in which a hook has said that the conversation is kept.
+    transcript: Option<PathBuf>,
+    launched: Option<launched::Launched>,
+    /// Who gave the pane's shell its latest command, or else opened the pane.
+    commander: Actor,
+    had_command: bool,
     /// The last `seq` of each source of reports.
     sequences: BTreeMap<String, u64>,
     /// What the next agent of the saved kind inherits.
@@ -68,6 +85,9 @@ struct Watch {
 /// One stay of one agent in a pane.
 struct Agent {
     run: Run,
+    /// Tells it from every other agent, also after a resume.
+    key: String,
+    starter: Actor,
     kind: String,
     name: Option<String>,
     tracker: Tracker,
@@ -87,6 +107,11 @@ struct Agent {
     entered: HashMap<Status, u64>,
     scans: status::Scans,
     typing: Typing,
+    sent: keyboard::Sent,
+    /// The arguments that `agent.start` gave it.
+    given_arguments: Option<Vec<String>>,
+    /// The log's entry on the last answer to one of its dialogs.
+    last_answer: Option<String>,
     /// When someone last pressed a key that may be meant to end the agent.
     asked_to_quit: Option<Instant>,
     /// The last turn's reply, as a hook gave it.
@@ -135,8 +160,11 @@ impl Agents {
     /// Puts a new agent in a pane that has none.
     fn admit(&mut self, pane: TerminalId, kind: &str) -> &mut Agent {
         self.runs += 1;
+        let watch = self.panes.entry(pane).or_default();
         let agent = Agent {
             run: Run { pane, number: self.runs },
+            key: format!("{}-{}", now_unix_ms(), self.runs),
+            starter: watch.commander.clone(),
             kind: kind.to_owned(),
             name: None,
             tracker: Tracker::new(None, Instant::now()),
@@ -150,13 +178,16 @@ impl Agents {
             entered: HashMap::new(),
             scans: status::Scans::default(),
             typing: Typing::default(),
+            sent: keyboard::Sent::default(),
+            given_arguments: None,
+            last_answer: None,
             asked_to_quit: None,
             hook_reply: None,
             keyboard: Rc::default(),
             queue_head: Rc::default(),
             queued: VecDeque::new(),
         };
-        self.panes.entry(pane).or_default().agent.insert(agent)
+        watch.agent.insert(agent)
     }
 }
 
@@ -215,6 +246,7 @@ pub fn reporter(server: &Server, pane: TerminalId) -> Option<&str> {
 
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     server.agents.panes.remove(&pane);
+    shell::withdraw(server, pane);
 }
 
 /// The process of the pane's agent, if it has one of its own.

@@ -8,11 +8,13 @@ use muster_protocol::api::Event;
 use muster_session::{Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
-use super::{Task, ending, saved, status};
+use super::launched::Launched;
+use super::{Task, actors, ending, saved, status};
 use crate::{Server, readiness};
 
-/// Pauses between looks after a pane opens or Enter is pressed, for an agent that starts silently.
-const AFTER_COMMAND_MS: &[u64] = &[10, 40, 150, 500, 1500];
+/// Pauses between looks after a pane opens or Enter is pressed, for an agent that starts silently,
+/// or soon writes a title over its arguments.
+const AFTER_COMMAND_MS: &[u64] = &[10, 40, 100, 150, 200, 400, 1300];
 /// A pane with no agent is looked at this long after it prints, which bounds what a flood costs.
 const AFTER_OUTPUT_MS: &[u64] = &[400];
 /// Time for the shell to say how a process ended.
@@ -42,6 +44,7 @@ pub(super) struct Identity {
 }
 
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {
+    actors::note_commander(server, pane);
     expect_command(server, pane);
 }
 
@@ -71,7 +74,7 @@ fn plan(server: &mut Server, pane: TerminalId, pauses: &'static [u64]) {
     server.agents.panes.entry(pane).or_default().looks.planned = Some(Task(timer));
 }
 
-fn foreground_group(server: &Server, pane: TerminalId) -> Option<u32> {
+pub(super) fn foreground_group(server: &Server, pane: TerminalId) -> Option<u32> {
     pty::foreground_group(server.panes.get(&pane)?.pty.get_ref())
 }
 
@@ -97,7 +100,10 @@ pub(super) fn is_asleep(server: &Server, pane: TerminalId) -> bool {
     foreground_group(server, pane).is_some_and(process::group_is_asleep)
 }
 
-fn describe<'a>(process: &'a Process, executable: Option<&'a str>) -> muster_detect::Process<'a> {
+pub(super) fn describe<'a>(
+    process: &'a Process,
+    executable: Option<&'a str>,
+) -> muster_detect::Process<'a> {
     muster_detect::Process { name: &process.name, argv: &process.argv, executable }
 }
 
@@ -119,8 +125,15 @@ impl Server {
     }
 }
 
-/// Whether the pane's shell waits for a command.
-pub(super) fn is_at_prompt(server: &Server, pane: TerminalId) -> bool {
+/// Whether a process is one of the coding agents, by its own name.
+pub(super) fn is_coding_agent(server: &Server, pid: u32) -> bool {
+    let catalog = &server.agents.catalog;
+    let kind = Process::inspect(pid).and_then(|it| catalog.recognise(&describe(&it, None)));
+    kind.and_then(|kind| catalog.get(kind)).is_some_and(|manifest| manifest.is_bundled_agent())
+}
+
+/// Whether a shell has the pane's terminal to itself.
+pub(super) fn has_only_shell(server: &Server, pane: TerminalId) -> bool {
     let members = foreground_group(server, pane).map(process::group_members).unwrap_or_default();
     matches!(members.as_slice(), [only] if describe(only, None).is_bare_shell())
 }
@@ -139,6 +152,8 @@ pub(super) fn look(server: &mut Server, pane: TerminalId) {
     let members = process::group_members(group);
     match members
         .iter()
+        // One that is in the middle of an `exec` has no arguments yet.
+        .filter(|process| !process.argv.is_empty())
         .find_map(|process| Some((process.pid, recognise(server, process)?.to_owned())))
     {
         Some((pid, kind)) => {
@@ -189,11 +204,19 @@ fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity)
         handle.with(|server| ending::process_ended(server, run, None));
     }));
     let manifest = server.agents.catalog.get(kind);
+    let root = server.panes.get(&pane).map_or(pid, |pane| pane.pid);
+    let own_manifest = manifest.as_ref().filter(|_| !identity.is_carrier);
+    let mut launched =
+        own_manifest.and_then(|it| Launched::read(&server.agents.catalog, it, pid, root));
     if let Ok(agent) = server.agents.running(run) {
+        if let Some(launched) = launched.as_mut().filter(|it| it.arguments.is_none()) {
+            launched.arguments = agent.given_arguments.take();
+        }
         agent.process = Some(Running { identity, _exit: exit });
         agent.tracker.set_manifest(manifest);
     }
     let watch = server.agents.panes.entry(pane).or_default();
+    watch.launched = launched;
     watch.conversation.take_if(|conversation| conversation.agent != kind);
     saved::hand_over(server, run);
     server.survival.pane_changed(pane);
@@ -214,7 +237,7 @@ pub(super) fn take_out(server: &mut Server, pane: TerminalId) {
     let Some(agent) = watch.agent.take() else { return };
     if agent.process.is_some() {
         watch.leftovers = status::Leftovers::of(&state.terminal);
-        watch.conversation = None;
+        (watch.conversation, watch.transcript, watch.launched) = (None, None, None);
         watch.sequences.clear();
     }
     let status = state.facts.status();

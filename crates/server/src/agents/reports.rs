@@ -1,6 +1,9 @@
 //! What hooks and scripts say about a pane's agent. A report that doesn't apply is ignored.
 
+use std::path::PathBuf;
+
 use muster_detect::{Reason, State};
+use muster_os::process;
 use muster_protocol::api::{
     AgentSession, ApiError, PaneClearAgentAuthority, PaneReleaseAgent, PaneReportAgent,
     PaneReportAgentSession, Reply, ReportedState, SessionKind,
@@ -102,10 +105,24 @@ fn conversation(
     })
 }
 
-fn keep(server: &mut Server, pane: TerminalId, conversation: Option<AgentSession>) {
+/// `path` is that of the conversation's transcript.
+fn keep(
+    server: &mut Server,
+    pane: TerminalId,
+    conversation: Option<AgentSession>,
+    path: Option<String>,
+) {
+    let pid = super::process_id(server, pane);
     let watch = server.agents.panes.entry(pane).or_default();
-    if conversation.is_some() && watch.conversation != conversation {
-        watch.conversation = conversation;
+    let is_new = watch.conversation != conversation;
+    let transcript = path.filter(|path| path.len() <= MAX_CONVERSATION_BYTES).map(PathBuf::from);
+    if conversation.is_some() && (is_new || transcript.is_some() && transcript != watch.transcript)
+    {
+        (watch.conversation, watch.transcript) = (conversation, transcript);
+        if let Some(launched) = watch.launched.as_mut().filter(|it| it.later_directory.is_none()) {
+            launched.later_directory =
+                pid.and_then(process::cwd).filter(|it| it.to_str().is_some());
+        }
         server.survival.pane_changed(pane);
     }
 }
@@ -139,7 +156,7 @@ pub fn report_state(
             &report.source,
             &label,
             report.agent_session_id,
-            report.agent_session_path,
+            report.agent_session_path.clone(),
         );
         let kept = super::conversation(server, pane);
         let is_other = kept.zip(reported.as_ref()).is_some_and(|(kept, reported)| {
@@ -150,7 +167,7 @@ pub fn report_state(
         if has_authority && is_other {
             return Ok(Reply::Ok {});
         }
-        keep(server, pane, reported);
+        keep(server, pane, reported, report.agent_session_path);
         if !has_authority || server.agents.of(pane).is_none_or(|agent| agent.process.is_none()) {
             return Ok(Reply::Ok {});
         }
@@ -196,8 +213,9 @@ pub fn report_session(
                 &report.source,
                 &label,
                 report.agent_session_id,
-                report.agent_session_path,
+                report.agent_session_path.clone(),
             ),
+            report.agent_session_path,
         );
     }
     Ok(Reply::Ok {})
@@ -249,7 +267,13 @@ pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
     keep(
         server,
         pane,
-        conversation(&format!("muster:{label}"), &label, note.session_id, note.session_path),
+        conversation(
+            &format!("muster:{label}"),
+            &label,
+            note.session_id,
+            note.session_path.clone(),
+        ),
+        note.session_path,
     );
     let Some(agent) = server.agents.of_mut(pane) else { return };
     if let Some(prompt) = note.prompt {

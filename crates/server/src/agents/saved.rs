@@ -1,6 +1,7 @@
 //! What outlives the server of a pane's agent: its name, its state and its conversation.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use muster_detect::{Reason, State, Testimony};
@@ -10,9 +11,10 @@ use muster_protocol::wire::AgentFacts;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
+use super::launched::Launched;
 use super::presence::{self, Identity};
 use super::reports::Reporter;
-use super::{Run, ending, prompt, status};
+use super::{Actor, Run, ending, prompt, status};
 use crate::{Handle, Server};
 
 /// Resumes are staggered, so the last of many takes a while.
@@ -27,6 +29,10 @@ pub struct Saved {
     unread: bool,
     attention: Option<Attention>,
     pub conversation: Option<AgentSession>,
+    pub(super) transcript: Option<PathBuf>,
+    pub(super) launched: Option<Launched>,
+    /// Its key and its starter, which say whom it may answer and who may answer it.
+    origin: Option<(String, Actor)>,
     queue: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     live: Option<Live>,
@@ -75,6 +81,9 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
         unread: agent.is_some_and(|agent| agent.unseen),
         attention: facts.attention.clone(),
         conversation: watch.conversation.clone(),
+        transcript: watch.transcript.clone(),
+        launched: watch.launched.clone(),
+        origin: agent.map(|agent| (agent.key.clone(), agent.starter.clone())),
         queue: agent.iter().flat_map(|agent| &agent.queued).map(|text| text.to_string()).collect(),
         live: agent.map(|agent| Live {
             process: agent.process.as_ref().map(|running| running.identity),
@@ -94,6 +103,7 @@ pub fn restore(server: &mut Server, pane: TerminalId, saved: Saved) {
     server.agents.changes = server.agents.changes.max(shown.map_or(0, |it| it.state_change_seq));
     let watch = server.agents.panes.entry(pane).or_default();
     watch.conversation = saved.conversation.clone();
+    (watch.transcript, watch.launched) = (saved.transcript.clone(), saved.launched.clone());
     let Some(kind) = saved.kind.clone() else { return };
     watch.awaited = Some(saved.clone());
     match saved.live {
@@ -132,7 +142,9 @@ fn show_unread(server: &mut Server, pane: TerminalId, kind: String, saved: Saved
 
 /// Someone has looked at the pane in which a saved agent is awaited.
 pub(super) fn mark_read(server: &mut Server, pane: TerminalId) {
-    if let Some(awaited) = server.agents.panes.get_mut(&pane).and_then(|it| it.awaited.as_mut()) {
+    if let Some(awaited) = server.agents.panes.get_mut(&pane).and_then(|it| it.awaited.as_mut())
+        && (awaited.unread || awaited.queue.is_empty())
+    {
         (awaited.unread, awaited.attention) = (false, None);
     }
 }
@@ -143,8 +155,14 @@ pub fn give_up_resuming(server: &mut Server, pane: TerminalId) {
         && let Some(awaited) = &mut watch.awaited
     {
         (watch.conversation, awaited.conversation) = (None, None);
+        (watch.launched, awaited.launched, awaited.origin) = (None, None, None);
         awaited.queue.clear();
     }
+}
+
+/// The awaited agent comes back without its conversation, and will report another.
+pub fn start_anew(server: &mut Server, pane: TerminalId) {
+    server.agents.panes.entry(pane).and_modify(|watch| watch.conversation = None);
 }
 
 /// Waits for a target that is about to be resumed, as right after the server has started.
@@ -170,6 +188,11 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
     let Some(watch) = server.agents.panes.get_mut(&run.pane) else { return };
     let kind = watch.agent.as_ref().map(|agent| agent.kind.clone());
     let Some(saved) = watch.awaited.take().filter(|saved| saved.kind == kind) else { return };
+    // A process that went on may have changed its title and its folder since it was first seen.
+    let is_unread = watch.launched.as_ref().is_none_or(|launched| launched.arguments.is_none());
+    if saved.launched.is_some() && (saved.live.is_some() || is_unread) {
+        watch.launched = saved.launched;
+    }
     let live = saved.live.unwrap_or_default();
     watch.sequences.extend(live.sequences);
     let name = saved.name.filter(|name| server.agents.named(name).is_none());
@@ -177,6 +200,9 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
     let entered = shown.map(|shown| (shown.status, shown.state_change_seq));
     let Ok(agent) = server.agents.running(run) else { return };
     agent.name = agent.name.take().or(name);
+    if let Some(origin) = saved.origin.filter(|_| !agent.launching) {
+        (agent.key, agent.starter) = origin;
+    }
     (agent.unseen, agent.ready, agent.reporter) = (saved.unread, live.ready, live.reporter);
     agent.entered.extend(entered);
     agent.tracker.set_testimony(live.testimony);
@@ -201,10 +227,4 @@ fn as_ending(attention: Attention) -> Option<muster_detect::Attention> {
         _ => return None,
     };
     Some(muster_detect::Attention { reason, text: attention.text })
-}
-
-/// The command that continues the saved conversation, if the agent has one.
-pub fn resume_command(server: &Server, saved: &Saved) -> Option<Vec<String>> {
-    let conversation = saved.conversation.as_ref()?;
-    server.agents.catalog.get(&conversation.agent)?.resume_command(&conversation.value)
 }

@@ -1,62 +1,60 @@
-//! `agent.start`: types an agent's command at a shell's prompt, and follows it until it is ready.
+//! `agent.start`: has a shell run an agent's command, and follows it until it is ready.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use muster_detect::State;
+use muster_detect::{Screen, State};
 use muster_protocol::api::{AgentStart, ApiError, Reply};
 use muster_session::TerminalId;
-use muster_term::{Input, LineNumber};
-use tokio::time::timeout;
+use muster_term::LineNumber;
+use tokio::time::{Instant, timeout_at};
 
-use super::{Run, methods, presence, status};
+use super::{Actor, Run, actors, methods, presence, shell, status};
 use crate::panes::Launch;
 use crate::topology::Closing;
 use crate::{Handle, Server};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 const TIMEOUTS_MS: RangeInclusive<u64> = 3001..=300_000;
-/// How long a shell gets to finish its start-up files: one that was there, and one made for this.
-const SHELL_START: Duration = Duration::from_secs(2);
-const NEW_SHELL_START: Duration = Duration::from_secs(15);
-const SHELL_CHECK: Duration = Duration::from_millis(25);
+/// How long a shell that has had a command gets to finish it.
+const LAST_COMMAND: Duration = Duration::from_secs(2);
+/// Linux passes no longer argument to a program.
+const MAX_ARGUMENT_BYTES: usize = (128 << 10) - 1;
 /// Rows below the command in which a shell says that it can't find it.
 const COMPLAINT_ROWS: u64 = 5;
-/// Ctrl+U, so that the command isn't joined to one that was left half typed.
-const CLEAR_LINE: &[u8] = b"\x15";
 
-pub async fn start(handle: &Handle, request: AgentStart) -> Result<Reply, ApiError> {
+pub async fn start(handle: &Handle, actor: Actor, request: AgentStart) -> Result<Reply, ApiError> {
     let (kind, argv) = handle.with(|server| check(server, &request))?;
-    let (pane, patience) = handle.with(|server| match &request.pane_id {
-        Some(id) => {
-            server.session().find_pane(id).map(|pane| (pane, SHELL_START)).ok_or_else(|| {
-                ApiError::new("agent_pane_not_found", format!("there is no pane {id}"))
-            })
-        }
-        None => open_tab(server, &request).map(|pane| (pane, NEW_SHELL_START)),
+    let limit = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
+    let deadline = Instant::now() + limit;
+    let pane = handle.with(|server| match &request.pane_id {
+        Some(id) => server
+            .session()
+            .find_pane(id)
+            .ok_or_else(|| ApiError::new("agent_pane_not_found", format!("there is no pane {id}"))),
+        None => open_tab(server, &request),
     })?;
-    // A shell that is starting says nothing when it is through, so it is asked.
-    let _ = timeout(patience, async {
-        while handle.with(|server| {
-            server.panes.contains_key(&pane)
-                && server.agents.of(pane).is_none()
-                && !presence::is_at_prompt(server, pane)
-        }) {
-            tokio::time::sleep(SHELL_CHECK).await;
-        }
-    })
-    .await;
+    let is_starting = handle.with(|server| shell::may_be_starting(server, pane));
+    let patience = if is_starting { deadline } else { Instant::now() + LAST_COMMAND };
+    let prompt = shell::until_prompt(handle, pane, |server| server.agents.of(pane).is_none());
+    let is_free = timeout_at(patience, prompt).await == Ok(true);
     let run = handle.with(|server| {
-        launch(server, pane, &request.name, &kind, &argv).inspect_err(|_| {
+        let launched = match is_free {
+            true => {
+                actors::acting(server, actor, |server| launch(server, pane, &request, &kind, &argv))
+            }
+            false => Err(busy(server, pane)),
+        };
+        launched.inspect_err(|_| {
             if request.pane_id.is_none() {
                 let _ = server.close(Closing::Pane(pane));
             }
         })
     })?;
 
-    let limit = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
     let program = argv[0].clone();
-    let following = tokio::task::spawn_local(follow(handle.clone(), run, program, limit));
+    let following =
+        tokio::task::spawn_local(follow(handle.clone(), run, program, (deadline, limit)));
     if request.wait {
         following.await.map_err(|error| ApiError::new("internal_error", error))??;
     }
@@ -81,11 +79,14 @@ fn check(server: &Server, request: &AgentStart) -> Result<(String, Vec<String>),
         ));
     }
     let argv = [manifest.command(), request.args.clone()].concat();
-    if let Some(word) = argv.iter().find(|word| word.contains(char::is_control)) {
-        return Err(ApiError::new(
-            "invalid_agent_argument",
-            format!("{word:?} holds a control character, which can't be typed at a shell"),
-        ));
+    let is_unprintable = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
+    for (number, word) in argv.iter().enumerate() {
+        let fault = match word.len() {
+            ..=MAX_ARGUMENT_BYTES if !word.contains(is_unprintable) => continue,
+            ..=MAX_ARGUMENT_BYTES => "holds a control character".to_owned(),
+            _ => format!("is longer than {MAX_ARGUMENT_BYTES} bytes"),
+        };
+        return Err(ApiError::new("invalid_agent_argument", format!("argument {number} {fault}")));
     }
     Ok((manifest.id().to_owned(), argv))
 }
@@ -110,25 +111,31 @@ fn open_tab(server: &mut Server, request: &AgentStart) -> Result<TerminalId, Api
     Ok(pane)
 }
 
+fn busy(server: &Server, pane: TerminalId) -> ApiError {
+    let why = match server.panes.get(&pane).filter(|_| server.agents.of(pane).is_none()) {
+        Some(state) if shell::is_asking(server, pane) => {
+            format!("; it shows {:?}", state.terminal.text_before_cursor().trim())
+        }
+        _ => String::new(),
+    };
+    ApiError::new(
+        "agent_pane_busy",
+        format!("{} is not at a shell's prompt{why}", server.pane_id(pane)),
+    )
+}
+
 fn launch(
     server: &mut Server,
     pane: TerminalId,
-    name: &str,
+    request: &AgentStart,
     kind: &str,
     argv: &[String],
 ) -> Result<Run, ApiError> {
-    methods::check_name(server, name, None)?;
-    if server.agents.of(pane).is_some() || !presence::is_at_prompt(server, pane) {
-        return Err(ApiError::new(
-            "agent_pane_busy",
-            format!("{} is not at a shell's prompt", server.pane_id(pane)),
-        ));
-    }
-    let command = shlex::try_join(argv.iter().map(String::as_str))
-        .map_err(|error| ApiError::new("invalid_agent_argument", error))?;
-    server.send_input(pane, &[Input::Bytes([CLEAR_LINE, command.as_bytes(), b"\r"].concat())])?;
+    methods::check_name(server, &request.name, None)?;
+    shell::run(server, pane, argv)?;
     let agent = server.agents.admit(pane, kind);
-    (agent.name, agent.launching) = (Some(name.to_owned()), true);
+    (agent.name, agent.launching) = (Some(request.name.clone()), true);
+    agent.given_arguments = Some(argv[1..].to_vec());
     let run = agent.run;
     status::publish(server, pane);
     presence::announce(server, pane, kind, None);
@@ -140,15 +147,15 @@ async fn follow(
     handle: Handle,
     run: Run,
     program: String,
-    limit: Duration,
+    (deadline, limit): (Instant, Duration),
 ) -> Result<(), ApiError> {
     let typed_at = handle.with(|server| {
         server
             .running(run.pane)
             .map(|pane| pane.terminal.screen_top() + u64::from(pane.terminal.cursor().row))
     })?;
-    let outcome = timeout(
-        limit,
+    let outcome = timeout_at(
+        deadline,
         handle.until_output(run.pane, |server| progress(server, run, &program, typed_at)),
     )
     .await;
@@ -156,6 +163,7 @@ async fn follow(
         if let Ok(agent) = server.agents.running(run) {
             agent.launching = false;
             if agent.process.is_none() {
+                shell::withdraw(server, run.pane);
                 presence::remove(server, run.pane);
             }
         }

@@ -8,7 +8,7 @@ use muster_protocol::wire::{AgentFacts, Alert, AlertKind, Question};
 use muster_session::{Attention, AttentionReason, Status, TabId, TerminalId, clean_label};
 use muster_term::{Input, Terminal};
 
-use super::{Agent, Task, ending, presence, saved};
+use super::{Agent, Task, actors, ending, presence, saved};
 use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
@@ -143,6 +143,7 @@ pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     let enters = strokes.contains(&Stroke::Enter);
     if !presence::has_terminal(server, pane) {
         if enters {
+            actors::note_command(server, pane);
             presence::expect_command(server, pane);
         }
         return;
@@ -161,12 +162,18 @@ pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
             false => !is_password(),
         };
     let at_dialog = agent.tracker.may_be_blocked();
-    if takes_prompts && !at_dialog {
+    // Once a line is under way, a question at the cursor is the person's own.
+    let seems_to_ask =
+        !at_dialog && !agent.typing.is_under_way() && agent.seems_to_ask(&state.terminal);
+    if takes_prompts && !at_dialog && !seems_to_ask {
         strokes.iter().for_each(|stroke| agent.typing.press(stroke, Instant::now()));
     }
     let echo_due = agent.typing.deadline().filter(|_| agent.tracker.shows_input_box());
     if strokes.contains(&Stroke::Interrupt) || agent.typing.entered_command() {
         ending::may_quit(server, pane);
+    }
+    if at_dialog || seems_to_ask {
+        actors::note_answer(server, pane, "keys");
     }
     if let Some(due) = echo_due {
         refresh_at(server, pane, due);
@@ -183,6 +190,8 @@ pub fn tab_seen(server: &mut Server, tab: TabId) {
 /// A person has looked at how the last turn, or the agent, ended.
 pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
     match server.agents.of_mut(pane) {
+        // It is the reason why the queue waits.
+        Some(agent) if agent.has_failed() && !agent.queued.is_empty() => {}
         Some(agent)
             if agent.unseen
                 || agent.tracker.state() != State::Blocked
@@ -284,6 +293,11 @@ impl Agent {
         };
         (self.process.is_some() && self.tracker.latest_state() == State::Idle)
             .then(|| self.tracker.since() + patience)
+    }
+
+    /// Whether the last turn ended in an error that is still on show.
+    pub(super) fn has_failed(&self) -> bool {
+        self.tracker.attention().is_some_and(|ending| ending.reason == Reason::Error)
     }
 
     /// The dialog on screen. Its id differs even from that of the same question asked again.

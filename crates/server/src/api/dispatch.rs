@@ -13,7 +13,7 @@ use crate::{
 
 /// Handles the methods that wait, and hands the rest to `answer`.
 pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcome {
-    handle.with(|server| super::reach::check(server, caller, &method))?;
+    let actor = handle.with(|server| super::reach::check(server, caller, &method))?;
     match method {
         Method::PaneWaitForOutput(request) => text::wait_for_output(handle, request).await,
         Method::ServerLiveHandoff(request) => survival::live_handoff(handle, request).await,
@@ -33,9 +33,9 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::PaneRead(request) => text::read(handle, request).await,
         Method::AgentRead(request) => agents::read(handle, request).await,
         Method::AgentWait(request) => agents::wait(handle, request).await,
-        Method::AgentStart(request) => agents::start(handle, request).await,
+        Method::AgentStart(request) => agents::start(handle, actor, request).await,
         Method::AgentPrompt(request) => agents::prompt(handle, request).await,
-        Method::AgentAnswer(request) => agents::answer(handle, request).await,
+        Method::AgentAnswer(request) => agents::answer(handle, actor, request).await,
         Method::WorkInspect(request) => work::inspect(handle, request).await,
         Method::WorkLog(request) => work::log(handle, request).await,
         Method::WorkDiff(request) => work::diff(handle, request).await,
@@ -46,7 +46,8 @@ pub async fn dispatch(handle: &Handle, caller: Caller, method: Method) -> Outcom
         Method::WorkClose(request) => work::close(handle, request).await,
         Method::WorkRoute(request) => work::route(handle, request).await,
         method if work::is_ledger_call(&method) => work::ledger_call(handle, method).await,
-        method => handle.with(|server| answer(server, caller, method)),
+        method => handle
+            .with(|server| agents::acting(server, actor, |server| answer(server, caller, method))),
     }
 }
 

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::batch::Next;
 use super::channel::Channel;
 use super::{Client, ClientId, append};
+use crate::agents::Actor;
 use crate::panes::Launch;
 use crate::readiness::Socket;
 use crate::server::now_unix_ms;
@@ -156,6 +157,7 @@ impl Server {
             focus: None,
             window_focused: true,
             pid,
+            agent: pid.map(|pid| Actor::of_process(self, pid)).filter(Actor::is_under_agent),
             last_used: self.clients.clock,
             views: Default::default(),
             session_is_stale: true,

@@ -24,6 +24,7 @@ pub use self::connection::serve;
 use self::lateness::Lateness;
 pub use self::requests::is_deliberate;
 use crate::Server;
+use crate::agents::Actor;
 
 /// Alerts kept for the next client while none is attached.
 const MAX_KEPT_ALERTS: usize = 32;
@@ -40,6 +41,8 @@ pub struct Client {
     pub window_focused: bool,
     /// The process at the other end of the socket.
     pub pid: Option<u32>,
+    /// Set when that process runs under an agent, and so is no person.
+    pub agent: Option<Actor>,
     last_used: u64,
     views: BTreeMap<TerminalId, View>,
     session_is_stale: bool,

@@ -9,8 +9,8 @@ use muster_session::TerminalId;
 use muster_term::{Input, KeyKind, LineNumber, MouseKind, Palette};
 
 use super::{ClientId, View};
-use crate::Server;
 use crate::api::{Caller, dispatch};
+use crate::{Server, agents};
 
 /// Requests of one client that may be under way at once.
 const MAX_CALLS: usize = 64;
@@ -110,6 +110,7 @@ impl Server {
 
     fn typed(&mut self, id: ClientId, pane: TerminalId, input: Input) {
         let Some(client) = self.clients.get_mut(id) else { return };
+        let agent = client.agent.clone();
         let by_person = client.role == Role::Interface && is_deliberate(&input);
         if is_deliberate(&input) {
             client.views.entry(pane).and_modify(View::expect_echo);
@@ -123,9 +124,14 @@ impl Server {
                 }
             }
         }
-        if self.panes.contains_key(&pane)
-            && let Err(error) = self.send_input(pane, &[input])
-        {
+        let send = |server: &mut Server| server.send_input(pane, &[input]);
+        let sent = match agent {
+            _ if !self.panes.contains_key(&pane) => Ok(()),
+            Some(agent) => agents::may_type(self, &agent, pane)
+                .and_then(|()| agents::acting(self, agent, send)),
+            None => send(self),
+        };
+        if let Err(error) = sent {
             self.refuse(id, pane, error.message);
         }
         if by_person && self.panes.contains_key(&pane) {

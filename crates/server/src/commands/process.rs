@@ -8,12 +8,13 @@ use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
+use muster_os::env::starter::Cleanup;
 use muster_os::process::{self, Prepare};
 use muster_protocol::api::TextMap;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::Server;
-use crate::panes::{INHERITED_MARKERS, Launch};
+use crate::panes::Launch;
 
 /// What is kept of each of standard output and standard error.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
@@ -31,13 +32,15 @@ pub async fn run(launch: Launch) -> io::Result<Finished> {
     let argv = launch.command.unwrap_or_default();
     let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
-    for name in INHERITED_MARKERS {
+    let Cleanup { remove, set } = Cleanup::of_own_environment();
+    for name in remove {
         command.env_remove(name);
     }
     command
         .args(args)
         .env("PWD", &launch.cwd)
         .current_dir(launch.cwd)
+        .envs(set)
         .envs(launch.env)
         .own_session();
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use muster_config::{NewCwd, ShellMode};
 use muster_keeper::{KeptPane, Spawn};
+use muster_os::env::starter::Cleanup;
 use muster_os::{env, process};
 use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
@@ -16,38 +17,6 @@ use serde::{Deserialize, Serialize};
 use crate::Server;
 
 pub const MAX_PANES: usize = 4096;
-
-/// Set by the agent, multiplexer or terminal that the server was started from, and untrue in a pane.
-pub const INHERITED_MARKERS: &[&str] = &[
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CODEX_THREAD_ID",
-    "CODEX_SANDBOX",
-    "GEMINI_CLI",
-    "OPENCODE",
-    "QWEN_CODE",
-    "TMUX",
-    "TMUX_PANE",
-    "STY",
-    "ZELLIJ",
-    "ZELLIJ_PANE_ID",
-    "ZELLIJ_SESSION_NAME",
-    "KITTY_WINDOW_ID",
-    "WEZTERM_PANE",
-    "ITERM_SESSION_ID",
-    "TERM_SESSION_ID",
-    "VTE_VERSION",
-    "COLUMNS",
-    "LINES",
-    "HERDR_PANE_ID",
-    "HERDR_TAB_ID",
-    "HERDR_WORKSPACE_ID",
-    "MUSTER_PANE_ID",
-    "MUSTER_TAB_ID",
-    "MUSTER_WORKSPACE_ID",
-];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
@@ -141,11 +110,12 @@ impl Server {
         if !launch.cwd.is_dir() {
             return Err(io::Error::other(format!("{} is not a directory", launch.cwd.display())));
         }
+        let Cleanup { remove, set } = Cleanup::of_own_environment();
         let spawn = Spawn {
             argv: launch.command.clone().unwrap_or_else(|| self.shell_command()),
             cwd: launch.cwd.clone(),
-            env: self.environment(id, launch),
-            env_remove: INHERITED_MARKERS.iter().map(|name| name.to_string()).collect(),
+            env: [set, self.environment(id, launch)].concat(),
+            env_remove: remove,
             cols: size.cols,
             rows: size.rows,
         };

@@ -21,7 +21,7 @@ use tokio::io::unix::AsyncFd;
 use tokio::task::AbortHandle;
 
 pub use self::input::key_inputs;
-pub use self::launch::{INHERITED_MARKERS, Launch};
+pub use self::launch::Launch;
 pub use self::output::QUIET_JOURNAL_BYTES;
 pub use self::read::DEFAULT_RECENT_ROWS;
 use crate::handle::Watchers;

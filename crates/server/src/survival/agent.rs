@@ -14,11 +14,13 @@ pub(super) struct LastAgent {
     current: Saved,
     /// The agent as it last ran, and when it ended. A shutdown may be what ended it.
     just_ended: Option<(Saved, u64)>,
+    /// The script that brings it back, until that is run or declined.
+    pub script: Option<String>,
 }
 
 impl From<Saved> for LastAgent {
     fn from(current: Saved) -> Self {
-        Self { current, just_ended: None }
+        Self { current, ..Self::default() }
     }
 }
 

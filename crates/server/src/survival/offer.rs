@@ -12,7 +12,8 @@ use muster_term::{Input, KeyCode, KeyKind};
 use tokio::task::AbortHandle;
 
 use super::snapshot::SHUTDOWN_GRACE_MS;
-use crate::{Server, agents, readiness};
+use crate::agents::shell;
+use crate::{Handle, Server, agents, readiness};
 
 /// A terminal that is not yet in raw mode takes 1,024 bytes in a line on macOS.
 const MAX_COMMAND_BYTES: usize = 1000;
@@ -95,12 +96,37 @@ pub fn pane_input(server: &mut Server, id: TerminalId, input: &Input) {
         Input::Key(_) | Input::Mouse(_) | Input::Focus(_) => return,
     };
     server.panes.entry(id).and_modify(|pane| pane.muted = false);
+    server.survival.notes(id).drops = 0;
+    // An answer to the shell's start-up files says nothing of the offer.
+    if !server.survival.notes(id).offering || shell::is_asking(server, id) {
+        return;
+    }
+    if !accepts {
+        let notes = server.survival.notes(id);
+        (notes.offering, notes.command, notes.agent.script) = (false, None, None);
+        agents::give_up_resuming(server, id);
+    } else if let Some(line) = take(server, id) {
+        let _ = server.write_input(id, &[Input::Bytes(line.into_bytes())]);
+    }
+}
+
+/// Ends the offer, and returns the line that runs its command.
+fn take(server: &mut Server, id: TerminalId) -> Option<String> {
     let notes = server.survival.notes(id);
-    notes.drops = 0;
-    if std::mem::take(&mut notes.offering) {
-        match notes.command.take().filter(|_| accepts) {
-            Some(command) => drop(server.write_input(id, &[Input::Bytes(command.into_bytes())])),
-            None => agents::give_up_resuming(server, id),
-        }
+    notes.offering = false;
+    let Some(script) = notes.agent.script.take() else { return notes.command.take() };
+    let line = shell::line_for_script(server, id, &script);
+    line.inspect_err(|error| {
+        server.notice(format!("pane {}: {}", server.pane_id(id), error.message))
+    })
+    .ok()
+}
+
+/// Takes the offer at the shell's first prompt. Someone who has typed there before has declined.
+pub(super) async fn take_unasked(handle: &Handle, id: TerminalId) {
+    let stands =
+        |server: &Server| server.survival.notes.get(&id).is_some_and(|notes| notes.offering);
+    if shell::until_prompt(handle, id, stands).await {
+        handle.with(|server| take(server, id).map(|line| shell::enter_line(server, id, &line)));
     }
 }

@@ -7,18 +7,20 @@ use std::time::Duration;
 use muster_keeper::KeptPane;
 use muster_protocol::wire::PaneFacts;
 use muster_session::{Layout, TerminalId};
-use muster_term::{Input, Size};
+use muster_term::Size;
 use serde::{Deserialize, Serialize};
 
 use super::memos::Memo;
 use super::mirror::PaneImage;
 use super::snapshot::{Casualty, SavedPane, Snapshot};
 use super::{Lasts, Notes, agent, offer, recover, remark, scrollback, store};
+use crate::agents::{Relaunch, RelaunchKind};
 use crate::panes::Launch;
 use crate::{Server, agents};
 
 /// The time between two agents' resumes, so that they don't all start at once.
 const STAGGER: Duration = Duration::from_millis(300);
+const OFFER: &str = "Press Enter to run again";
 
 /// A saved directory that was not there, such as one on a disk that is not mounted yet.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,9 +57,12 @@ pub(super) fn from_disk(server: &mut Server, mut kept: BTreeMap<TerminalId, Kept
                 revision: 0,
             };
             recover::take_over(server, id, pane, image);
-        } else if let Some(resume) = restart(server, id, saved, size) {
+        } else if restart(server, id, saved, size) {
             delay += STAGGER;
-            server.after(delay, move |server| resume_agent(server, id, resume));
+            server.spawn(move |handle| async move {
+                tokio::time::sleep(delay).await;
+                offer::take_unasked(&handle, id).await;
+            });
         }
     }
     for (id, pane) in kept {
@@ -68,13 +73,15 @@ pub(super) fn from_disk(server: &mut Server, mut kept: BTreeMap<TerminalId, Kept
     }
 }
 
-/// Starts a shell in the pane, and returns the line that resumes its agent.
-fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) -> Option<String> {
+/// Starts a shell in the pane, and says whether its agent is to resume unasked.
+fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) -> bool {
     let mut notes = notes(&saved);
     let mut greeting = scrollback::load(server, id);
-    let mut resume =
-        agents::resume_command(server, &saved.agent).and_then(|argv| offer::command_line(&argv));
-    notes.command = resume.clone().or(notes.command);
+    let relaunch = agents::relaunch(server, &saved.agent, saved.command.as_deref());
+    let kind = relaunch.as_ref().map(|relaunch| &relaunch.kind);
+    let is_anew = kind == Some(&RelaunchKind::Anew);
+    let mut resumes = server.config.session.resume_agents_on_restore
+        && (is_anew || kind == Some(&RelaunchKind::Resume));
     let cwd = saved
         .cwd
         .ancestors()
@@ -86,13 +93,17 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
         server.notice(format!("pane {}: {text}", server.pane_id(id)));
         notes.missing_directory =
             Some(MissingDirectory { saved: saved.cwd.clone(), stand_in: cwd.clone() });
-        resume = None;
+        resumes = false;
+    } else if let Some(Relaunch { shown, script, kind }) = relaunch {
+        (notes.offering, notes.agent.script) = (true, Some(script));
+        if let RelaunchKind::Doubtful(why) = kind {
+            greeting.extend(remark(&format!("The agent may not resume as it was launched: {why}")));
+        }
+        let action = if resumes { "Running again" } else { OFFER };
+        greeting.extend(remark(&format!("{action}: {shown}")));
     } else if let Some(command) = &notes.command {
         notes.offering = true;
-        resume.take_if(|_| !server.config.session.resume_agents_on_restore);
-        if resume.is_none() {
-            greeting.extend(remark(&format!("Press Enter to run again: {command}")));
-        }
+        greeting.extend(remark(&format!("{OFFER}: {command}")));
     }
     *server.survival.notes(id) = notes;
     server.survival.arriving = Some((facts(&saved, &cwd), 0));
@@ -103,24 +114,20 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
             .notice(format!("pane {} stays saved, but did not start: {error}", server.pane_id(id)));
         server.survival.arriving = None;
         server.survival.notes.remove(&id);
-        let place = server.session().cutting(&[id])?;
+        let Some(place) = server.session().cutting(&[id]) else { return false };
         server.survival.casualties.push(Casualty { id, place, pane: saved, until_unix_ms: None });
         server.edit().remove_pane(id);
-        return None;
+        return false;
     }
     if let Some(pane) = server.panes.get_mut(&id).filter(|_| !greeting.is_empty()) {
         pane.terminal.feed(&greeting);
         pane.checkpoint();
     }
     agent::give_back(server, id);
-    resume
-}
-
-/// Someone who has typed in the pane meanwhile has declined.
-fn resume_agent(server: &mut Server, id: TerminalId, line: String) {
-    if server.panes.contains_key(&id) && std::mem::take(&mut server.survival.notes(id).offering) {
-        let _ = server.send_input(id, &[Input::Bytes(format!("{line}\r").into_bytes())]);
+    if is_anew {
+        agents::start_anew(server, id);
     }
+    resumes
 }
 
 fn facts(saved: &SavedPane, cwd: &Path) -> PaneFacts {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, anyhow, bail};
 use muster_detect::{Catalog, USER_FOLDER};
 use muster_workflow::headless::{Files, Headless};
 use muster_workflow::journal::{Level, Settings};
@@ -135,6 +135,7 @@ impl Attempt<'_> {
             "phase": self.task.phase,
             "effort": call.effort,
             "agent_type": call.agent_type,
+            "tools": call.role.as_ref().and_then(|role| role.tools.as_ref()),
             "cli": call.cli,
         });
         let mut command = Command::new("/bin/sh");
@@ -196,7 +197,12 @@ impl Attempt<'_> {
         let [schema, usage] = ["schema.json", "usage.json"].map(|name| scratch.path().join(name));
         fs::write(&schema, json!(call.schema).to_string())?;
         let files = Files { schema: &schema.to_string_lossy(), usage: &usage.to_string_lossy() };
-        let invocation = headless.invocation(call, &files);
+        let invocation = headless.invocation(call, &files).map_err(|why| {
+            let role = call.agent_type.as_deref().unwrap_or_default();
+            anyhow!(
+                "{id} cannot keep to the `tools` of the role {role}: {why}; choose another --agent"
+            )
+        })?;
         for option in invocation.ignored {
             self.shared.agents.warn_once(
                 self.shared,
