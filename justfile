@@ -24,11 +24,11 @@ test-verdicts *flags:
 
 # Kill the server 100 times under 50 printing panes; SEED=N repeats a run
 chaos:
-    cargo test --locked -p muster-mux --test survival -- --ignored --nocapture chaos
+    cargo test --locked -p muster-mux --test binary -- --ignored --nocapture survival::chaos
 
 # Run the tests that are too slow for `test`: 500 panes, 100 MB strings, chaos
 test-slow:
-    cargo test --locked -p muster-mux --test survival -- --ignored
+    cargo test --locked -p muster-mux --test binary -- --ignored survival::
 
 # Run every benchmark, beside whichever of tmux, zellij, herdr and pcl are installed (Linux)
 bench: build

@@ -4,7 +4,7 @@ use muster_os::process::Signal;
 use muster_testkit::{Screen, wait_until};
 use serde_json::json;
 
-use crate::stand_in::StandIn;
+use super::stand_in::StandIn;
 
 /// A client that looks at another workspace than the agent's.
 fn attach_elsewhere(agent: &StandIn) -> Screen {

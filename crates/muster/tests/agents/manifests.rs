@@ -3,7 +3,7 @@
 use muster_testkit::{Sandbox, wait_for, wait_until};
 use serde_json::json;
 
-use crate::{server, wait_for_field, wait_for_status};
+use super::{server, wait_for_field, wait_for_status};
 
 const FILE: &str = ".config/muster/agent-detection/pytest.toml";
 const PYTEST: &str = r#"id = "pytest"

@@ -4,8 +4,8 @@ use muster_os::process::Signal;
 use muster_testkit::wait_until;
 use serde_json::json;
 
-use crate::code;
-use crate::stand_in::{Mode, NAME, StandIn};
+use super::code;
+use super::stand_in::{Mode, NAME, StandIn};
 
 #[test]
 fn prompt_is_refused_at_a_dialog_and_a_queued_one_waits_for_the_turn_to_end() {

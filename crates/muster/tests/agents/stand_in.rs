@@ -11,7 +11,7 @@ use muster_os::process::{self, Signal};
 use muster_testkit::{Ran, Sandbox, wait_until};
 use serde_json::{Value, json};
 
-use crate::{code, wait_for_field, wait_for_status};
+use super::{code, wait_for_field, wait_for_status};
 
 pub const NAME: &str = "worker";
 const SCRIPT: &str = r#"
@@ -148,7 +148,7 @@ impl StandIn {
 
     /// On the `PATH` of a pane's shell, but not started.
     pub fn installed(mode: Mode) -> Self {
-        let sandbox = crate::server();
+        let sandbox = super::server();
         sandbox.script("claude", SCRIPT);
         let [screen, keys, orders] = ["screen", "keys", "orders"].map(|name| {
             Ran::of(sandbox.program("mkfifo").arg(name), "").ok();

@@ -4,8 +4,8 @@ use muster_os::process::Signal;
 use muster_testkit::wait_until;
 use serde_json::{Value, json};
 
-use crate::stand_in::{Mode, NAME, StandIn};
-use crate::{code, wait_for_field, wait_for_status};
+use super::stand_in::{Mode, NAME, StandIn};
+use super::{code, wait_for_field, wait_for_status};
 
 const TRUST: &str = " Is this a project you trust?\n\n ❯ No, exit\n   Yes, I trust this folder\n\n \
                      Enter to confirm · Esc to cancel";
@@ -135,7 +135,7 @@ fn own_report_outranks_a_silent_screen_but_not_a_dialog() {
 
 #[test]
 fn report_that_is_out_of_order_is_ignored() {
-    let sandbox = crate::server();
+    let sandbox = super::server();
     let pane = sandbox.open_pane("");
     for (seq, state) in [(1, "idle"), (3, "blocked"), (2, "working")] {
         let report = json!({ "pane_id": pane, "source": "ci", "agent": "robot", "state": state, "seq": seq });

@@ -4,8 +4,8 @@ use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, wait_until};
 use serde_json::json;
 
-use crate::stand_in::{NAME, StandIn};
-use crate::wait_for_status;
+use super::stand_in::{NAME, StandIn};
+use super::wait_for_status;
 
 fn crash_server(sandbox: &Sandbox) {
     let pid = || sandbox.try_api("server.status", json!({})).ok()?["server"]["pid"].as_u64();
@@ -43,7 +43,7 @@ fn question_keeps_its_id_and_its_age_through_a_crash_of_the_server() {
 
 #[test]
 fn reported_agent_outlives_a_crash_of_the_server() {
-    let sandbox = crate::server();
+    let sandbox = super::server();
     let pane = sandbox.open_pane("");
     let report = |state| {
         let report = json!({ "pane_id": pane, "source": "ci", "agent": "robot", "state": state });

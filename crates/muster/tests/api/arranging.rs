@@ -1,6 +1,6 @@
 //! Ids, order, focus and layout.
 
-use crate::*;
+use super::*;
 
 fn pane_ids(layout: &Value) -> Vec<String> {
     layout["panes"].as_array().unwrap().iter().map(|pane| text(&pane["pane_id"])).collect()

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_term::{Size, Terminal};
 
-use crate::*;
+use super::*;
 
 /// A program that shows a stream's frames in a terminal of its own.
 struct Viewer {

@@ -2,7 +2,7 @@
 
 use muster_testkit::Screen;
 
-use crate::*;
+use super::*;
 
 const AGENT_RULES: &str = "id = 'claude'\n[[rules]]\nid = 'ready'\nstate = 'idle'\n\
                            visible_idle = true\ncontains = ['at your service']\n";

@@ -1,6 +1,6 @@
 //! Scrolling, selecting and searching from a script.
 
-use crate::*;
+use super::*;
 
 fn at(row: usize, col: usize) -> Value {
     json!({"row": row, "col": col})

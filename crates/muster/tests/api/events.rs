@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::*;
+use super::*;
 
 #[test]
 fn each_change_is_announced_once_and_in_order() {

@@ -2,7 +2,7 @@
 
 use muster_testkit::Screen;
 
-use crate::*;
+use super::*;
 
 fn attached(sandbox: &Sandbox, showing: &str) -> Screen {
     let screen = Screen::attach(sandbox, 110, 30);

@@ -1,6 +1,6 @@
 //! Titles, labels and tokens from scripts, and the agent view.
 
-use crate::*;
+use super::*;
 
 #[test]
 fn tokens_are_patched_cleaned_and_expire_one_by_one() {

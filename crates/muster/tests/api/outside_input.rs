@@ -2,7 +2,7 @@
 
 use muster_testkit::{Screen, wait_until};
 
-use crate::*;
+use super::*;
 
 const HOSTILE: &str = "a\x1b]0;x\x07\u{9b}31m\x7fb";
 

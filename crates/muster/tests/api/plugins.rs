@@ -1,6 +1,6 @@
 //! Plugins: their list, actions, hooks, panes and links, and installing them.
 
-use crate::*;
+use super::*;
 
 const HEAD: &str = "id = 'Test.kit'\nname = 'Kit'\nversion = '1.0.0'\n\
                     min_herdr_version = '0.8.0'\nplatforms = ['linux', 'macos']\n";

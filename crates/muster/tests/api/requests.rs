@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use muster_protocol::api::Method;
 
-use crate::*;
+use super::*;
 
 fn exchange(sandbox: &Sandbox, bytes: &[u8]) -> String {
     let mut stream = UnixStream::connect(sandbox.api_socket()).unwrap();

@@ -3,7 +3,7 @@
 use muster_protocol::api::Method;
 use serde_json::{Value, json};
 
-use crate::{sandbox, text};
+use super::{sandbox, text};
 
 const RELEASED: &str = include_str!("fixtures/schema-1.json");
 

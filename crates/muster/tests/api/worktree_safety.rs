@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use muster_os::process::{self, Signal};
 use muster_testkit::{Screen, wait_until};
 
-use crate::worktrees::{Worktree, create, labels, shop};
-use crate::*;
+use super::worktrees::{Worktree, create, labels, shop};
+use super::*;
 
 fn removing(made: &Worktree, options: &str) -> String {
     format!("worktree remove --workspace {} {options}", made.workspace)

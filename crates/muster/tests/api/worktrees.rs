@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use muster_testkit::Screen;
 
-use crate::*;
+use super::*;
 
 /// A server, and a repository called `shop` with these files and an ignored `.env`.
 pub fn shop(files: &[(&str, &str)]) -> Sandbox {

@@ -6,7 +6,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use muster_testkit::{Ran, Sandbox};
 use serde_json::{Value, json};
 
-use crate::{AGENTS, sandbox};
+use super::{AGENTS, sandbox};
 
 /// The command that `integration install` wrote for an event.
 fn installed_command(sandbox: &Sandbox, agent: &str, event: &str) -> String {

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{AGENTS, sandbox};
+use super::{AGENTS, sandbox};
 
 const CLAUDE: &str = ".claude/settings.json";
 const THEIRS: &str = r#"{

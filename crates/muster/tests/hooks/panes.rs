@@ -3,7 +3,7 @@
 use muster_testkit::{Sandbox, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use crate::sandbox;
+use super::sandbox;
 
 /// Runs each line that is typed to it.
 const AGENT: &str = r#"printf '\033]7501;state=idle\a'; while read -r line; do eval "$line"; done"#;

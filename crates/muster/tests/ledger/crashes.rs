@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use muster_testkit::wait_until;
 use serde_json::Value;
 
-use crate::Project;
+use super::Project;
 
 fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     std::thread::scope(|threads| {
@@ -47,7 +47,7 @@ fn eight_writers_on_a_new_ledger_lose_nothing() {
 #[test]
 fn two_starts_make_one_goal_and_two_finishes_close_it_once() {
     let project = Project::bare();
-    project.ok(&["init", "--check", crate::CHECK]);
+    project.ok(&["init", "--check", super::CHECK]);
     let mut codes = at_once(2, |_| project.run(&["goal", "start", "Improve the app"]).code);
     codes.sort();
     assert_eq!(codes, [0, 1]);

@@ -2,7 +2,7 @@
 
 use muster_testkit::Ran;
 
-use crate::Project;
+use super::Project;
 
 /// A repository with its ledger, packed by `tests/fixtures/make-ledger.sh`.
 const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/ledger-1.tar.gz");

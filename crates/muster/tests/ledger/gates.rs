@@ -2,7 +2,7 @@
 
 use muster_testkit::{Ran, Screen};
 
-use crate::{CHECK, Project};
+use super::{CHECK, Project};
 
 const APPROVE: &[&str] = &["decision", "approve", "D-0001"];
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use muster_testkit::wait_until;
 
-use crate::{CHECK, Project};
+use super::{CHECK, Project};
 
 const CLOSE: &[&str] = &["goal", "close"];
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Project;
+use super::Project;
 
 #[test]
 fn following_next_leads_to_a_closed_goal() {

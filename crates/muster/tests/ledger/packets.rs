@@ -1,6 +1,6 @@
 //! Packets on their way to another clone or a pull request.
 
-use crate::Project;
+use super::Project;
 
 #[test]
 fn an_exported_packet_is_checked_on_another_clone() {

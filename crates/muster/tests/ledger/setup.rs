@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{CHECK, Project};
+use super::{CHECK, Project};
 
 fn actions(result: &Value) -> String {
     let files = result["files"].as_array().unwrap().iter();

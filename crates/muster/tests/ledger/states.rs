@@ -1,6 +1,6 @@
 //! The state machine of goals, tasks and criteria.
 
-use crate::Project;
+use super::Project;
 
 #[test]
 fn a_goal_is_blocked_resumed_and_closed_once() {

@@ -8,7 +8,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use muster_testkit::{Ran, wait_until};
 use serde_json::Value;
 
-use crate::Project;
+use super::Project;
 
 impl Project {
     /// Runs a shell script in the repository.
@@ -198,7 +198,7 @@ fn git_init_in_a_subfolder_changes_nothing_and_hides_nothing() {
 #[test]
 fn an_amend_and_gc_lose_neither_a_tree_nor_the_contents_that_a_goal_began_with() {
     let project = Project::bare();
-    project.ok(&["init", "--check", crate::CHECK]);
+    project.ok(&["init", "--check", super::CHECK]);
     project.sh("mkdir d; echo first >d/draft; git add -A; git commit -qm Draft");
     let draft = project.git(&["rev-parse", "HEAD:d/draft"]);
     project.ok(&["goal", "start", "Improve the app"]);

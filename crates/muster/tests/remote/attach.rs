@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use muster_os::process::{self, Signal};
 use muster_testkit::{Ran, Sandbox, Screen, wait_until};
 
-use crate::host::{Host, Network, make_key};
-use crate::{check_shell, laptop, run_on_screen};
+use super::host::{Host, Network, make_key};
+use super::{check_shell, laptop, run_on_screen};
 
 fn attach(laptop: &Sandbox) -> Screen {
     let screen = run_on_screen(laptop, &["--remote", "box"]);

@@ -7,8 +7,8 @@ use std::os::unix::net::UnixListener;
 use muster_protocol::wire::{self, VERSION};
 use muster_testkit::Sandbox;
 
-use crate::host::{Host, Network, make_key};
-use crate::{check_shell, laptop, run_on_screen};
+use super::host::{Host, Network, make_key};
+use super::{check_shell, laptop, run_on_screen};
 
 #[track_caller]
 fn assert_fails(laptop: &Sandbox, words: &str) {

@@ -3,8 +3,8 @@
 use muster_testkit::{Ran, Sandbox, Screen};
 use serde_json::json;
 
-use crate::host::{Host, Network};
-use crate::{check_shell, laptop, run_on_screen};
+use super::host::{Host, Network};
+use super::{check_shell, laptop, run_on_screen};
 
 const FILE: &str = ".config/muster/machines.toml";
 

@@ -3,8 +3,8 @@
 use muster_term::{Anchor, Pixels, Placement};
 use muster_testkit::{Sandbox, Screen, wait_for, wait_until};
 
-use crate::host::Host;
-use crate::{check_shell, laptop};
+use super::host::Host;
+use super::{check_shell, laptop};
 
 /// Makes `show KEYS` print 200 by 100 pixels, which take a slow link more than one part.
 fn install_show(sandbox: &Sandbox) {

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use muster_testkit::Sandbox;
 use serde_json::{Value, json};
 
-use crate::{run, server};
+use super::{run, server};
 
 /// The lines after `subscription_started`.
 fn subscribe(

@@ -3,7 +3,7 @@
 use muster_testkit::{Sandbox, wait_until};
 use serde_json::json;
 
-use crate::{refusal, run, server};
+use super::{refusal, run, server};
 
 #[test]
 fn a_missing_directory_or_program_is_named_and_changes_nothing() {

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 
 use serde_json::json;
 
-use crate::{run, server};
+use super::{run, server};
 
 #[test]
 fn five_megabytes_wait_for_a_program_that_reads_late() {

@@ -9,7 +9,7 @@ use muster_os::socket::{receive_with_fds, send_with_fds};
 use muster_protocol::wire::{self, Decoder, Hello, Role, ToClient, ToServer};
 use muster_testkit::{PATIENCE, Sandbox, Screen, wait_until};
 
-use crate::server;
+use super::server;
 
 /// Connects and reads the header. Returns the socket, and the ends to read from and to write to.
 fn offer(sandbox: &Sandbox) -> (UnixStream, [File; 2]) {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use serde_json::{Value, json};
 
-use crate::{run, server};
+use super::{run, server};
 
 fn numbers(read: &Value) -> Vec<u32> {
     read["text"].as_str().unwrap().lines().map(|line| line.parse().unwrap()).collect()

@@ -1,7 +1,7 @@
 use muster_testkit::{Ran, Sandbox};
 use serde_json::json;
 
-use crate::{CONFIG, sandbox};
+use super::{CONFIG, sandbox};
 
 const HERDR_CONFIG: &str = "# from herdr
 [theme]

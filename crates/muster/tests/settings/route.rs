@@ -1,7 +1,7 @@
 use muster_testkit::Ran;
 use serde_json::Value;
 
-use crate::sandbox;
+use super::sandbox;
 
 #[test]
 fn a_route_is_explained_and_nothing_is_written() {

@@ -4,7 +4,7 @@ use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, wait_until};
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 const MANIFEST: &str = r#"
 id = "robot"

@@ -3,7 +3,7 @@
 use muster_testkit::{Screen, wait_until};
 use serde_json::json;
 
-use crate::*;
+use super::*;
 
 #[cfg(target_os = "linux")]
 fn endless_strings_keep_memory_flat(megabytes: usize) {

@@ -6,7 +6,7 @@ use muster_os::process::{self, Process, Signal};
 use muster_testkit::{Sandbox, wait_for};
 use serde_json::json;
 
-use crate::*;
+use super::*;
 
 /// Prints bursts until the file `stop` exists. Its argument pads each line with sequences that
 /// show nothing, so that journals fill and reads end inside a sequence.

@@ -3,7 +3,7 @@
 use muster_os::process::{self, Signal};
 use muster_testkit::{Screen, wait_until};
 
-use crate::*;
+use super::*;
 
 /// Keys that are pressed while the link is down may be lost, so this types until it shows.
 fn assert_carries_on(screen: &Screen, word: &str) {

@@ -5,7 +5,7 @@ use std::fs;
 use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, Screen, wait_until};
 
-use crate::*;
+use super::*;
 
 const SIDEBAR_COLUMNS: usize = 30;
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use muster_os::process::Signal;
 use muster_testkit::{Sandbox, Screen};
 
-use crate::*;
+use super::*;
 
 /// The lines of the report that are about `name`.
 fn about(sandbox: &Sandbox, name: &str) -> String {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use muster_os::process::Signal;
 use muster_testkit::{Ran, Sandbox};
 
-use crate::*;
+use super::*;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let found = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());

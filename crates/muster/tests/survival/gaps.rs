@@ -5,7 +5,7 @@ use std::fs;
 use muster_os::file::Lock;
 use muster_testkit::Ran;
 
-use crate::*;
+use super::*;
 
 fn lock(sandbox: &Sandbox) -> std::path::PathBuf {
     sandbox.api_socket().with_added_extension("lock")

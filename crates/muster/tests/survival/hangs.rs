@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use muster_testkit::Screen;
 
-use crate::*;
+use super::*;
 
 #[test]
 fn a_hung_server_is_replaced_while_the_client_says_so_and_holds_keys() {

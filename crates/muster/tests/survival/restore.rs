@@ -6,7 +6,7 @@ use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, wait_until};
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 const OFFER: &str = "Press Enter to run again";
 

@@ -8,7 +8,7 @@ use muster_os::process::Signal;
 use muster_testkit::{Ran, Sandbox, wait_until};
 use serde_json::json;
 
-use crate::*;
+use super::*;
 
 const NOBODY: u32 = 65534;
 

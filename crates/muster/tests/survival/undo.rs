@@ -4,7 +4,7 @@ use muster_os::process::{self, Signal};
 use muster_testkit::{Sandbox, Screen, wait_until};
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 fn attach(sandbox: &Sandbox) -> Screen {
     let screen = Screen::attach(sandbox, 100, 30);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use muster_os::process::Signal;
 use muster_testkit::{Ran, Sandbox};
 
-use crate::*;
+use super::*;
 
 /// Puts a new file at `name`, as an installer does.
 fn install(sandbox: &Sandbox, name: &str) -> PathBuf {

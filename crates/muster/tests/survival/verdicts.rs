@@ -3,7 +3,7 @@
 use muster_os::process::Signal;
 use muster_testkit::{Sandbox, wait_until};
 
-use crate::*;
+use super::*;
 
 /// A pane in a project whose check waits for the file `go` in the home.
 fn project() -> (Sandbox, String) {

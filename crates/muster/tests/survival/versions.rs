@@ -6,7 +6,7 @@ use std::os::unix::net::UnixListener;
 use muster_protocol::wire;
 use muster_testkit::{Sandbox, Screen};
 
-use crate::*;
+use super::*;
 
 /// Greets with another wire version, and knows no method but `server.status`.
 fn other_release(wire_version: u32) -> Sandbox {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use serde_json::{Value, json};
 
-use crate::Session;
+use super::Session;
 
 #[test]
 fn methods_do_what_commands_do_and_each_change_is_an_event() {

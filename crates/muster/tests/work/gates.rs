@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Agent, LARGE, SMALL, Session};
+use super::{Agent, LARGE, SMALL, Session};
 
 fn prompt(agent: &Agent, text: &str) -> String {
     agent.hook(json!({ "kind": "prompt", "text": text }))["context"].to_string()

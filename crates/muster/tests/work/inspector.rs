@@ -2,7 +2,7 @@
 
 use muster_testkit::Screen;
 
-use crate::{CHECK, LARGE, SMALL, Session, settings};
+use super::{CHECK, LARGE, SMALL, Session, settings};
 
 fn attach(session: &Session, cols: u16, rows: u16) -> Screen {
     let screen = Screen::attach(&session.sandbox, cols, rows);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{LARGE, QUESTION, SMALL, Session, routed};
+use super::{LARGE, QUESTION, SMALL, Session, routed};
 
 #[test]
 fn each_pane_has_its_own_plan_and_only_a_resume_takes_one_over() {
@@ -83,7 +83,7 @@ fn a_chosen_route_holds_until_it_is_given_back() {
 #[test]
 fn a_shell_leaves_nothing_in_a_repository_until_the_ledger_is_used() {
     let session = Session::plain();
-    let shell = crate::Agent { sandbox: &session.sandbox, pane: session.sandbox.open_pane("app") };
+    let shell = super::Agent { sandbox: &session.sandbox, pane: session.sandbox.open_pane("app") };
     session.sandbox.type_line(&shell.pane, "echo $((6 * 7))");
     session.sandbox.wait_for_text(&shell.pane, "42");
     assert!(!session.root.join(".git/muster").exists());

@@ -3,7 +3,7 @@
 use muster_testkit::wait_until;
 use serde_json::json;
 
-use crate::{Agent, QUESTION, SMALL, Session};
+use super::{Agent, QUESTION, SMALL, Session};
 
 /// A turn that stays open until `~/end` exists.
 const LONG_TURN: &str = "until [ -e ~/end ]; do sleep 0.02; done";

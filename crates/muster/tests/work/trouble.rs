@@ -3,7 +3,7 @@
 use muster_testkit::{Screen, wait_until};
 use serde_json::{Value, json};
 
-use crate::{QUESTION, SMALL, Session};
+use super::{QUESTION, SMALL, Session};
 
 #[track_caller]
 fn assert_cannot_run(work: &Value, cause: &str) {
@@ -77,7 +77,7 @@ fn the_inbox_says_why_and_one_key_tries_again() {
 #[test]
 fn untrusted_checks_are_shown_and_trusted_from_the_inbox() {
     let session = Session::plain();
-    session.write("muster.toml", &crate::settings("echo never seen before", ""));
+    session.write("muster.toml", &super::settings("echo never seen before", ""));
     let agent = session.agent();
     assert_eq!(agent.turn(SMALL, "touch notes")["reason"], "untrusted");
     let screen = Screen::attach(&session.sandbox, 130, 30);
@@ -100,7 +100,7 @@ fn a_workflow_that_failed_is_not_verified_though_the_checks_pass() {
     session.muster(&["verify"]);
     let started = ["workflow", "run", script.to_str().unwrap(), "--detach", "--json"];
     let pane = session.sandbox.run_in(&session.root, &started).json()["pane_id"].take();
-    let run = crate::Agent { sandbox: &session.sandbox, pane: pane.as_str().unwrap().to_owned() };
+    let run = super::Agent { sandbox: &session.sandbox, pane: pane.as_str().unwrap().to_owned() };
     let screen = Screen::attach(&session.sandbox, 130, 30);
     run.call("pane.focus", json!({})).unwrap();
     screen.wait_for("boom");

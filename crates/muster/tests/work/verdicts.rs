@@ -4,7 +4,7 @@ use muster_os::process::{self, Signal};
 use muster_testkit::wait_until;
 use serde_json::json;
 
-use crate::{CHECK, LARGE, QUESTION, SMALL, Session, routed, settings};
+use super::{CHECK, LARGE, QUESTION, SMALL, Session, routed, settings};
 
 #[test]
 fn a_false_claim_fails_a_fix_is_verified_and_an_edit_is_stale() {
@@ -151,7 +151,7 @@ fn the_pane_follows_its_shell_into_another_worktree() {
     let session = Session::with("");
     session.sandbox.git("app", &["worktree", "add", "-q", "../side"]);
     session.muster(&["verify"]);
-    let shell = crate::Agent { sandbox: &session.sandbox, pane: session.sandbox.open_pane("app") };
+    let shell = super::Agent { sandbox: &session.sandbox, pane: session.sandbox.open_pane("app") };
     shell.wait_for("verdict", "verified");
     session.sandbox.type_line(&shell.pane, "cd ../side; echo broken > app.txt; muster verify");
     shell.wait_for("verdict", "failed");

@@ -3,7 +3,7 @@
 use muster_testkit::wait_until;
 use serde_json::json;
 
-use crate::{LARGE, SMALL, Session};
+use super::{LARGE, SMALL, Session};
 
 #[test]
 fn another_worktrees_goals_questions_and_logs_stay_there() {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Project, assert_has, logs, run_of, text, value};
+use super::{Project, assert_has, logs, run_of, text, value};
 
 const LOG_CALL: &str = r#"echo "$* < $(cat)" >> "$HOME/calls""#;
 

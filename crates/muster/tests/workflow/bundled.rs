@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Project, assert_has, text, value};
+use super::{Project, assert_has, text, value};
 
 #[test]
 fn review_keeps_a_finding_unless_a_majority_refutes_it() {

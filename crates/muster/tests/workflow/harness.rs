@@ -5,7 +5,7 @@ use std::fs;
 use muster_testkit::Ran;
 use serde_json::{Value, json};
 
-use crate::{Project, assert_has, run_of, text, value};
+use super::{Project, assert_has, run_of, text, value};
 
 const FILES: [&str; 10] = [
     ".charlie/manifest.json",

@@ -3,7 +3,7 @@
 use muster_testkit::wait_until;
 use serde_json::json;
 
-use crate::{Project, assert_has, text, value};
+use super::{Project, assert_has, text, value};
 
 #[test]
 fn a_check_really_runs_and_is_kept_as_evidence() {

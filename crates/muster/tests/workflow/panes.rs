@@ -3,7 +3,7 @@
 use muster_testkit::{Screen, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use crate::{Project, assert_has, text, value};
+use super::{Project, assert_has, text, value};
 
 fn served(runner: &str) -> Project {
     let project = Project::new(runner);

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{Project, assert_has, logs, text, value};
+use super::{Project, assert_has, logs, text, value};
 
 fn in_turn(labels: [&str; 3]) -> String {
     let calls = labels.map(|label| format!("await agent('{label}', {{ label: '{label}' }})"));

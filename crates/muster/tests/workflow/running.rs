@@ -4,7 +4,7 @@ use muster_os::process;
 use muster_testkit::{wait_for, wait_until};
 use serde_json::json;
 
-use crate::{Project, assert_has, logs, text, value};
+use super::{Project, assert_has, logs, text, value};
 
 const COUNTED: &str = "{ type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] }";
 
