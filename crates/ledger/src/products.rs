@@ -29,7 +29,7 @@ pub(crate) enum Written {
 
 impl Project {
     fn products(&self) -> Result<BTreeSet<String>> {
-        let text = muster_os::file::read_text(&self.worktree_dir()?.join(FILE_NAME));
+        let text = muster_os::file::read_text(self.worktree_dir()?.join(FILE_NAME));
         Ok(text.ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 

@@ -23,6 +23,8 @@ const CONVERSIONS: [&[u8]; 5] = [b"text", b"eol", b"crlf", b"ident", b"working-t
 /// By path, what git would commit for those working files that it converts.
 type Converted<'a> = HashMap<&'a [u8], Oid>;
 
+type PathSet = HashSet<Vec<u8>>;
+
 impl Project {
     /// A commit's tree as this checkout would hold it, to compare with the `snapshot` just taken.
     /// The two differ only at paths where `git status` would see a change.
@@ -128,7 +130,7 @@ impl Project {
     fn conversion_attributes<'a>(
         &self,
         paths: impl Iterator<Item = &'a [u8]>,
-    ) -> Result<(HashSet<Vec<u8>>, HashSet<Vec<u8>>)> {
+    ) -> Result<(PathSet, PathSet)> {
         let asked: Vec<u8> = paths.flat_map(|path| [path, b"\0"].concat()).collect();
         let (mut filtered, mut others) = (HashSet::new(), HashSet::new());
         if !asked.is_empty() {

@@ -22,8 +22,8 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
 }
 
 pub(crate) fn stamp(file: &Stat) -> u64 {
-    let times = [file.st_mtime as u64, file.st_mtime_nsec as u64];
-    let changed = [file.st_ctime as u64, file.st_ctime_nsec as u64];
+    let times = (file.st_mtime, file.st_mtime_nsec);
+    let changed = (file.st_ctime, file.st_ctime_nsec);
     digest((file.st_size, file.st_ino, file.st_mode, times, changed))
 }
 

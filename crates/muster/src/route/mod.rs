@@ -76,7 +76,7 @@ fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode>
         let read = io::Read::take(&mut input, MAX_LINE_BYTES + 1).read_until(b'\n', &mut line);
         match read.context("cannot read standard input")? as u64 {
             0 => break,
-            ..=MAX_LINE_BYTES => {}
+            1..=MAX_LINE_BYTES => {}
             _ => anyhow::bail!(
                 "request {} is over the limit of {} MiB",
                 index + 1,
