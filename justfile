@@ -35,11 +35,6 @@ bench: build
     tools/bench/all.sh target/release/muster
     cargo bench --locked -p muster-term
 
-# Find again which code a key's echo runs through, for the linker (x86-64 Linux, with perf)
-hot-code:
-    cargo rustc --release --locked -p muster-mux --bin muster -- -C strip=none
-    python3 tools/bench/hot_code.py target/release/muster crates/muster/hot_code.ld
-
 # Keep a session busy, and fail if its memory or descriptors grow (Linux)
 soak minutes="30": build
     python3 tools/bench/soak.py --minutes {{ minutes }} target/release/muster

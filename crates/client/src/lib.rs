@@ -9,6 +9,7 @@
 //! have changed; a pane's output skips both, and goes from its damaged rows to the painter.
 
 mod compose;
+mod dialog;
 mod host;
 pub mod link;
 mod render;

@@ -11,7 +11,6 @@ pub mod file;
 pub mod folder;
 pub mod git;
 pub mod host;
-pub mod hot_code;
 pub mod logout;
 pub mod paths;
 pub mod poll;

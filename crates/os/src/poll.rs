@@ -1,7 +1,7 @@
 //! Waiting for descriptors, in programs that have no async runtime.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 pub use rustix::event::{PollFd, PollFlags};
@@ -20,12 +20,4 @@ pub fn readable(fd: impl AsFd, limit: Option<Duration>) -> io::Result<bool> {
     let mut fds = [PollFd::new(&fd, PollFlags::IN)];
     wait(&mut fds, limit)?;
     Ok(!fds[0].revents().is_empty())
-}
-
-/// A pipe's reading end and its writing end, neither of which blocks.
-pub fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
-    let (read, write) = io::pipe()?;
-    rustix::io::ioctl_fionbio(&read, true)?;
-    rustix::io::ioctl_fionbio(&write, true)?;
-    Ok((read.into(), write.into()))
 }

@@ -25,6 +25,18 @@ impl Signals {
     }
 }
 
+/// Runs `act` with the signal's handler set aside.
+pub fn with_default_action<T>(signal: Signal, act: impl FnOnce() -> T) -> T {
+    // SAFETY: all zeroes is the default action, and what is put back came from the kernel.
+    unsafe {
+        let (default, mut handler) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigaction(signal.as_raw(), &default, &mut handler);
+        let outcome = act();
+        libc::sigaction(signal.as_raw(), &handler, std::ptr::null_mut());
+        outcome
+    }
+}
+
 /// Makes a write past `ulimit -f` fail instead of ending this process. Children are not affected.
 pub fn survive_file_size_limit() -> io::Result<()> {
     signal_hook::flag::register(libc::SIGXFSZ, Default::default()).map(drop)

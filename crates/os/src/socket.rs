@@ -133,7 +133,7 @@ pub fn receive_with_fds(socket: &UnixStream, mut bytes: &mut [u8]) -> io::Result
 }
 
 /// One read, which adds to `fds` the descriptors that came with its bytes.
-pub fn read_with_fds(
+fn read_with_fds(
     socket: impl AsFd,
     bytes: &mut [u8],
     fds: &mut Vec<OwnedFd>,

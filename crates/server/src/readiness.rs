@@ -1,4 +1,4 @@
-//! Non-blocking sockets, pipes and PTYs.
+//! Non-blocking sockets and PTYs.
 //!
 //! Descriptors are registered for reading only. A standing interest in writing would wake the
 //! server each time a peer reads, so that interest lasts only while a write is stuck.

@@ -4,19 +4,44 @@ use std::fmt::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange, EnableMouseCapture, KeyboardEnhancementFlags, PopKeyboardEnhancementFlags,
+    PushKeyboardEnhancementFlags,
+};
+use crossterm::terminal::{
+    DisableLineWrap, EnableLineWrap, EndSynchronizedUpdate, EnterAlternateScreen,
+    LeaveAlternateScreen,
+};
+use crossterm::{Command, cursor, style};
 use muster_term::{KeyboardFlags, MouseTracking};
 
-/// Saves the title, then: alternate screen, no wrapping, bracketed paste, focus and colour scheme
-/// reports, modifyOtherKeys, and a level of our own on the kitty keyboard stack.
-pub const ENTER: &str =
-    "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>5u";
+/// The sequences of crossterm's commands, one after the other.
+macro_rules! ansi {
+    ($($command:expr),*) => {{
+        let mut out = String::new();
+        $(_ = $command.write_ansi(&mut out);)*
+        out
+    }};
+}
 
-/// Undoes [`ENTER`] and all that drawing sets.
-pub const LEAVE: &str = concat!(
-    "\x1b[?2026l\x1b[<u\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l",
-    "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l",
-    "\x1b]8;;\x1b\\\x1b[0m\x1b[0 q\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t",
-);
+pub fn enter() -> String {
+    let keyboard = KeyboardEnhancementFlags::from_bits_retain(Reporting::INITIAL.keyboard.bits());
+    let screen = ansi!(EnterAlternateScreen, DisableLineWrap);
+    let input =
+        ansi!(EnableBracketedPaste, EnableFocusChange, PushKeyboardEnhancementFlags(keyboard));
+    // crossterm has no command for saving the title, colour scheme reports or modifyOtherKeys.
+    format!("\x1b[22;0t{screen}\x1b[?2031h\x1b[>4;2m{input}")
+}
+
+/// Undoes [`enter`] and all that drawing sets, such as an open link.
+pub fn leave() -> String {
+    let keyboard = ansi!(EndSynchronizedUpdate, PopKeyboardEnhancementFlags);
+    let input = ansi!(DisableFocusChange, DisableBracketedPaste, DisableMouseCapture);
+    let cursor = ansi!(style::ResetColor, cursor::SetCursorStyle::DefaultUserShape, cursor::Show);
+    let screen = ansi!(EnableLineWrap, LeaveAlternateScreen);
+    format!("{keyboard}\x1b[>4m\x1b[?2031l{input}\x1b]8;;\x1b\\{cursor}{screen}\x1b[23;0t")
+}
 
 /// Asks about the keyboard protocol, the terminal's name, its cell size and its colour scheme.
 pub const IDENTITY_QUERIES: &str = "\x1b[?u\x1b[>q\x1b[16t\x1b[?996n";
@@ -38,7 +63,7 @@ pub struct Reporting {
 }
 
 impl Reporting {
-    /// As [`ENTER`] leaves it.
+    /// As [`enter`] leaves it.
     pub const INITIAL: Self = Self {
         mouse: MouseTracking::Off,
         keyboard: KeyboardFlags::DISAMBIGUATE.union(KeyboardFlags::ALTERNATE_KEYS),
@@ -46,10 +71,11 @@ impl Reporting {
 
     pub fn change_to(&mut self, wanted: Self, out: &mut String) {
         if wanted.mouse != self.mouse {
-            out.push_str(match wanted.mouse {
-                MouseTracking::Off => "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l",
-                MouseTracking::Motion => "\x1b[?1000h\x1b[?1002h\x1b[?1003h\x1b[?1006h",
-                _ => "\x1b[?1003l\x1b[?1000h\x1b[?1002h\x1b[?1006h",
+            out.push_str(&match wanted.mouse {
+                MouseTracking::Off => ansi!(DisableMouseCapture),
+                MouseTracking::Motion => ansi!(EnableMouseCapture),
+                // crossterm's capture reports every move of the pointer, each a wake-up.
+                _ => "\x1b[?1003l\x1b[?1000h\x1b[?1002h\x1b[?1006h".to_owned(),
             });
         }
         if wanted.keyboard != self.keyboard {
@@ -60,7 +86,7 @@ impl Reporting {
 }
 
 fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.replace(char::is_control, " ")
 }
 
 pub fn title(text: &str) -> String {

@@ -1,63 +1,55 @@
 //! The outer terminal's device: raw mode, its size, and its restoration on every way out.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Context;
+use anyhow::ensure;
+use crossterm::terminal;
 use muster_term::Size;
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
-use rustix::termios::{self, OptionalActions, Termios};
 
 use super::sequences;
 
-/// Shared with the panic hook, which must restore the terminal before the message is printed.
-struct Original {
-    settings: Termios,
-    changed: AtomicBool,
+/// The terminal on standard input and output. Dropping it restores it.
+pub struct Tty {
+    /// It is as the shell left it. The panic hook restores it before the message is printed.
+    is_restored: Arc<AtomicBool>,
 }
 
-impl Original {
-    fn restore(&self) {
-        if self.changed.swap(false, Ordering::Relaxed) {
-            // After a hang-up there is nothing left to restore, and these fail.
-            _ = write(sequences::LEAVE);
-            _ = termios::tcsetattr(stdin(), OptionalActions::Now, &self.settings);
-        }
+fn restore(is_restored: &AtomicBool) {
+    if !is_restored.swap(true, Ordering::Relaxed) {
+        // After a hang-up there is nothing left to restore, and these fail.
+        _ = write(&sequences::leave());
+        _ = terminal::disable_raw_mode();
     }
 }
-
-/// The terminal on standard input and output. Dropping it restores it.
-pub struct Tty(Arc<Original>);
 
 impl Tty {
     pub fn open() -> anyhow::Result<Self> {
-        let settings = termios::tcgetattr(stdout())
-            .and_then(|_| termios::tcgetattr(stdin()))
-            .context("attaching needs a terminal on standard input and output")?;
-        let original = Arc::new(Original { settings, changed: AtomicBool::new(false) });
-        let (shared, owner) = (Arc::clone(&original), std::thread::current().id());
+        let is_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        ensure!(is_terminal, "attaching needs a terminal on standard input and output");
+        let is_restored = Arc::new(AtomicBool::new(true));
+        let (shared, owner) = (Arc::clone(&is_restored), std::thread::current().id());
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             if std::thread::current().id() == owner {
-                shared.restore();
+                restore(&shared);
             }
             report(panic);
         }));
-        Ok(Self(original))
+        Ok(Self { is_restored })
     }
 
     pub fn enter(&self) -> io::Result<()> {
-        let mut raw = self.0.settings.clone();
-        raw.make_raw();
-        termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
-        self.0.changed.store(true, Ordering::Relaxed);
-        write(sequences::ENTER)
+        terminal::enable_raw_mode()?;
+        self.is_restored.store(false, Ordering::Relaxed);
+        write(&sequences::enter())
     }
 
     pub fn leave(&self) {
-        self.0.restore();
+        restore(&self.is_restored);
     }
 }
 
@@ -69,9 +61,9 @@ impl Drop for Tty {
 
 /// A terminal that reports no size is taken to have the usual one.
 pub fn size() -> Size {
-    match termios::tcgetwinsize(stdout()) {
-        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-            Size { cols: size.ws_col.min(Size::MAX.cols), rows: size.ws_row.min(Size::MAX.rows) }
+    match terminal::window_size() {
+        Ok(size) if size.columns > 0 && size.rows > 0 => {
+            Size { cols: size.columns.min(Size::MAX.cols), rows: size.rows.min(Size::MAX.rows) }
         }
         _ => Size::default(),
     }

@@ -1,11 +1,9 @@
 //! One open stream: framing, the bytes that wait to be written, and its pulse.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use muster_os::poll::{PollFd, PollFlags};
-use muster_os::socket;
 use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToClient, ToServer, WireError};
 use rustix::io::Errno;
 
@@ -47,8 +45,6 @@ pub struct Connection {
     written: usize,
     pulse: Pulse,
     is_remote: bool,
-    /// A local server's header may bring pipes to use instead, so nothing is written before it.
-    awaits_header: bool,
     /// How many milliseconds a far server's clock is at least ahead of our wall clock, which unlike
     /// the monotonic one runs on while a laptop sleeps.
     clock_ahead: Option<i64>,
@@ -66,7 +62,6 @@ impl Connection {
             written: 0,
             pulse,
             is_remote,
-            awaits_header: !is_remote,
             clock_ahead: None,
         })
     }
@@ -101,7 +96,7 @@ impl Connection {
     }
 
     pub fn has_unsent(&self) -> bool {
-        !self.unsent.is_empty() && !self.awaits_header
+        !self.unsent.is_empty()
     }
 
     pub fn flush(&mut self, now: Instant) {
@@ -134,27 +129,13 @@ impl Connection {
         self.has_unsent().then(|| PollFd::new(&self.stream.write, PollFlags::OUT))
     }
 
-    fn read(&mut self, buffer: &mut [u8]) -> rustix::io::Result<usize> {
-        if !self.awaits_header {
-            return rustix::io::read(&self.stream.read, buffer);
-        }
-        let mut pipes = Vec::new();
-        let count = socket::read_with_fds(&self.stream.read, buffer, &mut pipes)?;
-        self.awaits_header = false;
-        // Closing the socket tells the server that they were taken.
-        if let Ok([read, write]) = <[OwnedFd; 2]>::try_from(pipes) {
-            (self.stream.read, self.stream.write) = (read, write);
-        }
-        Ok(count)
-    }
-
     pub fn receive(
         &mut self,
         buffer: &mut [u8],
         now: Instant,
         events: &mut Vec<LinkEvent>,
     ) -> Result<(), Fault> {
-        match self.read(buffer) {
+        match rustix::io::read(&self.stream.read, &mut *buffer) {
             Ok(0) => return Err(Fault::Broken("the connection closed".to_owned())),
             Ok(count) => self.decoder.push(&buffer[..count]),
             Err(Errno::AGAIN | Errno::INTR) => return Ok(()),

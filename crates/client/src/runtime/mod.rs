@@ -11,7 +11,8 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::anyhow;
 use muster_os::paths::Paths;
 use muster_os::poll::{self, PollFd, PollFlags};
-use muster_os::signals::{Signal, Signals};
+use muster_os::signals::{Signal, Signals, with_default_action};
+use rustix::process::{getpid, kill_process};
 
 use self::config_file::ConfigWatch;
 use self::errands::{Errands, Report};
@@ -33,8 +34,15 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 const HINT_FILE: &str = "hint-seen";
 /// How long the terminal may take to answer our queries.
 const ANSWER_LIMIT: Duration = Duration::from_secs(1);
-const SIGNALS: [Signal; 6] =
-    [Signal::WINCH, Signal::CONT, Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT];
+const SIGNALS: [Signal; 7] = [
+    Signal::WINCH,
+    Signal::TSTP,
+    Signal::CONT,
+    Signal::TERM,
+    Signal::HUP,
+    Signal::INT,
+    Signal::QUIT,
+];
 
 struct Runtime {
     state: State,
@@ -246,9 +254,6 @@ impl Runtime {
             self.decoder.expire().into_iter().for_each(|event| self.handle(Event::Host(event)));
         }
         self.flush_links();
-        if ready[0] {
-            muster_os::hot_code::prefetch();
-        }
         if ready[1] {
             self.signals.take().into_iter().for_each(|signal| self.signal(signal));
         }
@@ -283,11 +288,17 @@ impl Runtime {
     }
 
     fn signal(&mut self, signal: Signal) {
-        if signal == Signal::WINCH || signal == Signal::CONT {
-            self.handle(Event::Resize(tty::size()));
-        } else {
-            self.ending.get_or_insert(Ok(Exit::Signal(signal.as_raw())));
-        }
+        let outcome = match signal {
+            Signal::WINCH => return self.handle(Event::Resize(tty::size())),
+            Signal::TSTP => self.lend_terminal(|| _ = kill_process(getpid(), signal)),
+            // After a SIGSTOP, the shell has had the terminal and may have changed its modes.
+            Signal::CONT => self.lend_terminal(|| ()),
+            _ => {
+                self.ending.get_or_insert(Ok(Exit::Signal(signal.as_raw())));
+                return;
+            }
+        };
+        outcome.unwrap_or_else(|_| self.hang_up());
     }
 
     fn report(&mut self, report: Report) {
@@ -370,14 +381,12 @@ impl Runtime {
     fn lend_terminal<T>(&mut self, program: impl FnOnce() -> T) -> std::io::Result<T> {
         self.flush_links();
         self.tty.leave();
-        let outcome = program();
-        // Ctrl+C and Ctrl+\ were meant for the program.
-        let signals = self
-            .signals
-            .take()
-            .into_iter()
-            .filter(|signal| ![Signal::INT, Signal::QUIT].contains(signal));
-        signals.for_each(|signal| self.signal(signal));
+        // Ctrl+Z must stop this process together with the program.
+        let outcome = with_default_action(Signal::TSTP, program);
+        // The others, such as those of Ctrl+C and Ctrl+Z, were meant for the program.
+        let signals = self.signals.take().into_iter();
+        let ends = signals.filter(|signal| [Signal::TERM, Signal::HUP].contains(signal));
+        ends.for_each(|signal| self.signal(signal));
         self.take_terminal()?;
         Ok(outcome)
     }

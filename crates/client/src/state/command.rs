@@ -1,12 +1,15 @@
 //! What a click, a menu entry or a line of a picker does.
 
+use std::rc::Rc;
+
 use muster_config::{Action, Target};
 use serde_json::Value;
 
-use super::{PageKind, PaneKey, ServerId, Source};
+use super::{Call, PaneKey, ServerId, State};
+use crate::dialog::Source;
 use crate::widget::Key;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum Command {
     /// What a bound key does.
     Bound(Target),
@@ -17,10 +20,12 @@ pub enum Command {
     Visit(ServerId),
     /// Connects to it with the terminal lent to ssh's questions.
     LogIn(ServerId),
-    Call(Box<Call>),
+    Call(Call),
     Pick(Source),
-    /// Presses a key of the open dialog, so that a click on its hint does the same.
+    /// Presses a key of the top dialog, so that a click on its hint does the same.
     Press(Key),
+    /// What a dialog has asked to be done on a click.
+    Callback(Rc<dyn Fn(&mut State)>),
     /// Writes one key of config.toml.
     Set(&'static str, Value),
     Copy(String),
@@ -35,48 +40,8 @@ impl From<Action> for Command {
     }
 }
 
-/// A request to a server's JSON API: the one way in which the interface changes a session.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    pub server: ServerId,
-    pub method: &'static str,
-    pub params: Value,
-    pub after: After,
-}
-
-/// What to do with a reply. An error is always shown.
-#[derive(Clone, Debug, PartialEq)]
-pub enum After {
-    Nothing,
-    /// The focus may move, so input waits for the reply.
-    Refocus,
-    Announce(String),
-    /// The text of a reply from the inbox, which must not be lost.
-    Replied(String),
-    /// Opens the link, unless a plugin did.
-    OpenLink(String),
-    PickWorktree(ServerId),
-    /// Says in the open dialog where a new worktree starts.
-    ShowBase,
-    Inspect(PaneKey),
-    /// Shows the text in the pane's inspector, under this title.
-    ShowPage(PaneKey, PageKind, String),
-    /// Offers to repeat a refused removal with `force`.
-    OfferForce(Box<Call>),
-}
-
-impl Call {
-    pub fn new(server: ServerId, method: &'static str, params: Value) -> Self {
-        Self { server, method, params, after: After::Nothing }
-    }
-
-    pub fn then(self, after: After) -> Self {
-        Self { after, ..self }
-    }
-}
-
 impl From<Call> for Command {
     fn from(call: Call) -> Self {
-        Self::Call(Box::new(call))
+        Self::Call(call)
     }
 }

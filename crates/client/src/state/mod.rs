@@ -1,12 +1,9 @@
 //! All that the interface knows. It is plain data: `update` changes it and `view` reads it.
 
+mod call;
 mod command;
-mod dialog;
 mod images;
 mod inbox;
-mod inspector;
-mod menu;
-mod picker;
 mod server;
 mod standing;
 
@@ -19,16 +16,14 @@ use muster_session::{SplitArea, TabId, TerminalId, Workspace, WorkspaceId};
 use muster_term::{KeyCode, Palette, Size};
 use ratatui::layout::Position;
 
-pub use self::command::{After, Call, Command};
-pub use self::dialog::{Confirm, Dialog, Prompt};
+pub use self::call::{Call, Calls};
+pub use self::command::Command;
 pub use self::images::{Download, Images};
-pub use self::inbox::{Inbox, Need, NeedKind};
-pub use self::inspector::{Entry, Inspector, Page, PageKind};
-pub use self::menu::{Menu, Subject};
-pub use self::picker::{Choice, Picker, Source};
+pub use self::inbox::Waiting;
 pub use self::server::{Health, Server, Told};
 pub use self::standing::Standing;
 use crate::Scope;
+use crate::dialog::Dialogs;
 use crate::host::colors::Depth;
 use crate::host::decode::HostEvent;
 use crate::screen::selection::Unit;
@@ -68,7 +63,8 @@ pub struct State {
     /// Panes by when this client last focused them, the latest last.
     pub visited: Vec<PaneKey>,
     pub mode: Mode,
-    pub dialog: Option<Dialog>,
+    pub dialogs: Dialogs,
+    pub calls: Calls,
     pub sidebar: Sidebar,
     pub notices: Notices,
     pub keyboard: Keyboard,
@@ -261,7 +257,8 @@ impl State {
             current: ServerId::default(),
             visited: Vec::new(),
             mode: Mode::Typing,
-            dialog: None,
+            dialogs: Dialogs::default(),
+            calls: Calls::default(),
             sidebar,
             notices: Notices::default(),
             keyboard: Keyboard {
@@ -305,7 +302,7 @@ impl State {
 
     /// The same, unless a dialog has the keys.
     pub fn keyboard_owner(&self) -> Option<PaneKey> {
-        if self.dialog.is_some() { self.typed_in_inbox() } else { self.typing_target() }
+        self.dialogs.top().map_or(self.typing_target(), |dialog| dialog.typed_pane())
     }
 
     pub fn facts(&self, key: PaneKey) -> Option<&PaneFacts> {
@@ -379,7 +376,7 @@ impl State {
         self.config().keys.keys_for(action).first().map(|key| self.as_pressed(key))
     }
 
-    fn as_pressed(&self, key: &str) -> String {
+    pub fn as_pressed(&self, key: &str) -> String {
         key.replacen("prefix+", &format!("{} ", self.config().keys.prefix), 1)
     }
 }

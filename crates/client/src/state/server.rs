@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use muster_protocol::wire::{PaneFacts, Popup, WorkspaceFacts};
 use muster_session::{AttentionReason, Session, TerminalId, Viewport, Workspace, WorkspaceId};
 
-use super::{After, Download, Millis, Standing};
+use super::{Download, Millis, Standing};
 use crate::screen::Screen;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,8 +54,6 @@ pub struct Server {
     pub focus: Option<TerminalId>,
     /// `None` while no stream is open.
     pub told: Option<Told>,
-    pub calls: HashMap<u64, After>,
-    pub calls_made: u64,
     pub download: Option<Download>,
     /// No longer among the saved machines.
     pub is_removed: bool,

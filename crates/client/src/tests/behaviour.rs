@@ -1,12 +1,14 @@
 //! What depends on the clock, and what must hold whatever is typed.
 
+use muster_protocol::api::Inspection;
 use muster_protocol::wire::ToClient;
 use muster_session::{Status, TerminalId};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::scene::{ASKING, SHELL, Scene, agent, asking};
+use crate::dialog::Prompt;
 use crate::link::LinkEvent;
 use crate::state::{ServerId, Staleness};
 use crate::update::{Effect, Event, update};
@@ -54,6 +56,53 @@ fn the_prefix_works_from_within_a_dialog() {
     let mut scene = Scene::new(80, 24, "");
     scene.type_bytes("\x02?\x02i");
     assert!(scene.text().contains("Inbox ·") && !scene.text().contains("Help"));
+}
+
+fn inspecting() -> Scene {
+    let mut scene = Scene::new(80, 24, "");
+    let inspection = Inspection { now: vec!["Move the sessions".into()], ..Inspection::default() };
+    let replies = &mut scene.replies;
+    replies.insert("work.inspect", json!({"type": "work_inspection", "inspection": inspection}));
+    replies.insert("work.diff", json!({"type": "work_text", "text": "+a new line"}));
+    scene.type_bytes("\x02d");
+    scene
+}
+
+#[test]
+fn a_prompt_opens_above_a_viewer_and_escape_closes_one_dialog_at_a_time() {
+    let mut scene = inspecting();
+    scene.type_bytes("d");
+    scene.state.open(Prompt::new("Comment", "", "", |state, text| state.yanked = text));
+    scene.type_bytes("q\x1b[200~uite\x1b[201~\x02");
+    assert!(scene.text().contains("+a new line") && scene.text().contains("› quite"));
+    scene.type_bytes("\r");
+    assert_eq!(scene.state.yanked, "quite");
+    assert!(scene.text().contains("+a new line") && !scene.text().contains("Comment"));
+    scene.type_bytes("\x1b[27u");
+    assert!(scene.text().contains("Move the sessions") && !scene.text().contains("+a new line"));
+    scene.type_bytes("\x1b[27u");
+    assert!(scene.state.dialogs.is_empty());
+}
+
+#[test]
+fn a_reply_reaches_only_the_dialog_that_asked() {
+    let mut scene = inspecting();
+    scene.replies.insert("work.diff", Value::Null);
+    scene.type_bytes("dq\x02d");
+    let response = json!({"result": {"type": "work_text", "text": "+too late"}}).to_string();
+    assert_eq!(scene.calls[1]["method"], "work.diff");
+    scene.message(ToClient::Reply { number: 2, response });
+    assert!(scene.text().contains("Move the sessions") && !scene.text().contains("+too late"));
+}
+
+#[test]
+fn words_that_a_lost_link_swallowed_can_be_pasted() {
+    let mut scene = Scene::new(80, 24, "");
+    scene.replies.insert("agent.answer", Value::Null);
+    scene.type_bytes("\x02irgo on\r");
+    scene.event(Event::Link(ServerId(0), LinkEvent::Lost("no answer".into())));
+    assert_eq!(scene.state.yanked, "go on");
+    assert!(scene.text().contains("pastes what you wrote"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use muster_session::{
     Work, WorkspaceId,
 };
 use muster_term::{FrameReader, Size, Terminal};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Scope;
 use crate::compose::Composer;
@@ -32,6 +32,8 @@ pub struct Scene {
     pub composer: Composer,
     /// The API requests so far.
     pub calls: Vec<Value>,
+    /// The result for a method, in place of `ok`. With null, no answer comes.
+    pub replies: BTreeMap<&'static str, Value>,
     panes: BTreeMap<TerminalId, (Terminal, FrameReader)>,
 }
 
@@ -152,10 +154,11 @@ impl Scene {
             outer: Terminal::new(size, 0),
             composer: Composer::default(),
             calls: Vec::new(),
+            replies: BTreeMap::new(),
             panes: BTreeMap::new(),
         };
         scene.state.settings.hint_seen = !config.contains("onboarding");
-        scene.outer.feed(crate::host::sequences::ENTER.as_bytes());
+        scene.outer.feed(crate::host::sequences::enter().as_bytes());
         scene.event(Event::Resize(size));
         scene.event(Event::ConfigFile(Ok(config.to_owned())));
         scene.event(Event::Link(ServerId(0), LinkEvent::Opened));
@@ -196,11 +199,14 @@ impl Scene {
             match effect {
                 Effect::Repaint => self.composer.start_over(),
                 Effect::Send(_, ToServer::Call { number, request }) => {
-                    self.calls.push(serde_json::from_str(&request).unwrap());
-                    answers.push(ToClient::Reply {
-                        number,
-                        response: r#"{"result": {"type": "ok"}}"#.into(),
-                    });
+                    let call: Value = serde_json::from_str(&request).unwrap();
+                    let ok = json!({"type": "ok"});
+                    let result = self.replies.get(call["method"].as_str().unwrap()).unwrap_or(&ok);
+                    let response = json!({ "result": result }).to_string();
+                    answers.extend(
+                        (!result.is_null()).then_some(ToClient::Reply { number, response }),
+                    );
+                    self.calls.push(call);
                 }
                 Effect::Send(_, ToServer::Fetch { pane, from, count }) => {
                     let terminal = &self.panes[&pane].0;

@@ -5,7 +5,7 @@ use muster_term::Size;
 
 use super::scene::{SHELL, Scene, WORKING};
 use crate::link::LinkEvent;
-use crate::state::{Dialog, ServerId};
+use crate::state::ServerId;
 use crate::update::Event;
 
 fn at_each_width(config: &str, act: impl Fn(&mut Scene)) -> String {
@@ -79,10 +79,9 @@ fn inspector() {
         "decisions": [{"decision_id": "D-0003", "text": "Accept the change to protected migrations/4.sql?"}],
     });
     insta::assert_snapshot!(at_each_width("", |scene| {
+        let reply = serde_json::json!({"type": "work_inspection", "inspection": inspection});
+        scene.replies.insert("work.inspect", reply);
         scene.type_bytes("\x02d");
-        let Some(Dialog::Inspector(open)) = &mut scene.state.dialog else { panic!("not open") };
-        open.inspection = Some(Ok(serde_json::from_value(inspection.clone()).unwrap()));
-        scene.event(Event::Tick);
     }));
 }
 

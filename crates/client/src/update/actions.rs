@@ -1,17 +1,15 @@
 //! What each command and action does. All that changes a session is an API request.
 
 use muster_config::{Action, Target};
+use muster_protocol::api::{self, Method, Reply};
 use muster_session::{Direction, Layout, Side, Split, Status, TerminalId};
 use muster_term::Input;
-use serde_json::{Value, json};
 
 use super::Effect;
+use crate::dialog::{Choice, Confirm, DialogId, Inbox, Inspector, Picker, Prompt, Source, Subject};
 use crate::screen::Errand;
-use crate::state::{
-    After, Call, Command, Confirm, Dialog, Inbox, Inspector, Mode, PaneKey, Prompt, Source, State,
-    Subject, Tone,
-};
-use crate::widget::{Field, Key};
+use crate::state::{Call, Command, Mode, PaneKey, ServerId, State, Tone};
+use crate::widget::Key;
 use crate::{Exit, view};
 
 /// The item `step` places on from the current one, going round.
@@ -21,8 +19,39 @@ fn cycled<T: Copy + PartialEq>(items: &[T], current: Option<T>, step: isize) -> 
     items.get((from + step).checked_rem_euclid(items.len() as isize)? as usize).copied()
 }
 
+/// An empty name leaves the choice to the server.
+fn given(name: String) -> Option<String> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+/// A removal that would lose something is refused, and then offered again with `force`.
+fn removal(server: ServerId, params: api::WorktreeRemove) -> Call {
+    Call::with(server, Method::WorktreeRemove(params.clone()), move |state, reply| match reply {
+        Ok(Reply::WorktreeRemoved { trash, warnings, .. }) => {
+            if let Some(trash) = trash {
+                state.toast(Tone::Good, "Its unsaved files are in the trash", trash, None);
+            }
+            warnings.into_iter().for_each(|it| state.complain("The worktree is removed", it));
+        }
+        Ok(_) => {}
+        Err(error) if error.code.ends_with("requires_force") => {
+            let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
+            let call = removal(server, api::WorktreeRemove { force: true, ..params.clone() });
+            state.open(Confirm { title, lines, verb: "remove", call });
+        }
+        Err(error) => state.show_error(error),
+    })
+}
+
+fn worktree_choice(server: ServerId, tree: &api::WorktreeInfo) -> Choice {
+    let path = Some(tree.path.clone());
+    let params = api::WorktreeOpen { cwd: path.clone(), path, focus: true, ..Default::default() };
+    let label = tree.branch.as_ref().unwrap_or(&tree.label);
+    Choice::new(label, &tree.path, Call::new(server, Method::WorktreeOpen(params)))
+}
+
 impl State {
-    pub(super) fn run(&mut self, command: Command) {
+    pub fn run(&mut self, command: Command) {
         match command {
             Command::Bound(Target::Action(action)) => self.act(action, self.focus()),
             Command::Bound(Target::Indexed(action, index)) => {
@@ -30,16 +59,21 @@ impl State {
             }
             Command::Bound(Target::Command(index)) => {
                 let pane_id = self.focus().and_then(|key| self.pane_id(key));
-                let params = json!({"command_id": index.to_string(), "pane_id": pane_id});
-                self.call(Call::new(self.current, "command.invoke", params).then(After::Refocus));
+                let params = api::CommandInvoke {
+                    command_id: index.to_string(),
+                    pane_id,
+                    ..Default::default()
+                };
+                self.call(Call::focusing(self.current, Method::CommandInvoke(params)));
             }
             Command::On(key, action) => self.act(action, Some(key)),
             Command::Go(key) => self.go(key),
             Command::Visit(server) => self.current = server,
             Command::LogIn(server) => self.effects.push(Effect::LogIn(server)),
-            Command::Call(call) => self.call(*call),
+            Command::Call(call) => self.call(call),
             Command::Pick(source) => self.pick(source),
             Command::Press(key) => self.dialog_key(key),
+            Command::Callback(callback) => callback(self),
             Command::Set(key, value) => self.effects.push(Effect::SaveSetting(key, value)),
             Command::Copy(text) => self.copy(text),
             Command::OpenLink(url) => self.open_link(url),
@@ -47,6 +81,10 @@ impl State {
             Command::ShowProblems => self.show_problems(),
         }
         self.touch();
+    }
+
+    fn pick(&mut self, source: Source) {
+        self.open(Picker::new(source, self));
     }
 
     fn go_to(&mut self, key: Option<PaneKey>) {
@@ -78,7 +116,7 @@ impl State {
 
     fn act(&mut self, action: Action, subject: Option<PaneKey>) {
         match action {
-            Action::Inbox => self.dialog = Some(Dialog::Inbox(Inbox::default())),
+            Action::Inbox => _ = self.open(Inbox::default()),
             Action::NextAttention => self.go_to_longest_wait(),
             Action::OpenNotificationTarget => self.go_to(self.notices.last_target),
             Action::PreviousAgent => self.cycle(Action::FocusAgent, -1),
@@ -92,19 +130,15 @@ impl State {
             Action::Settings => self.pick(Source::Settings),
             Action::ReloadConfig => {
                 self.effects.push(Effect::ReadConfig);
-                let announce = After::Announce("Settings reloaded".to_owned());
-                self.call(
-                    Call::new(self.current, "server.reload_config", json!({})).then(announce),
-                );
+                let reload = Method::ServerReloadConfig(api::Empty {});
+                self.call(Call::announced(self.current, reload, "Settings reloaded"));
             }
             Action::ToggleSidebar | Action::WorkspacePicker if view::is_phone(self) => {
                 self.pick(Source::Navigator(None))
             }
             Action::ToggleSidebar => self.sidebar.collapsed ^= true,
             Action::UndoClose => {
-                self.call(
-                    Call::new(self.current, "session.undo_close", json!({})).then(After::Refocus),
-                );
+                self.call(Call::focusing(self.current, Method::SessionUndoClose(api::Empty {})))
             }
             Action::Detach => self.effects.push(Effect::Exit(Exit::Detached)),
             Action::WorkspacePicker => self.mode = Mode::Navigate(self.focus()),
@@ -134,132 +168,160 @@ impl State {
         let neighbor = |way| tab.layout.arrange(view::viewport(self).area).neighbor(key.pane, way);
         let beside = |step| cycled(&tab.layout.panes(), Some(key.pane), step);
 
-        let request = |method, params| Call::new(key.server, method, params);
-        let focusing = |method, params| request(method, params).then(After::Refocus);
-        let split = |way: Split| {
-            focusing(
-                "pane.split",
-                json!({"target_pane_id": pane_id, "direction": way, "focus": true}),
+        let (id, in_pane, in_workspace) =
+            (key.server, Some(pane_id.clone()), Some(workspace_id.clone()));
+        let split = |way| {
+            let target_pane_id = in_pane.clone();
+            let params = api::PaneSplit { target_pane_id, focus: true, ..api::PaneSplit::new(way) };
+            Call::focusing(id, Method::PaneSplit(params))
+        };
+        let swap = |way| {
+            let (direction, pane_id) = (Some(way), in_pane.clone());
+            Call::new(
+                id,
+                Method::PaneSwap(api::PaneSwap { direction, pane_id, ..Default::default() }),
             )
         };
-        let swap =
-            |way: Direction| request("pane.swap", json!({"pane_id": pane_id, "direction": way}));
-        let resize =
-            |way: Direction| request("pane.resize", json!({"pane_id": pane_id, "direction": way}));
-        let move_tab =
-            |gap: usize| request("tab.move", json!({"tab_id": tab_id, "insert_index": gap}));
-        let on_workspace = json!({"workspace_id": workspace_id});
+        let resize = |direction| {
+            let params = api::PaneResize { direction, pane_id: in_pane.clone(), amount: None };
+            Call::new(id, Method::PaneResize(params))
+        };
+        let move_tab = |insert_index| {
+            Call::new(id, Method::TabMove(api::TabMove { tab_id: tab_id.clone(), insert_index }))
+        };
+        let new_tab = api::TabCreate {
+            workspace_id: in_workspace.clone(),
+            focus: true,
+            ..Default::default()
+        };
+        let list_worktrees = Method::WorktreeList(api::WorktreeList {
+            workspace_id: in_workspace.clone(),
+            cwd: None,
+        });
 
         match action {
             Action::RenameWorkspace => {
-                let label = workspace.label.clone();
-                self.ask(
-                    "Rename the workspace",
-                    "",
-                    &label,
-                    request("workspace.rename", on_workspace),
-                    "label",
-                );
+                self.ask("Rename the workspace", "", workspace.label.clone(), move |label| {
+                    Call::new(
+                        id,
+                        Method::WorkspaceRename(api::WorkspaceRename { workspace_id, label }),
+                    )
+                });
             }
             Action::CloseWorkspace => {
                 let (label, panes) = (workspace.label.clone(), workspace.panes().collect());
-                self.close(
-                    Subject::Workspace,
-                    &label,
-                    panes,
-                    focusing("workspace.close", on_workspace),
-                );
+                let params = api::WorkspaceClose { workspace_id, close_group: false };
+                let call = Call::focusing(id, Method::WorkspaceClose(params));
+                self.close(Subject::Workspace, &label, panes, call);
             }
             Action::NewWorktree => {
-                let call = request(
-                    "worktree.create",
-                    json!({"workspace_id": workspace_id, "focus": true}),
+                let create = move |name| {
+                    let (workspace_id, branch) = (in_workspace, given(name));
+                    let params = api::WorktreeCreate {
+                        workspace_id,
+                        branch,
+                        focus: true,
+                        ..Default::default()
+                    };
+                    Call::new(id, Method::WorktreeCreate(params))
+                };
+                let prompt = self.ask(
+                    "Branch for the new worktree",
+                    "a made-up name",
+                    String::new(),
+                    create,
                 );
-                self.ask("Branch for the new worktree", "a made-up name", "", call, "branch");
-                self.call(request("worktree.list", on_workspace).then(After::ShowBase));
+                let show_base = prompt.callback(|prompt: &mut Prompt, list: Reply, _| {
+                    let Reply::WorktreeList { source, .. } = list else { return };
+                    prompt.note =
+                        source.main_line.map(|it| format!("A new branch starts from {it}"));
+                });
+                self.call(Call::then(id, list_worktrees, show_base));
             }
             Action::OpenWorktree => {
-                self.call(
-                    request("worktree.list", on_workspace).then(After::PickWorktree(key.server)),
-                );
+                self.call(Call::then(id, list_worktrees, move |state, list| {
+                    let Reply::WorktreeList { worktrees, .. } = list else { return };
+                    let trees = worktrees.iter().filter(|tree| !tree.is_bare);
+                    let choices = trees.map(|tree| worktree_choice(id, tree)).collect();
+                    state.pick(Source::Listed("Open a worktree", choices));
+                }))
             }
             Action::RemoveWorktree => {
-                let forced = request(
-                    "worktree.remove",
-                    json!({"workspace_id": workspace_id, "force": true}),
-                );
-                self.dialog = Some(Dialog::Confirm(Confirm {
+                self.open(Confirm {
                     title: format!("Remove the worktree {}?", workspace.label),
                     lines: vec![
                         "Its folder is deleted and its panes close. The branch stays.".to_owned(),
                         "Ignored files, such as an edited .env, go to a trash.".to_owned(),
                     ],
                     verb: "remove",
-                    call: request("worktree.remove", on_workspace)
-                        .then(After::OfferForce(Box::new(forced))),
-                }));
+                    call: removal(id, api::WorktreeRemove { workspace_id, force: false }),
+                });
             }
             Action::NewTab => {
-                let call =
-                    focusing("tab.create", json!({"workspace_id": workspace_id, "focus": true}));
+                let create = move |name| {
+                    Call::focusing(
+                        id,
+                        Method::TabCreate(api::TabCreate { label: given(name), ..new_tab }),
+                    )
+                };
                 self.go(key);
                 match self.config().ui.prompt_new_tab_name {
-                    true => self.ask("New tab", "its number", "", call, "label"),
-                    false => self.call(call),
+                    true => _ = self.ask("New tab", "its number", String::new(), create),
+                    false => self.call(create(String::new())),
                 }
             }
             Action::RenameTab => {
-                let label = tab.label.clone().unwrap_or_default();
                 self.ask(
                     "Rename the tab",
                     "",
-                    &label,
-                    request("tab.rename", json!({"tab_id": tab_id})),
-                    "label",
+                    tab.label.clone().unwrap_or_default(),
+                    move |label| Call::new(id, Method::TabRename(api::TabRename { tab_id, label })),
                 );
             }
             Action::CloseTab => {
                 let (label, panes) = (workspace.tab_label(tab), tab.layout.panes());
-                self.close(
-                    Subject::Tab,
-                    &label,
-                    panes,
-                    focusing("tab.close", json!({"tab_id": tab_id})),
-                );
+                let call = Call::focusing(id, Method::TabClose(api::TabTarget { tab_id }));
+                self.close(Subject::Tab, &label, panes, call);
             }
             Action::MoveTabPrevious => self.call(move_tab(position.checked_sub(1)?)),
             Action::MoveTabNext => self.call(move_tab((position + 2).min(workspace.tabs.len()))),
             Action::SplitVertical => self.call_at(key, split(Split::Right)),
             Action::SplitHorizontal => self.call_at(key, split(Split::Down)),
             Action::ClosePane => {
-                let call = focusing("pane.close", json!({"pane_id": pane_id}));
+                let call = Call::focusing(id, Method::PaneClose(api::PaneTarget { pane_id }));
                 self.close(Subject::Pane, &server.pane_label(key.pane), vec![key.pane], call);
             }
             Action::RenamePane => {
                 let label = server.session.pane(key.pane)?.label.clone().unwrap_or_default();
-                self.ask(
-                    "Rename the pane",
-                    "",
-                    &label,
-                    request("pane.rename", json!({"pane_id": pane_id})),
-                    "label",
-                );
+                self.ask("Rename the pane", "", label, move |name| {
+                    Call::new(
+                        id,
+                        Method::PaneRename(api::PaneRename { pane_id, label: Some(name) }),
+                    )
+                });
             }
             Action::MovePane => self.pick(Source::MoveTo(key)),
             Action::BreakPane => {
-                let params =
-                    json!({"pane_id": pane_id, "destination": {"type": "new_tab"}, "focus": true});
-                self.call_at(key, focusing("pane.move", params));
+                let destination = api::Destination::NewTab { workspace_id: None, label: None };
+                let params = api::PaneMove { pane_id, destination, focus: true };
+                self.call_at(key, Call::focusing(id, Method::PaneMove(params)));
             }
             Action::EvenLayout => self.even_out(),
-            Action::ResetPane => self.call(request("pane.reset", json!({"pane_id": pane_id}))),
+            Action::ResetPane => {
+                self.call(Call::new(id, Method::PaneReset(api::PaneTarget { pane_id })))
+            }
             Action::Workflows => {
                 let command = ["sh", "-c", r#"exec "$MUSTER_BIN_PATH" workflow pick"#];
-                let params = json!({"workspace_id": workspace_id, "label": "workflows", "command": command, "focus": true});
-                self.call(focusing("tab.create", params));
+                let (label, command) =
+                    (Some("workflows".into()), Some(command.map(String::from).into()));
+                let params = api::TabCreate { label, command, ..new_tab };
+                self.call(Call::focusing(id, Method::TabCreate(params)));
             }
-            Action::Inspector => self.dialog = Some(Dialog::Inspector(Inspector::of(key))),
-            Action::Zoom => self.call_at(key, focusing("pane.zoom", json!({"pane_id": pane_id}))),
+            Action::Inspector => _ = self.open(Inspector::of(key)),
+            Action::Zoom => {
+                let params = api::PaneZoom { pane_id: in_pane, mode: api::ZoomMode::Toggle };
+                self.call_at(key, Call::focusing(id, Method::PaneZoom(params)));
+            }
             Action::CopyMode | Action::SearchScrollback => {
                 self.go(key);
                 self.enter_copy_mode(key);
@@ -304,30 +366,27 @@ impl State {
 
     fn new_workspace(&mut self, subject: Option<PaneKey>) {
         self.go_to(subject);
-        let call = Call::new(self.current, "workspace.create", json!({"focus": true}))
-            .then(After::Refocus);
+        let server = self.current;
+        let create = move |name| {
+            let params =
+                api::WorkspaceCreate { label: given(name), focus: true, ..Default::default() };
+            Call::focusing(server, Method::WorkspaceCreate(params))
+        };
         match self.config().ui.prompt_new_workspace_name {
-            true => self.ask("New workspace", "its folder's name", "", call, "label"),
-            false => self.call(call),
+            true => _ = self.ask("New workspace", "its folder's name", String::new(), create),
+            false => self.call(create(String::new())),
         }
     }
 
-    pub(super) fn ask(
+    /// Asks for the one text that a request lacks.
+    fn ask(
         &mut self,
         title: &'static str,
         placeholder: &'static str,
-        text: &str,
-        call: Call,
-        parameter: &'static str,
-    ) {
-        self.dialog = Some(Dialog::Prompt(Prompt {
-            title,
-            placeholder,
-            field: Field::new(text),
-            note: None,
-            call,
-            parameter,
-        }));
+        text: String,
+        request: impl FnOnce(String) -> Call + 'static,
+    ) -> DialogId {
+        self.open(Prompt::new(title, placeholder, &text, |state, text| state.call(request(text))))
     }
 
     /// Asks first if a whole workspace, or an agent in the middle of a turn, would go.
@@ -347,13 +406,13 @@ impl State {
             lines.push(format!("{} pane{ending} with it.", panes.len()));
         }
         let title = format!("Close the {} {label}?", format!("{subject:?}").to_lowercase());
-        self.dialog = Some(Dialog::Confirm(Confirm { title, lines, verb: "close", call }));
+        self.open(Confirm { title, lines, verb: "close", call });
     }
 
     /// From the one that has waited longest, on to the next each time.
     fn go_to_longest_wait(&mut self) {
         let mut waiting = Vec::new();
-        for pane in self.needs().into_iter().filter_map(|need| need.pane) {
+        for pane in self.inbox().into_iter().map(|waiting| waiting.pane) {
             if !waiting.contains(&pane) {
                 waiting.push(pane);
             }
@@ -400,8 +459,9 @@ impl State {
     }
 
     pub(super) fn set_ratio(&mut self, tab: muster_session::TabId, path: &[Side], ratio: f64) {
-        let path: Value = path.iter().map(|side| *side == Side::Second).collect();
-        let params = json!({"tab_id": tab.to_string(), "path": path, "ratio": ratio});
-        self.call(Call::new(self.current, "layout.set_split_ratio", params));
+        let path = path.iter().map(|side| *side == Side::Second).collect();
+        let (tab_id, ratio) = (Some(tab.to_string()), ratio as f32);
+        let params = api::LayoutSetSplitRatio { path, ratio, tab_id, pane_id: None };
+        self.call(Call::new(self.current, Method::LayoutSetSplitRatio(params)));
     }
 }

@@ -6,8 +6,8 @@ use muster_term::{Input, KeyCode, KeyEvent, KeyKind, KeyboardFlags, MouseTrackin
 use super::{Effect, Program};
 use crate::Scope;
 use crate::host::sequences::Reporting;
-use crate::state::{Command, Dialog, Mode, PaneKey, State};
-use crate::widget::Key;
+use crate::state::{Command, Mode, PaneKey, State};
+use crate::widget::{Field, Key};
 
 /// More keys than a hand holds down. A release that never comes must not pile up.
 const MAX_KEYS_DOWN: usize = 16;
@@ -24,9 +24,9 @@ impl State {
             keyboard |= KeyboardFlags::EVENT_TYPES;
         }
         let wanted = self.view.windows.iter().map(|window| modes(window.pane).mouse_tracking).max();
-        let mouse = match &self.dialog {
+        let mouse = match self.dialogs.top() {
             _ if !self.config().ui.mouse_capture => typed_in.mouse_tracking,
-            Some(Dialog::Menu(_)) => MouseTracking::Motion,
+            Some(dialog) if dialog.wants_hover() => MouseTracking::Motion,
             _ => wanted.unwrap_or_default().max(MouseTracking::Drag),
         };
         Reporting { mouse, keyboard }
@@ -38,19 +38,22 @@ impl State {
         }
         // A modifier on its own must not end the prefix or a selection.
         if matches!(event.code, KeyCode::Other(_)) {
-            if let (Mode::Typing, None, Some(key)) = (self.mode, &self.dialog, self.typing_target())
+            if let (Mode::Typing, None, Some(key)) =
+                (self.mode, self.dialogs.top(), self.typing_target())
             {
                 self.press(key, event);
             }
             return;
         }
         let is_prefix = self.config().keys.is_prefix(&event);
-        self.dialog.take_if(|dialog| is_prefix && !dialog.holds_writing());
-        if let Some(key) = self.typed_in_inbox().filter(|_| event.code != KeyCode::Escape) {
-            return self.press(key, event);
+        if is_prefix {
+            self.dialogs.close_unless_writing();
         }
-        if self.dialog.is_some() {
-            return Key::all_of(&event).into_iter().for_each(|key| self.dialog_key(key));
+        if let Some(dialog) = self.dialogs.top() {
+            return match dialog.typed_pane().filter(|_| event.code != KeyCode::Escape) {
+                Some(key) => self.press(key, event),
+                None => Key::all_of(&event).into_iter().for_each(|key| self.dialog_key(key)),
+            };
         }
         let keys = &self.config().keys;
         match self.mode {
@@ -132,12 +135,21 @@ impl State {
         if self.mode == Mode::Prefix {
             self.set_mode(Mode::Typing);
         }
-        if let Some(field) = self.open_field() {
+        if self.keyboard_owner().is_none() {
+            self.with_top_dialog(|dialog, _| dialog.paste(&text));
+        } else if let Some(field) = self.search_field() {
             field.insert(&text);
             self.touch();
         } else {
             self.type_into_focus(Input::Paste(text));
         }
+    }
+
+    /// Copy mode's search, while it is being typed.
+    fn search_field(&mut self) -> Option<&mut Field> {
+        let key = self.typing_target().filter(|_| self.dialogs.is_empty())?;
+        let copy_mode = self.screen_mut(key)?.hold.as_mut()?.copy_mode.as_mut()?;
+        copy_mode.typing.as_mut().map(|(_, field)| field)
     }
 
     pub(super) fn type_into_focus(&mut self, input: Input) {

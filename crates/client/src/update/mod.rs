@@ -1,10 +1,7 @@
 //! Events change the state and ask for effects. Nothing here does I/O or reads a clock.
 
 mod actions;
-mod dialogs;
 mod images;
-mod inbox;
-mod inspector;
 mod keys;
 mod mouse;
 mod notices;
@@ -107,7 +104,6 @@ pub fn update(state: &mut State, event: Event, now: Millis) -> Vec<Effect> {
 
 /// Ends a batch of events: lays the view out if need be, and tells the servers what it shows.
 pub fn settle(state: &mut State) -> Vec<Effect> {
-    state.follow_inspector();
     state.refresh_view();
     state.fetch_images();
     std::mem::take(&mut state.effects)
@@ -121,13 +117,13 @@ pub fn farewell(state: &mut State) -> Vec<Effect> {
 
 impl State {
     /// Notes that the chrome may have changed.
-    fn touch(&mut self) {
+    pub fn touch(&mut self) {
         self.staleness = Staleness::View;
     }
 
     fn refresh_view(&mut self) {
         if self.staleness == Staleness::View {
-            self.follow_needs();
+            self.let_dialogs_follow();
             self.view = compute_view(self);
             self.sidebar.scroll = self.view.sidebar_scroll;
             self.staleness = Staleness::Paint;
@@ -156,7 +152,7 @@ impl State {
     }
 
     /// Lets waiting input go on once the rest of the server's batch has been heard.
-    fn stop_waiting(&mut self) {
+    pub fn stop_waiting(&mut self) {
         self.keyboard.waiting_until = self.keyboard.waiting_until.map(|_| self.now);
     }
 

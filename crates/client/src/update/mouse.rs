@@ -1,16 +1,15 @@
 //! The mouse: clicks, drags and the wheel, for the chrome or for the program in a pane.
 
+use muster_protocol::api::{Method, PaneLinkActivate, Reply, TabMove, WorkspaceMove};
 use muster_session::{Ratio, RightClick, Split, SplitArea, TabId, WorkspaceId};
 use muster_term::{Input, KeyCode, Modifiers, MouseButton, MouseEvent, MouseKind, Rows};
 use ratatui::layout::{Position, Rect};
-use serde_json::json;
 
 use crate::Scope;
+use crate::dialog::{Menu, Subject};
 use crate::screen::Errand;
 use crate::screen::selection::{Selection, Unit};
-use crate::state::{
-    After, Call, Command, Dialog, Drag, Menu, Mode, PaneKey, ServerId, State, Subject,
-};
+use crate::state::{Call, Command, Drag, Mode, PaneKey, ServerId, State};
 use crate::view::Hit;
 use crate::widget::Key;
 
@@ -43,10 +42,7 @@ impl State {
             (MouseKind::ScrollUp, _, Some(hit)) => self.wheel(-1, event, hit),
             (MouseKind::ScrollDown, _, Some(hit)) => self.wheel(1, event, hit),
             (MouseKind::Move | MouseKind::Drag(_), None, Some(Hit::Row(row))) => {
-                if let Some(Dialog::Menu(menu)) = &mut self.dialog {
-                    menu.selected = row;
-                    self.touch();
-                }
+                self.with_top_dialog(|dialog, _| dialog.hover(row))
             }
             (
                 MouseKind::Move | MouseKind::ScrollLeft | MouseKind::ScrollRight,
@@ -79,7 +75,7 @@ impl State {
     fn wheel(&mut self, way: i64, event: MouseEvent, hit: Hit) {
         let lines = i64::from(self.config().ui.mouse_scroll_lines);
         if let Some(section) =
-            self.view.section_at(position(event)).filter(|_| self.dialog.is_none())
+            self.view.section_at(position(event)).filter(|_| self.dialogs.is_empty())
         {
             let first = &mut self.sidebar.scroll[section as usize];
             *first = first.saturating_add_signed(way as isize);
@@ -87,7 +83,7 @@ impl State {
             return self.touch();
         }
         match hit {
-            _ if self.dialog.is_some() => {
+            _ if !self.dialogs.is_empty() => {
                 self.dialog_key(Key::Code(if way < 0 { KeyCode::Up } else { KeyCode::Down }))
             }
             Hit::Pane(key) | Hit::Scrollbar(key) => {
@@ -129,20 +125,20 @@ impl State {
         };
         match (button, subject) {
             (MouseButton::Right, Some((subject, key))) => {
-                return self.dialog = Some(Dialog::Menu(Menu::new(self, subject, key, at)));
+                self.open(Menu::new(self, subject, key, at));
+                return;
             }
             (MouseButton::Left, Some((_, key))) if !matches!(hit, Hit::Divider(..)) => self.go(key),
             (MouseButton::Left, _) => {}
-            _ if hit == Hit::Outside => {}
+            _ if matches!(hit, Hit::Outside) => {}
             _ => return,
         }
         match hit {
             Hit::Run(command) => self.run(command),
-            Hit::Row(row) => self.click_row(row),
-            Hit::Outside => self.dialog = None,
+            Hit::Row(row) => self.with_top_dialog(|dialog, cx| dialog.click_row(row, cx)),
+            Hit::Outside => self.with_top_dialog(|dialog, cx| dialog.click_beside(cx)),
             Hit::Toast(index) => {
                 if let Some(key) = self.notices.toasts.remove(index).and_then(|toast| toast.pane) {
-                    self.dialog = None;
                     self.go(key);
                 }
             }
@@ -176,10 +172,24 @@ impl State {
             && !passthrough.matches(event.modifiers);
         match (button, link) {
             (MouseButton::Left, Some(url)) if event.modifiers.contains(Modifiers::CTRL) => {
-                let params = json!({"pane_id": self.pane_id(key), "viewport_row": row, "col": col, "offset_from_bottom": offset});
-                self.call(
-                    Call::new(key.server, "pane.link.activate", params).then(After::OpenLink(url)),
-                );
+                let params = PaneLinkActivate {
+                    pane_id: self.pane_id(key).unwrap_or_default(),
+                    viewport_row: row.into(),
+                    col: col.into(),
+                    offset_from_bottom: Some(offset as _),
+                    url: None,
+                    content_revision: None,
+                };
+                self.call(Call::with(
+                    key.server,
+                    Method::PaneLinkActivate(params),
+                    move |state, reply| {
+                        // A plugin may have opened it.
+                        if !matches!(reply, Ok(Reply::PaneLinkActivated { handled: true, .. })) {
+                            state.open_link(url.clone());
+                        }
+                    },
+                ));
             }
             (MouseButton::Right, link) if has_menu => {
                 let mut menu = Menu::new(self, Subject::Pane, key, position(event));
@@ -193,7 +203,7 @@ impl State {
                     ..0,
                     selected.map(|text| ("Copy", Command::Copy(text))).into_iter().chain(links),
                 );
-                self.dialog = Some(Dialog::Menu(menu));
+                self.open(menu);
             }
             _ if program_has_mouse => {
                 self.follow_output(key);
@@ -337,11 +347,8 @@ impl State {
             .into_iter()
             .flat_map(|w| &w.tabs);
         if let Some(gap) = gap_for(&tabs.map(|tab| tab.id).collect::<Vec<_>>(), tab, onto) {
-            self.call(Call::new(
-                self.current,
-                "tab.move",
-                json!({"tab_id": tab.to_string(), "insert_index": gap}),
-            ));
+            let params = TabMove { tab_id: tab.to_string(), insert_index: gap };
+            self.call(Call::new(self.current, Method::TabMove(params)));
         }
     }
 
@@ -349,8 +356,8 @@ impl State {
         let all: Vec<_> =
             self.server(server).session.workspaces().iter().map(|other| other.id).collect();
         if let Some(gap) = gap_for(&all, workspace, onto) {
-            let params = json!({"workspace_id": workspace.to_string(), "insert_index": gap});
-            self.call(Call::new(server, "workspace.move", params));
+            let params = WorkspaceMove { workspace_id: workspace.to_string(), insert_index: gap };
+            self.call(Call::new(server, Method::WorkspaceMove(params)));
         }
     }
 }

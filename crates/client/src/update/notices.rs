@@ -15,7 +15,7 @@ const MAX_DELAYED: usize = 64;
 const NOTIFYING_TERMINALS: [&str; 6] = ["kitty", "ghostty", "wezterm", "iterm", "foot", "warp"];
 
 impl State {
-    pub(super) fn toast(
+    pub fn toast(
         &mut self,
         tone: Tone,
         title: impl Into<String>,
@@ -42,7 +42,7 @@ impl State {
         self.touch();
     }
 
-    pub(super) fn complain(&mut self, what: &str, why: impl Into<String>) {
+    pub fn complain(&mut self, what: &str, why: impl Into<String>) {
         self.toast(Tone::Bad, what, why, None);
     }
 

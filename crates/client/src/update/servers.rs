@@ -1,17 +1,12 @@
-//! What servers say, and what they are told: requests, input, focus, room and the panes in view.
+//! What servers say, and what they are told: input, focus, room and the panes in view.
 
-use muster_protocol::api::{ApiError, Reply, Response};
 use muster_protocol::wire::{Farewell, Hello, Role, ToClient, ToServer};
 use muster_session::{Session, TerminalId};
 use muster_term::{Frame, Input};
-use serde_json::json;
 
 use super::Effect;
 use crate::link::LinkEvent;
-use crate::state::{
-    After, Call, Confirm, Dialog, Drag, Health, Page, PaneKey, SERVER_PATIENCE_MS, Server,
-    ServerId, Source, State, Told, Tone,
-};
+use crate::state::{Drag, Health, PaneKey, SERVER_PATIENCE_MS, Server, ServerId, State, Told};
 use crate::{Exit, Scope, view};
 
 /// A local server that is not back after this long is not coming back.
@@ -83,12 +78,12 @@ impl State {
     fn lose(&mut self, id: ServerId, health: Health) {
         let server = self.server_mut(id);
         (server.health, server.told, server.download) = (health, None, None);
-        server.calls.clear();
         server
             .screens
             .values_mut()
             .flat_map(|screen| &mut screen.hold)
             .for_each(|hold| hold.forget_fetch());
+        self.abandon_calls(id);
     }
 
     fn server_stopped(&mut self, id: ServerId) {
@@ -158,11 +153,7 @@ impl State {
                     self.run_errand(id.key(pane));
                 }
             }
-            ToClient::Reply { number, response } => {
-                if let Some(after) = server.calls.remove(&number) {
-                    self.reply(after, Response::parse(response.as_bytes()));
-                }
-            }
+            ToClient::Reply { number, response } => self.take_response(id, number, &response),
             ToClient::Alert(alert) => self.alert(id, alert),
             ToClient::AlertAt(alert, corner) => self.alert_at(id, alert, corner),
             ToClient::Scroll { pane, offset } => {
@@ -174,7 +165,6 @@ impl State {
             ToClient::WindowTitle(title) => server.window_title = title,
             ToClient::AgentView(view) => server.agent_view = view,
             ToClient::Popup(popup) => server.popup = popup,
-            ToClient::Topic { .. } => {}
             ToClient::Clock(_) => return,
             ToClient::ImageData { key, offset, bytes } => {
                 return self.image_part(id, key, offset, &bytes);
@@ -336,7 +326,7 @@ impl State {
     }
 
     /// While a server is not answering, what is meant for it is dropped.
-    pub(super) fn send(&mut self, id: ServerId, message: ToServer) {
+    pub fn send(&mut self, id: ServerId, message: ToServer) {
         if self.server(id).is_up() {
             // The server must know of a new focus before it gets what was typed there.
             self.refresh_view();
@@ -346,66 +336,5 @@ impl State {
 
     pub(super) fn send_input(&mut self, key: PaneKey, input: Input) {
         self.send(key.server, ToServer::Input { pane: key.pane, input });
-    }
-
-    pub(super) fn call(&mut self, call: Call) {
-        let server = self.server_mut(call.server);
-        if let Some(trouble) = server.trouble() {
-            return match call.after {
-                After::Replied(text) => self.reply_refused(text, &trouble),
-                _ => self.complain("The server is out of reach", trouble),
-            };
-        }
-        server.calls_made += 1;
-        let number = server.calls_made;
-        let request =
-            json!({"id": number.to_string(), "method": call.method, "params": call.params});
-        if call.after == After::Refocus {
-            self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
-        }
-        self.server_mut(call.server).calls.insert(number, call.after);
-        self.send(call.server, ToServer::Call { number, request: request.to_string() });
-    }
-
-    fn reply(&mut self, after: After, outcome: Result<Reply, ApiError>) {
-        let resumes = after == After::Refocus;
-        match (after, outcome) {
-            (After::OpenLink(_), Ok(Reply::PaneLinkActivated { handled: true, .. })) => {}
-            (After::OpenLink(url), _) => self.open_link(url),
-            (After::OfferForce(call), Err(error)) if error.code.ends_with("requires_force") => {
-                let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
-                self.dialog =
-                    Some(Dialog::Confirm(Confirm { title, lines, verb: "remove", call: *call }));
-            }
-            (After::Replied(text), Err(error)) => self.reply_refused(text, &error.message),
-            (After::Replied(_), Ok(_)) => self.toast(Tone::Good, "Reply sent", "", None),
-            (After::Inspect(pane), outcome) => self.inspected(pane, outcome),
-            (After::ShowPage(pane, kind, title), Ok(Reply::WorkText { text })) => {
-                self.open_page(pane, Page::new(kind, title, &text));
-            }
-            (_, Err(error)) => self.complain("Not done", error.message),
-            (After::Announce(text), Ok(_)) => self.toast(Tone::Good, text, "", None),
-            (After::ShowBase, Ok(Reply::WorktreeList { source, .. })) => {
-                if let Some(Dialog::Prompt(prompt)) = &mut self.dialog
-                    && prompt.call.method == "worktree.create"
-                {
-                    prompt.note =
-                        source.main_line.map(|base| format!("A new branch starts from {base}"));
-                }
-            }
-            (_, Ok(Reply::WorktreeRemoved { trash, warnings, .. })) => {
-                if let Some(trash) = trash {
-                    self.toast(Tone::Good, "Its unsaved files are in the trash", trash, None);
-                }
-                warnings.into_iter().for_each(|it| self.complain("The worktree is removed", it));
-            }
-            (After::PickWorktree(server), Ok(Reply::WorktreeList { worktrees, .. })) => {
-                self.pick(Source::Worktrees(server, worktrees));
-            }
-            _ => {}
-        }
-        if resumes {
-            self.stop_waiting();
-        }
     }
 }

@@ -94,7 +94,9 @@ fn tabs(canvas: &mut Canvas, row: &mut Rect, focus: PaneKey) {
         labels.map(|(index, tab)| tab_label(canvas, workspace, tab, index == current)).collect();
     let fits = |first: &usize| {
         let arrows = usize::from(*first > 0) + usize::from(current + 1 < labels.len());
-        labels[*first..=current].iter().map(Line::width).sum::<usize>() + arrows <= row.width.into()
+        labels[*first..=current].iter().map(|label| usize::from(line_columns(label))).sum::<usize>()
+            + arrows
+            <= row.width.into()
     };
     let first = (0..current).find(fits).unwrap_or(current);
     if first > 0 {

@@ -1,5 +1,7 @@
 //! What every part of the view draws with: text, panels, key hints and click targets.
 
+use std::rc::Rc;
+
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -7,14 +9,19 @@ use ratatui::widgets::{Block, BorderType};
 
 use super::text::{HOUR, age, columns, cut_line, line_columns, tail};
 use super::{Hit, Look, Shape, View, Window, regions};
+use crate::dialog::{Context, Dialog, DialogId};
 use crate::state::{Command, Millis, PaneKey, State};
 use crate::widget::{Field, Key};
+
+/// Of a dialog that asks one thing.
+pub const QUESTION_WIDTH: u16 = 60;
 
 pub struct Canvas<'a> {
     pub state: &'a State,
     pub look: Look,
     pub screen: Rect,
     pub view: View,
+    pub drawn_dialog: DialogId,
 }
 
 /// A key, what it does, and the same for a click on those words.
@@ -81,9 +88,15 @@ pub fn centered(area: Rect, width: u16, height: u16) -> Rect {
     Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height)
 }
 
+/// The first of `length` rows to show in `room`, so that the selected one is near the middle.
+pub fn first_row(selected: usize, length: usize, room: usize) -> usize {
+    selected.saturating_sub(room / 2).min(length.saturating_sub(room))
+}
+
 impl<'a> Canvas<'a> {
     pub fn new(state: &'a State) -> Self {
-        Self { state, look: Look::of(state), screen: regions::screen(state), view: View::default() }
+        let (look, screen) = (Look::of(state), regions::screen(state));
+        Self { state, look, screen, view: View::default(), drawn_dialog: DialogId::default() }
     }
 
     pub fn fill(&mut self, area: Rect, style: Style) {
@@ -100,6 +113,16 @@ impl<'a> Canvas<'a> {
 
     pub fn button(&mut self, area: Rect, command: impl Into<Command>) {
         self.hit(area, Hit::Run(command.into()));
+    }
+
+    /// Hands a click there to the dialog that is being drawn.
+    pub fn on_click<D: Dialog>(
+        &mut self,
+        area: Rect,
+        act: impl Fn(&mut D, &mut Context) + 'static,
+    ) {
+        let callback = self.drawn_dialog.callback(move |dialog, (), cx| act(dialog, cx));
+        self.button(area, Command::Callback(Rc::new(move |state| callback(state, ()))));
     }
 
     pub fn window(&mut self, pane: PaneKey, area: Rect) {
@@ -171,6 +194,14 @@ impl<'a> Canvas<'a> {
             self.text(padded(area), Span::styled(format!(" {title} "), self.look.text.bold()));
         }
         area.inner(Margin::new(1, 1))
+    }
+
+    /// The place of a large dialog: within a margin, or all of a phone's screen.
+    pub fn large(&self, (width, height): (u16, u16)) -> Rect {
+        match regions::is_phone(self.state) {
+            true => self.screen,
+            false => centered(self.screen.inner(Margin::new(2, 1)), width, height),
+        }
     }
 
     /// A panel that has the keys: the rest fades, and a click beside it closes it.

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
 use crate::host::colors::Depth;
-use crate::state::{Dialog, Standing, State, Tone};
+use crate::state::{Standing, State, Tone};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Look {
@@ -53,10 +53,7 @@ impl Look {
             let (faint, selection) = (plain.dim(), plain.reversed());
             return Self { faint, line: faint, selection, monochrome: true, ..Self::default() };
         }
-        let previewed = match &state.dialog {
-            Some(Dialog::Picker(picker)) => picker.previewed_theme(state),
-            _ => None,
-        };
+        let previewed = state.dialogs.top().and_then(|dialog| dialog.previewed_theme(state));
         let mut palette = match previewed {
             _ if host.depth == Depth::Sixteen => TERMINAL_PALETTE,
             Some(theme) => theme.palette,

@@ -1,10 +1,7 @@
 //! Where everything goes: the state laid out as shapes to draw and areas to click.
 
 mod bar;
-mod canvas;
-mod dialogs;
-mod inbox;
-mod inspector;
+pub mod canvas;
 mod look;
 mod panes;
 mod regions;
@@ -21,14 +18,13 @@ use ratatui::text::Line;
 use ratatui::widgets::Block;
 
 use self::canvas::Canvas;
-pub use self::inspector::{page_room, page_rows};
 pub use self::look::Look;
 use self::regions::Regions;
-pub use self::regions::{is_phone, viewport};
+pub use self::regions::{is_phone, screen, viewport};
 use crate::Scope;
 use crate::state::{Command, Millis, PaneKey, Section, ServerId, State};
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct View {
     /// Back to front, like `hits`.
     pub shapes: Vec<Shape>,
@@ -67,7 +63,7 @@ pub struct Window {
 }
 
 /// What lies under the pointer.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum Hit {
     Pane(PaneKey),
     Border(PaneKey),
@@ -79,9 +75,9 @@ pub enum Hit {
     SidebarEdge,
     Toast(usize),
     Run(Command),
-    /// A row of the open dialog's list.
+    /// A row of the top dialog's list.
     Row(usize),
-    /// Beside the open dialog.
+    /// Beside the top dialog.
     Outside,
     /// Something that covers what is beneath, and does nothing.
     Inert,
@@ -120,9 +116,7 @@ pub fn compute_view(state: &State) -> View {
         panes::draw_popup(&mut canvas, regions.panes);
     }
     bar::draw(&mut canvas, &regions);
-    if let Some(dialog) = &state.dialog {
-        dialogs::draw(&mut canvas, dialog);
-    }
+    state.dialogs.draw(&mut canvas);
     toasts::draw(&mut canvas, regions.panes);
     View { title: title(state), look: canvas.look, ..canvas.view }
 }

@@ -1,6 +1,7 @@
 //! The focused tab's panes with their borders, dividers and scrollbars, and the popup over them.
 
 use muster_config::{Action, Token};
+use muster_protocol::api::{Empty, Method};
 use muster_session::{Direction, Split, SplitArea, Tab, Viewport};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -212,5 +213,5 @@ pub fn draw_popup(canvas: &mut Canvas, area: Rect) {
     canvas.window(key, inside);
     canvas.hit(inside, Hit::Pane(key));
     let close = canvas.text_right(&mut padded(place), Span::styled(" × ", canvas.look.soft));
-    canvas.button(close, Call::new(key.server, "popup.close", serde_json::json!({})));
+    canvas.button(close, Call::new(key.server, Method::PopupClose(Empty {})));
 }

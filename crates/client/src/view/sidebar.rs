@@ -6,6 +6,7 @@ use ratatui::text::Span;
 
 use super::Hit;
 use super::canvas::{Canvas, cut_bottom, cut_left, cut_right, cut_top, padded};
+use super::text::columns;
 use super::tokens::{Topic, Word, starts_with_icon};
 use crate::state::{Command, Drag, PaneKey, Section, ServerId, Standing};
 
@@ -233,7 +234,7 @@ fn draw_entry(canvas: &mut Canvas, area: Rect, entry: Entry) {
     if entry.is_current {
         canvas.mark_current(area);
     } else if let Some(Drag::Workspace { server, onto, .. }) = state.pointer.drag
-        && entry.hit == Hit::Workspace(server, onto)
+        && matches!(entry.hit, Hit::Workspace(id, workspace) if (id, workspace) == (server, onto))
     {
         canvas.column(area, "▸", look.accent);
     }
@@ -285,8 +286,7 @@ fn footer(canvas: &mut Canvas, area: &mut Rect) {
         let verb = if waiting == 1 { "needs" } else { "need" };
         let words = format!("{} {waiting} {verb} you", Standing::Blocked.shape());
         canvas.text_left(&mut row, Span::styled(words, look.urgent.bold()));
-        if let Some(key) = state.key_label(Action::Inbox).filter(|key| key.len() < row.width.into())
-        {
+        if let Some(key) = state.key_label(Action::Inbox).filter(|key| columns(key) < row.width) {
             canvas.text_right(&mut row, Span::styled(key, look.faint));
         }
     }

@@ -1,4 +1,4 @@
-//! Fitting text into columns: cutting, wrapping, and ages.
+//! Fitting text into columns: cutting, wrapping, and ages. All is measured as the panes measure it.
 
 use muster_term::{text_width, width};
 use ratatui::text::{Line, Span};

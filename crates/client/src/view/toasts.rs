@@ -36,7 +36,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let mut free = padded(area);
     // A pane's alert would only cover a dialog; an error may be the answer to what was done there.
     let shown = state.notices.toasts.iter().enumerate();
-    for (index, toast) in shown.filter(|(_, toast)| state.dialog.is_none() || toast.pane.is_none())
+    for (index, toast) in
+        shown.filter(|(_, toast)| state.dialogs.is_empty() || toast.pane.is_none())
     {
         let is_error = toast.tone == Tone::Bad && toast.pane.is_none();
         let (widest, most) =

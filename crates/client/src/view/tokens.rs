@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::Canvas;
 use super::look::color;
-use super::text::{columns, cut};
+use super::text::{columns, cut, line_columns};
 use crate::state::{PaneKey, ServerId, Standing};
 
 const SEPARATOR: &str = " · ";
@@ -77,11 +77,11 @@ impl Canvas<'_> {
     /// Joins words into `room` columns: first the separators shrink, then the longest names.
     pub fn fitted(&self, mut words: Vec<Word>, room: u16) -> Line<'static> {
         let roomy = joined(&words, SEPARATOR, self.look.faint);
-        if roomy.width() <= room.into() {
+        if line_columns(&roomy) <= room {
             return roomy;
         }
         let length = |word: &Word| columns(&word.span.content);
-        let mut excess = joined(&words, " ", self.look.faint).width().saturating_sub(room.into());
+        let mut excess = line_columns(&joined(&words, " ", self.look.faint)).saturating_sub(room);
         while excess > 0
             && let Some(word) =
                 words.iter_mut().filter(|word| word.is_name()).max_by_key(|w| length(w))
@@ -90,7 +90,7 @@ impl Canvas<'_> {
             let before = length(word);
             let shorter = (before - 1).min(room.max(SHORTEST_NAME));
             word.span.content = cut(&word.span.content, shorter).into();
-            excess = excess.saturating_sub((before - length(word)).into());
+            excess = excess.saturating_sub(before - length(word));
         }
         joined(&words, " ", self.look.faint)
     }

@@ -3,7 +3,6 @@
 mod events;
 mod launching;
 mod load;
-mod pipes;
 mod reading;
 
 use muster_testkit::Sandbox;

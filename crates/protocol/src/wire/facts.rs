@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use muster_session::{Attention, Status, Work};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use crate::api::Question;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -43,16 +46,7 @@ pub struct AgentFacts {
     pub question: Option<Question>,
 }
 
-/// A dialog on an agent's screen.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Question {
-    /// Given back with an answer, which is refused if the dialog has changed.
-    pub id: String,
-    pub text: String,
-    pub options: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
     pub id: String,
     pub text: String,

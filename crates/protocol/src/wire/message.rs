@@ -160,11 +160,6 @@ pub enum ToClient {
     /// The sidebar's agents in order, and the view's label, while `agent.view.set` applies.
     AgentView(Option<(String, Vec<TerminalId>)>),
     Popup(Option<Popup>),
-    /// A named JSON document that a feature publishes to every client; `None` withdraws it.
-    Topic {
-        name: String,
-        json: Option<String>,
-    },
     /// Also a sign of life while a long message is arriving.
     Pong,
     Farewell(Farewell),

@@ -4,15 +4,14 @@ use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use muster_protocol::wire::{Decoder, Farewell, Hello, Role, ToClient, ToServer};
+use muster_protocol::wire::{self, Decoder, Farewell, Hello, Role, ToClient, ToServer};
 use tokio::sync::Notify;
 
 use super::batch::Next;
-use super::channel::Channel;
 use super::{Client, ClientId, append};
 use crate::agents::Actor;
 use crate::panes::Launch;
-use crate::readiness::Socket;
+use crate::readiness::{self, Socket};
 use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
@@ -25,7 +24,7 @@ const READ_BYTES: usize = 16 << 10;
 const MAX_OUTBOX_BYTES: usize = 64 << 20;
 
 struct Incoming {
-    channel: Rc<Channel>,
+    socket: Rc<Socket>,
     decoder: Decoder,
     buffer: Vec<u8>,
 }
@@ -42,7 +41,7 @@ impl Incoming {
                 since = Some(Instant::now());
                 still_arriving();
             }
-            match self.channel.read(&mut self.buffer).await? {
+            match self.socket.read(&mut self.buffer).await? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 count => self.decoder.push(&self.buffer[..count]),
             }
@@ -53,7 +52,7 @@ impl Incoming {
 
 /// The batch that is being written.
 pub(super) struct Outgoing {
-    channel: Rc<Channel>,
+    socket: Rc<Socket>,
     batch: Vec<u8>,
     written: usize,
 }
@@ -67,9 +66,9 @@ impl Outgoing {
         &mut self.batch
     }
 
-    /// Writes what the channel takes now, and says whether that was all.
+    /// Writes what the socket takes now, and says whether that was all.
     pub fn flush(&mut self) -> io::Result<bool> {
-        self.written += self.channel.write_some(&self.batch[self.written..])?;
+        self.written += readiness::write_some(self.socket.stream(), &self.batch[self.written..])?;
         if self.written == self.batch.len() {
             self.written = 0;
             self.batch.clear();
@@ -81,20 +80,20 @@ impl Outgoing {
 
 pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
     let (hello, incoming) = tokio::time::timeout(HELLO_TIME_LIMIT, greet(socket)).await??;
-    let channel = Rc::clone(&incoming.channel);
+    let socket = Rc::clone(&incoming.socket);
     let wake = Rc::new(Notify::new());
-    let id = match handle.with(|server| server.attach(hello, Rc::clone(&channel), Rc::clone(&wake)))
+    let id = match handle.with(|server| server.attach(hello, Rc::clone(&socket), Rc::clone(&wake)))
     {
         Ok(id) => id,
         Err(reason) => {
             let mut refusal = Vec::new();
             append(&ToClient::Farewell(Farewell::Refused(reason)), &mut refusal);
-            return channel.write_all(&refusal).await;
+            return socket.write_all(&refusal).await;
         }
     };
     let ended = tokio::select! {
         biased;
-        ended = write_batches(&handle, &channel, id, &wake) => ended,
+        ended = write_batches(&handle, &socket, id, &wake) => ended,
         ended = read_messages(&handle, incoming, id) => ended,
     };
     handle.with(|server| server.detach(id));
@@ -102,9 +101,9 @@ pub async fn serve(handle: Handle, socket: Socket) -> io::Result<()> {
 }
 
 async fn greet(socket: Socket) -> io::Result<(Hello, Incoming)> {
-    let mut decoder = Decoder::default();
-    let channel = Rc::new(Channel::open(socket, &mut decoder).await?);
-    let mut incoming = Incoming { channel, decoder, buffer: vec![0; READ_BYTES] };
+    socket.write_all(&wire::header()).await?;
+    let (socket, decoder) = (Rc::new(socket), Decoder::default());
+    let mut incoming = Incoming { socket, decoder, buffer: vec![0; READ_BYTES] };
     match incoming.next(|| ()).await? {
         ToServer::Hello(hello) => Ok((hello, incoming)),
         _ => Err(io::Error::other("a client sent no greeting")),
@@ -126,13 +125,13 @@ async fn read_messages(handle: &Handle, mut incoming: Incoming, id: ClientId) ->
 
 async fn write_batches(
     handle: &Handle,
-    channel: &Channel,
+    socket: &Socket,
     id: ClientId,
     wake: &Notify,
 ) -> io::Result<()> {
     loop {
         match handle.with(|server| server.write_batch(id))? {
-            Next::Room => channel.writable().await?,
+            Next::Room => readiness::writable(socket.stream()).await?,
             Next::Change => wake.notified().await,
             Next::ChangeOr(due) => drop(tokio::time::timeout_at(due.into(), wake.notified()).await),
         }
@@ -143,14 +142,14 @@ impl Server {
     fn attach(
         &mut self,
         hello: Hello,
-        channel: Rc<Channel>,
+        socket: Rc<Socket>,
         wake: Rc<Notify>,
     ) -> Result<ClientId, String> {
         if self.clients.attached.len() >= MAX_CLIENTS {
             return Err(format!("a server takes at most {MAX_CLIENTS} clients"));
         }
         self.clients.clock += 1;
-        let (id, pid) = (ClientId(self.clients.clock), channel.peer_pid);
+        let (id, pid) = (ClientId(self.clients.clock), socket.peer_pid());
         let mut client = Client {
             role: hello.role,
             viewport: hello.viewport,
@@ -165,7 +164,7 @@ impl Server {
             stale_workspaces: self.workspace_facts.keys().copied().collect(),
             stale_notices: self.clients.notices.keys().cloned().collect(),
             outbox: Vec::new(),
-            outgoing: Outgoing { channel, batch: Vec::new(), written: 0 },
+            outgoing: Outgoing { socket, batch: Vec::new(), written: 0 },
             window: Default::default(),
             lateness: Default::default(),
             ssh_agent: pid.and_then(super::ssh_agent::of_process),

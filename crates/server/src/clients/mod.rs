@@ -3,7 +3,6 @@
 //! Changes are kept as marks, not as messages, so a slow client skips to the present.
 
 mod batch;
-mod channel;
 mod connection;
 mod lateness;
 mod requests;

@@ -1,5 +1,7 @@
 //! Framing: cuts, noise, versions and limits.
 
+mod recorded;
+
 use muster_protocol::wire::{
     Decoder, MAX_FRAME_BYTES, ToClient, ToServer, VERSION, WireError, encode, header,
 };

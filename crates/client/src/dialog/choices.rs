@@ -1,16 +1,14 @@
-//! The lists that one picks from by typing: navigator, palette, help, settings and a few more.
+//! What a picker lists: navigator, palette, help, settings and a few more.
 
 use muster_config::{
     Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
 };
-use muster_protocol::api::WorktreeInfo;
-use muster_session::{Ruling, Status, Verdict};
-use serde_json::{Value, json};
+use muster_protocol::api::{Destination, Method, PaneMove};
+use muster_session::{Ruling, Split, Status, Verdict};
 
-use super::{After, Call, Command, PaneKey, ServerId, Standing, State};
-use crate::widget::{Field, fuzzy};
+use crate::state::{Call, Command, PaneKey, Standing, State};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum Source {
     /// All panes, or those in one state.
     Navigator(Option<Status>),
@@ -19,17 +17,11 @@ pub enum Source {
     MoveTo(PaneKey),
     Settings,
     Themes,
-    Worktrees(ServerId, Vec<WorktreeInfo>),
+    /// A title, and choices that stay as they are.
+    Listed(&'static str, Vec<Choice>),
 }
 
-#[derive(Debug)]
-pub struct Picker {
-    pub source: Source,
-    pub query: Field,
-    pub selected: usize,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Choice {
     pub standing: Option<Standing>,
     pub label: String,
@@ -41,7 +33,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    fn new(
+    pub fn new(
         label: impl Into<String>,
         detail: impl Into<String>,
         command: impl Into<Command>,
@@ -86,7 +78,7 @@ impl Source {
             Self::MoveTo(_) => "Move the pane to",
             Self::Settings => "Settings",
             Self::Themes => "Theme",
-            Self::Worktrees(..) => "Open a worktree",
+            Self::Listed(title, _) => title,
         }
     }
 
@@ -110,37 +102,8 @@ impl Source {
             Self::MoveTo(key) => destinations(state, *key),
             Self::Settings => settings(state),
             Self::Themes => THEMES.iter().map(|theme| theme_choice(state, theme)).collect(),
-            Self::Worktrees(server, worktrees) => {
-                let open = |tree: &WorktreeInfo| {
-                    let params = json!({"cwd": tree.path, "path": tree.path, "focus": true});
-                    let label = tree.branch.as_ref().unwrap_or(&tree.label);
-                    Choice::new(label, &tree.path, Call::new(*server, "worktree.open", params))
-                };
-                worktrees.iter().filter(|tree| !tree.is_bare).map(open).collect()
-            }
+            Self::Listed(_, choices) => choices.clone(),
         }
-    }
-}
-
-impl Picker {
-    pub fn new(source: Source, state: &State) -> Self {
-        let current = |theme: &Theme| theme == state.config().theme.name;
-        let selected = THEMES.iter().position(current).filter(|_| source == Source::Themes);
-        Self { source, query: Field::default(), selected: selected.unwrap_or(0) }
-    }
-
-    /// The choices that match what is typed, best first.
-    pub fn choices(&self, state: &State) -> Vec<Choice> {
-        let all = self.source.choices(state);
-        let text = |choice: &Choice| format!("{} {} {}", choice.label, choice.detail, choice.group);
-        let texts: Vec<_> = all.iter().map(text).collect();
-        fuzzy(self.query.text(), &texts).into_iter().map(|index| all[index].clone()).collect()
-    }
-
-    /// The theme that the selection is on, to show before it is chosen.
-    pub fn previewed_theme(&self, state: &State) -> Option<&'static Theme> {
-        (self.source == Source::Themes)
-            .then(|| Theme::named(&self.choices(state).get(self.selected)?.label))?
     }
 }
 
@@ -197,24 +160,27 @@ fn actions(state: &State) -> Vec<Choice> {
 
 fn destinations(state: &State, key: PaneKey) -> Vec<Choice> {
     let server = state.server(key.server);
-    let to = |label: String, destination: Value| {
-        let params =
-            json!({"pane_id": state.pane_id(key), "destination": destination, "focus": true});
-        Choice::new(label, "", Call::new(key.server, "pane.move", params).then(After::Refocus))
+    let Some(pane_id) = state.pane_id(key) else { return Vec::new() };
+    let to = |label: String, destination| {
+        let params = PaneMove { pane_id: pane_id.clone(), destination, focus: true };
+        Choice::new(label, "", Call::focusing(key.server, Method::PaneMove(params)))
     };
     let mut choices = Vec::new();
     for workspace in server.workspaces() {
         for tab in workspace.tabs.iter().filter(|tab| Some(tab.id) != state.tab_id(key)) {
             let label = format!("{} › {}", workspace.label, workspace.tab_label(tab));
+            let (tab_id, split) = (tab.id.to_string(), Split::Right);
             choices.push(to(
                 label,
-                json!({"type": "tab", "tab_id": tab.id.to_string(), "split": "right"}),
+                Destination::Tab { tab_id, split, target_pane_id: None, ratio: None },
             ));
         }
-        let destination = json!({"type": "new_tab", "workspace_id": workspace.id.to_string()});
+        let destination =
+            Destination::NewTab { workspace_id: Some(workspace.id.to_string()), label: None };
         choices.push(to(format!("{} › a new tab", workspace.label), destination));
     }
-    choices.push(to("a new workspace".to_owned(), json!({"type": "new_workspace"})));
+    let destination = Destination::NewWorkspace { label: None, tab_label: None };
+    choices.push(to("a new workspace".to_owned(), destination));
     choices
 }
 

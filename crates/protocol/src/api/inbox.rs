@@ -1,0 +1,125 @@
+//! The inbox's rules: what waits for a human in one session, and in which order.
+
+use muster_config::WORKFLOW_AGENT;
+use muster_session::{AttentionReason, Reason, Ruling, Session, Status, TerminalId, Verdict};
+
+use super::Question;
+use crate::wire::{Decision, PaneFacts};
+
+records! {
+    struct InboxEntry {
+        pane_id: String,
+        #[serde(flatten)]
+        need: Need,
+        /// What people are shown for it, such as `permission` or `tests changed`.
+        word: String,
+        text: String,
+        /// A finished turn is listed too, but nothing is held up by it.
+        urgent: bool,
+        since_unix_ms: u64,
+    }
+}
+
+variants! {
+    #[serde(tag = "kind")]
+    enum Need {
+        /// With `question`, the agent shows a dialog that `agent.answer` answers.
+        Agent { reason: AttentionReason, question?: Option<Question> },
+        FailedChecks,
+        /// The verdict is `needs_human`, and no open decision stands for that.
+        Verdict { reason: Reason },
+        Decision { decision: Decision },
+    }
+}
+
+impl Need {
+    fn word(&self) -> &'static str {
+        match self {
+            Self::Agent { reason, .. } => reason.word(),
+            Self::FailedChecks => "failed",
+            Self::Verdict { reason } => reason.label(),
+            Self::Decision { decision } if decision.test_hunks.is_some() => {
+                Reason::TestsChanged.label()
+            }
+            Self::Decision { .. } => Reason::Decision.label(),
+        }
+    }
+}
+
+impl InboxEntry {
+    /// The key to sort by: what is urgent comes first, and then the longest wait.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (!self.urgent, self.since_unix_ms)
+    }
+}
+
+/// The entries in order, each with its pane's terminal.
+pub fn inbox<'a>(
+    session: &Session,
+    facts_of: impl Fn(TerminalId) -> Option<&'a PaneFacts>,
+) -> Vec<(TerminalId, InboxEntry)> {
+    let known = |terminal| Some((terminal, session.pane(terminal)?.id, facts_of(terminal)?));
+    let mut panes: Vec<_> = session.panes().filter_map(known).collect();
+    // Panes of one project share its decisions, which go to the first: a run that asked.
+    panes.sort_by_key(|(.., facts)| !is_waiting_run(facts));
+    let (mut entries, mut listed) = (Vec::new(), Vec::new());
+    for (terminal, pane_id, facts) in panes {
+        let mut needs = Vec::from_iter(need_of(facts));
+        for decision in &facts.decisions {
+            if !listed.contains(&decision) {
+                listed.push(decision);
+                let need = Need::Decision { decision: decision.clone() };
+                needs.push((need, decision.text.clone(), decision.since_unix_ms));
+            }
+        }
+        entries.extend(needs.into_iter().map(|(need, text, since_unix_ms)| {
+            let urgent = !matches!(need, Need::Agent { reason: AttentionReason::Finished, .. });
+            let (pane_id, word) = (pane_id.to_string(), need.word().to_owned());
+            (terminal, InboxEntry { pane_id, need, word, text, urgent, since_unix_ms })
+        }));
+    }
+    entries.sort_by_key(|(_, entry)| entry.rank());
+    entries
+}
+
+/// A workflow run waits only in `approve()`, which is listed as a decision.
+fn is_waiting_run(facts: &PaneFacts) -> bool {
+    let is_run = facts.agent.as_ref().is_some_and(|agent| agent.kind == WORKFLOW_AGENT);
+    is_run && facts.status() == Status::Blocked
+}
+
+/// What one pane's agent needs apart from decisions, with its text and since when.
+fn need_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
+    if is_waiting_run(facts) {
+        return None;
+    }
+    let agent = facts.agent.as_ref();
+    let question = agent.and_then(|agent| agent.question.clone());
+    let attention = facts.attention.as_ref().map(|attention| {
+        let need = Need::Agent { reason: attention.reason, question: question.clone() };
+        (need, attention.text.clone(), attention.since_unix_ms)
+    });
+    if facts.attention.as_ref().is_some_and(|it| it.reason != AttentionReason::Finished) {
+        return attention;
+    }
+    let since = agent?.since_unix_ms;
+    let Ruling { verdict, reason, detail } =
+        facts.work.as_ref().map(|work| work.ruling.clone()).unwrap_or_default();
+    match (facts.status(), reason) {
+        (Status::Working, _) => None,
+        (Status::Blocked, _) => {
+            let text = question.as_ref().map(|question| question.text.clone()).unwrap_or_default();
+            Some((Need::Agent { reason: AttentionReason::Permission, question }, text, since))
+        }
+        _ if verdict == Verdict::Failed => {
+            let text =
+                detail.unwrap_or_else(|| "The turn is over, but the checks fail.".to_owned());
+            Some((Need::FailedChecks, text, since))
+        }
+        (_, Some(Reason::Decision | Reason::TestsChanged)) if !facts.decisions.is_empty() => {
+            attention
+        }
+        (_, Some(reason)) => Some((Need::Verdict { reason }, detail.unwrap_or_default(), since)),
+        _ => attention,
+    }
+}
