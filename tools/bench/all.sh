@@ -23,5 +23,6 @@ else
     echo "Skipping the remote benchmark: it needs tmux and sshd." >&2
 fi
 run ledger "$muster"
+run turns "$muster"
 run workflow "$muster"
 exit "$status"

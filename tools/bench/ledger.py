@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Time the ledger's commands beside pcl's, and its tree hash beside `git status`.
+"""Time the ledger's commands beside pcl's, and its tree hash beside `git status`; and weigh it.
 
-    ledger.py [--pcl PATH] [--events 10000] [--files 50000] MUSTER
+    ledger.py [--pcl PATH] [--events 10000] [--files 50000] [--verdicts 5000] MUSTER
 
 pcl comes from `pip install project-loop-harness`; without it, only muster is timed. Its ledger is
 new, while muster's holds --events events. Each figure is the median wall time of whole commands,
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import shutil
 import socket
 import statistics
@@ -26,6 +27,7 @@ from harness import Home
 ROUNDS = 15
 FILES_PER_FOLDER = 50
 PCL_RATIO, GIT_RATIO = 1 / 20, 2.0
+LEDGER_MIB = 64
 
 Argv = Sequence[str]
 
@@ -145,6 +147,24 @@ def tree_hash(home: Home, files: int) -> list[bool]:
     return [*results, untouched]
 
 
+def size(home: Home, verdicts: int) -> list[bool]:
+    """Each verdict is on another version of a 20 KB file, and has a 10 KB log."""
+    root = repository(home, "busy", 200)
+    run(home, root, home.binary, "init", "--check", "head -c 10000 src/0/0/file0.txt")
+    commit(home, root)
+    largest = 0.0
+    for number in range(verdicts):
+        (root / "src/0/0/file0.txt").write_text(os.urandom(10_000).hex("\n", 40))
+        run(home, root, home.binary, "verify")
+        if number % 10 == 9:
+            blocks = sum(path.lstat().st_blocks for path in (root / ".git/muster").rglob("*"))
+            largest = max(largest, blocks / 2048)
+    run(home, root, home.binary, "validate")
+    line = f"largest size in {verdicts} verdicts {largest:6.1f} MiB, target {LEDGER_MIB}"
+    print(line if largest < LEDGER_MIB else f"{line}   MISSED")
+    return [largest < LEDGER_MIB]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -153,11 +173,13 @@ def main() -> None:
     parser.add_argument("--pcl", default=shutil.which("pcl"))
     parser.add_argument("--events", type=int, default=10_000, help="0 leaves this part out")
     parser.add_argument("--files", type=int, default=50_000, help="0 leaves this part out")
+    parser.add_argument("--verdicts", type=int, default=5000, help="0 leaves this part out")
     options = parser.parse_args()
     with Home(options.muster) as home:
         home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n")
         results = commands(home, options.pcl, options.events) if options.events else []
         results += tree_hash(home, options.files) if options.files else []
+        results += size(home, options.verdicts) if options.verdicts else []
     sys.exit(not all(results))
 
 
