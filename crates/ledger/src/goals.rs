@@ -83,7 +83,6 @@ impl Ledger {
     }
 
     pub fn start_goal(&self, params: &GoalStart) -> Result<Goal> {
-        self.begin_protecting(&self.protected()?, crate::protected::Start::Committed)?;
         let base = self.baseline()?;
         base.iter().try_for_each(|base| self.project.keep(&base.tree))?;
         base.iter().try_for_each(|base| self.note_goal_began(&base.tree))?;

@@ -124,6 +124,9 @@ pub(crate) fn id_of(mut packet: Value) -> String {
 impl Ledger {
     pub(crate) fn packet_bytes(&self, id: EvidenceId) -> Result<Vec<u8>> {
         let evidence: Evidence = self.store.get(id)?;
+        if evidence.pruned {
+            return Err(crate::evidence::pruned(id));
+        }
         let bytes = self.blobs.read(&evidence.sha256).filter(|_| evidence.retracted.is_none());
         bytes.ok_or_else(|| {
             Error::new(

@@ -57,7 +57,7 @@ pub enum Forget {
     All,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Forgotten {
     pub freed_bytes: u64,
     pub kept_bytes: u64,

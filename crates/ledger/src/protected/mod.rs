@@ -86,7 +86,6 @@ impl Ledger {
         if protected.is_empty() {
             return Ok(Fingerprints::new());
         }
-        self.begin_protecting(&protected, Start::Committed)?;
         let (answers, records) = (self.answers()?, self.store.all::<Protection>()?);
         let ignored = self.project.ignored_protected(&protected)?;
         let mut changed = self.changed_ignored(&records, &ignored);

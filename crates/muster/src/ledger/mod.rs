@@ -1,6 +1,7 @@
 //! Goals, tasks, evidence and checks: each command becomes one request to the ledger.
 
 mod doctor;
+mod forget;
 mod gates;
 pub mod human;
 mod init;
@@ -78,6 +79,8 @@ pub enum Command {
     Doctor(Output),
     /// Check that the ledger, its audit log and its evidence agree
     Validate(With<Validate>),
+    /// Delete now the logs, copies and workflow journals that nothing open needs
+    Forget(With<forget::Forget>),
     /// Show or steer a pane's route, checks and verdict
     Work {
         #[command(subcommand)]
@@ -238,6 +241,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Resume(args) => perform!(Resume, args),
         Command::Doctor(output) => reporting(output, doctor::run(output, context)),
         Command::Validate(args) => perform!(Validate, args),
+        Command::Forget(args) => reporting(args.output, forget::run(&args, context)),
         Command::Dashboard { args, open: false } => perform!(Dashboard, args),
         Command::Dashboard { args, open: true } => {
             reporting(args.output, open_dashboard(&args, context))

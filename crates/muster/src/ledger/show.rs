@@ -168,6 +168,7 @@ fn content(Content { evidence, intact, text }: &Content) -> String {
         + &match text {
             Some(text) => text::printable(text),
             None if *intact => format!("[{}, not text]", count(evidence.bytes as usize, "byte")),
+            None if evidence.pruned => "[the stored copy has been pruned]".into(),
             None => "✗ the stored copy is missing or altered".into(),
         }
 }

@@ -68,6 +68,7 @@ pub fn recent_runs(library: &Library, count: usize) -> Vec<Progress> {
 }
 
 pub fn list(library: &Library, output: Output) -> anyhow::Result<ExitCode> {
+    super::retention::prune(library);
     let (scripts, broken) = offered(library);
     let runs = recent_runs(library, LISTED_RUNS);
     let describe_run =

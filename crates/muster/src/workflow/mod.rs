@@ -10,6 +10,7 @@ mod lint;
 mod live;
 mod panes;
 mod pick;
+pub mod retention;
 mod sidebar;
 mod store;
 
@@ -22,7 +23,7 @@ use muster_workflow::CallId;
 use crate::call;
 use crate::context::Context;
 use crate::output::Output;
-use library::Library;
+pub use library::Library;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -26,13 +26,14 @@ pub fn now_unix_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
 
-fn runs_folder(library: &Library) -> PathBuf {
+pub fn runs_folder(library: &Library) -> PathBuf {
     library.paths.state_dir.join("workflows")
 }
 
 impl Run {
-    /// Names a new run. Its folder is made when it starts.
+    /// Names a new run. Its folder is made when it starts, and old runs make room for it.
     pub fn new(library: &Library) -> Self {
+        super::retention::prune(library);
         let unique = sha256(&format!("{:?} {}", SystemTime::now(), std::process::id()));
         Self::at(runs_folder(library).join(format!("wf_{}", &unique[..10])))
     }
@@ -57,14 +58,12 @@ impl Run {
         let began_here = |launch: Launch| launch.cwd.starts_with(&library.project.root);
         let mut runs: Vec<Self> =
             Self::all(library).filter(|run| run.first_launch().is_some_and(began_here)).collect();
-        runs.sort_by_cached_key(|run| {
-            run.journal_path().metadata().and_then(|f| f.modified()).ok()
-        });
+        runs.sort_by_cached_key(Self::last_written);
         runs.reverse();
         runs
     }
 
-    fn all(library: &Library) -> impl Iterator<Item = Self> + use<> {
+    pub fn all(library: &Library) -> impl Iterator<Item = Self> + use<> {
         let folders = runs_folder(library).read_dir().into_iter().flatten().flatten();
         folders.map(|entry| Self::at(entry.path())).filter(|run| run.journal_path().exists())
     }
@@ -72,6 +71,10 @@ impl Run {
     fn first_launch(&self) -> Option<Launch> {
         let line = BufReader::new(File::open(self.journal_path()).ok()?).lines().next()?.ok()?;
         serde_json::from_str(&line).ok()
+    }
+
+    pub fn last_written(&self) -> Option<SystemTime> {
+        self.journal_path().metadata().and_then(|file| file.modified()).ok()
     }
 
     fn journal_path(&self) -> PathBuf {

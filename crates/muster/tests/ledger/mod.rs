@@ -6,8 +6,10 @@ mod gates;
 mod mistakes;
 mod orientation;
 mod packets;
+mod protected;
 mod setup;
 mod states;
+mod storage;
 mod trees;
 
 use std::path::PathBuf;

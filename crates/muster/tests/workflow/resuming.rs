@@ -73,3 +73,25 @@ fn a_journal_of_format_1_resumes_with_no_call() {
     assert!(project.asked().is_empty());
     assert_eq!(project.muster(&["evidence", "list", "--json"]).json()["evidence"], json!([]));
 }
+
+#[test]
+fn journals_go_with_age_or_at_once_unless_they_could_be_resumed() {
+    let project = Project::echoing();
+    let run = |body: &str| {
+        project.save(body);
+        let id = text(&project.run(&["flow"])["run_id"]).to_owned();
+        project.sandbox.home().join(".local/state/muster/workflows").join(id)
+    };
+    let (old, done, failed) = (run("return 1"), run("return 2"), run("throw new Error('no')"));
+    for file in [old.join("journal.jsonl"), old.with_file_name("pruned-since")] {
+        let file = std::fs::File::options().write(true).open(file).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    let left_after = |args: &[&str]| {
+        project.muster(args).ok();
+        [&old, &done, &failed].map(|run| run.exists())
+    };
+    assert_eq!(left_after(&["workflow", "list"]), [false, true, true]);
+    assert_eq!(left_after(&["forget"]), [false, false, true]);
+    assert_eq!(left_after(&["forget", "--all"]), [false; 3]);
+}

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use muster_ledger::request::{GoalList, GoalStart};
-use muster_ledger::{Caller, Goal, GoalStatus, Ledger, Result, text};
+use muster_ledger::{Caller, Goal, GoalStatus, Ledger, Result, Secrets, text};
 use muster_route::{ActivePlan, Decision, PlanAction, Route};
 use muster_session::TerminalId;
 
@@ -99,7 +99,10 @@ impl Worktree {
     }
 
     fn route(&mut self, pane: TerminalId, prompt: &str, source: Source) -> Result<()> {
-        let title = text::one_line(prompt, MAX_TITLE_CHARS);
+        // Secrets go before the cut, which could leave a part of one that nothing would recognise.
+        let variables = self.member(pane).environment.iter().flat_map(|it| it.iter());
+        let secrets = Secrets::of_this_process().and(variables);
+        let title = text::one_line(&secrets.redact(prompt), MAX_TITLE_CHARS);
         let member = self.member(pane);
         let had_plan = member.decision().is_some_and(|it| it.plan != PlanAction::None);
         let first_report = member.prompt.as_mut().filter(|it| it.is_repeated_by(&title, source));
