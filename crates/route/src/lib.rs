@@ -5,6 +5,7 @@
 //! an order, and `scope` weighs an order's risk and size. Every word comes from `vocabulary`.
 
 mod clause;
+mod cost;
 mod decision;
 mod lexicon;
 mod policy;

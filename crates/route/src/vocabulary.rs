@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::cost::{self, MAX_FILE_BYTES, MAX_LANGUAGE_BYTES, MAX_LIST_BYTES};
 use crate::{Execution, Playbook};
 
 const FORMAT: u32 = 1;
@@ -11,6 +12,9 @@ const FORMAT: u32 = 1;
 const MAX_NESTING: usize = 8;
 /// A list is refused once it expands to more than this many bytes.
 const MAX_PATTERN_BYTES: usize = 256 * 1024;
+/// Of all files together.
+const MAX_LISTS: usize = 2000;
+const MAX_RULES: usize = 1000;
 
 /// A clause is read in the first language whose script it has.
 const BUNDLED: [(&str, &str); 5] = [
@@ -91,6 +95,8 @@ pub(crate) struct Vocabulary {
     /// Words that a request's near misses are corrected to.
     pub spelling: Vec<String>,
     shared: Lists,
+    /// The compiled size of each entry of a user's file.
+    costs: BTreeMap<String, usize>,
 }
 
 impl Vocabulary {
@@ -116,7 +122,13 @@ impl Vocabulary {
             (file.words.clone(), file.planned.clone(), file.language.clone());
         let mut extended = self.clone();
         extended.merge(file);
+        if extended.list_names().count() > MAX_LISTS || extended.rules.len() > MAX_RULES {
+            let reason =
+                format!("all files together may have {MAX_LISTS} lists and {MAX_RULES} rules");
+            return Err(fault(None, reason));
+        }
 
+        let (mut costs, mut spent) = (self.costs.clone(), 0);
         let concerned = |language: &&Language| code.as_ref().is_none_or(|it| *it == language.code);
         for language in extended.languages.iter().filter(concerned) {
             if !language.lists.contains_key("script") && language.code != ENGLISH {
@@ -129,25 +141,17 @@ impl Vocabulary {
                 words.iter().flat_map(|(list, all)| all.iter().map(move |it| (list, it)))
             {
                 let at = Some(entry.span().start);
-                let pattern =
-                    extended.expand(language, entry.get_ref(), 0).map_err(|why| fault(at, why))?;
-                match regex::Regex::new(&language.finish(&pattern)) {
-                    Ok(regex) if regex.is_match("") => {
-                        return Err(fault(at, format!("an entry of `{list}` matches empty text")));
-                    }
-                    Ok(_) => {}
-                    Err(error) => {
-                        let detail = error.to_string();
-                        let why =
-                            detail.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                        return Err(fault(
-                            at,
-                            format!("{:?} is no valid pattern: {why}", entry.get_ref()),
-                        ));
-                    }
+                let cost = extended.check_entry(language, list, entry.get_ref());
+                let cost = cost.map_err(|why| fault(at, why))?;
+                costs.insert(entry.get_ref().clone(), cost);
+                spent += cost;
+                if spent > MAX_FILE_BYTES {
+                    return Err(fault(at, too_large("the file's patterns", MAX_FILE_BYTES)));
                 }
             }
         }
+        extended.costs = costs;
+        extended.check_costs().map_err(|why| fault(None, why))?;
         if let Some((list, entries)) =
             words.iter().find(|(list, _)| !self.has_list(list) && !extended.uses(list))
         {
@@ -172,6 +176,70 @@ impl Vocabulary {
             }
         }
         Ok(extended)
+    }
+
+    /// Gives its compiled size.
+    fn check_entry(&self, language: &Language, list: &str, entry: &str) -> Result<usize, String> {
+        if let Some(cost) = cost::of_plain(entry) {
+            return Ok(cost);
+        }
+        match cost::compile(&language.finish(&self.expand(language, entry, 0)?)) {
+            Ok((regex, _)) if regex.is_match("") => {
+                Err(format!("an entry of `{list}` matches empty text"))
+            }
+            Ok((_, cost)) => Ok(cost),
+            Err(regex::Error::CompiledTooBig(limit)) => Err(too_large("an entry", limit)),
+            Err(error) => {
+                let detail = error.to_string();
+                let why = detail.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                Err(format!("{entry:?} is no valid pattern: {why}"))
+            }
+        }
+    }
+
+    /// An entry is compiled anew in each list that includes its own.
+    fn check_costs(&self) -> Result<(), String> {
+        for language in &self.languages {
+            let mut known = BTreeMap::new();
+            for list in language.lists.keys().chain(self.shared.keys()) {
+                if self.cost(language, list, &mut known) > MAX_LIST_BYTES {
+                    return Err(too_large(&format!("the list `{list}`"), MAX_LIST_BYTES));
+                }
+            }
+            if known.values().sum::<usize>() > MAX_LANGUAGE_BYTES {
+                return Err(too_large("the lists together", MAX_LANGUAGE_BYTES));
+            }
+        }
+        Ok(())
+    }
+
+    fn cost<'a>(
+        &'a self,
+        language: &'a Language,
+        list: &'a str,
+        known: &mut BTreeMap<&'a str, usize>,
+    ) -> usize {
+        if let Some(cost) = known.get(list) {
+            return *cost;
+        }
+        known.insert(list, 0);
+        let mut total: usize = 0;
+        for entry in self.entries(language, list) {
+            let included = entry.split('{').skip(1).filter_map(|piece| piece.split_once('}'));
+            let included = included.map(|(inner, _)| self.cost(language, inner, known));
+            let own = self.costs.get(entry).copied().unwrap_or(0);
+            total = included.chain([own]).fold(total, usize::saturating_add);
+        }
+        known.insert(list, total);
+        total
+    }
+
+    fn entries<'a>(
+        &'a self,
+        language: &'a Language,
+        list: &str,
+    ) -> impl Iterator<Item = &'a String> + use<'a> {
+        [language.lists.get(list), self.shared.get(list)].into_iter().flatten().flatten()
     }
 
     fn merge(&mut self, file: File) {
@@ -229,11 +297,17 @@ impl Vocabulary {
         if !self.has_list(list) {
             return Err(format!("there is no list `{list}`"));
         }
-        let entries =
-            [&language.lists, &self.shared].into_iter().filter_map(|it| it.get(list)).flatten();
-        let patterns =
-            entries.map(|entry| self.expand(language, entry, depth).map(|it| format!("(?:{it})")));
-        let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
+        let (mut patterns, mut bytes) = (Vec::new(), 0);
+        for entry in self.entries(language, list) {
+            let pattern = self.expand(language, entry, depth)?;
+            bytes += pattern.len();
+            if bytes > MAX_PATTERN_BYTES {
+                return Err(format!(
+                    "the list `{list}` expands to more than {MAX_PATTERN_BYTES} bytes"
+                ));
+            }
+            patterns.push(format!("(?:{pattern})"));
+        }
         // An empty list matches nothing.
         Ok(if patterns.is_empty() { "[a&&b]".to_owned() } else { patterns.join("|") })
     }
@@ -284,6 +358,10 @@ impl VocabularyError {
     }
 }
 
+fn too_large(what: &str, limit: usize) -> String {
+    format!("{what} would take more than the limit of {} MiB when compiled", limit >> 20)
+}
+
 fn parse(name: &str, text: &str) -> Result<File, VocabularyError> {
     let file: File = toml::from_str(text).map_err(|error| {
         VocabularyError::new(
@@ -305,6 +383,19 @@ fn parse(name: &str, text: &str) -> Result<File, VocabularyError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn many_words_fit_and_patterns_that_are_too_large_together_are_refused() {
+        let add = |entries: Vec<String>| {
+            let text =
+                format!("[words]\nmine = {entries:?}\n[[planned]]\nreason = 'r'\nabout = ['mine']");
+            Vocabulary::bundled().extended("mine.toml", &text).map(drop).map_err(|it| it.reason)
+        };
+        assert_eq!(add((0..5000).map(|n| format!("word{n}")).collect()), Ok(()));
+        assert_eq!(add((0..300).map(|n| format!("Word{n}(s|ing)?")).collect()), Ok(()));
+        let refusal = add((0..300).map(|n| format!(r"a{n}\w{{20}}")).collect()).unwrap_err();
+        assert!(refusal.contains("the file's patterns would take more"), "{refusal}");
+    }
 
     #[test]
     fn every_bundled_list_compiles_and_needs_some_text() {
