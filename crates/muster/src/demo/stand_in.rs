@@ -147,7 +147,11 @@ impl StandIn {
 
     fn foot(&self, foot: Foot, cols: u16) -> Vec<Row> {
         let rule = |style| (style, "─".repeat(cols.into()));
-        let draft = String::from_utf8_lossy(&self.draft);
+        let mut draft = String::from_utf8_lossy(&self.draft);
+        // The box has one row, and muster presses Enter only on a text's end or a placeholder.
+        if draft.contains('\n') || draft.chars().count() + 2 >= cols.into() {
+            draft = format!("[Pasted {} characters]", draft.chars().count()).into();
+        }
         let input = [rule(Style::DIM), (Style::PLAIN, format!("> {draft}")), rule(Style::DIM)];
         match foot {
             Foot::Idle => input.into(),
