@@ -86,8 +86,13 @@ impl<'a> Upstream<'a> {
     /// The paths that the upstream commits merged since `start` have touched.
     pub fn paths_changed_since(&self, start: &Position) -> Result<Vec<String>> {
         let mut paths = Vec::new();
-        for branch in self.branches.iter().filter(|it| !start.upstream.contains(&it.merged)) {
-            for then in &start.upstream {
+        // A remote may have been added since.
+        let earlier = match &start.upstream[..] {
+            [] => start.commit.as_slice(),
+            upstream => upstream,
+        };
+        for branch in self.branches.iter().filter(|it| !earlier.contains(&it.merged)) {
+            for then in earlier {
                 if self.project.has_tree(then)? {
                     let changes = self.project.changes(then, &branch.merged)?;
                     paths.extend(changes.into_iter().map(|change| change.path));

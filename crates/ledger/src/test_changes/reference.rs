@@ -4,7 +4,7 @@
 //! move it: a person's edit or approval, what arrives from the base branch, and a run which shows
 //! that the agents' changes left the tests alone.
 
-use std::{fs::File, path::PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -272,8 +272,8 @@ impl Ledger {
         change: impl FnOnce(&mut Reference) -> Result<()>,
     ) -> Result<Reference> {
         let path = self.project.worktree_dir()?.join(LOCK_NAME);
-        let lock = File::options().create(true).append(true).open(&path);
-        let _lock = lock.and_then(|file| file.lock().map(|()| file)).map_err(Error::at(&path))?;
+        let lock = crate::project::open_lock(&path)?;
+        lock.lock().map_err(Error::at(&path))?;
         let before = self.project.reference()?;
         let mut reference = before.clone().map_or_else(|| self.first_reference(first), Ok)?;
         change(&mut reference)?;

@@ -103,7 +103,7 @@ fn forget_deletes_what_nothing_open_needs_and_keeps_the_verdict() {
         assert!(!project.has_copy(draft) && !project.ledger_mentions(draft), "{draft}");
     }
     assert!(project.has_copy("second draft"));
-    assert!(project.ok(&["evidence", "show", "E-0001"]).contains("has been pruned"));
+    project.refused(&["evidence", "show", "E-0001"], "has been pruned");
     assert!(project.ok(&["evidence", "show", "E-0004"]).contains("works better"));
     project.ok(&["goal", "show", "G-0001"]);
     project.ok(&["validate"]);
