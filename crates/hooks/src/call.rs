@@ -11,6 +11,7 @@ use crate::{copilot, tools};
 
 /// A prompt or a reply is cut to this, so that even escaped it fits a request.
 const MAX_TEXT_BYTES: usize = 128 << 10;
+const CUT_MARK: &str = " bytes left out]\n";
 
 pub struct Call {
     pub report: HookReport,
@@ -110,5 +111,10 @@ fn text(input: &Value, fields: &[&str]) -> Option<String> {
     // A request or a conclusion stands at either end of what was pasted.
     let head = &text[..text.floor_char_boundary(MAX_TEXT_BYTES / 2)];
     let tail = &text[text.ceil_char_boundary(text.len() - MAX_TEXT_BYTES / 2)..];
-    Some(format!("{head}\n[{} bytes left out]\n{tail}", text.len() - head.len() - tail.len()))
+    Some(format!("{head}\n[{}{CUT_MARK}{tail}", text.len() - head.len() - tail.len()))
+}
+
+/// Whether a reported text has lost its middle.
+pub fn was_cut(text: &str) -> bool {
+    text.len() > MAX_TEXT_BYTES && text.contains(CUT_MARK)
 }

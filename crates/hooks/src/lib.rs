@@ -13,7 +13,7 @@ mod tools;
 use muster_protocol::api::{ApiError, IntegrationDetails, Reply};
 
 pub use crate::agents::{INTEGRATIONS, Integration};
-pub use crate::call::Call;
+pub use crate::call::{Call, was_cut};
 
 /// The API's `integration.install`.
 pub fn install(target: String) -> Result<Reply, ApiError> {

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result, tree::note_growth};
 
-const MAX_BLOB_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_BLOB_BYTES: u64 = 256 << 20;
 
 /// An unfinished copy this old was left by a command that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);

@@ -1,6 +1,6 @@
 //! Evidence: files that were attached, and commands that muster ran itself.
 
-use std::{fs::File, time::Duration};
+use std::time::Duration;
 
 use crate::{
     Check, Error, Evidence, EvidenceId, EvidenceKind, GoalId, Ledger, Observer, Result,
@@ -56,7 +56,11 @@ impl Ledger {
             let message = format!("{} is a folder; evidence is one file", path.display());
             return Err(Error::new("invalid_params", message));
         }
-        let blob = self.blobs.put(File::open(&path).map_err(Error::at(&path))?)?;
+        let file = muster_os::file::open_argument(&path, crate::blobs::MAX_BLOB_BYTES);
+        let blob = self.blobs.put(file.map_err(|error| match error.kind() {
+            std::io::ErrorKind::FileTooLarge => Error::new("too_large", error.to_string()),
+            _ => Error::new("io_error", error.to_string()),
+        })?)?;
         let source = Some(params.file.to_string_lossy().into_owned());
         let evidence = self.write(|tx| {
             let evidence = tx.new_evidence(goal, EvidenceKind::File, summary, blob)?;

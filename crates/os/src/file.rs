@@ -1,7 +1,7 @@
 //! Reading, replacing and locking files. Errors name the file.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -39,21 +39,33 @@ pub fn read_stream(stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read_argument(path: &Path) -> io::Result<String> {
     let read = if ["-", "/dev/stdin"].map(Path::new).contains(&path) {
         read_stream(io::stdin(), MAX_TEXT_BYTES)
-    } else if path.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
-        read_pipe(path)
     } else {
-        return read_text(path);
+        read_stream(open_argument(path, MAX_TEXT_BYTES)?, MAX_TEXT_BYTES)
     };
     read.and_then(into_text).map_err(|error| failed(error, "read", path))
 }
 
-fn read_pipe(path: &Path) -> io::Result<Vec<u8>> {
+/// Opens a file that a person names: a regular one within `limit`, or a pipe that something writes
+/// to, whose length the caller has to limit.
+pub fn open_argument(path: &Path, limit: u64) -> io::Result<BufReader<File>> {
+    let opened = path.metadata().and_then(|found| match found.file_type().is_fifo() {
+        true => open_pipe(path),
+        false if found.len() > limit => Err(too_large(limit)),
+        false => open_regular(path).map(BufReader::new),
+    });
+    opened.map_err(|error| failed(error, "read", path))
+}
+
+fn open_pipe(path: &Path) -> io::Result<BufReader<File>> {
     let pipe = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     // A writer that is starting gets a moment. After that, a pipe without one reads as empty.
     crate::poll::readable(&pipe, Some(std::time::Duration::from_millis(500)))?;
     rustix::io::ioctl_fionbio(&pipe, false)?;
-    let bytes = read_stream(pipe, MAX_TEXT_BYTES)?;
-    if bytes.is_empty() { Err(io::Error::other("nothing writes to that pipe")) } else { Ok(bytes) }
+    let mut pipe = BufReader::new(pipe);
+    if pipe.fill_buf()?.is_empty() {
+        return Err(io::Error::other("nothing writes to that pipe"));
+    }
+    Ok(pipe)
 }
 
 /// Opens a file to read a part of it, or a piece at a time. It refuses a pipe, which would wait for

@@ -1,12 +1,12 @@
 //! A run's folder, under the state folder: its journal, lock, transcripts and worktrees.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, bail};
-use muster_os::file::{Lock, append_private, create_private_dir};
+use muster_os::file::{self, Lock, append_private, create_private_dir};
 use muster_workflow::journal::{Journal, Launch};
 use muster_workflow::progress::Progress;
 use muster_workflow::{Entry, Key, Status, sha256};
@@ -15,6 +15,7 @@ use super::library::Library;
 
 /// How often those who follow a run from another process look at its files.
 pub const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_JOURNAL_BYTES: u64 = 256 << 20;
 
 #[derive(Clone)]
 pub struct Run {
@@ -69,7 +70,8 @@ impl Run {
     }
 
     fn first_launch(&self) -> Option<Launch> {
-        let line = BufReader::new(File::open(self.journal_path()).ok()?).lines().next()?.ok()?;
+        let journal = file::open(self.journal_path()).ok()?.take(MAX_JOURNAL_BYTES);
+        let line = BufReader::new(journal).lines().next()?.ok()?;
         serde_json::from_str(&line).ok()
     }
 
@@ -118,11 +120,10 @@ impl Run {
     }
 
     pub fn journal(&self) -> anyhow::Result<Journal> {
-        let path = self.journal_path();
-        match fs::read(&path) {
+        match file::read(self.journal_path(), MAX_JOURNAL_BYTES) {
             Ok(bytes) => Ok(Journal::parse(&bytes)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Journal::default()),
-            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -148,7 +149,7 @@ impl Run {
     pub fn journal_writer(&self) -> io::Result<JournalWriter> {
         let mut file = append_private(self.journal_path())?;
         // A crash may have left half a line, which must not swallow the next entry.
-        if fs::read(self.journal_path())?.last().is_some_and(|&byte| byte != b'\n') {
+        if file::read(self.journal_path(), MAX_JOURNAL_BYTES)?.last().is_some_and(|&byte| byte != b'\n') {
             file.write_all(b"\n")?;
         }
         File::open(&self.folder)?.sync_all()?;
@@ -192,9 +193,9 @@ impl Tail {
 
     pub fn lines(&mut self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        if let Ok(mut file) = File::open(&self.path) {
+        if let Ok(mut file) = file::open(&self.path) {
             let _ =
-                file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read_to_end(&mut bytes));
+                file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.take(MAX_JOURNAL_BYTES).read_to_end(&mut bytes));
         }
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
         self.offset += bytes.len() as u64;

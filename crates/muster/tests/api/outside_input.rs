@@ -51,10 +51,13 @@ fn a_file_that_is_named_may_be_a_pipe_but_not_endless() {
     let sandbox = sandbox();
     let shell = |line: &str| Ran::of(sandbox.program("sh").args(["-c", line]), "");
     shell("echo 'onboarding = false' | muster config check /dev/fd/0").ok();
+    shell("echo piped | muster evidence add --summary S --file /dev/stdin").ok();
     for (line, reason) in [
         ("mkfifo pipe; muster config check pipe", "nothing writes to that pipe"),
         ("muster config check /dev/zero", "not a regular file"),
         ("muster config check - </dev/zero", "larger than the limit of 4 MiB"),
+        ("muster evidence add --summary S --file pipe", "nothing writes to that pipe"),
+        ("muster evidence add --summary S --file /dev/zero", "not a regular file"),
         ("muster route --batch </dev/zero", "over the limit of 16 MiB"),
     ] {
         let refused = shell(line);

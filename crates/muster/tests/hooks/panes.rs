@@ -53,6 +53,10 @@ fn the_conversation_and_the_reply_reach_the_pane() {
     fire(&sandbox, &pane, "sh hook.sh", "claude", stop);
     assert_eq!(conversation(&sandbox, &pane), "one");
     assert_eq!(sandbox.api("agent.last", json!({ "target": pane }))["text"], "Hi.");
+
+    let long = json!({"hook_event_name": "Stop", "session_id": "one", "last_assistant_message": "x".repeat(200_000)});
+    fire(&sandbox, &pane, "sh hook.sh", "claude", long);
+    assert_eq!(sandbox.api("agent.last", json!({ "target": pane }))["truncated"], true);
 }
 
 #[test]

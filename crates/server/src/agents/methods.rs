@@ -125,7 +125,8 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError
     let run = find_running(server, &request.target)?;
     let pane_id = server.pane_id(run.pane);
     if let Some(text) = server.agents.running(run)?.hook_reply.clone() {
-        return Ok(Reply::AgentLast { pane_id, text, source: ReplySource::Hook, truncated: false });
+        let truncated = muster_hooks::was_cut(&text);
+        return Ok(Reply::AgentLast { pane_id, text, source: ReplySource::Hook, truncated });
     }
     status::refresh(server, run.pane);
     let terminal = &server.running(run.pane)?.terminal;

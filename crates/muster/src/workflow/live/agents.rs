@@ -221,7 +221,7 @@ impl Attempt<'_> {
             .with_context(|| format!("cannot start {program}"))?;
 
         let reading =
-            headless.read(&finished.stdout, &fs::read_to_string(usage).unwrap_or_default());
+            headless.read(&finished.stdout, &muster_os::file::read_text(usage).unwrap_or_default());
         if !reading.denied.is_empty() {
             let (label, tools) = (&self.task.label, reading.denied.join(", "));
             let text = format!("{label}: {id} was not allowed to use {tools}; see --agent-arg");
