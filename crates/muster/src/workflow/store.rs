@@ -149,7 +149,10 @@ impl Run {
     pub fn journal_writer(&self) -> io::Result<JournalWriter> {
         let mut file = append_private(self.journal_path())?;
         // A crash may have left half a line, which must not swallow the next entry.
-        if file::read(self.journal_path(), MAX_JOURNAL_BYTES)?.last().is_some_and(|&byte| byte != b'\n') {
+        if file::read(self.journal_path(), MAX_JOURNAL_BYTES)?
+            .last()
+            .is_some_and(|&byte| byte != b'\n')
+        {
             file.write_all(b"\n")?;
         }
         File::open(&self.folder)?.sync_all()?;
@@ -194,8 +197,9 @@ impl Tail {
     pub fn lines(&mut self) -> Vec<u8> {
         let mut bytes = Vec::new();
         if let Ok(mut file) = file::open(&self.path) {
-            let _ =
-                file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.take(MAX_JOURNAL_BYTES).read_to_end(&mut bytes));
+            let _ = file
+                .seek(SeekFrom::Start(self.offset))
+                .and_then(|_| file.take(MAX_JOURNAL_BYTES).read_to_end(&mut bytes));
         }
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
         self.offset += bytes.len() as u64;
