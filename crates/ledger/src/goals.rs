@@ -54,7 +54,7 @@ impl Ledger {
     }
 
     /// Like [`Self::meant_goal`], for what belongs to the project when no one goal is meant.
-    pub(crate) fn goal_or_project(&self, id: Option<GoalId>) -> Result<Option<Goal>> {
+    pub fn goal_or_project(&self, id: Option<GoalId>) -> Result<Option<Goal>> {
         match self.meant_goal(id) {
             Err(error) if error.code == "ambiguous_goal" => Ok(None),
             meant => meant,

@@ -1,20 +1,27 @@
 //! Files that the checks write and git does not ignore: test binaries, reports, a lock file.
 //!
-//! No system says who wrote a file. So a new file is only presumed to be a check's, and a pass counts
-//! once the checks have also run with that file in place.
+//! No system says who wrote a file. So a new file, or an untracked one that looks like a product, is
+//! only presumed to be a check's, and a pass counts once the checks have also run with it in place.
 
 use std::{
     collections::{BTreeSet, HashSet},
     ffi::OsStr,
+    fs::File,
+    io::Read,
     os::unix::ffi::OsStrExt,
     path::Path,
+    sync::LazyLock,
 };
+
+use regex::Regex;
 
 use crate::{Change, ChangeKind, Project, Result, git};
 
 /// In the worktree's own folder: the paths that earlier runs made. Losing it costs one more run.
 const FILE_NAME: &str = "products.json";
 const MAX_REMEMBERED: usize = 20_000;
+/// As many as git reads to tell a binary file from text.
+const SNIFFED_BYTES: u64 = 8000;
 
 /// What the changes during one pass of the checks mean for its result.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +43,41 @@ impl Project {
     /// The paths that differ between two trees and cannot be a check's products.
     pub fn edits_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let (changes, products) = (self.changes(from, to)?, self.products()?);
-        Ok(changes.into_iter().filter(|it| is_edit(it, &products)).map(|it| it.path).collect())
+        Ok(self.edits_among(&changes, &products)?.iter().map(|it| it.path.clone()).collect())
+    }
+
+    fn edits_among<'a>(
+        &self,
+        changes: &'a [Change],
+        products: &BTreeSet<String>,
+    ) -> Result<Vec<&'a Change>> {
+        let is_old = |it: &&Change| it.change != ChangeKind::Added && !products.contains(&it.path);
+        let (leftovers, mut edits): (Vec<_>, Vec<_>) =
+            changes.iter().filter(is_old).partition(|it| self.may_be_leftover(&it.path));
+        if !leftovers.is_empty() {
+            let tracked = self.git_bytes(&["ls-files", "-z"])?;
+            let tracked: HashSet<_> = git::items(&tracked).collect();
+            edits.extend(leftovers.into_iter().filter(|it| tracked.contains(it.path.as_bytes())));
+        }
+        Ok(edits)
+    }
+
+    /// Whether a file looks like what the tests left when a person or an agent ran them: a binary,
+    /// a report, or one that is gone, as it is while a linker replaces it.
+    fn may_be_leftover(&self, path: &str) -> bool {
+        static REPORT: LazyLock<Regex> = LazyLock::new(|| {
+            let names = r"(coverage|junit|report|results?)[\w.-]*\.(xml|json|html|txt)";
+            let endings = r"\.(log|out|tap|lcov|gcov|prof|coverprofile|tsbuildinfo)";
+            Regex::new(&format!(r"({names}|{endings}|lcov\.info|\.eslintcache)$|(^|/)(coverage|htmlcov)/.*\.(html|json|xml)$"))
+                .expect("a constant pattern")
+        });
+        let file = self.root.join(path);
+        let is_binary = || {
+            let mut start = Vec::new();
+            let read = File::open(&file).and_then(|it| it.take(SNIFFED_BYTES).read_to_end(&mut start));
+            read.is_ok() && start.contains(&0)
+        };
+        REPORT.is_match(path) || file.symlink_metadata().map_or(true, |it| it.is_file() && is_binary())
     }
 
     /// Judges what changed during one pass, and remembers the new products.
@@ -45,7 +86,7 @@ impl Project {
             return Ok(Written::KnownProducts);
         }
         let mut products = self.products()?;
-        if changes.iter().any(|change| is_edit(change, &products)) {
+        if !self.edits_among(changes, &products)?.is_empty() {
             return Ok(Written::Edits);
         }
         let tracked = self.git_bytes(&["ls-files", "-z"])?;
@@ -71,10 +112,6 @@ impl Project {
         crate::replace_file(&file, &serde_json::to_vec(&remembered)?)?;
         Ok(if all_known { Written::KnownProducts } else { Written::PresumedProducts })
     }
-}
-
-fn is_edit(change: &Change, products: &BTreeSet<String>) -> bool {
-    change.change != ChangeKind::Added && !products.contains(&change.path)
 }
 
 /// A file's folder and extension.

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use muster_os::confine;
 
 use crate::{
-    CheckRun, CheckStatus, Confinement, Definition, Error, Ledger, Observer, Obstacle, Origin,
+    ChangeKind, CheckRun, CheckStatus, Confinement, Definition, Error, Ledger, Observer, Obstacle, Origin,
     Presence, Result, SETTINGS_NAME, settings,
 };
 
@@ -19,12 +19,30 @@ pub struct Trial {
     pub looser: Option<Confinement>,
     /// Why this system cannot confine them.
     pub unsupported: Option<String>,
+    /// What the checks created and git does not ignore.
+    pub products: Vec<String>,
+}
+
+impl Trial {
+    fn of(runs: Vec<CheckRun>, looser: Option<Confinement>) -> Self {
+        Self { runs, looser, unsupported: None, products: Vec::new() }
+    }
 }
 
 impl Ledger {
     /// Runs the checks confined, and if they pass only otherwise, finds out what they need.
-    /// Nothing is recorded.
+    /// No result is recorded.
     pub fn try_checks(&self, definition: &Definition, observer: &Observer) -> Result<Trial> {
+        let before = self.project.snapshot()?.tree;
+        let trial = self.find_confinement(definition, observer)?;
+        let mut created = self.project.changes(&before, &self.project.snapshot()?.tree)?;
+        created.retain(|it| it.change == ChangeKind::Added);
+        // Otherwise the next run would take rewriting them for somebody's edit.
+        self.project.note_written(&created)?;
+        Ok(Trial { products: created.into_iter().map(|it| it.path).collect(), ..trial })
+    }
+
+    fn find_confinement(&self, definition: &Definition, observer: &Observer) -> Result<Trial> {
         let observer = Observer { origin: Origin::Automatic, ..observer.clone() };
         let run_with = |confinement: &Confinement, origin| {
             let definition = Definition { confinement: confinement.clone(), ..definition.clone() };
@@ -41,22 +59,22 @@ impl Ledger {
             && let Err(error) = confine::check_support()
         {
             let runs = run_with(&lifted, Origin::Person)?;
-            return Ok(Trial { runs, looser: Some(lifted), unsupported: Some(error.to_string()) });
+            return Ok(Trial { unsupported: Some(error.to_string()), ..Trial::of(runs, Some(lifted)) });
         }
         let runs = run_with(&confinement, Origin::Automatic)?;
         if all_pass(&runs) || !confinement.enabled || runs.iter().any(CheckRun::lacks_something) {
-            return Ok(Trial { runs, looser: None, unsupported: None });
+            return Ok(Trial::of(runs, None));
         }
         let unconfined = run_with(&lifted, Origin::Person)?;
         if !all_pass(&unconfined) {
-            return Ok(Trial { runs: unconfined, looser: None, unsupported: None });
+            return Ok(Trial::of(unconfined, None));
         }
         // The first pass adds nothing: the run just made may have done a one-time download.
         for _ in 0..=MAX_PROPOSED_PATHS {
             let runs = run_with(&confinement, Origin::Automatic)?;
             if all_pass(&runs) {
                 let looser = (confinement != definition.confinement).then_some(confinement);
-                return Ok(Trial { runs, looser, unsupported: None });
+                return Ok(Trial::of(runs, looser));
             }
             let refused = runs.iter().find_map(|run| match &run.obstacle {
                 Some(Obstacle::Refused(write)) => narrowest_grant(write.path.as_deref()?),
@@ -67,7 +85,7 @@ impl Ledger {
                 None => break,
             }
         }
-        Ok(Trial { runs: unconfined, looser: Some(lifted), unsupported: None })
+        Ok(Trial::of(unconfined, Some(lifted)))
     }
 
     /// Writes a confinement that a person agreed to into `muster.toml`, and trusts `tried` with it.

@@ -12,7 +12,7 @@ pub(crate) use self::caches::is_cache;
 use self::upstream::Upstream;
 use crate::{
     Decision, DecisionStatus, Fingerprints, GapKind, Goal, Ledger, Position, Protected, Protection,
-    Result, Subject,
+    Result, Run, Subject,
     assess::{Assessment, Facts},
     changes::differences,
     text,
@@ -70,6 +70,33 @@ impl Ledger {
                     ignored: base.ignored_protected,
                 };
                 tx.put("began", protection)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// An agent has come into this worktree. If no work was ever done here, the ignored files that
+    /// have appeared since they became protected, such as a `.env`, are a person's.
+    pub fn agent_arrived(&self) -> Result<()> {
+        let (protected, worktree) = (self.protected()?, &self.project.worktree);
+        // A record without patterns is this method's own.
+        let is_first = || -> Result<bool> {
+            let records = self.store.tagged::<Protection>(worktree)?;
+            Ok(!records.is_empty()
+                && records.iter().all(|it| !it.patterns.is_empty())
+                && self.store.newest_tagged::<Run>(worktree, 1)?.is_empty()
+                && self.store.all::<Goal>()?.iter().all(|goal| goal.worktree != *worktree))
+        };
+        if protected.is_empty() || !is_first()? {
+            return Ok(());
+        }
+        let ignored = self.project.ignored_protected(&protected)?;
+        let position = self.project.position()?;
+        self.write(|tx| {
+            if is_first()? {
+                let (protection_id, worktree) = (tx.next_id::<Protection>()?, worktree.clone());
+                let (patterns, tree) = (Vec::new(), None);
+                tx.put("began", Protection { protection_id, worktree, position, patterns, tree, ignored })?;
             }
             Ok(())
         })

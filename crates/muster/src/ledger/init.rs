@@ -142,6 +142,10 @@ fn try_out(ledger: &Ledger, output: Output, context: &Context) -> anyhow::Result
             runs().map(|(check, run)| describe(&check.name, run)).collect::<Vec<_>>().join("\n"),
         )?;
     }
+    if !trial.products.is_empty() {
+        let products = text::printable(&text::some_of(trial.products.iter(), 5));
+        eprintln!("The checks created {products}. Add to .gitignore what should not be committed.");
+    }
     settle_confinement(ledger, &definition, &trial, context)?;
     let result = |(check, run): (&muster_ledger::Check, &CheckRun)| {
         let obstacle = run.obstacle.as_ref().map(ToString::to_string);

@@ -7,6 +7,7 @@ mod mistakes;
 mod orientation;
 mod packets;
 mod protected;
+mod proposals;
 mod setup;
 mod states;
 mod storage;

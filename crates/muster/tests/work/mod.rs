@@ -1,10 +1,12 @@
 //! Routes, plans, verdicts and gates, with a scripted agent in a real pane.
 
 mod api;
+mod consent;
 mod gates;
 mod inspector;
 mod plans;
 mod runs;
+mod setup;
 mod trouble;
 mod verdicts;
 mod worktrees;

@@ -65,6 +65,18 @@ fn touching_a_protected_path_is_planned_work_that_needs_a_human() {
 }
 
 #[test]
+fn an_ignored_protected_file_is_a_persons_only_before_the_first_agent() {
+    let session = Session::with("");
+    session.write("migrations/mine.log", "");
+    let agent = session.agent();
+    agent.turn(SMALL, "touch migrations/first.log");
+    let second = session.agent();
+    second.turn(SMALL, "touch notes");
+    let detail = second.settle()["detail"].take();
+    assert!(detail.as_str().unwrap().ends_with("protected migrations/first.log?"), "{detail}");
+}
+
+#[test]
 fn a_chosen_route_holds_until_it_is_given_back() {
     let session = Session::plain();
     let agent = session.agent();

@@ -81,6 +81,27 @@ fn what_a_check_writes_costs_one_more_pass_once() {
 }
 
 #[test]
+fn what_the_agents_own_test_run_left_behind_is_a_product_too() {
+    let check = r"rm -f built; sleep 0.3; printf '\0%s' $$ > built; echo $$ > coverage.xml";
+    let session = Session::checked_by(check);
+    let agent = session.agent();
+    agent.turn(SMALL, check);
+    assert_eq!(agent.settle()["verdict"], "verified");
+}
+
+#[test]
+fn what_the_trial_of_init_left_behind_is_a_product_too() {
+    let session = Session::plain();
+    session.sandbox.script("make", "echo $$ > stamp");
+    session.write("Makefile", "test:\n");
+    let ran = session.sandbox.run_in(&session.root, &["init", "--yes"]);
+    assert!(ran.stderr.contains("The checks created stamp"), "{ran:?}");
+    let agent = session.agent();
+    agent.turn(SMALL, "touch notes");
+    assert_eq!(agent.settle()["verdict"], "verified");
+}
+
+#[test]
 fn a_file_that_a_person_adds_during_a_run_is_checked_too() {
     let check = "echo >> ~/runs; test ! -e bug; found=$?; while [ -e ~/hold ]; do sleep 0.02; done; exit $found";
     let session = Session::checked_by(check);

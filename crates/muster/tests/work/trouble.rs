@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{QUESTION, SMALL, Session};
 
 #[track_caller]
-fn assert_cannot_run(work: &Value, cause: &str) {
+pub fn assert_cannot_run(work: &Value, cause: &str) {
     assert_eq!((&work["verdict"], &work["reason"]), (&json!("needs_human"), &json!("cannot_run")));
     assert!(work["detail"].as_str().unwrap().contains(cause), "{work}");
 }

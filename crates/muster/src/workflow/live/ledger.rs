@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context as _, bail};
 use muster_ledger::request::{DecisionOpen, EvidenceRun};
 use muster_ledger::{
-    Caller, Check, DecisionId, DecisionStatus, Ledger, Observer, Progress, Settings, Trust,
+    Caller, Check, CheckStatus, DecisionId, DecisionStatus, EvidenceId, Ledger, Observer, Origin, Progress, Settings, Trust,
 };
 use muster_os::file::{self, write_atomically};
 use muster_os::{env, poll};
@@ -39,52 +39,26 @@ pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<O
         Some(worktree) => (&worktree.path, &worktree.cwd),
         None => (&library.project.root, &library.cwd),
     };
+    let transcript = Transcript::open(&shared.request.run, &task.key)?;
+    let on_progress = |progress: Progress<'_>| match progress {
+        Progress::Started(check) => transcript.add(&format!("── {}", check.command)),
+        Progress::Output(bytes) => transcript.add_bytes(bytes),
+        _ => {}
+    };
+    let cancel = Arc::clone(&shared.is_over);
+    let observer = Observer { progress: Some(&on_progress), cancel, ..Observer::default() };
     // Always the project's own definition: an agent can edit the one in its worktree.
     let mut checks = Settings::load(&library.project.root)?.checks;
     checks.retain(|check| call.command.as_ref().is_none_or(|name| *name == check.name));
     let is_the_projects = !checks.is_empty();
-    let ledger = open(shared, if is_the_projects { root } else { cwd })?;
-    let (mut exit_code, mut output, mut evidence) = (0, String::new(), Vec::new());
-    if !is_the_projects {
+    let Checked { exit_code, output, evidence } = if is_the_projects {
+        run_the_projects(shared, root, &checks, observer)?
+    } else {
         let command = call.command.clone();
         let command = command.context("the project has no checks; `muster init` adds them")?;
-        let timeout_seconds = shared.call_timeout().as_secs().try_into()?;
-        checks.push(Check { name: task.label.clone(), command, timeout_seconds });
-    } else if let Some(script) = altered_script(&ledger, root)? {
-        exit_code = 1;
-        output =
-            format!("{script} is part of the checks and differs from the project's; restore it");
-        checks.clear();
-    }
-
-    let transcript = Transcript::open(&shared.request.run, &task.key)?;
-    let on_progress = |progress: Progress<'_>| {
-        if let Progress::Output(bytes) = progress {
-            transcript.add_bytes(bytes);
-        }
-    };
-    let cancel = Arc::clone(&shared.is_over);
-    let observer = Observer { progress: Some(&on_progress), cancel, ..Observer::default() };
-    for Check { name, command, timeout_seconds } in checks {
         transcript.add(&format!("── {command}"));
-        let run = EvidenceRun {
-            command: vec![command],
-            summary: Some(format!("{name} ({})", shared.request.run.id)),
-            timeout_seconds: Some(timeout_seconds),
-            goal_id: None,
-        };
-        let ran = ledger.run_evidence(&run, &observer)?;
-        if ran.exit_code.is_none() {
-            shared
-                .note(Level::Capped, format!("{name} was ended: it took over {timeout_seconds} s"));
-        }
-        exit_code = ran.exit_code.unwrap_or(TIMED_OUT);
-        output += &ran.output;
-        evidence.push(ran.evidence.evidence_id);
-        if !ran.ok {
-            break;
-        }
-    }
+        run_the_scripts(shared, cwd, &task.label, command, &observer)?
+    };
     let start = output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES));
     if start > 0 {
         let text =
@@ -100,6 +74,76 @@ pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<O
     }
     // A command that succeeded may have had an effect, such as a deployment, not to be had twice.
     Ok(Outcome::Value { value, volatile: is_the_projects || !ok })
+}
+
+#[derive(Default)]
+struct Checked {
+    exit_code: i32,
+    output: String,
+    evidence: Vec<EvidenceId>,
+}
+
+/// Runs a command that the script holds, to which its user has consented.
+fn run_the_scripts(
+    shared: &Shared,
+    cwd: &Path,
+    label: &str,
+    command: String,
+    observer: &Observer,
+) -> anyhow::Result<Checked> {
+    let seconds = shared.call_timeout().as_secs().try_into()?;
+    let run = EvidenceRun {
+        command: vec![command],
+        summary: Some(format!("{label} ({})", shared.request.run.id)),
+        timeout_seconds: Some(seconds),
+        goal_id: None,
+    };
+    let ran = open(shared, cwd)?.run_evidence(&run, observer)?;
+    let exit_code = ran.exit_code.unwrap_or_else(|| timed_out(shared, label, seconds));
+    Ok(Checked { exit_code, output: ran.output, evidence: vec![ran.evidence.evidence_id] })
+}
+
+/// Runs the project's checks on what agents wrote in `root`, as the server would after a turn:
+/// confined, after the set-up, and on that checkout's code.
+fn run_the_projects(
+    shared: &Shared,
+    root: &Path,
+    checks: &[Check],
+    observer: Observer,
+) -> anyhow::Result<Checked> {
+    let ledger = open(shared, root)?;
+    let mut checked = Checked::default();
+    if let Some(script) = altered_script(&ledger, root)? {
+        let output =
+            format!("{script} is part of the checks and differs from the project's; restore it");
+        return Ok(Checked { exit_code: 1, output, ..checked });
+    }
+    let (definition, goal) = (ledger.project().definition()?, ledger.goal_or_project(None)?);
+    let caller = Caller { cwd: root.to_owned(), pane: None };
+    let there = Ledger::open(caller, &shared.request.library.paths.state_dir)?;
+    let observer = Observer { origin: Origin::Automatic, ..observer };
+    for check in checks {
+        let run = there.run_check(&definition, check, &there.project().root, Duration::MAX, &observer)?;
+        checked.output += run.log.as_deref().unwrap_or_default();
+        checked.exit_code = match run.status {
+            CheckStatus::Passed => 0,
+            CheckStatus::TimedOut => timed_out(shared, &check.name, check.timeout_seconds),
+            _ => run.exit_code.filter(|code| *code != 0).unwrap_or(1),
+        };
+        if let Some(obstacle) = &run.obstacle {
+            shared.note(Level::Warning, format!("{} can't run: {obstacle}", check.name));
+        }
+        checked.evidence.extend(ledger.record_check(goal.as_ref(), check, run)?.evidence_id);
+        if checked.exit_code != 0 {
+            break;
+        }
+    }
+    Ok(checked)
+}
+
+fn timed_out(shared: &Shared, name: &str, seconds: u32) -> i32 {
+    shared.note(Level::Capped, format!("{name} was ended: it took over {seconds} s"));
+    TIMED_OUT
 }
 
 const MAX_SCRIPT_BYTES: u64 = 64 << 20;

@@ -260,6 +260,9 @@ impl Worktree {
         if self.files.is_none() {
             self.look();
         }
+        if has_agent {
+            self.agent_arrived();
+        }
         if is_owed {
             self.tell_referee(Event::StillOwed(pane));
         }
@@ -281,9 +284,18 @@ impl Worktree {
         member.has_agent = has_agent;
         if !has_agent {
             member.hooks = gates::Hooks::default();
-            self.end_turn(pane);
-        } else if self.files.is_none() {
+            return self.end_turn(pane);
+        }
+        if self.files.is_none() {
             self.look();
+        }
+        self.agent_arrived();
+    }
+
+    /// If this fails, a person is asked about more files, never fewer.
+    fn agent_arrived(&self) {
+        if let Err(error) = self.ledger(None).and_then(|ledger| ledger.agent_arrived()) {
+            log::warn!("cannot note the protected files in {}: {error}", self.project.root.display());
         }
     }
 
