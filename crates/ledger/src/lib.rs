@@ -74,7 +74,7 @@ pub use crate::{
     setup::{Furnished, SetupTurn},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
-    test_changes::TestsChanged,
+    test_changes::{ChangedTest, TestsChanged, failed_tests, is_test_path},
     tree::Snapshot,
     trust::{Trust, TrustRequest},
     validate::Validation,

@@ -20,9 +20,13 @@ pub(super) struct Head {
 }
 
 impl Project {
-    pub(super) fn head(&self) -> Result<Head> {
+    /// While the reflog is as long as it was when `known` was taken, git need not be asked.
+    pub(super) fn head(&self, known: &Head) -> Result<Head> {
         let reflog = self.git_dir.as_ref().map(|dir| fs::metadata(dir.join("logs/HEAD")));
         let reflog_bytes = reflog.and_then(|file| file.ok()).map_or(0, |file| file.len());
+        if reflog_bytes > 0 && reflog_bytes == known.reflog_bytes {
+            return Ok(known.clone());
+        }
         Ok(Head { commit: self.commit_named("HEAD")?, reflog_bytes })
     }
 
@@ -37,7 +41,7 @@ impl Project {
         let first = first.filter(|_| self.worktree != ".");
         let head = match first.map(|commit| self.commit_named(&commit)).transpose()?.flatten() {
             Some(commit) => Head { commit: Some(commit), reflog_bytes: 0 },
-            None => self.head()?,
+            None => self.head(&Head::default())?,
         };
         let tree = match &head.commit {
             Some(commit) => self.tree_of(commit)?,

@@ -3,49 +3,31 @@
 use std::{
     collections::{BTreeMap, HashSet},
     fs,
-    process::Stdio,
 };
 
-use crate::{Error, Project, Result, git};
+use crate::{
+    Error, Project, Result, git,
+    tree::{Entry, Oid, path_text},
+};
 
-/// A path's mode and object in a tree.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Entry {
-    pub mode: String,
-    pub object: String,
-}
+const MAX_MERGED_BYTES: usize = 64 << 20;
 
 /// Before and after; `None` where there is no such path.
 pub(super) type Sides = (Option<Entry>, Option<Entry>);
 
-impl Entry {
-    pub fn is_file(&self) -> bool {
-        self.mode.starts_with("100")
-    }
-}
-
 impl Project {
-    /// Each path that differs between two trees. A name need not be UTF-8.
+    /// Each file that differs between two trees.
     pub(super) fn sides(&self, from: &str, to: &str) -> Result<BTreeMap<Vec<u8>, Sides>> {
-        if from == to {
-            return Ok(BTreeMap::new());
-        }
-        let raw = self.git_bytes(&["diff-tree", "-r", "-z", "--no-renames", from, to])?;
-        let items: Vec<_> = git::items(&raw).collect();
-        let sides = items.chunks_exact(2).filter_map(|pair| {
-            // `:<mode> <mode> <oid> <oid> <status>`, then the path.
-            let fields: Vec<_> = str::from_utf8(pair[0]).ok()?.get(1..)?.split(' ').collect();
-            let side = |at: usize| {
-                let (mode, object) = (fields.get(at)?.to_string(), fields.get(at + 2)?.to_string());
-                (mode != "000000").then_some(Entry { mode, object })
-            };
-            Some((pair[1].to_vec(), (side(0), side(1))))
-        });
-        Ok(sides.collect())
+        let files = self.differences(from, to)?.into_iter().filter(|it| !it.is_folder());
+        Ok(files.map(|it| (it.path, (it.old, it.new))).collect())
+    }
+
+    pub(super) fn contents(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
+        self.read_object(&entry.oid.to_string())
     }
 
     /// `onto`, with the edits that led from `from` to `to`. Where they clash, those edits win.
-    pub(super) fn carry(&self, from: &str, to: &str, onto: &str) -> Result<String> {
+    pub fn carry(&self, from: &str, to: &str, onto: &str) -> Result<String> {
         if from == onto || from == to {
             return Ok(if from == onto { to } else { onto }.to_owned());
         }
@@ -53,9 +35,11 @@ impl Project {
         let mut entries = Vec::new();
         for (path, (before, after)) in self.sides(from, to)? {
             let entry = match (&before, apart.get(&path), &after) {
-                (Some(before), Some((_, Some(other))), Some(after)) if after.is_file() => {
-                    let object = self.merge(before, other, after)?;
-                    Some(Entry { object: object.unwrap_or(after.object.clone()), ..after.clone() })
+                (Some(before), Some((_, Some(other))), Some(after)) if after.mode.is_regular() => {
+                    Some(Entry {
+                        oid: self.merge(before, other, after)?.unwrap_or(after.oid),
+                        ..*after
+                    })
                 }
                 _ => after,
             };
@@ -73,30 +57,36 @@ impl Project {
     ) -> Result<String> {
         let paths: HashSet<_> = paths.map(String::as_str).collect();
         let mut sides = self.sides(onto, source)?;
-        sides.retain(|path, _| paths.contains(&*String::from_utf8_lossy(path)));
+        sides.retain(|path, _| paths.contains(&*path_text(path)));
         self.tree_with(onto, sides.into_iter().map(|(path, (_, entry))| (path, entry)).collect())
     }
 
     /// Merges by lines. It gives nothing for binary files, and for those that were not kept.
-    fn merge(&self, base: &Entry, other: &Entry, winner: &Entry) -> Result<Option<String>> {
+    fn merge(&self, base: &Entry, other: &Entry, winner: &Entry) -> Result<Option<Oid>> {
         let dir = tempfile::tempdir().map_err(Error::at(&std::env::temp_dir()))?;
         let mut git = self.git(["merge-file", "--stdout", "--theirs"]);
         for (name, entry) in [("other", other), ("base", base), ("winner", winner)] {
-            let Some(bytes) = self.read_object(&entry.object)? else { return Ok(None) };
+            let Some(bytes) = self.contents(entry)? else { return Ok(None) };
             let path = dir.path().join(name);
             fs::write(&path, bytes).map_err(Error::at(&path))?;
             git.arg(path);
         }
-        let merged = git.stdin(Stdio::null()).output().map_err(git::failed)?;
-        if !merged.status.success() {
-            return Ok(None);
-        }
-        let hash = self.git(["hash-object", "-w", "--no-filters", "--stdin"]);
-        let object = git::output(hash, &merged.stdout)?;
-        Ok(Some(String::from_utf8_lossy(&object).trim_end().to_owned()))
+        let merged = git::run(git, &[], MAX_MERGED_BYTES)?.whole();
+        merged.ok().map(|bytes| self.write_object(&bytes)).transpose()
     }
 
-    fn tree_with(&self, tree: &str, entries: Vec<(Vec<u8>, Option<Entry>)>) -> Result<String> {
+    pub(super) fn write_object(&self, bytes: &[u8]) -> Result<Oid> {
+        let printed =
+            git::output(self.git(["hash-object", "-w", "--no-filters", "--stdin"]), bytes)?;
+        Oid::parse(printed.trim_ascii())
+            .ok_or_else(|| Error::new("git_failed", "git hash-object gave no id"))
+    }
+
+    pub(super) fn tree_with(
+        &self,
+        tree: &str,
+        entries: Vec<(Vec<u8>, Option<Entry>)>,
+    ) -> Result<String> {
         if entries.is_empty() {
             return Ok(tree.to_owned());
         }
@@ -109,9 +99,11 @@ impl Project {
         };
         let mut listing = Vec::new();
         for (path, entry) in entries {
-            let none = || Entry { mode: "0".into(), object: "0".repeat(tree.len()) };
-            let Entry { mode, object } = entry.unwrap_or_else(none);
-            listing.extend([format!("{mode} {object}\t").as_bytes(), &path, b"\0"].concat());
+            let (mode, oid) = match entry {
+                Some(entry) => (entry.mode.octal(), entry.oid.to_string()),
+                None => (&b"0"[..], "0".repeat(tree.len())),
+            };
+            listing.extend([mode, b" ", oid.as_bytes(), b"\t", &path, b"\0"].concat());
         }
         run(&["read-tree", tree], &[])?;
         run(&["update-index", "-z", "--add", "--replace", "--index-info"], &listing)?;

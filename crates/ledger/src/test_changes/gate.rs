@@ -1,8 +1,14 @@
 //! Asking a person about changed tests, and showing what changed.
 
+use super::{
+    TestsChanged,
+    roles::Role,
+    survey::{Earlier, Edit},
+};
 use crate::{
-    Decision, DecisionId, DecisionStatus, GapKind, Ledger, Result, Subject,
+    Decision, DecisionId, DecisionStatus, GapKind, Ledger, Packet, Project, Result, Subject,
     assess::{Assessment, Facts},
+    tree::Entry,
 };
 
 impl Ledger {
@@ -25,7 +31,7 @@ impl Ledger {
         let Some(decision) = standing else {
             found.lacks(GapKind::TestsChanged, &change.summary, "muster verify");
             let (worktree, change) = (self.project.worktree.clone(), change.clone());
-            let question = format!("Accept the change to the tests? {}", change.summary);
+            let question = format!("Accept the change to the tests ({})?", change.summary);
             found.to_ask.push((question, Subject::Tests { worktree, change }));
             return Ok(());
         };
@@ -37,7 +43,7 @@ impl Ledger {
             }
             DecisionStatus::Rejected => {
                 let text = format!(
-                    "{id} rejected the change to the tests; undo it and fix the code. {}",
+                    "{id} rejected the change to the tests ({}); undo it and fix the code",
                     change.summary
                 );
                 found.lacks(
@@ -52,6 +58,21 @@ impl Ledger {
         Ok(())
     }
 
+    /// The changes to the tests that a run of this worktree passed with, unless a person has
+    /// accepted them. A run whose checks did not pass has none, and says nothing about the tests.
+    pub fn unaccepted_test_changes<'p>(
+        &self,
+        packet: &'p Packet,
+    ) -> Result<Option<&'p TestsChanged>> {
+        let Some(found) = &packet.tests_changed else { return Ok(None) };
+        let accepts = |decision: &Decision| {
+            matches!(&decision.subject, Subject::Tests { worktree, change }
+                if *worktree == self.project.worktree && change.paths == found.paths)
+        };
+        let approved = self.store.tagged::<Decision>(DecisionStatus::Approved)?;
+        Ok(Some(found).filter(|_| !approved.iter().any(accepts)))
+    }
+
     /// The hunks that a decision about changed tests asks about, as a unified diff.
     /// Other decisions have none.
     pub fn decision_diff(&self, id: DecisionId) -> Result<Option<String>> {
@@ -60,5 +81,35 @@ impl Ledger {
         let hunks = self.blobs.read(&evidence.sha256);
         let missing = || format!("[the hunks, {}, are no longer kept]\n", change.hunks);
         Ok(Some(hunks.map_or_else(missing, |bytes| String::from_utf8_lossy(&bytes).into_owned())))
+    }
+}
+
+impl Project {
+    /// A unified diff of `edits` alone: of a source file, only its tests.
+    pub(super) fn hunks(&self, edits: &[&Edit], tree: &str) -> Result<String> {
+        let (mut entries, mut notes) = (Vec::new(), String::new());
+        for edit in edits {
+            let entry = match (&edit.sides, &edit.earlier) {
+                ((None, None), _) => {
+                    let text = muster_os::file::read_text(self.root.join(edit.name()));
+                    let added: String = text
+                        .iter()
+                        .flat_map(|it| it.lines())
+                        .map(|it| format!("+{it}\n"))
+                        .collect();
+                    notes += &crate::text::printable(&format!(
+                        "+++ b/{} (ignored by git)\n{added}",
+                        edit.name()
+                    ));
+                    continue;
+                }
+                ((_, Some(now)), Earlier::File { bytes, .. }) if edit.role == Role::Product => {
+                    Some(Entry { oid: self.write_object(bytes)?, ..*now })
+                }
+                ((before, _), _) => *before,
+            };
+            entries.push((edit.path.clone(), entry));
+        }
+        Ok(self.diff(&self.tree_with(tree, entries)?, tree)? + &notes)
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::arrivals::Head;
+use super::{arrivals::Head, survey::Edit, unlisted::Unlisted};
 use crate::{
     Decision, DecisionId, DecisionStatus, Error, Ledger, Origin, Project, Result, Subject,
 };
@@ -31,6 +31,7 @@ pub(super) struct Reference {
     /// The working files when they were last looked at.
     seen: String,
     pub head: Head,
+    pub unlisted: Unlisted,
     turns: Turns,
     /// The newest run, if the tests are still measured as they were for it.
     examined: Option<Examined>,
@@ -84,6 +85,13 @@ impl Reference {
         Ok(())
     }
 
+    /// What an approval of an edit holds for.
+    pub fn fingerprint(&self, edit: &Edit) -> String {
+        let ignored = self.unlisted.seen.get(&edit.name()).filter(|_| edit.sides.0.is_none());
+        let [before, after] = [edit.sides.0, edit.sides.1].map(|side| Some(side?.oid.to_string()));
+        [before, after.or(ignored.cloned())].map(|it| it.unwrap_or("none".into())).join("..")
+    }
+
     /// Whether a run on `tree` is known to stand without a look at the files.
     pub fn vouches_for(&self, tree: &str) -> bool {
         self.examined.as_ref().is_some_and(|it| it.tree == tree)
@@ -115,6 +123,7 @@ impl Reference {
 
     fn accept(&mut self, tree: String) {
         (self.accepted, self.later, self.retrials) = (tree, Vec::new(), 0);
+        self.unlisted.unaccepted.clear();
     }
 }
 
@@ -228,11 +237,13 @@ impl Ledger {
     fn look(&self, reference: &mut Reference, tree: &str, author: Author) -> Result<()> {
         let project = &self.project;
         self.take_in_approvals(reference)?;
-        let (seen, head) = (reference.seen.clone(), project.head()?);
+        let (seen, head) = (reference.seen.clone(), project.head(&reference.head)?);
         if seen != tree {
             project.keep(tree)?;
             reference.examined = None;
         }
+        let is_suspect = |path: &str| author == Author::Agent && project.ignores(path);
+        reference.unlisted.update(project.settings_files(), is_suspect);
         match author {
             Author::Person => reference.move_trees(|onto| project.carry(&seen, tree, onto))?,
             Author::Agent => {
@@ -256,6 +267,7 @@ impl Ledger {
             if change.tree == reference.seen {
                 reference.accept(change.tree.clone());
             } else {
+                reference.unlisted.unaccepted.retain(|path| !change.paths.contains_key(path));
                 let paths = change.paths.keys();
                 reference
                     .move_trees(|onto| self.project.take(paths.clone(), &change.tree, onto))?;
@@ -285,9 +297,10 @@ impl Ledger {
 
     fn first_reference(&self, tree: Option<&str>) -> Result<Reference> {
         let (tree, head) = match tree {
-            Some(tree) => {
-                (self.project.keep(tree).map(|()| tree.to_owned())?, self.project.head()?)
-            }
+            Some(tree) => (
+                self.project.keep(tree).map(|()| tree.to_owned())?,
+                self.project.head(&Head::default())?,
+            ),
             None => self.project.start_of_branch()?,
         };
         // An earlier worktree of this name may have left approvals.
@@ -297,6 +310,7 @@ impl Ledger {
             later: Vec::new(),
             seen: tree,
             head,
+            unlisted: Unlisted { seen: self.project.settings_files(), ..Unlisted::default() },
             turns: Turns::NeverSeen,
             examined: None,
             retrials: 0,

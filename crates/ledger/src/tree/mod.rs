@@ -25,6 +25,7 @@ use std::{io, os::unix::ffi::OsStrExt, path::Path};
 pub(crate) use self::{
     difference::path_text,
     growth::{BLOCK_BYTES, GROWTH_NAME, note_growth},
+    oid::{Entry, Mode, Oid},
     sweep::Spared,
 };
 use self::{listing::Listing, scan::Scanner};

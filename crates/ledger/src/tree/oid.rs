@@ -128,7 +128,7 @@ impl Mode {
         })
     }
 
-    fn octal(self) -> &'static [u8] {
+    pub fn octal(self) -> &'static [u8] {
         match self {
             Self::File => b"100644",
             Self::Executable => b"100755",

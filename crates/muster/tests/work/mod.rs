@@ -2,6 +2,7 @@
 
 mod api;
 mod consent;
+mod changed_tests;
 mod gates;
 mod inspector;
 mod plans;
