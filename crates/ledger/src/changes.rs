@@ -53,7 +53,7 @@ impl Project {
         if paths.len() <= MAX_NAMED_PATHS && !paths.iter().any(|path| path.contains('\\')) {
             git.args(paths.iter().map(|path| format!("./{path}")));
         }
-        for item in git::items(&git::output(git, &[])?).map(path_text) {
+        for item in git::items(&git.bytes()?).map(path_text) {
             // `<mode> <type> <oid>\t<path>`
             if let Some((fields, path)) = item.split_once('\t')
                 && let Some(object) = objects.get_mut(path)

@@ -1,17 +1,14 @@
 //! The checkouts of one repository, and which of them a path belongs to.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use muster_os::file;
+use muster_os::git::Location;
 
 use crate::Project;
 
 impl Project {
     /// The git folder that all worktrees share.
-    pub(crate) fn common_dir(&self) -> Option<&Path> {
+    pub fn common_dir(&self) -> Option<&Path> {
         self.ledger_dir.parent().filter(|_| self.is_git())
     }
 
@@ -21,13 +18,7 @@ impl Project {
 
     /// The main checkout, if this is a linked worktree of a repository that has one.
     pub fn main_checkout(&self) -> Option<PathBuf> {
-        let common = self.common_dir().filter(|_| self.is_linked())?;
-        if common.ends_with(".git") {
-            return common.parent().map(Path::to_owned);
-        }
-        // A submodule's git folder lies elsewhere, and names its checkout.
-        let named = muster_os::git::run(common, &["config", "--file", "config", "core.worktree"]);
-        common.join(named.ok()?.trim_end()).canonicalize().ok()
+        Location::at(&self.root)?.main_checkout()
     }
 }
 
@@ -41,11 +32,8 @@ impl Checkouts {
     /// `folder` is the project's root, or a scratch copy of it.
     pub fn seen_from(folder: &Path, project: &Project) -> Self {
         let own = real(folder);
-        let listed = project.common_dir().and_then(|dir| fs::read_dir(dir.join("worktrees")).ok());
-        let linked = listed.into_iter().flatten().flatten().filter_map(|entry| {
-            let link = file::read_text(entry.path().join("gitdir")).ok()?;
-            entry.path().join(link.trim_end()).parent()?.canonicalize().ok()
-        });
+        let linked = project.common_dir().into_iter().flat_map(Location::all_linked);
+        let linked = linked.filter_map(|it| it.root.canonicalize().ok());
         let mut others: Vec<_> =
             linked.chain(project.main_checkout()).chain([project.root.clone()]).collect();
         // A repository of dotfiles would claim every toolchain in the home.

@@ -1,20 +1,15 @@
 //! Where a project's files and its ledger are.
 
 use std::{
-    ffi::OsStr,
     fs::{self, DirBuilder, File, Permissions},
     io::{self, ErrorKind},
-    os::unix::{
-        ffi::OsStrExt,
-        fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
-    },
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, settings::SETTINGS_NAME};
+use muster_os::git::Location;
 
-/// The limit of git's files that hold one path.
-const MAX_LINK_BYTES: u64 = 64 << 10;
+use crate::{Error, Result, settings::SETTINGS_NAME};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
@@ -32,8 +27,8 @@ impl Project {
     /// The project that `cwd` lies in. This starts no process and writes nothing.
     pub fn locate(cwd: &Path, state_dir: &Path) -> Result<Self> {
         let cwd = cwd.canonicalize().map_err(Error::at(cwd))?;
-        if let Some(project) = cwd.ancestors().find_map(Self::repository_at) {
-            return Ok(project);
+        if let Some(location) = Location::around(&cwd) {
+            return Ok(Self::in_git(location));
         }
         let ledger_of = |root: &Path| {
             let name = crate::blobs::sha256(root.as_os_str().as_encoded_bytes());
@@ -45,23 +40,15 @@ impl Project {
         Ok(Self { root, ledger_dir, git_dir: None, worktree: ".".into() })
     }
 
-    /// The repository whose top is `root`, laid out as gitrepository-layout(5) describes.
+    /// The checkout whose top is `root`.
     pub fn repository_at(root: &Path) -> Option<Self> {
-        let mut git_dir = root.join(".git");
-        let read = |path: &Path| muster_os::file::read(path, MAX_LINK_BYTES);
-        if let Ok(link) = read(&git_dir) {
-            git_dir = root.join(OsStr::from_bytes(link.strip_prefix(b"gitdir:")?.trim_ascii()));
-        }
-        let git_dir = git_dir.canonicalize().ok().filter(|dir| dir.join("HEAD").exists())?;
-        let (common, worktree) = match read(&git_dir.join("commondir")) {
-            Ok(common) => (
-                git_dir.join(OsStr::from_bytes(common.trim_ascii())).canonicalize().ok()?,
-                git_dir.file_name()?.to_string_lossy().into_owned(),
-            ),
-            Err(_) => (git_dir.clone(), ".".into()),
-        };
-        let ledger_dir = common.join("muster");
-        Some(Self { root: root.to_owned(), ledger_dir, git_dir: Some(git_dir), worktree })
+        Location::at(root).map(Self::in_git)
+    }
+
+    fn in_git(location: Location) -> Self {
+        let worktree = location.linked_name().map_or(".".into(), |it| it.display().to_string());
+        let Location { root, git_dir, common_dir } = location;
+        Self { root, ledger_dir: common_dir.join("muster"), git_dir: Some(git_dir), worktree }
     }
 
     pub fn is_git(&self) -> bool {
@@ -76,9 +63,8 @@ impl Project {
     /// Whether this worktree, or the main one, has a `muster.toml`. No file's contents are copied
     /// from any other project.
     pub fn has_asked_for_muster(&self) -> bool {
-        let common = self.ledger_dir.parent().filter(|dir| self.is_git() && dir.ends_with(".git"));
-        let mut roots = common.and_then(Path::parent).into_iter().chain([&*self.root]);
-        roots.any(|root| root.join(SETTINGS_NAME).exists())
+        let has_settings = |root: &PathBuf| root.join(SETTINGS_NAME).exists();
+        has_settings(&self.root) || self.main_checkout().as_ref().is_some_and(has_settings)
     }
 
     pub fn exists(&self) -> bool {

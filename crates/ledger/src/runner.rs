@@ -2,19 +2,19 @@
 
 use std::{
     collections::VecDeque,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError},
     },
     thread,
     time::{Duration, Instant},
 };
 
 use muster_os::{
+    child::{Bounded, End},
     confine,
     env::Environment,
     process::{self, Prepare, Signal},
@@ -29,15 +29,12 @@ const LOG_TAIL_BYTES: usize = 384 << 10;
 /// How soon a cancellation is noticed, and how often the observer hears of a silent command.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 
-/// How long a process that escaped every kill may hold the log open.
-const DRAIN_LIMIT: Duration = Duration::from_secs(2);
-
 /// Inherited by all that a command starts, so that those which leave its group can be found.
 const MARKER: &str = "MUSTER_CHECK_RUN";
 
 /// Runs `$1` beside a watchdog that kills the process group when its standard input ends.
 /// muster holds the other end, so even `kill -9` of muster leaves nothing running.
-const SUPERVISOR: &str = r#"exec 3<&0 </dev/null
+const SUPERVISOR: &str = r#"exec 3<&0 </dev/null 2>&1
 ( (trap '' HUP INT TERM; read -r _ <&3; kill -s KILL 0) & )
 exec /bin/sh -c "$1" 3<&-"#;
 
@@ -109,11 +106,6 @@ pub(crate) struct Finished {
     pub duration: Duration,
 }
 
-enum Message {
-    Output(Vec<u8>),
-    Exited(Option<i32>),
-}
-
 pub(crate) fn run(
     command: &str,
     cwd: &Path,
@@ -134,7 +126,7 @@ pub(crate) fn run_within(
     let cannot_run = |error| Error::new("io_error", format!("cannot run `{command}`: {error}"));
     let marker =
         format!("{}-{:?}-{}", std::process::id(), thread::current().id(), crate::now_unix_ms());
-    let (mut output, writer) = io::pipe().map_err(cannot_run)?;
+    let (watched, _lifeline) = io::pipe().map_err(cannot_run)?;
     let mut shell = match writable {
         Some(paths) => confine::command("/bin/sh", paths).map_err(cannot_run)?,
         None => Command::new("/bin/sh"),
@@ -143,60 +135,36 @@ pub(crate) fn run_within(
         shell.env_clear().envs(environment.iter());
     }
     shell.args(["-c", SUPERVISOR, "sh", command]).current_dir(cwd).env(MARKER, &marker);
-    shell.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(cannot_run)?).stderr(writer);
-    shell.own_session();
     if observer.priority == Priority::Low {
         shell.low_priority();
     }
     let started = Instant::now();
-    let mut child = shell.spawn().map_err(cannot_run)?;
-    drop(shell);
-    let (group, _lifeline) = (child.id(), child.stdin.take());
-
-    let (sender, messages) = mpsc::sync_channel(8);
-    let exits = sender.clone();
-    let wait = move || exits.send(Message::Exited(child.wait().ok().map(process::exit_code)));
-    let read = move || {
-        let mut chunk = vec![0; 64 << 10];
-        while let Ok(read @ 1..) = output.read(&mut chunk)
-            && sender.send(Message::Output(chunk[..read].to_vec())).is_ok()
-        {}
-    };
-    thread::Builder::new().spawn(wait).map_err(cannot_run)?;
-    thread::Builder::new().spawn(read).map_err(cannot_run)?;
+    let mut running =
+        Bounded::new(shell, limit).stdin(watched).own_session().start().map_err(cannot_run)?;
 
     let mut log = Log::default();
     let mut record = |bytes: &[u8]| {
         log.push(bytes);
         observer.tell(Progress::Output(bytes));
     };
-    let mut exit_code = None;
-    while started.elapsed() < limit && observer.go_on().is_ok() {
-        match messages.recv_timeout(TICK) {
-            Ok(Message::Output(bytes)) => record(&bytes),
-            Err(RecvTimeoutError::Timeout) => record(&[]),
-            Err(RecvTimeoutError::Disconnected) => break,
-            Ok(Message::Exited(code)) => {
-                exit_code = code;
-                break;
-            }
-        }
+    let mut end = None;
+    while end.is_none() && observer.go_on().is_ok() {
+        let mut printed = Vec::new();
+        end = running
+            .step(TICK, None, |_, bytes| printed.extend_from_slice(bytes))
+            .map_err(cannot_run)?;
+        record(&printed);
     }
     let duration = started.elapsed();
+    let exit_code = if let Some(End::Exited(code)) = end { Some(code) } else { None };
 
     // The watchdog keeps the group, and so its id, alive until now.
-    let _ = process::signal_group(group, Signal::KILL);
+    running.kill_group();
     for escaped in process::with_variable(MARKER, &marker) {
         let _ = process::signal(escaped, Signal::KILL);
     }
-    let deadline = Instant::now() + DRAIN_LIMIT;
-    while let Some(left) = deadline.checked_duration_since(Instant::now())
-        && let Ok(message) = messages.recv_timeout(left)
-    {
-        if let Message::Output(bytes) = message {
-            record(&bytes);
-        }
-    }
+    // What the command's own children printed meanwhile.
+    let _ = running.step(Duration::ZERO, None, |_, bytes| record(bytes));
     observer.go_on()?;
     if exit_code.is_none() {
         record(format!("\n[stopped by muster after {:.0} s]\n", limit.as_secs_f32()).as_bytes());

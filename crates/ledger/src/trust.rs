@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
+use muster_os::git::{self, Git};
 use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -11,7 +12,6 @@ use crate::{
     Setup,
     blobs::sha256,
     definition::{read_script, read_whole_script},
-    git,
     protected::Start,
     records::words,
     scripts,
@@ -110,7 +110,7 @@ impl Ledger {
         for word in &words {
             let is_tracked = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--", word];
             if let Ok(script) = read_whole_script(&self.project.root, word)
-                && muster_os::git::run(&self.project.root, &is_tracked).is_ok()
+                && git::run(&self.project.root, &is_tracked).is_ok()
             {
                 digest.update(Sha256::digest(script));
             }
@@ -170,10 +170,8 @@ impl Ledger {
         lay_out(&dir.path().join("now"), &now, self.present_scripts(&now))?;
         let options = ["--no-index", "--no-prefix", "--no-color", "--no-ext-diff", "--no-renames"];
         let operands = ["--output=diff", "trusted", "now"];
-        let mut diff = self.project.git(["diff"].iter().chain(&options).chain(&operands));
-        diff.current_dir(dir.path());
         // It exits with 1 if they differ.
-        git::run(diff, &[], usize::MAX)?.unless_none()?;
+        Git::new(dir.path(), ["diff"]).args(options).args(operands).answer()?;
         let diff = read_whole_script(dir.path(), "diff")?;
         // Escape sequences are made visible, or a script could hide a line from its reviewer.
         let diff = text::printable(&String::from_utf8_lossy(&diff).replace('\x1b', "␛"));

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod child;
 pub mod confine;
 pub mod env;
 pub mod file;

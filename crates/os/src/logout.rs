@@ -1,6 +1,6 @@
 //! What systemd does at a logout to the processes that a user leaves running.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::file;
 
@@ -71,8 +71,9 @@ fn user_property(name: &str) -> Option<String> {
 }
 
 fn ask(program: &str, args: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(args).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    let mut command = Command::new(program);
+    command.args(args);
+    crate::child::ask(command, std::time::Duration::from_secs(10))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fmt, fs, io};
 
+use muster_os::git::{Git, TRANSFER_TIME_LIMIT};
 use muster_protocol::api::*;
 use tempfile::TempDir;
 
@@ -66,7 +67,11 @@ impl Download {
         let url = format!("https://github.com/{}/{}.git", from.owner, from.repo);
         let wanted = reference.as_deref().unwrap_or("HEAD");
         git(scratch.path(), &["init", "--quiet", "new"])?;
-        git(&checkout, &["fetch", "--quiet", "--depth=1", "--end-of-options", &url, wanted])?;
+        let mut fetch = Git::new(
+            &checkout,
+            ["fetch", "--quiet", "--depth=1", "--end-of-options", &url, wanted],
+        );
+        fetch.without_terminal().time_limit(TRANSFER_TIME_LIMIT).bytes().map_err(failed)?;
         git(&checkout, &["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
         let source = PluginSource {
             kind: PluginSourceKind::Github,
@@ -157,8 +162,7 @@ fn quoted(command: &[String]) -> String {
 }
 
 fn git(directory: &Path, args: &[&str]) -> Result<String> {
-    let output = muster_os::git::run(directory, args).map_err(failed)?;
-    Ok(output.trim_end().to_owned())
+    Git::new(directory, args).text().map_err(failed)
 }
 
 fn failed(message: impl fmt::Display) -> ApiError {

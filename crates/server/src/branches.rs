@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
-use muster_os::file::read_text;
+use muster_os::git::{Git, Location};
 use muster_session::{WorkspaceId, clean_label};
 use tokio::task::AbortHandle;
 
 use crate::files::FolderChanges;
+use crate::handle::off_loop;
 use crate::{Handle, Server};
 
 const GIT_TIME_LIMIT: Duration = Duration::from_secs(10);
-const SHORT_HASH_CHARS: usize = 7;
 
 /// The directory that each workspace's branch is read from, and the task that does it.
 #[derive(Default)]
@@ -45,7 +44,7 @@ impl Server {
 
 async fn follow(handle: Handle, id: WorkspaceId, directory: PathBuf) {
     let changes = FolderChanges::default();
-    let Some(git_dir) = find_git_dir(&directory) else {
+    let Some(Location { git_dir, .. }) = Location::around(&directory) else {
         return handle.with(|server| {
             server.update_workspace_facts(id, |facts| {
                 (facts.branch, facts.ahead_behind) = (None, None)
@@ -55,35 +54,32 @@ async fn follow(handle: Handle, id: WorkspaceId, directory: PathBuf) {
     loop {
         handle.with(|server| {
             server.files.add(&changes, &git_dir);
-            server.update_workspace_facts(id, |facts| facts.branch = branch(&git_dir));
+            server.files.add(&changes, &git_dir.join("reftable"));
         });
-        let counts =
-            tokio::time::timeout(GIT_TIME_LIMIT, ahead_behind(&directory)).await.ok().flatten();
+        let folder = directory.clone();
+        let name = off_loop(move || Ok(branch(&folder))).await.ok().flatten();
+        handle.with(|server| server.update_workspace_facts(id, |facts| facts.branch = name));
+        // Counting can take seconds, so the name does not wait for it.
+        let folder = directory.clone();
+        let counts = off_loop(move || Ok(ahead_behind(&folder))).await.ok().flatten();
         handle
             .with(|server| server.update_workspace_facts(id, |facts| facts.ahead_behind = counts));
         changes.next().await;
     }
 }
 
-fn find_git_dir(directory: &Path) -> Option<PathBuf> {
-    directory.ancestors().find_map(|folder| {
-        let dot_git = folder.join(".git");
-        if dot_git.is_dir() {
-            return Some(dot_git);
-        }
-        Some(folder.join(read_text(dot_git).ok()?.strip_prefix("gitdir:")?.trim()))
-    })
+fn ask(directory: &Path, args: &[&str]) -> Option<String> {
+    Git::new(directory, args).time_limit(GIT_TIME_LIMIT).text().ok()
 }
 
-fn branch(git_dir: &Path) -> Option<String> {
-    let head = read_text(git_dir.join("HEAD")).ok()?;
-    clean_label(head.strip_prefix("ref: refs/heads/").or_else(|| head.get(..SHORT_HASH_CHARS))?)
+/// Its name, or the commit of a detached `HEAD`.
+fn branch(directory: &Path) -> Option<String> {
+    let name = clean_label(&ask(directory, &["branch", "--show-current"])?);
+    name.or_else(|| ask(directory, &["rev-parse", "--short=7", "HEAD"]))
 }
 
-async fn ahead_behind(directory: &Path) -> Option<(u32, u32)> {
-    let mut git = tokio::process::Command::new("git");
-    git.args(["rev-list", "--left-right", "--count", "HEAD...@{upstream}"]).current_dir(directory);
-    let output = git.stdin(Stdio::null()).kill_on_drop(true).output().await.ok()?;
-    let (ahead, behind) = str::from_utf8(&output.stdout).ok()?.trim().split_once('\t')?;
+fn ahead_behind(directory: &Path) -> Option<(u32, u32)> {
+    let counts = ask(directory, &["rev-list", "--left-right", "--count", "HEAD...@{upstream}"])?;
+    let (ahead, behind) = counts.split_once('\t')?;
     Some((ahead.parse().ok()?, behind.parse().ok()?))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use muster_ledger::{Caller, Furnished, Ledger, Project, Settings};
 use muster_os::file::Lock;
-use muster_os::git;
+use muster_os::git::{self, Git};
 use muster_protocol::api::{ApiError, Preparation, Setup, WorktreeCreate};
 
 use crate::branch::Branch;
@@ -116,12 +116,10 @@ impl Repository {
                 // It fails for a remote's branch that no fetch keeps up to date.
                 let _ = self.git(&["branch", "--set-upstream-to", upstream, "--", name]);
             }
-            let mut git = git::command(&self.source);
-            git.args(["worktree", "add", "--quiet", "--"]).arg(path).arg(name);
+            let mut git = Git::new(&self.source, ["worktree", "add", "--quiet", "--"]);
+            git.arg(path).arg(name).without_terminal().time_limit(git::TRANSFER_TIME_LIMIT);
             // git shares the lock, so that nobody tidies up under one that outlives the server.
-            let added = git.stdin(turn.as_fd().try_clone_to_owned()?).output()?;
-            let reason = format!("git worktree: {}", String::from_utf8_lossy(&added.stderr).trim());
-            if added.status.success() { Ok(()) } else { Err(io::Error::other(reason)) }
+            io::Result::Ok(git.holding(turn.as_fd().try_clone_to_owned()?).bytes()?)
         };
         let (added, now) = (add(), Self::find(&self.source)?);
         let made = now.at(path).ok().filter(|it| it.branch.as_ref() == Some(name));

@@ -80,7 +80,7 @@ impl Repository {
         self.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
     }
 
-    pub(crate) fn git(&self, args: &[&str]) -> std::io::Result<String> {
-        git::run(&self.source, args).map(|output| output.trim().to_owned())
+    pub(crate) fn git(&self, args: &[&str]) -> git::Result<String> {
+        git::run(&self.source, args)
     }
 }

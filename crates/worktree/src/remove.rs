@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use muster_os::{file, folder, git};
+use muster_os::folder;
+use muster_os::git::{self, Location};
 use muster_protocol::api::ApiError;
 
 use crate::salvage::Salvage;
@@ -121,13 +122,8 @@ impl Repository {
 
     /// git's folder about a linked worktree, with its index and its submodules' history.
     pub(crate) fn record_of(&self, checkout: &Checkout) -> io::Result<PathBuf> {
-        let is_its_own = |record: &PathBuf| {
-            let link = file::read_text(record.join("gitdir")).unwrap_or_default();
-            let link = record.join(link.trim_end_matches('\n'));
-            link.parent().is_some_and(|path| crate::repository::resolved(path) == checkout.path)
-        };
-        let records = self.git_dir.join("worktrees").read_dir()?.flatten();
-        records.map(|entry| entry.path()).find(is_its_own).ok_or_else(|| {
+        let is_its_own = |it: &Location| crate::repository::resolved(&it.root) == checkout.path;
+        Location::all_linked(&self.git_dir).find(is_its_own).map(|it| it.git_dir).ok_or_else(|| {
             io::Error::other(format!("git has no record of {}", checkout.path.display()))
         })
     }

@@ -1,5 +1,6 @@
 //! A repository and its checkouts, as git lists them.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -35,10 +36,8 @@ impl Repository {
             let message = format!("{} is in no git repository: {error}", directory.display());
             ApiError::new("not_git_worktree", message)
         };
-        let locate = |what| {
-            let answer = git::run(directory, &["rev-parse", what])?;
-            directory.join(answer.trim_end_matches('\n')).canonicalize()
-        };
+        let locate =
+            |what| directory.join(git::run(directory, &["rev-parse", what])?).canonicalize();
         let git_dir = locate("--git-common-dir").map_err(outside)?;
         let listing = git::run(directory, &["worktree", "list", "--porcelain"])
             .map_err(|error| ApiError::new("worktree_list_failed", error))?;
@@ -54,7 +53,16 @@ impl Repository {
     }
 
     pub fn name(&self) -> String {
-        let name = self.main.path.file_name().unwrap_or_default().to_string_lossy();
+        // A bare repository often hides in the folder of its worktrees, as `.bare`.
+        let is_hidden =
+            |name: &&OsStr| self.main.is_bare && name.as_encoded_bytes().starts_with(b".");
+        let name = self
+            .main
+            .path
+            .iter()
+            .rfind(|name| !is_hidden(name))
+            .unwrap_or_default()
+            .to_string_lossy();
         name.strip_suffix(".git").filter(|stem| !stem.is_empty()).unwrap_or(&name).to_owned()
     }
 

@@ -118,13 +118,9 @@ impl Salvage<'_> {
 
 /// The names that git lists, as bytes: one that is not UTF-8 must be found again.
 fn list(root: &Path, git_dir: &Path, args: &[&str]) -> io::Result<Vec<Vec<u8>>> {
-    let mut command = git::command(root);
-    let output = command.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root).args(args).output()?;
-    if !output.status.success() {
-        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
-    }
-    let names = output.stdout.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-    Ok(names.map(<[u8]>::to_vec).collect())
+    let listed =
+        git::Git::new(root, args).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root).bytes()?;
+    Ok(git::items(&listed).map(<[u8]>::to_vec).collect())
 }
 
 fn is_cache(path: &Path) -> bool {

@@ -120,7 +120,7 @@ impl Repository {
         }
         let tip =
             git::run(&self.git_dir, &["rev-parse", "--verify", &format!("refs/heads/{branch}")]);
-        if tip.is_ok_and(|tip| Some(tip.trim()) == made_at) {
+        if tip.is_ok_and(|tip| Some(&*tip) == made_at) {
             let _ = git::run(&self.git_dir, &["branch", "--delete", "--force", "--", branch]);
         }
     }

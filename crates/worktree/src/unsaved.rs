@@ -107,7 +107,7 @@ fn own_commits(git_dir: &Path, twin: &Path) -> io::Result<Vec<String>> {
     Ok(commits.lines().filter(|commit| !is_in_twin(commit)).map(str::to_owned).collect())
 }
 
-fn uncommitted(checkout: &Checkout, record: &Path) -> io::Result<String> {
+fn uncommitted(checkout: &Checkout, record: &Path) -> git::Result<String> {
     if !checkout.path.exists() {
         return Ok(String::new());
     }

@@ -1,13 +1,14 @@
 //! The other programs that the interface runs. Text reaches them as arguments or input, never
 //! as part of a shell command.
 
-use std::io::{Read, Seek, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use muster_os::child::Bounded;
 use muster_os::paths::Paths;
-use muster_os::process::{self, ExitWatch, Prepare, Signal};
+use muster_os::process::Prepare;
 use muster_protocol::wire::MAX_IMAGE_BYTES;
 
 use crate::update::{Event, Program};
@@ -90,46 +91,35 @@ fn without_markup(body: &str) -> String {
     body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\")
 }
 
-/// Out of reach of the terminal and its signals.
 fn command(words: &[&str]) -> Command {
     let mut command = Command::new(words[0]);
+    command.args(&words[1..]);
     command
-        .args(&words[1..])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .own_session();
+}
+
+/// Out of reach of the terminal and its signals. A copier stays behind to serve the clipboard, so
+/// it gets no pipe that would close on it.
+fn detached(words: &[&str]) -> Command {
+    let mut command = command(words);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).own_session();
     command
 }
 
 fn succeeds(candidates: &[&[&str]], arguments: &[&str]) -> bool {
     candidates
         .iter()
-        .any(|words| command(words).args(arguments).status().is_ok_and(|status| status.success()))
+        .any(|words| detached(words).args(arguments).status().is_ok_and(|status| status.success()))
 }
 
 fn feed(words: &[&str], text: &str) -> Option<()> {
-    let mut child = command(words).stdin(Stdio::piped()).spawn().ok()?;
+    let mut child = detached(words).stdin(Stdio::piped()).spawn().ok()?;
     let written = child.stdin.take()?.write_all(text.as_bytes());
     (child.wait().ok()?.success() && written.is_ok()).then_some(())
 }
 
-/// What a program prints in time. It goes to a file, which a stray child can't keep open on us.
-fn output(mut command: Command, patience: Duration, limit: usize) -> Option<Vec<u8>> {
-    let mut file = tempfile::tempfile().ok()?;
-    finish(command.stdout(file.try_clone().ok()?).spawn().ok()?, patience);
-    let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.take(limit as u64).read_to_end(&mut bytes)).ok()?;
-    Some(bytes)
-}
-
-fn finish(mut child: Child, patience: Duration) {
-    let ended = ExitWatch::new(child.id())
-        .and_then(|watch| muster_os::poll::readable(watch, Some(patience)));
-    if matches!(ended, Ok(false)) {
-        _ = process::signal_group(child.id(), Signal::KILL);
-    }
-    _ = child.wait();
+/// What a program prints in time, up to `limit` bytes.
+fn output(command: Command, patience: Duration, limit: usize) -> Option<Vec<u8>> {
+    Some(Bounded::new(command, patience).own_session().max_output(limit).run().ok()?.stdout)
 }
 
 fn status(

@@ -5,16 +5,19 @@ use std::{
     fs, io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
+    time::Duration,
 };
 
-use muster_os::{env::Environment, file};
+use muster_os::{child, env::Environment, file};
 
 use super::{
     node,
     python::{self, Redirect, VENV_NAMES, Venv},
 };
 use crate::{Project, checkouts::Checkouts};
+
+const POETRY_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Variables whose paths say where code is loaded from.
 const CODE_PATHS: &[&str] = &[
@@ -230,11 +233,10 @@ impl Surroundings {
         // Poetry names an environment after the project's path.
         if script.contains("poetry") && Venv::of(&project.root).is_none() {
             let mut poetry = Command::new("poetry");
-            poetry.args(["env", "info", "--path"]).current_dir(&project.root).stdin(Stdio::null());
-            let asked = poetry.env_clear().envs(self.environment.iter()).output();
-            if let Some(answer) = asked.ok().filter(|it| it.status.success()) {
-                let folder = String::from_utf8_lossy(&answer.stdout).trim_end().into();
-                Venv(folder).activate(&mut self.environment);
+            poetry.args(["env", "info", "--path"]).current_dir(&project.root);
+            poetry.env_clear().envs(self.environment.iter());
+            if let Some(folder) = child::ask(poetry, POETRY_TIME_LIMIT) {
+                Venv(folder.into()).activate(&mut self.environment);
             }
         }
         Ok(())

@@ -108,8 +108,8 @@ impl Project {
 
     /// A config file's settings, but for those that everyday work in any worktree writes.
     fn settings_in(&self, config: Option<&String>) -> Option<Vec<Vec<u8>>> {
-        let list = self.git(["config", "--file", "-", "--list", "-z"]);
-        let listed = git::output(list, config.map_or(&[], |text| text.as_bytes())).ok()?;
+        let mut list = self.git(["config", "--file", "-", "--list", "-z"]);
+        let listed = list.input(config.cloned().unwrap_or_default()).bytes().ok()?;
         let is_everyday = |setting: &[u8]| {
             let key = setting.split(|&byte| byte == b'\n').next().unwrap_or_default();
             key.starts_with(b"branch.")

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use muster_os::git;
+use muster_os::git::{self, Git, Location};
 
-use crate::{Project, check::entries};
+use crate::check::entries;
 
 /// Submodules within submodules.
 const MAX_DEPTH: usize = 8;
@@ -21,7 +21,7 @@ fn check_out_to_depth(source: &Path, worktree: &Path, depth: usize, warnings: &m
     let listed = git::run(worktree, &list).unwrap_or_default();
     for (key, path) in listed.split_terminator('\0').filter_map(|it| it.split_once('\n')) {
         let (from, to) = (source.join(path), worktree.join(path));
-        if Project::repository_at(&from).is_none() || entries(&to).next().is_some() {
+        if Location::at(&from).is_none() || entries(&to).next().is_some() {
             continue;
         }
         let section = key.trim_end_matches(".path");
@@ -30,12 +30,14 @@ fn check_out_to_depth(source: &Path, worktree: &Path, depth: usize, warnings: &m
         let settings =
             ["-c", "protocol.file.allow=always", "-c", &url, "-c", &active, "--literal-pathspecs"];
         let update = ["submodule", "update", "--checkout", "--", path];
-        let cloned = git::run(worktree, &[&settings[..], &update].concat());
+        let mut git = Git::new(worktree, settings);
+        let cloned =
+            git.args(update).without_terminal().time_limit(git::TRANSFER_TIME_LIMIT).bytes();
         // Later fetches should go where the main checkout's do.
         if let Ok(origin) = git::run(&from, &["remote", "get-url", "origin"])
-            && Project::repository_at(&to).is_some()
+            && Location::at(&to).is_some()
         {
-            let _ = git::run(&to, &["remote", "set-url", "--", "origin", origin.trim_end()]);
+            let _ = git::run(&to, &["remote", "set-url", "--", "origin", &origin]);
         }
         match cloned {
             Ok(_) => check_out_to_depth(&from, &to, depth - 1, warnings),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Error, Project, Result, git,
+    Error, Project, Result,
     tree::{Entry, Oid, path_text},
 };
 
@@ -71,14 +71,13 @@ impl Project {
             fs::write(&path, bytes).map_err(Error::at(&path))?;
             git.arg(path);
         }
-        let merged = git::run(git, &[], MAX_MERGED_BYTES)?.whole();
+        let merged = git.max_output(MAX_MERGED_BYTES).bytes();
         merged.ok().map(|bytes| self.write_object(&bytes)).transpose()
     }
 
     pub(super) fn write_object(&self, bytes: &[u8]) -> Result<Oid> {
-        let printed =
-            git::output(self.git(["hash-object", "-w", "--no-filters", "--stdin"]), bytes)?;
-        Oid::parse(printed.trim_ascii())
+        let mut hash = self.git(["hash-object", "-w", "--no-filters", "--stdin"]);
+        Oid::parse(hash.input(bytes).bytes()?.trim_ascii())
             .ok_or_else(|| Error::new("git_failed", "git hash-object gave no id"))
     }
 
@@ -95,7 +94,7 @@ impl Project {
             let plain = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"];
             let mut git = self.git(plain.iter().chain(args));
             git.env("GIT_INDEX_FILE", dir.path().join("index"));
-            git::output(git, input)
+            git.input(input).bytes()
         };
         let mut listing = Vec::new();
         for (path, entry) in entries {

@@ -119,7 +119,7 @@ impl Project {
         for ending in ["py", "rs", "go", "[jt]s", "[cm][jt]s", "[jt]sx"] {
             grep.args(stems.iter().map(|stem| format!("{stem}.{ending}")));
         }
-        let found = git::run(grep, &[], MAX_FOUND_BYTES)?.unless_none()?;
+        let found = grep.max_output(MAX_FOUND_BYTES).answer()?;
         Ok(String::from_utf8_lossy(&found.unwrap_or_default()).into_owned())
     }
 }

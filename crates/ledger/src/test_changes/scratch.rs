@@ -19,6 +19,8 @@ use super::{
     roles::is_among,
     survey::{Earlier, Edit},
 };
+use muster_os::git::Git;
+
 use crate::{Error, Observer, Project, Result, git};
 
 /// Lent dependencies, and caches that could answer in place of a run.
@@ -101,12 +103,9 @@ impl Project {
 
     /// Checks ask git for versions and lists of files. This repository borrows the objects.
     fn lend_history(&self, copy: &Path) {
-        let mut clone = muster_os::git::command(copy);
-        clone.args(["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"]);
-        clone.arg(&self.root).arg(".");
-        let mut index = muster_os::git::command(copy);
-        index.args(["read-tree", "HEAD"]);
-        let _ = git::output(clone, &[]).and_then(|_| git::output(index, &[]));
+        let mut clone = Git::new(copy, ["clone", "--quiet", "--shared", "--no-checkout"]);
+        clone.args(["--template=", "--"]).arg(&self.root).arg(".");
+        let _ = clone.bytes().and_then(|_| Git::new(copy, ["read-tree", "HEAD"]).bytes());
     }
 }
 

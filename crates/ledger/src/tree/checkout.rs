@@ -134,7 +134,8 @@ impl Project {
         let asked: Vec<u8> = paths.flat_map(|path| [path, b"\0"].concat()).collect();
         let (mut filtered, mut others) = (HashSet::new(), HashSet::new());
         if !asked.is_empty() {
-            let answers = git::output(self.git(["check-attr", "-z", "--all", "--stdin"]), &asked)?;
+            let answers =
+                self.git(["check-attr", "-z", "--all", "--stdin"]).input(asked).bytes()?;
             let answers: Vec<_> = answers.split(|&byte| byte == 0).collect();
             for [path, name, _] in answers.as_chunks().0.iter().filter(|it| it[2] != b"unset") {
                 if *name == b"filter" {
@@ -178,8 +179,8 @@ impl Project {
         let quoted = |path: &&[u8]| {
             format!("\"{}\"\n", path.iter().map(|byte| format!("\\{byte:03o}")).collect::<String>())
         };
-        let git = self.git(["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"]);
-        let oids = git::output(git, paths.iter().map(quoted).collect::<String>().as_bytes())?;
+        let mut git = self.git(["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"]);
+        let oids = git.input(paths.iter().map(quoted).collect::<String>()).bytes()?;
         Ok(paths.into_iter().zip(oids.split(|&it| it == b'\n').filter_map(Oid::parse)).collect())
     }
 

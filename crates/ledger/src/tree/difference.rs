@@ -58,8 +58,10 @@ impl Project {
         to: &str,
         max_bytes: usize,
     ) -> Result<Option<Vec<Difference>>> {
-        let ran = git::run(self.git(DIFF_TREE.iter().chain(&[from, to])), &[], max_bytes)?;
-        (!ran.is_cut()).then(|| Ok(parse(&ran.whole()?))).transpose()
+        match self.git(DIFF_TREE).args([from, to]).max_output(max_bytes).bytes() {
+            Err(muster_os::git::Error::TooLarge { .. }) => Ok(None),
+            raw => Ok(Some(parse(&raw?))),
+        }
     }
 
     /// The sizes of those objects that the repository or the ledger has.
@@ -94,7 +96,7 @@ impl Project {
         if asked.is_empty() {
             return Ok(Vec::new());
         }
-        git::output(self.git(["cat-file", batch, "--buffer"]), asked.as_bytes())
+        Ok(self.git(["cat-file", batch, "--buffer"]).input(asked).bytes()?)
     }
 }
 

@@ -3,7 +3,7 @@
 //! What a commit from well back also holds is left to the repository. The rest is copied, since an
 //! amend and `git gc` can take away even what was committed.
 
-use std::{collections::BTreeSet, ffi::OsStr, io::Read, os::unix::ffi::OsStrExt, process::Command};
+use std::{collections::BTreeSet, ffi::OsStr, io::Read, os::unix::ffi::OsStrExt};
 
 use super::{
     difference::{Difference, oid_of},
@@ -13,7 +13,8 @@ use super::{
     path_text,
     stamp::digest,
 };
-use crate::{Error, Project, Result, Snapshot, git, text};
+use crate::{Error, Project, Result, Snapshot, text};
+use muster_os::git::{self, Git};
 
 /// Contents are copied for later diffs up to this size; larger files are only hashed.
 pub(super) const MAX_COPIED_BYTES: u64 = 1 << 20;
@@ -153,15 +154,12 @@ impl Project {
     /// The bytes of a [`crate::Change::object`], if they were kept or a working file still has them.
     pub fn read_object(&self, object: &str) -> Result<Option<Vec<u8>>> {
         let Some(oid) = Oid::parse(object) else { return Ok(None) };
-        let ran = git::run(
-            self.git(["cat-file", "--batch"]),
-            format!("{oid}\n").as_bytes(),
-            MAX_READ_BACK_BYTES as usize,
-        )?;
-        if ran.is_cut() {
-            return Ok(None);
-        }
-        let answer = ran.whole()?;
+        let mut git = self.git(["cat-file", "--batch"]);
+        let answer =
+            match git.input(format!("{oid}\n")).max_output(MAX_READ_BACK_BYTES as usize).bytes() {
+                Err(git::Error::TooLarge { .. }) => return Ok(None),
+                answer => answer?,
+            };
         if let Some(rest) = answer.strip_prefix(format!("{oid} blob ").as_bytes()) {
             let body = rest.splitn(2, |&byte| byte == b'\n').nth(1);
             return Ok(body.and_then(|body| body.strip_suffix(b"\n")).map(<[u8]>::to_vec));
@@ -204,7 +202,7 @@ impl Project {
             for path in &left_out {
                 git.arg(OsStr::from_bytes(&[b":(exclude,literal)", &path[..]].concat()));
             }
-            patch = git::run(git, &[], MAX_DIFF_BYTES)?.start()?;
+            patch = git.max_output(MAX_DIFF_BYTES).truncated()?;
         }
         Ok((patch, left_out.into_iter().map(|path| path_text(path)).collect()))
     }
@@ -214,7 +212,7 @@ impl Project {
         &self,
         scratch: &std::path::Path,
         differences: impl Iterator<Item = &'a Difference>,
-        git: &mut Command,
+        git: &mut Git,
     ) -> Result<Option<Objects<'_>>> {
         let mut differences = differences.peekable();
         let Some(first) = differences.peek().and_then(|it| it.new) else { return Ok(None) };

@@ -193,8 +193,8 @@ impl Project {
         if asked.is_empty() {
             return Ok(HashSet::new());
         }
-        let git = self.git(["check-ignore", "--no-index", "-z", "--stdin"]);
-        let ignored = git::run(git, &asked, asked.len())?.unless_none()?.unwrap_or_default();
+        let mut git = self.git(["check-ignore", "--no-index", "-z", "--stdin"]);
+        let ignored = git.input(asked).answer()?.unwrap_or_default();
         Ok(git::items(&ignored).filter_map(|it| Some(it.strip_prefix(b"./")?.to_vec())).collect())
     }
 }

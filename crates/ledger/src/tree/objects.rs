@@ -16,7 +16,7 @@ use miniz_oxide::deflate::compress_to_vec_zlib;
 use muster_os::file;
 
 use super::oid::{Algorithm, Kind, Oid, Trees};
-use crate::{Error, Project, Result, git, now_unix_ms};
+use crate::{Error, Project, Result, now_unix_ms};
 
 /// More new trees than this go into one pack, since each loose one takes a block of the disk.
 const MAX_LOOSE_TREES: usize = 200;
@@ -101,9 +101,10 @@ impl<'a> Objects<'a> {
         }
         let pack = pack_of(self.algorithm, &new)?;
         let indexer = ["-c", "pack.indexVersion=2", "index-pack", "--stdin"];
-        git::output(self.project.git(indexer), &pack)?;
+        let size = pack.len() as u64;
+        self.project.git(indexer).input(pack).bytes()?;
         crate::project::make_contents_private(&self.dir.join("pack"));
-        super::note_growth(&self.project.ledger_dir, pack.len() as u64);
+        super::note_growth(&self.project.ledger_dir, size);
         Ok(())
     }
 

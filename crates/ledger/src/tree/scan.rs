@@ -217,7 +217,9 @@ impl Scanner {
         let head = muster_os::file::read_text(own.join("HEAD")).ok()?;
         let branch = head.strip_prefix("ref:").map(str::trim);
         let names = ["packed-refs", "reftable/tables.list"].into_iter().chain(branch);
-        let files = names.map(|name| common.join(name)).chain([own.join("index")]);
+        let files = names
+            .map(|name| common.join(name))
+            .chain(["index", "reftable/tables.list"].map(|name| own.join(name)));
         let stamps: Option<Vec<_>> = files.map(|it| self.clock.settled_stamp_at(&it)).collect();
         Some(digest((stamps?, &head)))
     }

@@ -14,7 +14,7 @@ use super::{
     objects::{RECENT_NAME, Recent, pack_indexes, packed_in, read_recent},
     oid::Oid,
 };
-use crate::{Error, Project, Result, git};
+use crate::{Error, Project, Result};
 
 /// So many of each worktree's newest trees are always spared, since a caller may be using them.
 const NEWEST_TREES: usize = 16;
@@ -111,7 +111,7 @@ impl Project {
         let mut git = self.git(["rev-list", "--objects", "--no-object-names"]);
         git.args((!contents).then_some("--filter=blob:none"));
         git.args(["--missing=allow-any", "--ignore-missing", "--stdin"]);
-        let listed = git::output(git, asked.as_bytes())?;
+        let listed = git.input(asked).bytes()?;
         Ok(listed.split(|&byte| byte == b'\n').filter_map(Oid::parse).collect())
     }
 }

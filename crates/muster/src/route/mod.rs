@@ -53,7 +53,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
 /// The bundled vocabulary with the user's and the project's additions, and their faults.
 pub fn policy(config_dir: &Path) -> anyhow::Result<(Policy, Vec<String>)> {
     let here = std::env::current_dir().context("cannot find the current directory")?;
-    let project = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let project = muster_os::git::Location::around(&here).map_or(here, |it| it.root);
     let folders = [config_dir.join(USER_FOLDER), project.join(PROJECT_FOLDER)];
     let (policy, errors) = Policy::with_files(folders.iter().flat_map(|it| read_toml_files(it)));
     Ok((policy, errors.iter().map(ToString::to_string).collect()))

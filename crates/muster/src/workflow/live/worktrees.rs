@@ -122,6 +122,6 @@ impl Worktrees {
     }
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> std::io::Result<String> {
+fn git(folder: &Path, arguments: &[&str]) -> muster_os::git::Result<String> {
     muster_os::git::run(folder, arguments).map(|output| output.trim().to_owned())
 }

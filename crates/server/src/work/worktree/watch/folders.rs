@@ -37,9 +37,8 @@ impl Rules {
 pub fn unignored(project: &Project, limit: usize) -> HashSet<PathBuf> {
     let root = &project.root;
     let mut general = None;
-    if let Some(git_dir) = &project.git_dir {
-        let common = file::read_text(git_dir.join("commondir")).unwrap_or_default();
-        let exclude = git_dir.join(common.trim()).join("info/exclude");
+    if let Some(common) = project.common_dir() {
+        let exclude = common.join("info/exclude");
         for file in ignore::gitignore::gitconfig_excludes_path().into_iter().chain([exclude]) {
             general = Rules::add(general, root, &file);
         }
