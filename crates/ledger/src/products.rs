@@ -74,10 +74,12 @@ impl Project {
         let file = self.root.join(path);
         let is_binary = || {
             let mut start = Vec::new();
-            let read = File::open(&file).and_then(|it| it.take(SNIFFED_BYTES).read_to_end(&mut start));
+            let read =
+                File::open(&file).and_then(|it| it.take(SNIFFED_BYTES).read_to_end(&mut start));
             read.is_ok() && start.contains(&0)
         };
-        REPORT.is_match(path) || file.symlink_metadata().map_or(true, |it| it.is_file() && is_binary())
+        REPORT.is_match(path)
+            || file.symlink_metadata().map_or(true, |it| it.is_file() && is_binary())
     }
 
     /// Judges what changed during one pass, and remembers the new products.

@@ -5,8 +5,8 @@ use std::{path::Path, time::Duration};
 use muster_os::confine;
 
 use crate::{
-    ChangeKind, CheckRun, CheckStatus, Confinement, Definition, Error, Ledger, Observer, Obstacle, Origin,
-    Presence, Result, SETTINGS_NAME, settings,
+    ChangeKind, CheckRun, CheckStatus, Confinement, Definition, Error, Ledger, Observer, Obstacle,
+    Origin, Presence, Result, SETTINGS_NAME, settings,
 };
 
 /// Past this many, lifting the confinement is the clearer thing to ask for.
@@ -59,7 +59,10 @@ impl Ledger {
             && let Err(error) = confine::check_support()
         {
             let runs = run_with(&lifted, Origin::Person)?;
-            return Ok(Trial { unsupported: Some(error.to_string()), ..Trial::of(runs, Some(lifted)) });
+            return Ok(Trial {
+                unsupported: Some(error.to_string()),
+                ..Trial::of(runs, Some(lifted))
+            });
         }
         let runs = run_with(&confinement, Origin::Automatic)?;
         if all_pass(&runs) || !confinement.enabled || runs.iter().any(CheckRun::lacks_something) {

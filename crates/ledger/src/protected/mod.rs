@@ -96,7 +96,10 @@ impl Ledger {
             if is_first()? {
                 let (protection_id, worktree) = (tx.next_id::<Protection>()?, worktree.clone());
                 let (patterns, tree) = (Vec::new(), None);
-                tx.put("began", Protection { protection_id, worktree, position, patterns, tree, ignored })?;
+                tx.put(
+                    "began",
+                    Protection { protection_id, worktree, position, patterns, tree, ignored },
+                )?;
             }
             Ok(())
         })

@@ -10,7 +10,7 @@ use super::{
     manifests,
     roles::{self, Role, extension, file_name, is_among},
 };
-use crate::{Check, Project, Result, git};
+use crate::{Check, Project, Result};
 
 const MAX_SCRIPTS: usize = 200;
 const MAX_ENTERED_FOLDERS: usize = 16;

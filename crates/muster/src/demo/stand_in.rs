@@ -149,7 +149,7 @@ impl StandIn {
         let rule = |style| (style, "─".repeat(cols.into()));
         let mut draft = String::from_utf8_lossy(&self.draft);
         // The box has one row, and muster presses Enter only on a text's end or a placeholder.
-        if draft.contains('\n') || draft.chars().count() + 2 >= cols.into() {
+        if draft.contains('\n') || draft.chars().count() + 2 >= usize::from(cols) {
             draft = format!("[Pasted {} characters]", draft.chars().count()).into();
         }
         let input = [rule(Style::DIM), (Style::PLAIN, format!("> {draft}")), rule(Style::DIM)];

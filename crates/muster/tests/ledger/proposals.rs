@@ -3,7 +3,8 @@
 use super::Project;
 
 const JEST: &str = r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}}"#;
-const PACKAGE: &str = "[project]\nname = 'app'\n[project.optional-dependencies]\ntests = ['pytest']\n";
+const PACKAGE: &str =
+    "[project]\nname = 'app'\n[project.optional-dependencies]\ntests = ['pytest']\n";
 const PYTHON_TEST: (&str, &str) = ("tests/test_app.py", "def test_app(): pass\n");
 
 #[track_caller]

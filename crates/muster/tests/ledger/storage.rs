@@ -23,7 +23,7 @@ impl Project {
     }
 
     fn ledger_mentions(&self, text: &str) -> bool {
-        self.sh(&format!("grep -rl '{text}' .git/muster || true")) != ""
+        !self.sh(&format!("grep -rl '{text}' .git/muster || true")).is_empty()
     }
 
     /// As if pruning had begun, and last run, long ago.

@@ -38,7 +38,8 @@ fn a_write_outside_the_worktree_is_refused_and_named() {
 #[test]
 fn only_trusted_settings_widen_or_lift_the_confinement() {
     let (folder, path) = outside();
-    for (name, looser) in [("a", format!("writable = ['{path}']")), ("b", "enabled = false".into())] {
+    for (name, looser) in [("a", format!("writable = ['{path}']")), ("b", "enabled = false".into())]
+    {
         let check = format!("touch {path}/{name}");
         let loosened = settings(&check, &format!("[confinement]\n{looser}"));
         let session = Session::checked_by(&check);

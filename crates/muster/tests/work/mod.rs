@@ -1,8 +1,8 @@
 //! Routes, plans, verdicts and gates, with a scripted agent in a real pane.
 
 mod api;
-mod consent;
 mod changed_tests;
+mod consent;
 mod gates;
 mod inspector;
 mod plans;

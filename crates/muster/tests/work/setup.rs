@@ -13,7 +13,8 @@ fn with_editable_install() -> Session {
     session.write(".gitignore", ".venv/\n__pycache__/\n");
     let install = "python3 -m venv --without-pip .venv && \
                    for it in .venv/lib/*/site-packages; do echo $PWD/src > $it/app.pth; done";
-    Ran::of(session.sandbox.program("sh").current_dir(&session.root).args(["-c", install]), "").ok();
+    Ran::of(session.sandbox.program("sh").current_dir(&session.root).args(["-c", install]), "")
+        .ok();
     session.muster(&["init", "--check", "python3 -c 'import app; assert app.WORKS'"]);
     session.sandbox.git("app", &["add", "-A"]);
     session.sandbox.git("app", &["commit", "-qm", "Set up"]);
@@ -50,7 +51,13 @@ fn a_workflow_checks_the_code_of_its_worktree() {
 fn a_worktree_is_set_up_once_even_before_the_settings_are_committed() {
     let session = Session::plain();
     let setup = "echo >> ~/runs; mkdir build; echo 'grep -q works app.txt' > build/tool";
-    session.muster(&["init", "--check", "cat build/tool | sh -e && test -e build", "--setup", setup]);
+    session.muster(&[
+        "init",
+        "--check",
+        "cat build/tool | sh -e && test -e build",
+        "--setup",
+        setup,
+    ]);
     assert_eq!(session.runs(), 0, "naming a check runs nothing");
     let agent = session.agent_in(&session.worktree("side"), "helper");
     agent.turn(SMALL, "touch notes");

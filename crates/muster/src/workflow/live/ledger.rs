@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context as _, bail};
 use muster_ledger::request::{DecisionOpen, EvidenceRun};
 use muster_ledger::{
-    Caller, Check, CheckStatus, DecisionId, DecisionStatus, EvidenceId, Ledger, Observer, Origin, Progress, Settings, Trust,
+    Caller, Check, CheckStatus, DecisionId, DecisionStatus, EvidenceId, Ledger, Observer, Origin,
+    Progress, Settings, Trust,
 };
 use muster_os::file::{self, write_atomically};
 use muster_os::{env, poll};
@@ -123,7 +124,8 @@ fn run_the_projects(
     let there = Ledger::open(caller, &shared.request.library.paths.state_dir)?;
     let observer = Observer { origin: Origin::Automatic, ..observer };
     for check in checks {
-        let run = there.run_check(&definition, check, &there.project().root, Duration::MAX, &observer)?;
+        let run =
+            there.run_check(&definition, check, &there.project().root, Duration::MAX, &observer)?;
         checked.output += run.log.as_deref().unwrap_or_default();
         checked.exit_code = match run.status {
             CheckStatus::Passed => 0,

@@ -295,7 +295,10 @@ impl Worktree {
     /// If this fails, a person is asked about more files, never fewer.
     fn agent_arrived(&self) {
         if let Err(error) = self.ledger(None).and_then(|ledger| ledger.agent_arrived()) {
-            log::warn!("cannot note the protected files in {}: {error}", self.project.root.display());
+            log::warn!(
+                "cannot note the protected files in {}: {error}",
+                self.project.root.display()
+            );
         }
     }
 
