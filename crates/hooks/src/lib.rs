@@ -10,30 +10,30 @@ mod install;
 mod settings;
 mod tools;
 
-use muster_protocol::api::{ApiError, IntegrationDetails, Reply};
+use muster_protocol::api::*;
 
 pub use crate::agents::{INTEGRATIONS, Integration};
 pub use crate::call::{Call, was_cut};
 
 /// The API's `integration.install`.
-pub fn install(target: String) -> Result<Reply, ApiError> {
+pub fn install(target: String) -> Result<IntegrationInstallReply, ApiError> {
     let messages = Integration::named(&target)
         .and_then(Integration::install)
         .map_err(|error| ApiError::new("integration_install_failed", error))?;
-    Ok(Reply::IntegrationInstall { target, details: IntegrationDetails { messages } })
+    Ok(IntegrationInstallReply { target, details: IntegrationDetails { messages } })
 }
 
 /// The API's `integration.uninstall`.
-pub fn uninstall(target: String) -> Result<Reply, ApiError> {
+pub fn uninstall(target: String) -> Result<IntegrationUninstallReply, ApiError> {
     let messages = Integration::named(&target)
         .and_then(Integration::uninstall)
         .map_err(|error| ApiError::new("integration_uninstall_failed", error))?;
-    Ok(Reply::IntegrationUninstall { target, details: IntegrationDetails { messages } })
+    Ok(IntegrationUninstallReply { target, details: IntegrationDetails { messages } })
 }
 
 /// The API's `integration.list`.
-pub fn list() -> Reply {
+pub fn list() -> IntegrationListReply {
     let (more_integrations, integrations) =
         INTEGRATIONS.iter().map(Integration::info).partition(|info| info.target == "gemini");
-    Reply::IntegrationList { integrations, more_integrations }
+    IntegrationListReply { integrations, more_integrations }
 }

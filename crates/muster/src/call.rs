@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use muster_os::paths::Paths;
 use muster_os::{poll, socket};
-use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
+use muster_protocol::api::*;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::context::Context;
@@ -42,28 +43,34 @@ impl Api {
     }
 
     /// Fails with `server_not_running` if there is no server.
-    pub fn call(&self, method: Method) -> Result<Reply, ApiError> {
-        Response::parse(self.exchange(method)?.as_bytes()).map_err(explain_old_server)
+    pub fn call<O: Operation>(&self, operation: O) -> Result<O::Reply, ApiError> {
+        reply_in(&self.exchange(operation.into())?)
     }
 
     /// The `result` object as the server sent it, with any fields that this build does not know.
-    pub fn call_json(&self, method: Method) -> Result<Value, ApiError> {
-        result_of(&self.exchange(method)?)
+    pub fn call_json(&self, method: impl Into<Method>) -> Result<Value, ApiError> {
+        reply_in(&self.exchange(method.into())?)
     }
 
-    /// Calls a method that keeps the connection, and gives its result and the lines that follow.
-    pub fn stream(&self, method: Method) -> Result<(Value, Lines), ApiError> {
-        let mut lines = self.open(&request_line(method), self.timeout)?;
-        Ok((result_of(&lines.reply_line()?)?, lines))
+    /// Gives the reply, and the events that follow it.
+    pub fn subscribe(
+        &self,
+        params: EventsSubscribe,
+    ) -> Result<(SubscriptionStartedReply, Lines), ApiError> {
+        let mut lines =
+            self.open(&request_line(op::EventsSubscribe(params).into()), self.timeout)?;
+        Ok((reply_in(&lines.reply_line()?)?, lines))
     }
 
     /// The reply's line. What changes nothing is asked again of a server that took another's place.
     fn exchange(&self, mut method: Method) -> Result<String, ApiError> {
-        let mut repeats = if only_looks(&method) { MAX_REPEATS } else { 0 };
-        let (start, limit_ms) = (Instant::now(), time_limit(&mut method).map(|limit| *limit));
+        let may_repeat = method.description.effect.may_repeat();
+        // What acts may first wait for a pane's shell or a resuming agent.
+        let (mut repeats, grace) = if may_repeat { (MAX_REPEATS, GRACE) } else { (0, 3 * GRACE) };
+        let (start, limit_ms) = (Instant::now(), method.timeout_ms().and_then(|it| it.as_u64()));
         let mut left_ms = limit_ms;
         loop {
-            let patience = left_ms.map(|left| Duration::from_millis(left) + grace(&method));
+            let patience = left_ms.map(|left| Duration::from_millis(left).saturating_add(grace));
             let patience = self.timeout.into_iter().chain(patience).min();
             let lines = self.open(&request_line(method.clone()), patience);
             match lines.and_then(|mut lines| lines.reply_line()) {
@@ -71,10 +78,9 @@ impl Api {
                 outcome => return outcome,
             }
             left_ms = limit_ms.map(|it| it.saturating_sub(start.elapsed().as_millis() as u64));
-            time_limit(&mut method)
-                .into_iter()
-                .zip(left_ms)
-                .for_each(|(limit, left)| *limit = left);
+            if let Some(limit) = method.timeout_ms() {
+                *limit = left_ms.into();
+            }
         }
     }
 
@@ -120,37 +126,12 @@ pub fn paths(context: &Context) -> Result<Paths, ApiError> {
 }
 
 /// The id of the command line's requests, such as `cli:pane:get`.
-pub fn request_id(method: &Method) -> String {
-    format!("cli:{}", method.name().replace('.', ":"))
+pub fn request_id(operation: &Description) -> String {
+    format!("cli:{}", operation.name.replace('.', ":"))
 }
 
 fn request_line(method: Method) -> Vec<u8> {
-    Request { id: request_id(&method), method }.to_line()
-}
-
-/// The `--timeout` that the server is asked to keep.
-fn time_limit(method: &mut Method) -> Option<&mut u64> {
-    match method {
-        Method::AgentWait(wait) => wait.timeout_ms.as_mut(),
-        Method::AgentPrompt(prompt) => prompt.wait.as_mut()?.timeout_ms.as_mut(),
-        Method::AgentStart(start) => start.timeout_ms.as_mut(),
-        Method::EventsWait(wait) => wait.timeout_ms.as_mut(),
-        Method::PaneWaitForOutput(wait) => wait.timeout_ms.as_mut(),
-        _ => None,
-    }
-}
-
-/// What acts may first wait for a pane's shell or a resuming agent, and is not to be given up lightly.
-fn grace(method: &Method) -> Duration {
-    if only_looks(method) { GRACE } else { 3 * GRACE }
-}
-
-fn only_looks(method: &Method) -> bool {
-    let verb = method.name().rsplit('.').next().unwrap_or_default();
-    matches!(
-        verb,
-        "ping" | "status" | "snapshot" | "list" | "get" | "read" | "wait" | "wait_for_output"
-    )
+    Request { id: request_id(method.description), method }.to_line()
 }
 
 /// The JSON lines of a connection, each with its newline, until the server closes it.
@@ -162,15 +143,8 @@ impl Lines {
     }
 }
 
-fn result_of(reply: &str) -> Result<Value, ApiError> {
-    #[derive(serde::Deserialize)]
-    struct Parts {
-        #[serde(default)]
-        result: Value,
-        error: Option<ApiError>,
-    }
-    let parts: Parts = serde_json::from_str(reply).map_err(ApiError::protocol_mismatch)?;
-    parts.error.map_or(Ok(parts.result), |error| Err(explain_old_server(error)))
+fn reply_in<R: DeserializeOwned>(line: &str) -> Result<R, ApiError> {
+    Response::parse(line.as_bytes()).map_err(explain_old_server)
 }
 
 /// This binary sends only methods that it knows, so a server that lacks one is older.

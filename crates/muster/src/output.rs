@@ -5,10 +5,13 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use muster_protocol::api::{ApiError, json_line};
+use muster_protocol::api::{ApiError, Operation, json_line};
 use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
+
+use crate::call::Api;
+use crate::context::Context;
 
 // Not a doc comment, which clap would show as the help of each command that flattens this.
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -30,6 +33,27 @@ impl Output {
             result: T,
         }
         if self.json { print_json(&Envelope { result }) } else { print_text(text()) }
+    }
+
+    /// Makes a call, and prints its reply or its refusal.
+    pub fn call<O: Operation, T: Display>(
+        self,
+        context: &Context,
+        operation: O,
+        text: impl FnOnce(&O::Reply) -> T,
+    ) -> anyhow::Result<ExitCode> {
+        self.outcome(Api::new(context).and_then(|api| api.call(operation)), text)
+    }
+
+    pub fn outcome<R: Serialize, T: Display>(
+        self,
+        outcome: Result<R, ApiError>,
+        text: impl FnOnce(&R) -> T,
+    ) -> anyhow::Result<ExitCode> {
+        match outcome {
+            Ok(reply) => self.result(&reply, || text(&reply)),
+            Err(error) => Ok(self.refuse(&error)),
+        }
     }
 
     /// Reports a refusal on standard error, under `--json` as `{"error": {code, message}}`.

@@ -115,8 +115,10 @@ impl Download {
             fs::rename(&home, &aside).map_err(failed)?;
         }
         let enabled = earlier.map(|plugin| plugin.enabled);
-        let linked =
-            self.build(&home).and_then(|link| registry.link(PluginLink { enabled, ..link }));
+        let linked = self
+            .build(&home)
+            .and_then(|link| registry.link(PluginLink { enabled, ..link }))
+            .map(|it| it.plugin);
         if linked.is_err() {
             // The build's error is the one to report.
             let _ = fs::remove_dir_all(&home);

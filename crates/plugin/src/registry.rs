@@ -33,26 +33,21 @@ impl Registry {
         Ok(self.stored()?.into_iter().map(refresh).collect())
     }
 
-    /// Carries out `plugin.link`, `plugin.unlink`, `plugin.enable` or `plugin.disable`.
-    pub fn change(&self, method: Method) -> Result<Reply> {
-        match method {
-            Method::PluginLink(params) => Ok(Reply::PluginLinked { plugin: self.link(params)? }),
-            Method::PluginUnlink(PluginTarget { plugin_id }) => {
-                let removed = self.edit(|plugins| Ok(take(plugins, &plugin_id).is_some()))?;
-                Ok(Reply::PluginUnlinked { plugin_id, removed })
-            }
-            Method::PluginEnable(target) => {
-                Ok(Reply::PluginEnabled { plugin: self.update(target, |it| it.enabled = true)? })
-            }
-            Method::PluginDisable(target) => {
-                Ok(Reply::PluginDisabled { plugin: self.update(target, |it| it.enabled = false)? })
-            }
-            other => Err(ApiError::invalid_request(format!("{} needs a server", other.name()))),
-        }
+    pub fn unlink(&self, PluginTarget { plugin_id }: PluginTarget) -> Result<PluginUnlinkedReply> {
+        let removed = self.edit(|plugins| Ok(take(plugins, &plugin_id).is_some()))?;
+        Ok(PluginUnlinkedReply { plugin_id, removed })
+    }
+
+    pub fn enable(&self, target: PluginTarget) -> Result<PluginEnabledReply> {
+        Ok(PluginEnabledReply { plugin: self.update(target, |it| it.enabled = true)? })
+    }
+
+    pub fn disable(&self, target: PluginTarget) -> Result<PluginDisabledReply> {
+        Ok(PluginDisabledReply { plugin: self.update(target, |it| it.enabled = false)? })
     }
 
     /// Adds a plugin, in place of any with the same id.
-    pub fn link(&self, params: PluginLink) -> Result<PluginInfo> {
+    pub fn link(&self, params: PluginLink) -> Result<PluginLinkedReply> {
         let plugin = PluginInfo {
             enabled: params.enabled.unwrap_or(true),
             source: *params.source.unwrap_or_default(),
@@ -67,7 +62,7 @@ impl Registry {
             take(plugins, &plugin.plugin_id);
             plugins.push(plugin.clone());
             plugins.sort_by(|a, b| a.plugin_id.cmp(&b.plugin_id));
-            Ok(plugin)
+            Ok(PluginLinkedReply { plugin })
         })
     }
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use muster_os::process::{self, Process};
-use muster_protocol::api::{HookEvent, HookOutcome, HookReport, Reply};
+use muster_protocol::api::*;
 use muster_session::TerminalId;
 
 use crate::agents::{self, HookNote};
 use crate::api::Outcome;
+use crate::handle::off_loop;
 use crate::{Handle, Server, work};
 
 /// After each of these pauses, the screens are searched for a prompt that a daemon reported. The
@@ -16,8 +17,15 @@ const PROMPT_SEARCHES_MS: [u64; 3] = [300, 700, 1500];
 /// How much of a prompt's end a screen has to show.
 const PROMPT_TAIL_CHARS: usize = 40;
 
-pub async fn report(handle: &Handle, report: HookReport) -> Outcome {
-    let nothing = Ok(Reply::HookOutcome { outcome: HookOutcome::default() });
+serve! {
+    HookReport => report,
+    IntegrationList => list_integrations,
+    IntegrationInstall => install,
+    IntegrationUninstall => uninstall,
+}
+
+pub async fn report(handle: &Handle, report: HookReport) -> Outcome<HookOutcomeReply> {
+    let nothing = Ok(HookOutcomeReply { outcome: HookOutcome::default() });
     let (pane, is_own) = if is_run_by_daemon(report.pid) {
         let Some(pane) = daemon_client(handle, &report).await else { return nothing };
         (pane, true)
@@ -32,7 +40,19 @@ pub async fn report(handle: &Handle, report: HookReport) -> Outcome {
     } else if !matches!(report.event, HookEvent::BeforeEdit { .. }) {
         return nothing;
     }
-    Ok(Reply::HookOutcome { outcome: work::hook(handle, pane, report.event).await })
+    Ok(HookOutcomeReply { outcome: work::hook(handle, pane, report.event).await })
+}
+
+async fn list_integrations(_: &Handle, _: Empty) -> Outcome<IntegrationListReply> {
+    off_loop(|| Ok(muster_hooks::list())).await
+}
+
+async fn install(_: &Handle, request: IntegrationTarget) -> Outcome<IntegrationInstallReply> {
+    off_loop(|| muster_hooks::install(request.target)).await
+}
+
+async fn uninstall(_: &Handle, request: IntegrationTarget) -> Outcome<IntegrationUninstallReply> {
+    off_loop(|| muster_hooks::uninstall(request.target)).await
 }
 
 fn note(report: &HookReport) -> HookNote {

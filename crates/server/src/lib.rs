@@ -1,7 +1,9 @@
 //! The event loop that owns the terminals. All of its state is one [`Server`] on one thread.
 
-mod agents;
+#[macro_use]
 mod api;
+
+mod agents;
 mod branches;
 mod clients;
 mod commands;

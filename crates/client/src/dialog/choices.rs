@@ -3,7 +3,7 @@
 use muster_config::{
     Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
 };
-use muster_protocol::api::{Destination, Method, PaneMove};
+use muster_protocol::api::{Destination, PaneMove, op};
 use muster_session::{Ruling, Split, Status, Verdict};
 
 use crate::state::{Call, Command, PaneKey, Standing, State};
@@ -163,7 +163,7 @@ fn destinations(state: &State, key: PaneKey) -> Vec<Choice> {
     let Some(pane_id) = state.pane_id(key) else { return Vec::new() };
     let to = |label: String, destination| {
         let params = PaneMove { pane_id: pane_id.clone(), destination, focus: true };
-        Choice::new(label, "", Call::focusing(key.server, Method::PaneMove(params)))
+        Choice::new(label, "", Call::focusing(key.server, op::PaneMove(params)))
     };
     let mut choices = Vec::new();
     for workspace in server.workspaces() {

@@ -4,7 +4,7 @@
 //! place.
 
 use muster_config::Action;
-use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Method, Need, WorkTarget};
+use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Need, WorkTarget, op};
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
 use ratatui::layout::Rect;
@@ -174,14 +174,14 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
             let done = format!("Answered: {}", question.options[option - 1]);
             let (option, question) = (Some(option), Some(question.id.clone()));
             let params = AgentAnswer { target: pane_id, option, text: None, question };
-            Call::announced(server, Method::AgentAnswer(params), done)
+            Call::announced(server, op::AgentAnswer(params), done)
         }
         (Need::Decision { decision }, 'y' | 'n') => decide(server, pane_id, &decision.id, typed),
         (Need::FailedChecks | Need::Verdict { reason: Reason::CannotRun }, 's') => {
-            Call::announced(server, Method::WorkSendFailure(WorkTarget { pane_id }), "Failure sent")
+            Call::announced(server, op::WorkSendFailure(WorkTarget { pane_id }), "Failure sent")
         }
         (Need::FailedChecks | Need::Verdict { reason: Reason::CannotRun }, 'c') => {
-            Call::new(server, Method::WorkCheck(WorkTarget { pane_id }))
+            Call::new(server, op::WorkCheck(WorkTarget { pane_id }))
         }
         _ => return None,
     })
@@ -192,11 +192,11 @@ fn reply(need: &Waiting, text: String) -> Call {
     match need.question().map(|question| question.id.clone()) {
         None => {
             let params = AgentPrompt { target, text: text.clone(), ..AgentPrompt::default() };
-            Call::with(server, Method::AgentPrompt(params), report_reply(text))
+            Call::with(server, op::AgentPrompt(params), report_reply(text))
         }
         question => {
             let params = AgentAnswer { target, option: None, text: Some(text.clone()), question };
-            Call::with(server, Method::AgentAnswer(params), report_reply(text))
+            Call::with(server, op::AgentAnswer(params), report_reply(text))
         }
     }
 }

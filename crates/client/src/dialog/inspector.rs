@@ -2,8 +2,8 @@
 
 use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{
-    ApiError, InspectedCheck, InspectedDecision, Inspection, Method, Reply, WorkDecide, WorkLog,
-    WorkRoute, WorkTarget, WorkTrust,
+    self, ApiError, InspectedCheck, InspectedDecision, Inspection, WorkDecide, WorkLog, WorkRoute,
+    WorkTarget, WorkTrust, op,
 };
 use muster_protocol::wire::PaneFacts;
 use ratatui::layout::Rect;
@@ -126,16 +126,15 @@ impl Inspector {
         let change = self.shown()?.trust.clone()?;
         let params = WorkTrust { pane_id: state.pane_id(self.pane)?, digest: change.digest };
         let call =
-            Call::announced(self.pane.server, Method::WorkTrust(params), "The checks are trusted");
+            Call::announced(self.pane.server, op::WorkTrust(params), "The checks are trusted");
         let title = "Let muster run these checks, also by itself?".to_owned();
         Some(Viewer::new(Content::Trust(call), title, change.change))
     }
 
-    fn inspected(&mut self, outcome: Result<Reply, ApiError>, cx: &mut Context) {
+    fn inspected(&mut self, outcome: Result<api::WorkInspectionReply, ApiError>, cx: &mut Context) {
         self.is_asking = false;
         self.inspection = Some(match outcome {
-            Ok(Reply::WorkInspection { inspection }) => Ok(Box::new(inspection)),
-            Ok(_) => Err("The server sent something else.".to_owned()),
+            Ok(reply) => Ok(Box::new(reply.inspection)),
             Err(error) => Err(error.message),
         });
         if std::mem::take(&mut self.opens_trust) {
@@ -148,8 +147,7 @@ impl Inspector {
         let pane_id = cx.state.pane_id(self.pane)?;
         let target = WorkTarget { pane_id: pane_id.clone() };
         let view = |content: Content, title: String| {
-            cx.id.callback(move |_: &mut Self, reply: Reply, cx| {
-                let Reply::WorkText { text } = reply else { return };
+            cx.id.callback(move |_: &mut Self, api::WorkTextReply { text }, cx| {
                 // A late reply must not cover what was opened meanwhile.
                 if cx.is_on_top {
                     cx.open(Viewer::new(content.clone(), title.clone(), text));
@@ -158,15 +156,15 @@ impl Inspector {
         };
         let log = |content, title, check, evidence_id, decision_id| {
             let params = WorkLog { pane_id: pane_id.clone(), check, evidence_id, decision_id };
-            Call::then(server, Method::WorkLog(params), view(content, title))
+            Call::then(server, op::WorkLog(params), view(content, title))
         };
         Some(match (key, self.entry()?) {
-            (Key::Char('c'), _) => Call::new(server, Method::WorkCheck(target)),
+            (Key::Char('c'), _) => Call::new(server, op::WorkCheck(target)),
             (Key::Char('s'), _) => {
-                Call::announced(server, Method::WorkSendFailure(target), "Sent to the agent")
+                Call::announced(server, op::WorkSendFailure(target), "Sent to the agent")
             }
             (Key::Char('x'), _) => {
-                Call::announced(server, Method::WorkClose(target), "The goal is closed")
+                Call::announced(server, op::WorkClose(target), "The goal is closed")
             }
             (Key::Char(typed @ ('y' | 'n')), _) => {
                 decide(server, pane_id, &self.decision()?.decision_id, typed)
@@ -175,14 +173,14 @@ impl Inspector {
                 let chosen = CHOSEN_ROUTES.iter().position(|route| *route == shown.work.route);
                 let next = chosen.filter(|_| shown.route_overridden).map_or(0, |at| at + 1);
                 let route = CHOSEN_ROUTES.get(next).map(|route| route.to_string());
-                Call::new(server, Method::WorkRoute(WorkRoute { pane_id, route }))
+                Call::new(server, op::WorkRoute(WorkRoute { pane_id, route }))
             }
             (Key::Char('d'), _) => {
                 let title = match &shown.work.goal_id {
                     Some(goal) => format!("Changes since {goal} began"),
                     None => "Changes since the last commit".to_owned(),
                 };
-                Call::then(server, Method::WorkDiff(target), view(Content::Diff, title))
+                Call::then(server, op::WorkDiff(target), view(Content::Diff, title))
             }
             (Key::ENTER, Entry::Check(index)) => {
                 let InspectedCheck { name, command, .. } = &shown.checks[index];
@@ -218,7 +216,7 @@ pub fn decide(server: ServerId, pane_id: String, id: &str, typed: char) -> Call 
     let approve = typed == 'y';
     let params = WorkDecide { pane_id, decision_id: id.to_owned(), approve, note: None };
     let done = format!("{id} {}", if approve { "approved" } else { "rejected" });
-    Call::announced(server, Method::WorkDecide(params), done)
+    Call::announced(server, op::WorkDecide(params), done)
 }
 
 impl Dialog for Inspector {
@@ -280,7 +278,7 @@ impl Dialog for Inspector {
             self.asked_at = None;
         } else if !self.is_asking && self.asked_at != revision {
             (self.asked_at, self.is_asking) = (revision, true);
-            let inspect = Method::WorkInspect(WorkTarget { pane_id });
+            let inspect = op::WorkInspect(WorkTarget { pane_id });
             cx.run(Call::with(self.pane.server, inspect, cx.id.callback(Self::inspected)));
         }
     }

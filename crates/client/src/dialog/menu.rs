@@ -1,7 +1,7 @@
 //! The context menus.
 
 use muster_config::Action;
-use muster_protocol::api::{self, Method, PaneInputSet};
+use muster_protocol::api::{self, PaneInputSet, op};
 use muster_session::RightClick;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
@@ -74,7 +74,7 @@ impl Menu {
                 RightClick::Pane => ("Right clicks to this menu", api::RightClick::Herdr),
             };
             let params = PaneInputSet { pane_id: pane.id.to_string(), right_click };
-            let call = Call::new(key.server, Method::PaneInputSet(params));
+            let call = Call::new(key.server, op::PaneInputSet(params));
             entries.insert(entries.len() - 1, (label, call.into()));
         }
         Self { at, entries, selected: 0 }

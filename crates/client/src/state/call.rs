@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use muster_protocol::api::{ApiError, Method, Reply, Response};
+use muster_protocol::api::{ApiError, Method, Operation, Request, Response};
 use muster_protocol::wire::ToServer;
-use serde_json::{Value, json};
 
 use super::{SERVER_PATIENCE_MS, ServerId, State, Tone};
 
@@ -18,7 +17,7 @@ type OnResponse = Rc<dyn Fn(&mut State, Result<&str, ApiError>)>;
 #[derive(Clone)]
 pub struct Call {
     pub server: ServerId,
-    request: Value,
+    method: Method,
     moves_focus: bool,
     on_response: OnResponse,
 }
@@ -32,22 +31,22 @@ pub struct Calls {
 
 impl Call {
     /// `on_reply` runs once, with an error if the server is out of reach or the link is lost.
-    pub fn with(
+    pub fn with<O: Operation>(
         server: ServerId,
-        operation: Method,
-        on_reply: impl Fn(&mut State, Result<Reply, ApiError>) + 'static,
+        operation: O,
+        on_reply: impl Fn(&mut State, Result<O::Reply, ApiError>) + 'static,
     ) -> Self {
         let on_response: OnResponse = Rc::new(move |state, response| {
             on_reply(state, response.and_then(|text| Response::parse(text.as_bytes())))
         });
-        Self { server, request: json!(operation), moves_focus: false, on_response }
+        Self { server, method: operation.into(), moves_focus: false, on_response }
     }
 
     /// An error is shown, and `on_success` gets any other reply.
-    pub fn then(
+    pub fn then<O: Operation>(
         server: ServerId,
-        operation: Method,
-        on_success: impl Fn(&mut State, Reply) + 'static,
+        operation: O,
+        on_success: impl Fn(&mut State, O::Reply) + 'static,
     ) -> Self {
         Self::with(server, operation, move |state, reply| match reply {
             Ok(reply) => on_success(state, reply),
@@ -55,30 +54,30 @@ impl Call {
         })
     }
 
-    pub fn new(server: ServerId, operation: Method) -> Self {
+    pub fn new(server: ServerId, operation: impl Operation) -> Self {
         Self::then(server, operation, |_, _| {})
     }
 
-    pub fn announced(server: ServerId, operation: Method, text: impl Into<String>) -> Self {
+    pub fn announced(server: ServerId, operation: impl Operation, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::then(server, operation, move |state, _| state.toast(Tone::Good, &text, "", None))
     }
 
     /// The focus may move, so input waits for the reply.
-    pub fn focusing(server: ServerId, operation: Method) -> Self {
+    pub fn focusing(server: ServerId, operation: impl Operation) -> Self {
         Self { moves_focus: true, ..Self::new(server, operation) }
     }
 }
 
 impl State {
-    pub fn call(&mut self, mut call: Call) {
+    pub fn call(&mut self, call: Call) {
         if let Some(trouble) = self.server(call.server).trouble() {
             return (call.on_response)(self, Err(ApiError::new(UNAVAILABLE, trouble)));
         }
         self.calls.made += 1;
         let (server, number) = (call.server, self.calls.made);
-        call.request["id"] = number.to_string().into();
-        let request = call.request.take().to_string();
+        let request = Request { id: number.to_string(), method: call.method.clone() }.to_line();
+        let request = String::from_utf8_lossy(&request).into_owned();
         if call.moves_focus {
             self.keyboard.waiting_until = Some(self.now + SERVER_PATIENCE_MS);
         }

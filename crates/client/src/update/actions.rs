@@ -1,7 +1,7 @@
 //! What each command and action does. All that changes a session is an API request.
 
 use muster_config::{Action, Target};
-use muster_protocol::api::{self, Method, Reply};
+use muster_protocol::api::{self, op};
 use muster_session::{Direction, Layout, Side, Split, Status, TerminalId};
 use muster_term::Input;
 
@@ -26,14 +26,13 @@ fn given(name: String) -> Option<String> {
 
 /// A removal that would lose something is refused, and then offered again with `force`.
 fn removal(server: ServerId, params: api::WorktreeRemove) -> Call {
-    Call::with(server, Method::WorktreeRemove(params.clone()), move |state, reply| match reply {
-        Ok(Reply::WorktreeRemoved { trash, warnings, .. }) => {
+    Call::with(server, op::WorktreeRemove(params.clone()), move |state, reply| match reply {
+        Ok(api::WorktreeRemovedReply { trash, warnings, .. }) => {
             if let Some(trash) = trash {
                 state.toast(Tone::Good, "Its unsaved files are in the trash", trash, None);
             }
             warnings.into_iter().for_each(|it| state.complain("The worktree is removed", it));
         }
-        Ok(_) => {}
         Err(error) if error.code.ends_with("requires_force") => {
             let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
             let call = removal(server, api::WorktreeRemove { force: true, ..params.clone() });
@@ -47,7 +46,7 @@ fn worktree_choice(server: ServerId, tree: &api::WorktreeInfo) -> Choice {
     let path = Some(tree.path.clone());
     let params = api::WorktreeOpen { cwd: path.clone(), path, focus: true, ..Default::default() };
     let label = tree.branch.as_ref().unwrap_or(&tree.label);
-    Choice::new(label, &tree.path, Call::new(server, Method::WorktreeOpen(params)))
+    Choice::new(label, &tree.path, Call::new(server, op::WorktreeOpen(params)))
 }
 
 impl State {
@@ -64,7 +63,7 @@ impl State {
                     pane_id,
                     ..Default::default()
                 };
-                self.call(Call::focusing(self.current, Method::CommandInvoke(params)));
+                self.call(Call::focusing(self.current, op::CommandInvoke(params)));
             }
             Command::On(key, action) => self.act(action, Some(key)),
             Command::Go(key) => self.go(key),
@@ -130,7 +129,7 @@ impl State {
             Action::Settings => self.pick(Source::Settings),
             Action::ReloadConfig => {
                 self.effects.push(Effect::ReadConfig);
-                let reload = Method::ServerReloadConfig(api::Empty {});
+                let reload = op::ServerReloadConfig(api::Empty {});
                 self.call(Call::announced(self.current, reload, "Settings reloaded"));
             }
             Action::ToggleSidebar | Action::WorkspacePicker if view::is_phone(self) => {
@@ -138,7 +137,7 @@ impl State {
             }
             Action::ToggleSidebar => self.sidebar.collapsed ^= true,
             Action::UndoClose => {
-                self.call(Call::focusing(self.current, Method::SessionUndoClose(api::Empty {})))
+                self.call(Call::focusing(self.current, op::SessionUndoClose(api::Empty {})))
             }
             Action::Detach => self.effects.push(Effect::Exit(Exit::Detached)),
             Action::WorkspacePicker => self.mode = Mode::Navigate(self.focus()),
@@ -173,45 +172,37 @@ impl State {
         let split = |way| {
             let target_pane_id = in_pane.clone();
             let params = api::PaneSplit { target_pane_id, focus: true, ..api::PaneSplit::new(way) };
-            Call::focusing(id, Method::PaneSplit(params))
+            Call::focusing(id, op::PaneSplit(params))
         };
         let swap = |way| {
             let (direction, pane_id) = (Some(way), in_pane.clone());
-            Call::new(
-                id,
-                Method::PaneSwap(api::PaneSwap { direction, pane_id, ..Default::default() }),
-            )
+            Call::new(id, op::PaneSwap(api::PaneSwap { direction, pane_id, ..Default::default() }))
         };
         let resize = |direction| {
             let params = api::PaneResize { direction, pane_id: in_pane.clone(), amount: None };
-            Call::new(id, Method::PaneResize(params))
+            Call::new(id, op::PaneResize(params))
         };
         let move_tab = |insert_index| {
-            Call::new(id, Method::TabMove(api::TabMove { tab_id: tab_id.clone(), insert_index }))
+            Call::new(id, op::TabMove(api::TabMove { tab_id: tab_id.clone(), insert_index }))
         };
         let new_tab = api::TabCreate {
             workspace_id: in_workspace.clone(),
             focus: true,
             ..Default::default()
         };
-        let list_worktrees = Method::WorktreeList(api::WorktreeList {
-            workspace_id: in_workspace.clone(),
-            cwd: None,
-        });
+        let list_worktrees =
+            op::WorktreeList(api::WorktreeList { workspace_id: in_workspace.clone(), cwd: None });
 
         match action {
             Action::RenameWorkspace => {
                 self.ask("Rename the workspace", "", workspace.label.clone(), move |label| {
-                    Call::new(
-                        id,
-                        Method::WorkspaceRename(api::WorkspaceRename { workspace_id, label }),
-                    )
+                    Call::new(id, op::WorkspaceRename(api::WorkspaceRename { workspace_id, label }))
                 });
             }
             Action::CloseWorkspace => {
                 let (label, panes) = (workspace.label.clone(), workspace.panes().collect());
                 let params = api::WorkspaceClose { workspace_id, close_group: false };
-                let call = Call::focusing(id, Method::WorkspaceClose(params));
+                let call = Call::focusing(id, op::WorkspaceClose(params));
                 self.close(Subject::Workspace, &label, panes, call);
             }
             Action::NewWorktree => {
@@ -223,7 +214,7 @@ impl State {
                         focus: true,
                         ..Default::default()
                     };
-                    Call::new(id, Method::WorktreeCreate(params))
+                    Call::new(id, op::WorktreeCreate(params))
                 };
                 let prompt = self.ask(
                     "Branch for the new worktree",
@@ -231,21 +222,23 @@ impl State {
                     String::new(),
                     create,
                 );
-                let show_base = prompt.callback(|prompt: &mut Prompt, list: Reply, _| {
-                    let Reply::WorktreeList { source, .. } = list else { return };
-                    prompt.note =
-                        source.main_line.map(|it| format!("A new branch starts from {it}"));
-                });
+                let show_base = prompt.callback(
+                    |prompt: &mut Prompt, api::WorktreeListReply { source, .. }, _| {
+                        prompt.note =
+                            source.main_line.map(|it| format!("A new branch starts from {it}"));
+                    },
+                );
                 self.call(Call::then(id, list_worktrees, show_base));
             }
-            Action::OpenWorktree => {
-                self.call(Call::then(id, list_worktrees, move |state, list| {
-                    let Reply::WorktreeList { worktrees, .. } = list else { return };
+            Action::OpenWorktree => self.call(Call::then(
+                id,
+                list_worktrees,
+                move |state, api::WorktreeListReply { worktrees, .. }| {
                     let trees = worktrees.iter().filter(|tree| !tree.is_bare);
                     let choices = trees.map(|tree| worktree_choice(id, tree)).collect();
                     state.pick(Source::Listed("Open a worktree", choices));
-                }))
-            }
+                },
+            )),
             Action::RemoveWorktree => {
                 self.open(Confirm {
                     title: format!("Remove the worktree {}?", workspace.label),
@@ -261,7 +254,7 @@ impl State {
                 let create = move |name| {
                     Call::focusing(
                         id,
-                        Method::TabCreate(api::TabCreate { label: given(name), ..new_tab }),
+                        op::TabCreate(api::TabCreate { label: given(name), ..new_tab }),
                     )
                 };
                 self.go(key);
@@ -275,12 +268,12 @@ impl State {
                     "Rename the tab",
                     "",
                     tab.label.clone().unwrap_or_default(),
-                    move |label| Call::new(id, Method::TabRename(api::TabRename { tab_id, label })),
+                    move |label| Call::new(id, op::TabRename(api::TabRename { tab_id, label })),
                 );
             }
             Action::CloseTab => {
                 let (label, panes) = (workspace.tab_label(tab), tab.layout.panes());
-                let call = Call::focusing(id, Method::TabClose(api::TabTarget { tab_id }));
+                let call = Call::focusing(id, op::TabClose(api::TabTarget { tab_id }));
                 self.close(Subject::Tab, &label, panes, call);
             }
             Action::MoveTabPrevious => self.call(move_tab(position.checked_sub(1)?)),
@@ -288,39 +281,36 @@ impl State {
             Action::SplitVertical => self.call_at(key, split(Split::Right)),
             Action::SplitHorizontal => self.call_at(key, split(Split::Down)),
             Action::ClosePane => {
-                let call = Call::focusing(id, Method::PaneClose(api::PaneTarget { pane_id }));
+                let call = Call::focusing(id, op::PaneClose(api::PaneTarget { pane_id }));
                 self.close(Subject::Pane, &server.pane_label(key.pane), vec![key.pane], call);
             }
             Action::RenamePane => {
                 let label = server.session.pane(key.pane)?.label.clone().unwrap_or_default();
                 self.ask("Rename the pane", "", label, move |name| {
-                    Call::new(
-                        id,
-                        Method::PaneRename(api::PaneRename { pane_id, label: Some(name) }),
-                    )
+                    Call::new(id, op::PaneRename(api::PaneRename { pane_id, label: Some(name) }))
                 });
             }
             Action::MovePane => self.pick(Source::MoveTo(key)),
             Action::BreakPane => {
                 let destination = api::Destination::NewTab { workspace_id: None, label: None };
                 let params = api::PaneMove { pane_id, destination, focus: true };
-                self.call_at(key, Call::focusing(id, Method::PaneMove(params)));
+                self.call_at(key, Call::focusing(id, op::PaneMove(params)));
             }
             Action::EvenLayout => self.even_out(),
             Action::ResetPane => {
-                self.call(Call::new(id, Method::PaneReset(api::PaneTarget { pane_id })))
+                self.call(Call::new(id, op::PaneReset(api::PaneTarget { pane_id })))
             }
             Action::Workflows => {
                 let command = ["sh", "-c", r#"exec "$MUSTER_BIN_PATH" workflow pick"#];
                 let (label, command) =
                     (Some("workflows".into()), Some(command.map(String::from).into()));
                 let params = api::TabCreate { label, command, ..new_tab };
-                self.call(Call::focusing(id, Method::TabCreate(params)));
+                self.call(Call::focusing(id, op::TabCreate(params)));
             }
             Action::Inspector => _ = self.open(Inspector::of(key)),
             Action::Zoom => {
                 let params = api::PaneZoom { pane_id: in_pane, mode: api::ZoomMode::Toggle };
-                self.call_at(key, Call::focusing(id, Method::PaneZoom(params)));
+                self.call_at(key, Call::focusing(id, op::PaneZoom(params)));
             }
             Action::CopyMode | Action::SearchScrollback => {
                 self.go(key);
@@ -370,7 +360,7 @@ impl State {
         let create = move |name| {
             let params =
                 api::WorkspaceCreate { label: given(name), focus: true, ..Default::default() };
-            Call::focusing(server, Method::WorkspaceCreate(params))
+            Call::focusing(server, op::WorkspaceCreate(params))
         };
         match self.config().ui.prompt_new_workspace_name {
             true => _ = self.ask("New workspace", "its folder's name", String::new(), create),
@@ -462,6 +452,6 @@ impl State {
         let path = path.iter().map(|side| *side == Side::Second).collect();
         let (tab_id, ratio) = (Some(tab.to_string()), ratio as f32);
         let params = api::LayoutSetSplitRatio { path, ratio, tab_id, pane_id: None };
-        self.call(Call::new(self.current, Method::LayoutSetSplitRatio(params)));
+        self.call(Call::new(self.current, op::LayoutSetSplitRatio(params)));
     }
 }

@@ -1,6 +1,6 @@
 //! The mouse: clicks, drags and the wheel, for the chrome or for the program in a pane.
 
-use muster_protocol::api::{Method, PaneLinkActivate, Reply, TabMove, WorkspaceMove};
+use muster_protocol::api::{PaneLinkActivate, TabMove, WorkspaceMove, op};
 use muster_session::{Ratio, RightClick, Split, SplitArea, TabId, WorkspaceId};
 use muster_term::{Input, KeyCode, Modifiers, MouseButton, MouseEvent, MouseKind, Rows};
 use ratatui::layout::{Position, Rect};
@@ -182,10 +182,10 @@ impl State {
                 };
                 self.call(Call::with(
                     key.server,
-                    Method::PaneLinkActivate(params),
+                    op::PaneLinkActivate(params),
                     move |state, reply| {
                         // A plugin may have opened it.
-                        if !matches!(reply, Ok(Reply::PaneLinkActivated { handled: true, .. })) {
+                        if !reply.is_ok_and(|it| it.handled) {
                             state.open_link(url.clone());
                         }
                     },
@@ -348,7 +348,7 @@ impl State {
             .flat_map(|w| &w.tabs);
         if let Some(gap) = gap_for(&tabs.map(|tab| tab.id).collect::<Vec<_>>(), tab, onto) {
             let params = TabMove { tab_id: tab.to_string(), insert_index: gap };
-            self.call(Call::new(self.current, Method::TabMove(params)));
+            self.call(Call::new(self.current, op::TabMove(params)));
         }
     }
 
@@ -357,7 +357,7 @@ impl State {
             self.server(server).session.workspaces().iter().map(|other| other.id).collect();
         if let Some(gap) = gap_for(&all, workspace, onto) {
             let params = WorkspaceMove { workspace_id: workspace.to_string(), insert_index: gap };
-            self.call(Call::new(server, Method::WorkspaceMove(params)));
+            self.call(Call::new(server, op::WorkspaceMove(params)));
         }
     }
 }

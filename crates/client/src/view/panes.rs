@@ -1,7 +1,7 @@
 //! The focused tab's panes with their borders, dividers and scrollbars, and the popup over them.
 
 use muster_config::{Action, Token};
-use muster_protocol::api::{Empty, Method};
+use muster_protocol::api::{Empty, op};
 use muster_session::{Direction, Split, SplitArea, Tab, Viewport};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -213,5 +213,5 @@ pub fn draw_popup(canvas: &mut Canvas, area: Rect) {
     canvas.window(key, inside);
     canvas.hit(inside, Hit::Pane(key));
     let close = canvas.text_right(&mut padded(place), Span::styled(" × ", canvas.look.soft));
-    canvas.button(close, Call::new(key.server, Method::PopupClose(Empty {})));
+    canvas.button(close, Call::new(key.server, op::PopupClose(Empty {})));
 }

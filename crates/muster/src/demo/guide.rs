@@ -81,7 +81,7 @@ pub fn run(api: &Api) -> anyhow::Result<()> {
 }
 
 fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
-    api.call_json(Method::from_parts(method, params)?)
+    api.call_json(Method::named(method, params)?)
 }
 
 impl Guide<'_> {

@@ -18,7 +18,7 @@ use anyhow::{Context as _, ensure};
 use muster_os::process::{self, Signal};
 use muster_os::signals::Signals;
 use muster_os::{file, poll};
-use muster_protocol::api::{Method, WorkspaceCreate};
+use muster_protocol::api::*;
 
 use crate::call::{self, Api};
 use crate::context::Context;
@@ -98,7 +98,7 @@ fn run_until_signalled(command: &mut Command, mut signals: Signals) -> io::Resul
 fn show_interface(context: &Context) -> anyhow::Result<()> {
     let paths = call::paths(context)?;
     let options = lifecycle::local_interface(&paths)?;
-    Api::at(&paths).call(Method::WorkspaceCreate(WorkspaceCreate {
+    Api::at(&paths).call(op::WorkspaceCreate(WorkspaceCreate {
         label: Some("demo".to_owned()),
         command: Some(vec!["guide".to_owned()]),
         focus: true,

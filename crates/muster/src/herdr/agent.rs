@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::builder::TypedValueParser;
 use muster_protocol::api::*;
-use serde_json::Value;
 
 use super::args::{self, Launch, Reading};
 use super::{Call, Caller, explain, tables, terminal};
@@ -192,58 +191,49 @@ fn until() -> impl TypedValueParser<Value = Until> {
 }
 
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let list = Method::AgentList(Empty {});
+    let list = op::AgentList(Empty {});
     caller.make(match command {
-        Command::List if caller.json => return caller.ask(list, |_, result| print_array(result)),
-        Command::List => Call::List(list, tables::agents),
-        Command::Get { target } => Call::Json(Method::AgentGet(AgentTarget { target })),
-        Command::Focus { target } => Call::Json(Method::AgentFocus(AgentTarget { target })),
-        Command::Start(args) => Call::Json(Method::AgentStart(args.into_params(caller)?)),
-        Command::Prompt(args) => Call::Json(Method::AgentPrompt(args.into_params()?)),
+        Command::List if caller.json => return caller.ask(list, print_array),
+        Command::List => Call::list(list, tables::agents),
+        Command::Get { target } => Call::json(op::AgentGet(AgentTarget { target })),
+        Command::Focus { target } => Call::json(op::AgentFocus(AgentTarget { target })),
+        Command::Start(args) => Call::json(op::AgentStart(args.into_params(caller)?)),
+        Command::Prompt(args) => Call::json(op::AgentPrompt(args.into_params()?)),
         Command::Answer { target, option, text, question } => {
-            Call::Json(Method::AgentAnswer(AgentAnswer { target, option, text, question }))
+            Call::json(op::AgentAnswer(AgentAnswer { target, option, text, question }))
         }
         Command::Wait { target, waiting: Waiting { until, timeout: timeout_ms } } => {
-            Call::Json(Method::AgentWait(AgentWait { target, until, timeout_ms }))
+            Call::json(op::AgentWait(AgentWait { target, until, timeout_ms }))
         }
-        Command::Last { target } => return last(target, caller),
+        Command::Last { target } => {
+            Call::showing(op::AgentLast(AgentTarget { target }), |reply| print_text(reply.text))
+        }
         Command::Read { target, reading } => {
             let Reading { source, before_row, .. } = reading;
             let (lines, format) = (reading.lines(), reading.format());
             let params = AgentRead { target, source, lines, format, before_row };
-            Call::Read(Method::AgentRead(params), lines)
+            Call::read(op::AgentRead(params), lines)
         }
         Command::SendKeys { target, keys } => {
-            Call::Json(Method::AgentSendKeys(AgentSendKeys { target, keys }))
+            Call::json(op::AgentSendKeys(AgentSendKeys { target, keys }))
         }
         Command::Rename { target, name, clear: _ } => {
-            Call::Json(Method::AgentRename(AgentRename { target, name }))
+            Call::json(op::AgentRename(AgentRename { target, name }))
         }
         Command::Attach(claim) => {
-            let find = Method::AgentGet(AgentTarget { target: claim.target.clone() });
-            return caller.ask(find, |_, _| terminal::attach(claim, caller));
+            let find = op::AgentGet(AgentTarget { target: claim.target.clone() });
+            return caller.ask(find, |_| terminal::attach(claim, caller));
         }
         Command::Explain(args) => return explain::run(args, caller),
     })
 }
 
-fn last(target: String, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let method = Method::AgentLast(AgentTarget { target });
-    if caller.json {
-        return caller.make(Call::Json(method));
-    }
-    caller.ask(method, |_, result| print_text(result["text"].as_str().unwrap_or_default()))
-}
-
 /// An agent without a name is given its pane's id as one, so that every `name` is a target.
-fn print_array(mut result: Value) -> anyhow::Result<ExitCode> {
-    let agents = &mut result["agents"];
-    for agent in agents.as_array_mut().into_iter().flatten() {
-        if agent["name"].is_null() {
-            agent["name"] = agent["pane_id"].clone();
-        }
+fn print_array(AgentListReply { mut agents }: AgentListReply) -> anyhow::Result<ExitCode> {
+    for agent in &mut agents {
+        agent.name.get_or_insert_with(|| agent.pane.pane_id.clone());
     }
-    print_json(agents)
+    print_json(&agents)
 }
 
 impl StartArgs {

@@ -39,9 +39,9 @@ pub enum Command {
 
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Snapshot => caller.make(Call::Json(Method::SessionSnapshot(Empty {}))),
-        Command::Call { method, params } => caller.make(Call::Json(parse(&method, params)?)),
-        Command::Methods => print_text(Method::NAMES.join("\n")),
+        Command::Snapshot => caller.make(Call::json(op::SessionSnapshot(Empty {}))),
+        Command::Call { method, params } => caller.make(Call::json(parse(&method, params)?)),
+        Command::Methods => print_text(Vec::from_iter(operations().map(|it| it.name)).join("\n")),
         Command::Schema { output } => {
             let text = format!("{:#}\n", schema());
             let Some(path) = output else { return print_raw(text) };
@@ -56,8 +56,7 @@ fn parse(method: &str, params: String) -> anyhow::Result<Method> {
     let params = if params == "-" { args::read_input(Path::new("-"))? } else { params };
     let params = serde_json::from_str(&params)
         .map_err(|error| ApiError::invalid_request(format!("the parameters: {error}")))?;
-    match Method::from_parts(method, params)? {
-        Method::EventsSubscribe(_) => anyhow::bail!("`muster events` streams events"),
-        method => Ok(method),
-    }
+    let method = Method::named(method, params)?;
+    anyhow::ensure!(!method.is::<op::EventsSubscribe>(), "`muster events` streams events");
+    Ok(method)
 }

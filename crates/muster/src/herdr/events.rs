@@ -45,8 +45,8 @@ fn subscription() -> impl TypedValueParser<Value = Subscription> {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let api = Api::new(context)?;
-    let pane = args.pane.map(|pane_id| api.call_json(Method::PaneGet(PaneTarget { pane_id })));
-    let pane_id = pane.transpose()?.map(|mut result| result["pane"]["pane_id"].take());
+    let pane = args.pane.map(|pane_id| api.call(op::PaneGet(PaneTarget { pane_id })));
+    let pane_id = pane.transpose()?.map(|reply| Value::from(reply.pane.pane_id));
     let mut subscriptions = args.types;
     if subscriptions.is_empty() {
         subscriptions.push(Subscription::Lifecycle("*".to_owned()));
@@ -55,8 +55,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let mut left = args.count.unwrap_or(usize::MAX);
     // After an upgrade or a crash, the next server goes on from the last event that was seen.
     while left > 0 {
-        let (started, lines) = api.stream(Method::EventsSubscribe(request.clone()))?;
-        request.since_seq = request.since_seq.or(started["seq"].as_u64());
+        let (started, lines) = api.subscribe(request.clone())?;
+        request.since_seq = request.since_seq.or(Some(started.seq));
         for line in lines.map_while(Result::ok) {
             let event: Value = serde_json::from_str(&line)?;
             request.since_seq = event["seq"].as_u64();

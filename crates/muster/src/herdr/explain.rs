@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use muster_detect::{Catalog, PlainText};
-use muster_protocol::api::{AgentTarget, Method};
+use muster_protocol::api::*;
 use serde_json::Value;
 
 use super::{Caller, args};
@@ -40,7 +40,7 @@ pub fn run(args: Args, caller: &Caller) -> anyhow::Result<ExitCode> {
         return show(&explain_file(file, agent, caller)?);
     }
     let target = args.target.clone().unwrap_or_default();
-    caller.ask(Method::AgentExplain(AgentTarget { target }), |_, result| show(&result["explain"]))
+    caller.ask(op::AgentExplain(AgentTarget { target }), |reply| show(&reply.explain))
 }
 
 fn explain_file(file: &Path, agent: &str, caller: &Caller) -> anyhow::Result<Value> {

@@ -136,7 +136,7 @@ impl From<Command> for Method {
     fn from(command: Command) -> Self {
         match command {
             Command::ReportAgent { reporter, state, message, conversation } => {
-                Self::PaneReportAgent(PaneReportAgent {
+                op::PaneReportAgent(PaneReportAgent {
                     pane_id: reporter.pane,
                     source: reporter.source,
                     agent: reporter.agent,
@@ -146,9 +146,10 @@ impl From<Command> for Method {
                     agent_session_id: conversation.agent_session_id,
                     agent_session_path: conversation.agent_session_path,
                 })
+                .into()
             }
             Command::ReportAgentSession { reporter, conversation, session_start_source } => {
-                Self::PaneReportAgentSession(PaneReportAgentSession {
+                op::PaneReportAgentSession(PaneReportAgentSession {
                     pane_id: reporter.pane,
                     source: reporter.source,
                     agent: reporter.agent,
@@ -157,11 +158,12 @@ impl From<Command> for Method {
                     agent_session_path: conversation.agent_session_path,
                     session_start_source,
                 })
+                .into()
             }
             Command::ReleaseAgent(Reporter { pane: pane_id, source, agent, seq }) => {
-                Self::PaneReleaseAgent(PaneReleaseAgent { pane_id, source, agent, seq })
+                op::PaneReleaseAgent(PaneReleaseAgent { pane_id, source, agent, seq }).into()
             }
-            Command::ReportMetadata(args) => Self::PaneReportMetadata(PaneReportMetadata {
+            Command::ReportMetadata(args) => op::PaneReportMetadata(PaneReportMetadata {
                 pane_id: args.pane,
                 tokens: args.tokens.patch(),
                 source: args.tokens.source,
@@ -175,7 +177,8 @@ impl From<Command> for Method {
                 clear_state_labels: args.clear_state_labels,
                 agent: args.agent,
                 applies_to_source: args.applies_to_source,
-            }),
+            })
+            .into(),
         }
     }
 }

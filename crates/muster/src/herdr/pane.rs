@@ -206,50 +206,58 @@ pub struct MoveArgs {
 
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     let or_focused = |pane: Selector| PaneOrFocused { pane_id: pane.resolve(caller) };
-    let method = match command {
-        Command::Io(command) => return caller.make(command.into()),
-        Command::Report(command) => return caller.make(Call::Silent(command.into())),
+    caller.make(match command {
+        Command::Io(command) => command.into(),
+        Command::Report(command) => Call::silent(command),
         Command::List { workspace: workspace_id } => {
-            let method = Method::PaneList(WorkspaceFilter { workspace_id });
-            return caller.make(Call::List(method, tables::panes));
+            Call::list(op::PaneList(WorkspaceFilter { workspace_id }), tables::panes)
         }
-        Command::Get { pane: pane_id } => Method::PaneGet(PaneTarget { pane_id }),
-        Command::Close { pane: pane_id } => Method::PaneClose(PaneTarget { pane_id }),
+        Command::Get { pane: pane_id } => Call::json(op::PaneGet(PaneTarget { pane_id })),
+        Command::Close { pane: pane_id } => Call::json(op::PaneClose(PaneTarget { pane_id })),
         Command::Current(pane) => {
             let caller_pane_id = pane.resolve(caller).or_else(|| caller.pane());
-            Method::PaneCurrent(PaneCurrent { caller_pane_id })
+            Call::json(op::PaneCurrent(PaneCurrent { caller_pane_id }))
         }
-        Command::Split(args) => Method::PaneSplit(args.into_params(caller)),
-        Command::Rename { pane: pane_id, words, clear } => {
-            Method::PaneRename(PaneRename { pane_id, label: (!clear).then(|| words.join(" ")) })
-        }
+        Command::Split(args) => Call::json(op::PaneSplit(args.into_params(caller))),
+        Command::Rename { pane: pane_id, words, clear } => Call::json(op::PaneRename(PaneRename {
+            pane_id,
+            label: (!clear).then(|| words.join(" ")),
+        })),
         Command::Focus { direction: Some(direction), pane } => {
-            Method::PaneFocusDirection(PaneDirection { direction, pane_id: pane.resolve(caller) })
+            Call::json(op::PaneFocusDirection(PaneDirection {
+                direction,
+                pane_id: pane.resolve(caller),
+            }))
         }
-        Command::Focus { direction: None, pane } => Method::PaneFocus(one_pane(pane, caller)?),
+        Command::Focus { direction: None, pane } => {
+            Call::json(op::PaneFocus(one_pane(pane, caller)?))
+        }
         Command::Resize { towards: Towards { direction, pane }, amount } => {
-            Method::PaneResize(PaneResize { direction, pane_id: pane.resolve(caller), amount })
+            Call::json(op::PaneResize(PaneResize {
+                direction,
+                pane_id: pane.resolve(caller),
+                amount,
+            }))
         }
-        Command::Zoom(args) => Method::PaneZoom(args.into_params(caller)),
-        Command::Swap(args) => Method::PaneSwap(PaneSwap {
+        Command::Zoom(args) => Call::json(op::PaneZoom(args.into_params(caller))),
+        Command::Swap(args) => Call::json(op::PaneSwap(PaneSwap {
             direction: args.direction,
             pane_id: args.pane.resolve(caller),
             source_pane_id: args.source_pane,
             target_pane_id: args.target_pane,
-        }),
-        Command::Move(args) => Method::PaneMove(args.into_params()),
-        Command::Layout(pane) => Method::PaneLayout(or_focused(pane)),
+        })),
+        Command::Move(args) => Call::json(op::PaneMove(args.into_params())),
+        Command::Layout(pane) => Call::json(op::PaneLayout(or_focused(pane))),
         Command::Neighbor(Towards { direction, pane }) => {
-            Method::PaneNeighbor(PaneDirection { direction, pane_id: pane.resolve(caller) })
+            Call::json(op::PaneNeighbor(PaneDirection { direction, pane_id: pane.resolve(caller) }))
         }
-        Command::Edges(pane) => Method::PaneEdges(or_focused(pane)),
-        Command::ProcessInfo(pane) => Method::PaneProcessInfo(or_focused(pane)),
+        Command::Edges(pane) => Call::json(op::PaneEdges(or_focused(pane))),
+        Command::ProcessInfo(pane) => Call::json(op::PaneProcessInfo(or_focused(pane))),
         Command::Input { pane, right_click } => {
             let pane_id = one_pane(pane, caller)?.pane_id;
-            Method::PaneInputSet(PaneInputSet { pane_id, right_click })
+            Call::json(op::PaneInputSet(PaneInputSet { pane_id, right_click }))
         }
-    };
-    caller.make(Call::Json(method))
+    })
 }
 
 /// For the methods that have no default pane.

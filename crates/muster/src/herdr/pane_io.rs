@@ -80,21 +80,21 @@ impl From<Command> for Call {
         match command {
             Command::Run { pane: pane_id, words } => {
                 let (text, keys) = (words.join(" "), vec!["enter".to_owned()]);
-                Self::Silent(Method::PaneSendInput(PaneSendInput { pane_id, text, keys }))
+                Self::silent(op::PaneSendInput(PaneSendInput { pane_id, text, keys }))
             }
             Command::SendText { pane: pane_id, words } => {
-                Self::Silent(Method::PaneSendText(PaneSendText { pane_id, text: words.join(" ") }))
+                Self::silent(op::PaneSendText(PaneSendText { pane_id, text: words.join(" ") }))
             }
             Command::SendKeys { pane: pane_id, keys } => {
-                Self::Silent(Method::PaneSendKeys(PaneSendKeys { pane_id, keys }))
+                Self::silent(op::PaneSendKeys(PaneSendKeys { pane_id, keys }))
             }
             Command::Read { pane: pane_id, reading } => {
                 let Reading { source, before_row, .. } = reading;
                 let (lines, format) = (reading.lines(), reading.format());
                 let params = PaneRead { pane_id, source, lines, format, before_row };
-                Self::Read(Method::PaneRead(params), lines)
+                Self::read(op::PaneRead(params), lines)
             }
-            Command::WaitOutput(args) => Self::Json(Method::PaneWaitForOutput(PaneWaitForOutput {
+            Command::WaitOutput(args) => Self::json(op::PaneWaitForOutput(PaneWaitForOutput {
                 pane_id: args.pane,
                 source: args.source,
                 pattern: match args.regex {

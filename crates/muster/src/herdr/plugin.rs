@@ -171,15 +171,21 @@ fn popup_size(text: &str) -> Result<PopupSize, ApiError> {
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     let target = |plugin_id| PluginTarget { plugin_id };
     let registry = Registry::new(&call::paths(caller.context)?);
-    let change = |method| change(method, &registry, caller);
     match command {
         Command::List(filter) => list(&registry, filter, caller),
         Command::Link { path, disabled } => {
-            change(Method::PluginLink(PluginLink { path, enabled: Some(!disabled), source: None }))
+            let params = PluginLink { path, enabled: Some(!disabled), source: None };
+            change(op::PluginLink(params), Registry::link, caller)
         }
-        Command::Unlink { plugin } => change(Method::PluginUnlink(target(plugin))),
-        Command::Enable { plugin } => change(Method::PluginEnable(target(plugin))),
-        Command::Disable { plugin } => change(Method::PluginDisable(target(plugin))),
+        Command::Unlink { plugin } => {
+            change(op::PluginUnlink(target(plugin)), Registry::unlink, caller)
+        }
+        Command::Enable { plugin } => {
+            change(op::PluginEnable(target(plugin)), Registry::enable, caller)
+        }
+        Command::Disable { plugin } => {
+            change(op::PluginDisable(target(plugin)), Registry::disable, caller)
+        }
         Command::Install { source, reference, yes } => {
             let download = Download::fetch(&registry, &source, reference)?;
             eprintln!("{}", download.preview());
@@ -196,17 +202,22 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::Action(command) => caller.make(command.into()),
         Command::Log(Log::List { filter, limit }) => {
             let params = PluginLogList { plugin_id: filter.plugin, limit };
-            caller.make(Call::List(Method::PluginLogList(params), tables::logs))
+            caller.make(Call::list(op::PluginLogList(params), tables::logs))
         }
-        Command::Pane(command) => caller.make(Call::Json(command.into())),
+        Command::Pane(command) => caller.make(Call::json(command)),
     }
 }
 
 /// Asks the server, so that the change holds when the command returns; else edits the registry.
-fn change(method: Method, registry: &Registry, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let id = call::request_id(&method);
-    let reply = match Api::new(caller.context)?.call(method.clone()) {
-        Err(error) if error.code == "server_not_running" => registry.change(method),
+fn change<O: Operation<Params: Clone>>(
+    operation: O,
+    edit: fn(&Registry, O::Params) -> Result<O::Reply, ApiError>,
+    caller: &Caller,
+) -> anyhow::Result<ExitCode> {
+    let (id, paths) = (call::request_id(O::DESCRIPTION), call::paths(caller.context)?);
+    let params = operation.params().clone();
+    let reply = match Api::at(&paths).call(operation) {
+        Err(error) if error.code == "server_not_running" => edit(&Registry::new(&paths), params),
         answered => answered,
     };
     match reply {
@@ -219,7 +230,7 @@ fn list(registry: &Registry, filter: Filter, caller: &Caller) -> anyhow::Result<
     let mut plugins = registry.load()?;
     plugins.retain(|plugin| filter.plugin.as_ref().is_none_or(|id| *id == plugin.plugin_id));
     if caller.json {
-        let result = Reply::PluginList { plugins };
+        let result = PluginListReply { plugins };
         return print_json(&json!({ "id": "cli:plugin:list", "result": result }));
     }
     if plugins.is_empty() {
@@ -249,13 +260,13 @@ impl From<Action> for Call {
     fn from(command: Action) -> Self {
         match command {
             Action::List(Filter { plugin: plugin_id }) => {
-                Self::List(Method::PluginActionList(PluginFilter { plugin_id }), tables::actions)
+                Self::list(op::PluginActionList(PluginFilter { plugin_id }), tables::actions)
             }
             Action::Invoke { action: action_id, filter: Filter { plugin: plugin_id } } => {
                 let invocation_source = Some("cli".to_owned());
                 let context = Some(PluginContext { invocation_source, ..Default::default() });
                 let params = PluginActionInvoke { action_id, plugin_id, context };
-                Self::Json(Method::PluginActionInvoke(Box::new(params)))
+                Self::json(op::PluginActionInvoke(params))
             }
         }
     }
@@ -264,9 +275,9 @@ impl From<Action> for Call {
 impl From<Pane> for Method {
     fn from(command: Pane) -> Self {
         match command {
-            Pane::Focus { pane: pane_id } => Self::PluginPaneFocus(PaneTarget { pane_id }),
-            Pane::Close { pane: pane_id } => Self::PluginPaneClose(PaneTarget { pane_id }),
-            Pane::Open(args) => Self::PluginPaneOpen(PluginPaneOpen {
+            Pane::Focus { pane: pane_id } => op::PluginPaneFocus(PaneTarget { pane_id }).into(),
+            Pane::Close { pane: pane_id } => op::PluginPaneClose(PaneTarget { pane_id }).into(),
+            Pane::Open(args) => op::PluginPaneOpen(PluginPaneOpen {
                 plugin_id: args.plugin,
                 entrypoint: args.entrypoint,
                 placement: args.placement,
@@ -278,7 +289,8 @@ impl From<Pane> for Method {
                 env: args.launch.env(),
                 focus: args.launch.focus.unless_declined(),
                 cwd: args.launch.cwd,
-            }),
+            })
+            .into(),
         }
     }
 }

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use muster_ledger::{Ledger, Setup};
-use muster_protocol::api::{
-    ApiError, Match, Method, NotificationShow, PaneWaitForOutput, ReadSource, Sound,
-};
+use muster_protocol::api::*;
 
 use crate::call::Api;
 use crate::context::Context;
@@ -43,7 +41,7 @@ pub fn wait(pane_id: String, timeout_ms: Option<u64>, context: &Context) -> Resu
     let pattern = Match::Regex { value: "muster: set-up (done|failed|skipped)".to_owned() };
     let (source, lines) = (ReadSource::Recent, None);
     let request = PaneWaitForOutput { pane_id, source, pattern, lines, timeout_ms };
-    let result = Api::new(context)?.call_json(Method::PaneWaitForOutput(request))?;
+    let result = Api::new(context)?.call_json(op::PaneWaitForOutput(request))?;
     let line = result["matched_line"].as_str().unwrap_or_default();
     match line.rsplit("muster: ").next().unwrap_or_default() {
         "set-up done" => Ok(()),
@@ -82,7 +80,6 @@ fn run(ledger: &Ledger, setup: &Setup, context: &Context) -> anyhow::Result<Exit
         position: None,
     };
     // Without a server, the line above is all there is to say.
-    let _ =
-        Api::new(context)?.with_timeout(NOTIFY_TIME_LIMIT).call(Method::NotificationShow(notice));
+    let _ = Api::new(context)?.with_timeout(NOTIFY_TIME_LIMIT).call(op::NotificationShow(notice));
     Ok(ExitCode::FAILURE)
 }

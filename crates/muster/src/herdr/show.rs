@@ -5,23 +5,52 @@ use std::process::ExitCode;
 
 use muster_os::env;
 use muster_os::paths::Paths;
-use muster_protocol::api::{ApiError, MAX_READ_ROWS, Method};
+use muster_protocol::api::*;
 use serde_json::{Value, json};
 
 use crate::call::{self, Api};
 use crate::context::Context;
 use crate::output::{self, Output, print_json, print_raw, print_text};
 
-/// A request, and what its success prints.
-pub enum Call {
-    /// The whole reply, on one line.
-    Json(Method),
-    /// Nothing.
-    Silent(Method),
-    /// The text of a read, verbatim, for which so many rows were asked.
-    Read(Method, Option<usize>),
-    /// A table on a terminal, and else the whole reply.
-    List(Method, fn(&Value) -> String),
+/// A request, and what its success prints unless `--json` asks for the whole reply.
+pub struct Call {
+    method: Method,
+    show: Option<Show>,
+}
+
+type Show = Box<dyn FnOnce(Value) -> anyhow::Result<ExitCode>>;
+
+impl Call {
+    /// Prints the whole reply, on one line.
+    pub fn json(method: impl Into<Method>) -> Self {
+        Self { method: method.into(), show: None }
+    }
+
+    pub fn silent(method: impl Into<Method>) -> Self {
+        Self { method: method.into(), show: Some(Box::new(|_| Ok(ExitCode::SUCCESS))) }
+    }
+
+    /// Prints the text of a read, verbatim, for which so many rows were asked.
+    pub fn read(operation: impl Operation<Reply = PaneReadReply>, rows: Option<usize>) -> Self {
+        Self::showing(operation, move |reply| print_read(reply.read, rows))
+    }
+
+    /// Prints a table on a terminal, and else the whole reply.
+    pub fn list<O: Operation>(operation: O, table: fn(O::Reply) -> String) -> Self {
+        if !output::is_terminal() {
+            return Self::json(operation);
+        }
+        Self::showing(operation, move |reply| print_text(table(reply)))
+    }
+
+    pub fn showing<O: Operation>(
+        operation: O,
+        show: impl FnOnce(O::Reply) -> anyhow::Result<ExitCode> + 'static,
+    ) -> Self {
+        let show =
+            |result| show(serde_json::from_value(result).map_err(ApiError::protocol_mismatch)?);
+        Self { method: operation.into(), show: Some(Box::new(show)) }
+    }
 }
 
 /// How a command was called.
@@ -31,34 +60,23 @@ pub struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    pub fn make(&self, call: Call) -> anyhow::Result<ExitCode> {
-        let envelope = |id, result| print_json(&json!({ "id": id, "result": result }));
-        match call {
-            Call::Silent(method) if !self.json => self.ask(method, |_, _| Ok(ExitCode::SUCCESS)),
-            Call::Read(method, rows) if !self.json => {
-                self.ask(method, |_, result| print_read(&result["read"], rows))
-            }
-            Call::List(method, table) if !self.json && output::is_terminal() => {
-                self.ask(method, |_, result| print_text(table(&result)))
-            }
-            Call::Json(method)
-            | Call::Silent(method)
-            | Call::Read(method, _)
-            | Call::List(method, _) => self.ask(method, envelope),
+    pub fn make(&self, Call { method, show }: Call) -> anyhow::Result<ExitCode> {
+        let id = call::request_id(method.description);
+        match (Api::new(self.context).and_then(|api| api.call_json(method)), show) {
+            (Ok(result), Some(show)) if !self.json => show(result),
+            (Ok(result), _) => print_json(&json!({ "id": id, "result": result })),
+            (Err(error), _) => Ok(refuse(id, error)),
         }
     }
 
-    /// Hands the request's id and its result to `show`, or reports the refusal.
-    pub fn ask(
+    /// Hands the reply to `show`, under `--json` too, or reports the refusal.
+    pub fn ask<O: Operation>(
         &self,
-        method: Method,
-        show: impl FnOnce(String, Value) -> anyhow::Result<ExitCode>,
+        operation: O,
+        show: impl FnOnce(O::Reply) -> anyhow::Result<ExitCode>,
     ) -> anyhow::Result<ExitCode> {
-        let id = call::request_id(&method);
-        match Api::new(self.context).and_then(|api| api.call_json(method)) {
-            Ok(result) => show(id, result),
-            Err(error) => Ok(refuse(id, error)),
-        }
+        let reply = Api::new(self.context).and_then(|api| api.call(operation));
+        reply.map_or_else(|error| Ok(refuse(call::request_id(O::DESCRIPTION), error)), show)
     }
 
     /// The pane that this command runs in.
@@ -80,16 +98,16 @@ impl Caller<'_> {
 }
 
 /// Says so on standard error when there is more than it prints, unless that was asked for.
-fn print_read(read: &Value, rows_asked: Option<usize>) -> anyhow::Result<ExitCode> {
-    let printed = print_raw(read["text"].as_str().unwrap_or_default());
+fn print_read(read: Read, rows_asked: Option<usize>) -> anyhow::Result<ExitCode> {
+    let printed = print_raw(read.text);
     match rows_asked {
-        _ if read["truncated"] != true => {}
+        _ if !read.truncated => {}
         None if io::stderr().is_terminal() => {
             eprintln!("muster: there are earlier rows; --lines N or --all prints them");
         }
         Some(rows) if rows > MAX_READ_ROWS => eprintln!(
             "muster: a read is at most {MAX_READ_ROWS} rows; --before-row {} prints those before",
-            read["first_row"]
+            read.first_row.unwrap_or_default()
         ),
         _ => {}
     }

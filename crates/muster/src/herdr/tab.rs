@@ -73,10 +73,10 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     let target = |tab_id| TabTarget { tab_id };
     caller.make(match command {
         Command::List { workspace: workspace_id } => {
-            Call::List(Method::TabList(WorkspaceFilter { workspace_id }), tables::tabs)
+            Call::list(op::TabList(WorkspaceFilter { workspace_id }), tables::tabs)
         }
         Command::Create { workspace, label, launch, program } => {
-            Call::Json(Method::TabCreate(TabCreate {
+            Call::json(op::TabCreate(TabCreate {
                 workspace_id: workspace,
                 label,
                 env: launch.env(),
@@ -85,14 +85,14 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
                 command: program.argv(),
             }))
         }
-        Command::Get { tab } => Call::Json(Method::TabGet(target(tab))),
-        Command::Focus { tab } => Call::Json(Method::TabFocus(target(tab))),
+        Command::Get { tab } => Call::json(op::TabGet(target(tab))),
+        Command::Focus { tab } => Call::json(op::TabFocus(target(tab))),
         Command::Rename { tab: tab_id, words } => {
-            Call::Json(Method::TabRename(TabRename { tab_id, label: words.join(" ") }))
+            Call::json(op::TabRename(TabRename { tab_id, label: words.join(" ") }))
         }
         Command::Move { tab: tab_id, index: insert_index } => {
-            Call::List(Method::TabMove(TabMove { tab_id, insert_index }), tables::tabs)
+            Call::list(op::TabMove(TabMove { tab_id, insert_index }), tables::tabs)
         }
-        Command::Close { tab } => Call::Json(Method::TabClose(target(tab))),
+        Command::Close { tab } => Call::json(op::TabClose(target(tab))),
     })
 }

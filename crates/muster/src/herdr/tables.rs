@@ -1,114 +1,100 @@
 //! The tables that list commands print on a terminal.
 
-use serde_json::Value;
+use muster_protocol::api::*;
 
 use crate::output::Table;
 
-/// Longer cells are cut, so that a row stays on one line.
-const MAX_CELL_CHARS: usize = 60;
+/// Longer texts are cut, so that a row stays on one line. A path is of no use in part.
+const MAX_TEXT_CHARS: usize = 60;
 
-/// A heading, and JSON pointers into an item, of which the first that leads to a value is shown.
-type Column = (&'static str, &'static [&'static str]);
-
-const STATUS: Column = ("STATUS", &["/agent_status"]);
-const FOCUS: Column = ("FOCUS", &["/focused"]);
-
-pub fn workspaces(result: &Value) -> String {
-    let columns = [
-        ("WORKSPACE", &["/workspace_id"][..]),
-        ("LABEL", &["/label"]),
-        STATUS,
-        ("TABS", &["/tab_count"]),
-        ("PANES", &["/pane_count"]),
-        FOCUS,
-    ];
-    table(result, "workspaces", columns)
+pub fn workspaces(reply: WorkspaceListReply) -> String {
+    let heading = ["WORKSPACE", "LABEL", "STATUS", "TABS", "PANES", "FOCUS"];
+    table("workspaces", heading, reply.workspaces, |it| {
+        let (tabs, panes) = (it.tab_count.to_string(), it.pane_count.to_string());
+        let status = it.agent_status.word().into();
+        [it.workspace_id, text([Some(it.label)]), status, tabs, panes, mark(it.focused)]
+    })
 }
 
-pub fn tabs(result: &Value) -> String {
-    let columns = [
-        ("TAB", &["/tab_id"][..]),
-        ("LABEL", &["/label"]),
-        STATUS,
-        ("PANES", &["/pane_count"]),
-        FOCUS,
-    ];
-    table(result, "tabs", columns)
+pub fn tabs(reply: TabListReply) -> String {
+    table("tabs", ["TAB", "LABEL", "STATUS", "PANES", "FOCUS"], reply.tabs, |it| {
+        let (status, panes) = (it.agent_status.word().into(), it.pane_count.to_string());
+        [it.tab_id, text([Some(it.label)]), status, panes, mark(it.focused)]
+    })
 }
 
-pub fn panes(result: &Value) -> String {
-    let columns = [
-        ("PANE", &["/pane_id"][..]),
-        ("TAB", &["/tab_id"]),
-        ("LABEL", &["/label", "/title", "/terminal_title_stripped"]),
-        ("AGENT", &["/agent"]),
-        STATUS,
-        FOCUS,
-        ("DIRECTORY", &["/foreground_cwd", "/cwd"]),
-    ];
-    table(result, "panes", columns)
+pub fn panes(reply: PaneListReply) -> String {
+    let heading = ["PANE", "TAB", "LABEL", "AGENT", "STATUS", "FOCUS", "DIRECTORY"];
+    table("panes", heading, reply.panes, |it| {
+        let label = text([it.label, it.title, it.terminal_title_stripped]);
+        let (status, directory) = (it.agent_status.word().into(), it.foreground_cwd.or(it.cwd));
+        let directory = directory.unwrap_or_default();
+        [it.pane_id, it.tab_id, label, text([it.agent]), status, mark(it.focused), directory]
+    })
 }
 
-pub fn agents(result: &Value) -> String {
-    let columns = [
-        ("PANE", &["/pane_id"][..]),
-        ("NAME", &["/name"]),
-        ("AGENT", &["/display_agent", "/agent"]),
-        STATUS,
-        ("VERDICT", &["/work/verdict"]),
-        ("ATTENTION", &["/attention/reason"]),
-        ("TEXT", &["/attention/text", "/title"]),
-    ];
-    table(result, "agents", columns)
+pub fn agents(reply: AgentListReply) -> String {
+    let heading = ["PANE", "NAME", "AGENT", "STATUS", "VERDICT", "ATTENTION", "TEXT"];
+    table("agents", heading, reply.agents, |AgentInfo { pane, name, .. }| {
+        [
+            pane.pane_id,
+            text([name]),
+            text([pane.display_agent, pane.agent]),
+            pane.agent_status.word().into(),
+            pane.work.map_or("", |it| it.ruling.verdict.word()).into(),
+            pane.attention.as_ref().map_or("", |it| it.reason.word()).into(),
+            text([pane.attention.map(|it| it.text), pane.title]),
+        ]
+    })
 }
 
-pub fn worktrees(result: &Value) -> String {
-    let columns = [
-        ("BRANCH", &["/branch"][..]),
-        ("WORKSPACE", &["/open_workspace_id"]),
-        ("PORT", &["/port"]),
-        ("PATH", &["/path"]),
-    ];
-    table(result, "worktrees", columns)
+pub fn worktrees(reply: WorktreeListReply) -> String {
+    table("worktrees", ["BRANCH", "WORKSPACE", "PORT", "PATH"], reply.worktrees, |it| {
+        let port = it.port.map(|port| port.to_string());
+        [text([it.branch]), text([it.open_workspace_id]), text([port]), it.path]
+    })
 }
 
-pub fn actions(result: &Value) -> String {
-    let columns =
-        [("PLUGIN", &["/plugin_id"][..]), ("ACTION", &["/action_id"]), ("TITLE", &["/title"])];
-    table(result, "actions", columns)
+pub fn actions(reply: PluginActionListReply) -> String {
+    table("actions", ["PLUGIN", "ACTION", "TITLE"], reply.actions, |it| {
+        [it.plugin_id, it.action_id, text([Some(it.title)])]
+    })
 }
 
-pub fn logs(result: &Value) -> String {
-    let columns = [
-        ("PLUGIN", &["/plugin_id"][..]),
-        ("FOR", &["/action_id", "/event"]),
-        ("STATUS", &["/status"]),
-        ("EXIT", &["/exit_code"]),
-        ("TEXT", &["/error", "/stderr", "/stdout"]),
-    ];
-    table(result, "logs", columns)
+pub fn logs(reply: PluginLogListReply) -> String {
+    table("logs", ["PLUGIN", "FOR", "STATUS", "EXIT", "TEXT"], reply.logs, |it| {
+        [
+            it.plugin_id,
+            text([it.action_id, it.event]),
+            it.status.to_string(),
+            text([it.exit_code.map(|code| code.to_string())]),
+            text([it.error, it.stderr, it.stdout]),
+        ]
+    })
 }
 
-fn table<const N: usize>(result: &Value, items: &str, columns: [Column; N]) -> String {
-    let Some(rows) = result[items].as_array().filter(|rows| !rows.is_empty()) else {
-        return format!("no {items}");
-    };
-    let rows = rows.iter().map(|item| columns.map(|column| cell(item, column)));
-    Table::new(columns.map(|(heading, _)| heading), rows).to_string()
-}
-
-fn cell(item: &Value, (heading, pointers): Column) -> String {
-    let mut values = pointers.iter().filter_map(|pointer| item.pointer(pointer));
-    match values.find(|value| *value != "") {
-        None | Some(Value::Null | Value::Bool(false)) => "-".to_owned(),
-        Some(Value::Bool(true)) => "*".to_owned(),
-        Some(Value::String(text)) => match text.char_indices().nth(MAX_CELL_CHARS) {
-            // A path is of no use in part.
-            Some((end, _)) if !matches!(heading, "PATH" | "DIRECTORY") => {
-                format!("{}…", &text[..end])
-            }
-            _ => text.clone(),
-        },
-        Some(other) => other.to_string(),
+fn table<T, const N: usize>(
+    kind: &str,
+    heading: [&str; N],
+    items: Vec<T>,
+    row: fn(T) -> [String; N],
+) -> String {
+    if items.is_empty() {
+        return format!("no {kind}");
     }
+    let filled = |cell: String| if cell.is_empty() { "-".to_owned() } else { cell };
+    Table::new(heading, items.into_iter().map(|item| row(item).map(filled))).to_string()
+}
+
+/// The first of these that says anything.
+fn text<const N: usize>(choices: [Option<String>; N]) -> String {
+    let text = choices.into_iter().flatten().find(|it| !it.is_empty()).unwrap_or_default();
+    match text.char_indices().nth(MAX_TEXT_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}
+
+fn mark(is_set: bool) -> String {
+    if is_set { "*" } else { "" }.to_owned()
 }

@@ -112,10 +112,10 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         }
         Command::Session(Session::Control { claim, size }) => stream(claim.into(), size, caller),
         Command::Title(Title::Set { title }) => {
-            caller.make(Call::Json(Method::ClientWindowTitleSet(ClientWindowTitleSet { title })))
+            caller.make(Call::json(op::ClientWindowTitleSet(ClientWindowTitleSet { title })))
         }
         Command::Title(Title::Clear) => {
-            caller.make(Call::Json(Method::ClientWindowTitleClear(Empty {})))
+            caller.make(Call::json(op::ClientWindowTitleClear(Empty {})))
         }
     }
 }
@@ -135,8 +135,8 @@ fn stream(request: TerminalOpen, size: PictureSize, caller: &Caller) -> anyhow::
 }
 
 fn open(request: TerminalOpen, caller: &Caller) -> Result<TerminalId, ApiError> {
-    let result = Api::new(caller.context)?.call_json(Method::TerminalOpen(request))?;
-    let id = result["pane"]["terminal_id"].as_str().and_then(TerminalId::parse);
+    let reply = Api::new(caller.context)?.call(op::TerminalOpen(request))?;
+    let id = TerminalId::parse(&reply.pane.terminal_id);
     id.ok_or_else(|| ApiError::protocol_mismatch("it names no terminal"))
 }
 
@@ -150,5 +150,5 @@ impl From<Claim> for TerminalOpen {
 pub fn notify(command: Notification, caller: &Caller) -> anyhow::Result<ExitCode> {
     let Notification::Show { title, body, position, sound } = command;
     let params = NotificationShow { title, body, position, sound };
-    caller.make(Call::Json(Method::NotificationShow(params)))
+    caller.make(Call::json(op::NotificationShow(params)))
 }

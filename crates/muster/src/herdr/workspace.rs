@@ -75,9 +75,9 @@ pub enum Command {
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     let target = |workspace_id| WorkspaceTarget { workspace_id };
     caller.make(match command {
-        Command::List => Call::List(Method::WorkspaceList(Empty {}), tables::workspaces),
+        Command::List => Call::list(op::WorkspaceList(Empty {}), tables::workspaces),
         Command::Create { label, launch, program } => {
-            Call::Json(Method::WorkspaceCreate(WorkspaceCreate {
+            Call::json(op::WorkspaceCreate(WorkspaceCreate {
                 label,
                 env: launch.env(),
                 focus: launch.focus.asked(),
@@ -86,21 +86,21 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
                 source_workspace_id: None,
             }))
         }
-        Command::Get { workspace } => Call::Json(Method::WorkspaceGet(target(workspace))),
-        Command::Focus { workspace } => Call::Json(Method::WorkspaceFocus(target(workspace))),
+        Command::Get { workspace } => Call::json(op::WorkspaceGet(target(workspace))),
+        Command::Focus { workspace } => Call::json(op::WorkspaceFocus(target(workspace))),
         Command::Rename { workspace: workspace_id, words } => {
             let label = words.join(" ");
-            Call::Json(Method::WorkspaceRename(WorkspaceRename { workspace_id, label }))
+            Call::json(op::WorkspaceRename(WorkspaceRename { workspace_id, label }))
         }
         Command::Move { workspace: workspace_id, index: insert_index } => {
             let params = WorkspaceMove { workspace_id, insert_index };
-            Call::List(Method::WorkspaceMove(params), tables::workspaces)
+            Call::list(op::WorkspaceMove(params), tables::workspaces)
         }
         Command::Close { workspace: workspace_id, group: close_group } => {
-            Call::Json(Method::WorkspaceClose(WorkspaceClose { workspace_id, close_group }))
+            Call::json(op::WorkspaceClose(WorkspaceClose { workspace_id, close_group }))
         }
         Command::ReportMetadata { workspace, report } => {
-            Call::Silent(Method::WorkspaceReportMetadata(report.for_workspace(workspace)))
+            Call::silent(op::WorkspaceReportMetadata(report.for_workspace(workspace)))
         }
     })
 }

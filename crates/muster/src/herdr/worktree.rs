@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use muster_protocol::api::*;
-use serde_json::json;
 
 use super::args::{self, Focus};
 use super::{Call, Caller, setup, tables};
+use crate::call;
 use crate::output::print_json;
 
 pub const EXAMPLES: &str = "\
@@ -89,7 +89,7 @@ pub struct Opening {
 pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
     caller.make(match command {
         Command::List(Repository { workspace: workspace_id, cwd }) => {
-            Call::List(Method::WorktreeList(WorktreeList { workspace_id, cwd }), tables::worktrees)
+            Call::list(op::WorktreeList(WorktreeList { workspace_id, cwd }), tables::worktrees)
         }
         Command::Create { opening, base, wait, timeout } => {
             let WorktreeOpen { workspace_id, cwd, path, branch, label, focus } = opening.into();
@@ -97,14 +97,14 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
             if wait {
                 return create_and_wait(params, timeout, caller);
             }
-            Call::Json(Method::WorktreeCreate(params))
+            Call::json(op::WorktreeCreate(params))
         }
         Command::Setup { if_trusted: true } => return setup::run_if_trusted(caller.context),
         Command::Setup { if_trusted: false } => return setup::ask_and_run(caller.context),
         Command::Trust => return setup::trust(caller.context),
-        Command::Open(opening) => Call::Json(Method::WorktreeOpen(opening.into())),
+        Command::Open(opening) => Call::json(op::WorktreeOpen(opening.into())),
         Command::Remove { workspace: workspace_id, force } => {
-            Call::Json(Method::WorktreeRemove(WorktreeRemove { workspace_id, force }))
+            Call::json(op::WorktreeRemove(WorktreeRemove { workspace_id, force }))
         }
     })
 }
@@ -115,11 +115,11 @@ fn create_and_wait(
     timeout_ms: Option<u64>,
     caller: &Caller,
 ) -> anyhow::Result<ExitCode> {
-    caller.ask(Method::WorktreeCreate(params), |id, result| {
-        print_json(&json!({ "id": id, "result": result }))?;
-        if !result["preparation"]["setup"].is_null() {
-            let pane_id = result["root_pane"]["pane_id"].as_str().unwrap_or_default();
-            setup::wait(pane_id.to_owned(), timeout_ms, caller.context)?;
+    caller.ask(op::WorktreeCreate(params), |reply| {
+        let id = call::request_id(op::WorktreeCreate::DESCRIPTION);
+        print_json(&Response::new(id, Ok(&reply)))?;
+        if reply.preparation.setup.is_some() {
+            setup::wait(reply.root_pane.pane_id, timeout_ms, caller.context)?;
         }
         Ok(ExitCode::SUCCESS)
     })

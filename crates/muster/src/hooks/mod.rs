@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use muster_hooks::{INTEGRATIONS, Integration};
 use muster_os::file;
-use muster_protocol::api::{IntegrationDetails, IntegrationState, Reply};
+use muster_protocol::api::*;
 use serde_json::json;
 
 use crate::context::Context;
@@ -112,24 +112,16 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 fn integrate(command: IntegrationCommand) -> anyhow::Result<ExitCode> {
-    let (outcome, output) = match command {
-        IntegrationCommand::Install { target, output } => (muster_hooks::install(target), output),
+    match command {
+        IntegrationCommand::Install { target, output } => {
+            output.outcome(muster_hooks::install(target), |it| it.details.messages.join("\n"))
+        }
         IntegrationCommand::Uninstall { target, output } => {
-            (muster_hooks::uninstall(target), output)
+            output.outcome(muster_hooks::uninstall(target), |it| it.details.messages.join("\n"))
         }
         IntegrationCommand::Status { target, outdated_only, output } => {
-            return status(target.as_deref(), outdated_only, output);
+            status(target.as_deref(), outdated_only, output)
         }
-    };
-    match outcome {
-        Ok(reply) => output.result(&reply, || match &reply {
-            Reply::IntegrationInstall { details: IntegrationDetails { messages }, .. }
-            | Reply::IntegrationUninstall { details: IntegrationDetails { messages }, .. } => {
-                messages.join("\n")
-            }
-            _ => String::new(),
-        }),
-        Err(error) => Ok(output.refuse(&error)),
     }
 }
 

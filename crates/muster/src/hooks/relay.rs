@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use muster_hooks::Integration;
 use muster_os::env;
-use muster_protocol::api::{Method, Reply};
+use muster_protocol::api::*;
 
 use crate::call::Api;
 use crate::context::Context;
@@ -36,9 +36,8 @@ fn relay(agent: &str, event: Option<&str>, context: &Context) -> anyhow::Result<
         return Ok(());
     };
     let api = Api::new(context)?.with_timeout(call.patience());
-    if let Reply::HookOutcome { outcome } = api.call(Method::HookReport(call.report.clone()))?
-        && let Some(answer) = call.answer(outcome)
-    {
+    let reply = api.call(op::HookReport(call.report.clone()))?;
+    if let Some(answer) = call.answer(reply.outcome) {
         print_json(&answer)?;
     }
     Ok(())

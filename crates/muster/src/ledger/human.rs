@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_detect::Catalog;
 use muster_ledger::{Error, Origin, Presence, text};
 use muster_os::process::{self, Process};
-use muster_protocol::api::{Method, PaneTarget, WorkTyped};
+use muster_protocol::api::*;
 
 use crate::call::{self, Api};
 use crate::context::Context;
@@ -19,9 +19,9 @@ pub fn origin(context: &Context) -> anyhow::Result<Origin> {
     let is_in_agents_pane = || {
         let pane_id = muster_os::env::var("PANE_ID")?;
         let api = Api::new(context).ok()?.with_timeout(PANE_LOOKUP_LIMIT);
-        let reply = api.call_json(Method::PaneGet(PaneTarget { pane_id })).ok()?;
+        let reply = api.call(op::PaneGet(PaneTarget { pane_id })).ok()?;
         let is_detached = std::fs::File::open("/dev/tty").is_err();
-        Some(is_detached && reply["pane"]["agent"].is_string())
+        Some(is_detached && reply.pane.agent.is_some())
     };
     let is_agents = controlling_agent(context)?.is_some() || is_in_agents_pane() == Some(true);
     Ok(if is_agents { Origin::Agent } else { Origin::Person })
@@ -42,7 +42,7 @@ pub fn confirm(question: &str, context: &Context) -> anyhow::Result<Presence> {
     // Any script can type into a pane, so there the server has to vouch for the keyboard.
     if let Some(pane_id) = muster_os::env::var("PANE_ID") {
         let within_ms = asked.elapsed().as_millis() as u64;
-        let typed = Api::new(context)?.call(Method::WorkTyped(WorkTyped { pane_id, within_ms }));
+        let typed = Api::new(context)?.call(op::WorkTyped(WorkTyped { pane_id, within_ms }));
         typed.map_err(|error| refusal(&error.message))?;
     }
     Ok(Presence::Terminal)

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use muster_protocol::api::{ApiError, Inspection, Method, Reply, WorkLog, WorkRoute, WorkTarget};
+use muster_protocol::api::*;
 
 use super::show;
-use crate::call::Api;
 use crate::context::Context;
 use crate::output::Output;
 
@@ -59,28 +58,23 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             output.refuse(&ApiError::invalid_request("outside a pane, name one with --pane"))
         );
     };
-    let method = match command {
-        Command::Show(_) => Method::WorkInspect(WorkTarget { pane_id }),
-        Command::Route { route, .. } => {
-            Method::WorkRoute(WorkRoute { pane_id, route: (route != "auto").then_some(route) })
+    let target = WorkTarget { pane_id: pane_id.clone() };
+    let text = |reply: &WorkTextReply| reply.text.clone();
+    match command {
+        Command::Show(_) => {
+            output.call(context, op::WorkInspect(target), |it| summary(it.inspection.clone()))
         }
-        Command::Check(_) => Method::WorkCheck(WorkTarget { pane_id }),
-        Command::Log { check, .. } => Method::WorkLog(WorkLog {
-            decision_id: None,
-            pane_id,
-            check: Some(check),
-            evidence_id: None,
-        }),
-        Command::Diff(_) => Method::WorkDiff(WorkTarget { pane_id }),
-        Command::SendFailure(_) => Method::WorkSendFailure(WorkTarget { pane_id }),
-    };
-    match Api::new(context).and_then(|api| api.call(method)) {
-        Ok(reply) => output.result(&reply, || match &reply {
-            Reply::WorkInspection { inspection } => summary(inspection.clone()),
-            Reply::WorkText { text } => text.clone(),
-            _ => String::new(),
-        }),
-        Err(error) => Ok(output.refuse(&error)),
+        Command::Route { route, .. } => {
+            let route = (route != "auto").then_some(route);
+            output.call(context, op::WorkRoute(WorkRoute { pane_id, route }), |_| "")
+        }
+        Command::Check(_) => output.call(context, op::WorkCheck(target), |_| ""),
+        Command::Log { check, .. } => {
+            let log = WorkLog { pane_id, check: Some(check), evidence_id: None, decision_id: None };
+            output.call(context, op::WorkLog(log), text)
+        }
+        Command::Diff(_) => output.call(context, op::WorkDiff(target), text),
+        Command::SendFailure(_) => output.call(context, op::WorkSendFailure(target), text),
     }
 }
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, bail};
+use anyhow::Context as _;
 use muster_os::file::Lock;
 use muster_os::paths::Paths;
 use muster_os::process::{self, Signal};
-use muster_protocol::api::{ApiError, Empty, Method, Reply, ServerInfo, ServerLiveHandoff};
+use muster_protocol::api::*;
 use serde_json::json;
 
 use super::{ensure_server, processes, status};
@@ -71,9 +71,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         Some(Command::Start) => start(&paths),
         Some(Command::Stop) => Ok(stop(&paths).map(|()| ExitCode::SUCCESS)?),
         Some(Command::Upgrade { binary, output }) => upgrade(&paths, binary, output),
-        Some(Command::ReloadConfig) => print_reply(&paths, Method::ServerReloadConfig(Empty {})),
+        Some(Command::ReloadConfig) => print_reply(&paths, op::ServerReloadConfig(Empty {})),
         Some(Command::ReloadAgentManifests) => {
-            print_reply(&paths, Method::ServerReloadAgentManifests(Empty {}))
+            print_reply(&paths, op::ServerReloadAgentManifests(Empty {}))
         }
         Some(Command::AgentManifests(output)) => list_manifests(&paths, output),
         Some(Command::UpdateAgentManifests(output)) => {
@@ -88,7 +88,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 fn start(paths: &Paths) -> anyhow::Result<ExitCode> {
-    let ping = || ensure_server(paths).map(|_| Api::at(paths).call(Method::Ping(Empty {})));
+    let ping = || ensure_server(paths).map(|_| Api::at(paths).call(op::Ping(Empty {})));
     let answer = match ping()? {
         // What took the connection may have been a session in its last moment.
         Err(error) if error.code == "server_not_running" => ping()?,
@@ -102,7 +102,7 @@ fn start(paths: &Paths) -> anyhow::Result<ExitCode> {
 pub fn stop(paths: &Paths) -> Result<(), ApiError> {
     let keeper = Lock::holder(&paths.lock);
     let api = Api::at(paths).with_timeout(STOP_REPLY_LIMIT);
-    match (api.call_json(Method::ServerStop(Empty {})), keeper) {
+    match (api.call_json(op::ServerStop(Empty {})), keeper) {
         (Ok(_), _) => {}
         (Err(error), _) if error.code == "out_of_reach" => return Err(error),
         (Err(_), Some(keeper)) => drop(process::signal(keeper, Signal::TERM)),
@@ -126,7 +126,7 @@ fn upgrade(paths: &Paths, binary: Option<PathBuf>, output: Output) -> anyhow::Re
     let api = Api::at(paths).with_timeout(UPGRADE_LIMIT);
     let handoff = ServerLiveHandoff { import_exe: Some(binary.to_owned()), ..Default::default() };
     let upgraded = status::ask(&api).and_then(|old| {
-        api.call_json(Method::ServerLiveHandoff(handoff))?;
+        api.call_json(op::ServerLiveHandoff(handoff))?;
         let is_new_failure = |new: &ServerInfo| {
             new.upgrade_error.is_some() && new.upgrade_error != old.upgrade_error
         };
@@ -162,8 +162,9 @@ fn upgrade(paths: &Paths, binary: Option<PathBuf>, output: Output) -> anyhow::Re
 }
 
 /// Prints the whole reply, as the commands that herdr has do.
-fn print_reply(paths: &Paths, method: Method) -> anyhow::Result<ExitCode> {
-    let id = call::request_id(&method);
+fn print_reply(paths: &Paths, operation: impl Operation) -> anyhow::Result<ExitCode> {
+    let method = Method::from(operation);
+    let id = call::request_id(method.description);
     match Api::at(paths).call_json(method) {
         Ok(result) => output::print_json(&json!({ "id": id, "result": result })),
         Err(error) => {
@@ -174,13 +175,11 @@ fn print_reply(paths: &Paths, method: Method) -> anyhow::Result<ExitCode> {
 }
 
 fn list_manifests(paths: &Paths, output: Output) -> anyhow::Result<ExitCode> {
-    let method = Method::ServerAgentManifests(Empty {});
+    let method = op::ServerAgentManifests(Empty {});
     if output.json {
         return print_reply(paths, method);
     }
-    let Reply::AgentManifestStatus { manifests } = Api::at(paths).call(method)? else {
-        bail!("the server answered something else than its manifests");
-    };
+    let manifests = Api::at(paths).call(method)?.manifests;
     let rows = manifests.into_iter().map(|manifest| {
         let (version, warning) = (manifest.active_version, manifest.warning);
         [manifest.agent, version.unwrap_or_default(), manifest.source, warning.unwrap_or_default()]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_os::file::Lock;
 use muster_os::paths::Paths;
 use muster_os::process;
-use muster_protocol::api::{ApiError, Empty, Method, PROTOCOL, Reply, ServerInfo};
+use muster_protocol::api::*;
 use muster_protocol::wire;
 use serde_json::{Value, json};
 
@@ -50,10 +50,7 @@ pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<Exi
 }
 
 pub fn ask(api: &Api) -> Result<ServerInfo, ApiError> {
-    match api.call(Method::ServerStatus(Empty {}))? {
-        Reply::ServerStatus { server } => Ok(server),
-        _ => Err(ApiError::new("protocol_mismatch", "the server did not answer with its status")),
-    }
+    Ok(api.call(op::ServerStatus(Empty {}))?.server)
 }
 
 pub fn is_outdated(server: &ServerInfo) -> bool {

@@ -41,7 +41,7 @@ const ENVIRONMENT_FILE: &str = "environment.json";
 const REFUSAL_FILE: &str = "refusal";
 
 pub fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
-    api.call_json(Method::from_parts(method, params)?)
+    api.call_json(Method::named(method, params)?)
 }
 
 pub fn api(paths: &Paths) -> Api {

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
-use muster_protocol::api::Method;
+use muster_protocol::api::operations;
 
 use super::*;
 
@@ -46,7 +46,7 @@ fn a_null_is_as_good_as_a_field_that_is_left_out() {
 fn every_method_is_served_or_says_why_not() {
     let sandbox = server();
     let mut refused = Vec::new();
-    for name in Method::NAMES.iter().filter(|name| !name.starts_with("server.")) {
+    for name in operations().map(|it| it.name).filter(|name| !name.starts_with("server.")) {
         // With these, most methods get as far as looking for something that isn't there.
         let point = json!({"row": 0, "col": 0});
         let params = json!({
@@ -57,7 +57,7 @@ fn every_method_is_served_or_says_why_not() {
         if let Err(error) = sandbox.try_api(name, params) {
             assert_ne!(error["code"], "no_reply", "{name}");
             if error["code"] == "not_implemented" || error["code"] == "feature_disabled" {
-                refused.push(*name);
+                refused.push(name);
             }
         }
     }

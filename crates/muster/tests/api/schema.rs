@@ -1,6 +1,6 @@
 //! The API's schema, and its promise to programs that were written against an earlier one.
 
-use muster_protocol::api::Method;
+use muster_protocol::api::operations;
 use serde_json::{Value, json};
 
 use super::{sandbox, text};
@@ -91,7 +91,7 @@ fn the_schema_names_every_method_and_needs_no_server() {
     let requests = schema["$defs"]["Request"]["oneOf"].as_array().unwrap();
     let names: Vec<_> =
         requests.iter().map(|it| text(&it["properties"]["method"]["const"])).collect();
-    assert_eq!(names, Method::NAMES);
+    assert_eq!(names, Vec::from_iter(operations().map(|it| it.name)));
     assert_eq!(schema["$defs"]["PaneTarget"]["required"], json!(["pane_id"]));
 }
 

@@ -4,8 +4,62 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{PaneInfo, ReadFormat, ReadSource, Status, TextMap, Verdict};
+use super::*;
+
+operations! {
+    /// List the agents.
+    "agent.list" AgentList(Empty) -> AgentListReply, Reads, |_| Nothing;
+    /// Describe an agent.
+    "agent.get" AgentGet(AgentTarget) -> AgentInfoReply, Reads, |_| Nothing;
+    /// Read an agent's screen or scrollback.
+    "agent.read" AgentRead(AgentRead) -> PaneReadReply, Reads, |_| Nothing;
+    /// Wait until an agent reaches a status or a verdict.
+    "agent.wait" AgentWait(AgentWait) -> AgentInfoReply, Waits, |_| Nothing;
+    /// Start an agent in an idle shell or a new tab.
+    "agent.start" AgentStart(AgentStart) -> AgentStartedReply, Changes,
+        |it| it.pane_id.as_deref().map_or(NewPane, Pane);
+    /// Give an agent a prompt, now or when it is next idle.
+    "agent.prompt" AgentPrompt(AgentPrompt) -> AgentPromptedReply, ChangesThenWaits,
+        |it| Pane(&it.target);
+    /// Answer the dialog that an agent shows.
+    "agent.answer" AgentAnswer(AgentAnswer) -> AgentAnsweredReply, Changes, |it| Dialog(&it.target);
+    /// Read an agent's last reply.
+    "agent.last" AgentLast(AgentTarget) -> AgentLastReply, Reads, |_| Nothing;
+    /// Press keys in an agent's pane.
+    "agent.send_keys" AgentSendKeys(AgentSendKeys) -> OkReply, Changes, |it| Keyboard(&it.target);
+    /// Name an agent.
+    "agent.rename" AgentRename(AgentRename) -> AgentInfoReply, Changes, |_| Nothing;
+    /// Go to an agent.
+    "agent.focus" AgentFocus(AgentTarget) -> AgentInfoReply, Changes, |_| Nothing;
+    /// Say which rule gave an agent its status.
+    "agent.explain" AgentExplain(AgentTarget) -> AgentExplainReply, Reads, |_| Nothing;
+    /// Report an agent's state, in place of detection.
+    "pane.report_agent" PaneReportAgent(PaneReportAgent) -> OkReply, Changes, |_| Nothing;
+    /// Report the conversation that an agent can be resumed with.
+    "pane.report_agent_session" PaneReportAgentSession(PaneReportAgentSession) -> OkReply, Changes,
+        |_| Nothing;
+    /// Report that an agent has ended.
+    "pane.release_agent" PaneReleaseAgent(PaneReleaseAgent) -> OkReply, Changes, |_| Nothing;
+    /// Hand an agent's state back to detection.
+    "pane.clear_agent_authority" PaneClearAgentAuthority(PaneClearAgentAuthority) -> OkReply, Changes,
+        |_| Nothing;
+}
+
+replies! {
+    "agent_list" AgentListReply { agents: Vec<AgentInfo> }
+    "agent_info" AgentInfoReply { agent: AgentInfo }
+    "agent_started" AgentStartedReply { agent: AgentInfo, argv: Vec<String> }
+    "agent_prompted" AgentPromptedReply {
+        agent: AgentInfo,
+        /// The prompt waits in the agent's queue.
+        queued?: bool,
+    }
+    "agent_answered" AgentAnsweredReply { agent: AgentInfo }
+    "agent_last" AgentLastReply { pane_id: String, text: String, source: ReplySource, truncated?: bool }
+    "agent_explain" AgentExplainReply { explain: Value }
+}
 
 records! {
     struct AgentInfo {

@@ -1,5 +1,31 @@
 //! What an agent's hooks tell the server, in one vocabulary for all agents, and its answer.
 
+use super::*;
+
+operations! {
+    /// Report an event of an agent's hook, and learn whether the agent may go on.
+    "hook.report" HookReport(HookReport) -> HookOutcomeReply, Changes, |_| Nothing;
+    /// List the agents that have hooks, and whether those are installed.
+    "integration.list" IntegrationList(Empty) -> IntegrationListReply, Reads, |_| Nothing;
+    /// Add muster's hooks to an agent's settings.
+    "integration.install" IntegrationInstall(IntegrationTarget) -> IntegrationInstallReply, Changes,
+        |_| Nothing;
+    /// Remove muster's hooks from an agent's settings.
+    "integration.uninstall" IntegrationUninstall(IntegrationTarget) -> IntegrationUninstallReply, Changes,
+        |_| Nothing;
+}
+
+replies! {
+    "integration_list" IntegrationListReply {
+        integrations: Vec<IntegrationInfo>,
+        /// Those that herdr lacks, whose `target` its client libraries would refuse.
+        more_integrations: Vec<IntegrationInfo>,
+    }
+    "integration_install" IntegrationInstallReply { target: String, details: IntegrationDetails }
+    "integration_uninstall" IntegrationUninstallReply { target: String, details: IntegrationDetails }
+    "hook_outcome" HookOutcomeReply { outcome: HookOutcome }
+}
+
 records! {
     struct HookReport {
         pane_id: String,

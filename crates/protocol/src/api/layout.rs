@@ -2,7 +2,49 @@
 //!
 //! A `ratio` is the share of the left or upper side, from 0.1 to 0.9.
 
-use super::{Direction, PaneInfo, Rect, Split, TabInfo, TextMap, WorkspaceInfo};
+use super::*;
+
+operations! {
+    /// Go to the neighbouring pane.
+    "pane.focus_direction" PaneFocusDirection(PaneDirection) -> PaneFocusDirectionReply, Changes,
+        |_| Nothing;
+    /// Give the place and size of each pane in a tab.
+    "pane.layout" PaneLayout(PaneOrFocused) -> PaneLayoutReply, Reads, |_| Nothing;
+    /// Name the neighbouring pane.
+    "pane.neighbor" PaneNeighbor(PaneDirection) -> PaneNeighborReply, Reads, |_| Nothing;
+    /// Say which edges of its tab a pane touches.
+    "pane.edges" PaneEdges(PaneOrFocused) -> PaneEdgesReply, Reads, |_| Nothing;
+    /// Move one of a pane's borders.
+    "pane.resize" PaneResize(PaneResize) -> PaneResizeReply, Changes, |_| Nothing;
+    /// Exchange the places of two panes.
+    "pane.swap" PaneSwap(PaneSwap) -> PaneSwapReply, Changes, |_| Nothing;
+    /// Let a pane fill its tab, or end that.
+    "pane.zoom" PaneZoom(PaneZoom) -> PaneZoomReply, Changes, |_| Nothing;
+    /// Move a pane to another tab or workspace.
+    "pane.move" PaneMove(PaneMove) -> PaneMoveReply, Changes, |it| Pane(&it.pane_id);
+    /// Describe a tab as a tree of splits.
+    "layout.export" LayoutExport(LayoutExport) -> LayoutExportReply, Reads, |_| Nothing;
+    /// Open a tab from a tree of splits, or replace one.
+    "layout.apply" LayoutApply(LayoutApply) -> LayoutApplyReply, Changes,
+        |it| it.tab_id.as_deref().map_or(NewPane, Tab);
+    /// Set how one split divides its space.
+    "layout.set_split_ratio" LayoutSetSplitRatio(LayoutSetSplitRatio) -> LayoutSplitRatioSetReply, Changes,
+        |_| Nothing;
+}
+
+replies! {
+    "pane_focus_direction" PaneFocusDirectionReply { focus: FocusResult }
+    "pane_layout" PaneLayoutReply { layout: Geometry }
+    "pane_neighbor" PaneNeighborReply { neighbor: NeighborResult }
+    "pane_edges" PaneEdgesReply { edges: EdgesResult }
+    "pane_resize" PaneResizeReply { resize: ResizeResult }
+    "pane_swap" PaneSwapReply { swap: SwapResult }
+    "pane_zoom" PaneZoomReply { zoom: ZoomResult }
+    "pane_move" PaneMoveReply { move_result: MoveResult }
+    "layout_export" LayoutExportReply { layout: Tree }
+    "layout_apply" LayoutApplyReply { layout: Tree }
+    "layout_split_ratio_set" LayoutSplitRatioSetReply { layout: Tree }
+}
 
 records! {
     /// Where a tab's panes and dividers lie, in cells, whether or not the tab is zoomed.

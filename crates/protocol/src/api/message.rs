@@ -3,19 +3,29 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Method, Reply};
+use super::Method;
 
 /// The longest request line that the server reads.
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 
+records! {
+    /// No parameters.
+    #[derive(Default)]
+    struct Empty {}
+}
+
+replies! {
+    "ok" OkReply {}
+}
+
 /// A call of one method. The response repeats its `id`.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug)]
 pub struct Request {
     pub id: String,
-    #[serde(flatten)]
     pub method: Method,
 }
 
@@ -31,50 +41,55 @@ impl Request {
         }
         let Parts { id, method, params } =
             serde_json::from_slice(line).map_err(ApiError::invalid_request)?;
-        Ok(Self { id, method: Method::from_parts(&method, Value::Object(params))? })
+        Ok(Self { id, method: Method::named(&method, Value::Object(params))? })
     }
 
     pub fn to_line(&self) -> Vec<u8> {
-        line(self)
+        let method = &self.method;
+        line(
+            &json!({ "id": self.id, "method": method.description.name, "params": method.params() }),
+        )
     }
 }
 
 /// The answer to a request: either a `result` or an `error`.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Response {
-    pub id: String,
-    #[serde(flatten)]
-    pub outcome: Outcome,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Response<R> {
+    #[serde(default)]
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<R>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<ApiError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Result(Box<Reply>),
-    Error(ApiError),
-}
-
-impl Response {
-    pub fn new(id: String, result: Result<Reply, ApiError>) -> Self {
-        let outcome = result.map_or_else(Outcome::Error, |reply| Outcome::Result(Box::new(reply)));
-        Self { id, outcome }
-    }
-
-    /// Decodes a response line. One that cannot be read is a `protocol_mismatch`.
-    pub fn parse(line: &[u8]) -> Result<Reply, ApiError> {
-        #[derive(Deserialize)]
-        struct Parts {
-            result: Option<Reply>,
-            error: Option<ApiError>,
-        }
-        match serde_json::from_slice(line).map_err(ApiError::protocol_mismatch)? {
-            Parts { error: Some(error), .. } => Err(error),
-            Parts { result, .. } => result.ok_or_else(|| ApiError::protocol_mismatch("no result")),
+impl<R: Serialize> Response<R> {
+    pub fn new(id: String, outcome: Result<R, ApiError>) -> Self {
+        match outcome {
+            Ok(result) => Self { id, result: Some(result), error: None },
+            Err(error) => Self { id, result: None, error: Some(error) },
         }
     }
 
     pub fn to_line(&self) -> Vec<u8> {
         line(self)
+    }
+}
+
+impl Response<()> {
+    /// The line that answers a request which could not be taken up.
+    pub fn refusal(error: ApiError) -> Vec<u8> {
+        Self::new(String::new(), Err(error)).to_line()
+    }
+}
+
+impl<R: DeserializeOwned> Response<R> {
+    /// Decodes a response line. One that cannot be read is a `protocol_mismatch`.
+    pub fn parse(line: &[u8]) -> Result<R, ApiError> {
+        match serde_json::from_slice(line).map_err(ApiError::protocol_mismatch)? {
+            Self { error: Some(error), .. } => Err(error),
+            Self { result, .. } => result.ok_or_else(|| ApiError::protocol_mismatch("no result")),
+        }
     }
 }
 

@@ -5,10 +5,26 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::TextMap;
+use super::*;
 
 /// A string sets a token; null or a blank removes it.
 pub type TokenPatch = BTreeMap<String, Option<String>>;
+
+operations! {
+    /// Set a pane's title, labels and sidebar tokens.
+    "pane.report_metadata" PaneReportMetadata(PaneReportMetadata) -> OkReply, Changes, |_| Nothing;
+    /// Set a workspace's sidebar tokens.
+    "workspace.report_metadata" WorkspaceReportMetadata(WorkspaceReportMetadata) -> OkReply, Changes,
+        |_| Nothing;
+    /// Filter and sort the sidebar's agents.
+    "agent.view.set" AgentViewSet(AgentViewSet) -> AgentViewReply, Changes, |_| Nothing;
+    /// Show the sidebar's agents as usual again.
+    "agent.view.clear" AgentViewClear(AgentViewClear) -> AgentViewReply, Changes, |_| Nothing;
+}
+
+replies! {
+    "agent_view" AgentViewReply { active: bool, source?: Option<String>, label?: Option<String> }
+}
 
 records! {
     #[derive(Default)]

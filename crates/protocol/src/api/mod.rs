@@ -1,8 +1,8 @@
 //! The JSON API: every method, result, record and event, as herdr's protocol 22 plus muster's
 //! additions.
 //!
-//! A new method is a line in `method.rs`, its result a variant in `reply.rs`, and a new event a
-//! line in `event.rs`. Their fields live in the file of their topic.
+//! Each topic's file declares its operations, their replies and their records. A new event is a line
+//! in `event.rs`.
 
 #[macro_use]
 mod declare;
@@ -12,12 +12,13 @@ mod event;
 mod hook;
 mod inbox;
 mod layout;
+mod ledger;
 mod message;
 mod metadata;
-mod method;
+mod not_offered;
+mod operation;
 mod pane;
 mod plugin;
-mod reply;
 mod schema;
 mod server;
 mod subscription;
@@ -27,28 +28,36 @@ mod work;
 mod workspace;
 mod worktree;
 
-pub use agent::*;
 pub use event::*;
-pub use hook::*;
 pub use inbox::*;
-pub use layout::*;
 pub use message::*;
-pub use metadata::*;
-pub use method::*;
 pub use muster_session::{
     Attention, AttentionReason, Direction, Rect, Split, Status, Verdict, Work,
 };
-pub use pane::*;
-pub use plugin::*;
-pub use reply::*;
+pub use operation::*;
 pub use schema::*;
-pub use server::*;
-pub use subscription::*;
-pub use survival::*;
-pub use text::*;
-pub use work::*;
-pub use workspace::*;
-pub use worktree::*;
+
+topics! {
+    server "The server",
+    survival "Restarts and upgrades",
+    workspace "Workspaces and tabs",
+    pane "Panes",
+    text "Reading panes",
+    layout "Arranging panes",
+    agent "Agents",
+    work "A pane's work",
+    ledger "The ledger",
+    worktree "Worktrees",
+    subscription "Events",
+    metadata "The sidebar",
+    hook "Agents' hooks",
+    plugin "Plugins",
+    not_offered "herdr's methods that muster does not offer",
+}
+
+pub fn operations() -> impl Iterator<Item = &'static Description> {
+    TOPICS.iter().flat_map(|(_, operations)| operations.iter().copied())
+}
 
 /// The protocol number that `ping` reports. herdr's clients compare it for equality.
 pub const PROTOCOL: u32 = 22;

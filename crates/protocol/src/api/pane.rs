@@ -1,6 +1,45 @@
 //! Parameters and records of single panes: what they are, and typing into them.
 
-use super::{Attention, Split, Status, TextMap, Work};
+use super::*;
+
+operations! {
+    /// List the panes.
+    "pane.list" PaneList(WorkspaceFilter) -> PaneListReply, Reads, |_| Nothing;
+    /// Describe a pane.
+    "pane.get" PaneGet(PaneTarget) -> PaneInfoReply, Reads, |_| Nothing;
+    /// Describe the caller's pane, or else the focused one.
+    "pane.current" PaneCurrent(PaneCurrent) -> PaneCurrentReply, Reads, |_| Nothing;
+    /// Open a pane beside or below another.
+    "pane.split" PaneSplit(PaneSplit) -> PaneInfoReply, Changes, |_| NewPane;
+    /// Close a pane and end its processes.
+    "pane.close" PaneClose(PaneTarget) -> OkReply, Changes, |it| Pane(&it.pane_id);
+    /// Name a pane.
+    "pane.rename" PaneRename(PaneRename) -> PaneInfoReply, Changes, |_| Nothing;
+    /// Reset the terminal modes that a program left behind.
+    "pane.reset" PaneReset(PaneTarget) -> PaneInfoReply, Changes, |it| Pane(&it.pane_id);
+    /// Go to a pane.
+    "pane.focus" PaneFocus(PaneTarget) -> PaneInfoReply, Changes, |_| Nothing;
+    /// Describe a pane's shell and foreground processes.
+    "pane.process_info" PaneProcessInfo(PaneOrFocused) -> PaneProcessInfoReply, Reads, |_| Nothing;
+    /// Choose whether muster or the pane's program gets right clicks.
+    "pane.input.set" PaneInputSet(PaneInputSet) -> OkReply, Changes, |_| Nothing;
+    /// Type text into a pane, as it is.
+    "pane.send_text" PaneSendText(PaneSendText) -> OkReply, Changes, |it| Keyboard(&it.pane_id);
+    /// Press keys in a pane.
+    "pane.send_keys" PaneSendKeys(PaneSendKeys) -> OkReply, Changes, |it| Keyboard(&it.pane_id);
+    /// Paste text into a pane and then press keys, in one write.
+    "pane.send_input" PaneSendInput(PaneSendInput) -> OkReply, Changes, |it| Keyboard(&it.pane_id);
+    /// Ask to watch or control one pane, before attaching to it.
+    "terminal.open" TerminalOpen(TerminalOpen) -> PaneInfoReply, Changes,
+        |it| if it.access == TerminalAccess::Observe { Nothing } else { Pane(&it.target) };
+}
+
+replies! {
+    "pane_list" PaneListReply { panes: Vec<PaneInfo> }
+    "pane_info" PaneInfoReply { pane: PaneInfo }
+    "pane_current" PaneCurrentReply { pane: PaneInfo }
+    "pane_process_info" PaneProcessInfoReply { process_info: ProcessInfo }
+}
 
 records! {
     struct PaneInfo {

@@ -3,7 +3,59 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, PaneInfo, Split, Status, TextMap};
+use super::*;
+
+operations! {
+    /// Add a plugin from a folder.
+    "plugin.link" PluginLink(PluginLink) -> PluginLinkedReply, Changes, |_| Nothing;
+    /// List the plugins.
+    "plugin.list" PluginList(PluginFilter) -> PluginListReply, Reads, |_| Nothing;
+    /// Forget a plugin, and leave its files.
+    "plugin.unlink" PluginUnlink(PluginTarget) -> PluginUnlinkedReply, Changes, |_| Nothing;
+    /// Turn a plugin on.
+    "plugin.enable" PluginEnable(PluginTarget) -> PluginEnabledReply, Changes, |_| Nothing;
+    /// Turn a plugin off.
+    "plugin.disable" PluginDisable(PluginTarget) -> PluginDisabledReply, Changes, |_| Nothing;
+    /// List the plugins' actions.
+    "plugin.action.list" PluginActionList(PluginFilter) -> PluginActionListReply, Reads,
+        |_| Nothing;
+    /// Run a plugin's action.
+    "plugin.action.invoke" PluginActionInvoke(PluginActionInvoke) -> PluginActionInvokedReply, Changes,
+        |_| Nothing;
+    /// List the recent runs of plugins' commands.
+    "plugin.log.list" PluginLogList(PluginLogList) -> PluginLogListReply, Reads, |_| Nothing;
+    /// Open one of a plugin's panes.
+    "plugin.pane.open" PluginPaneOpen(PluginPaneOpen) -> PluginPaneOrPopupReply, Changes,
+        |_| NewPane;
+    /// Go to a plugin's pane.
+    "plugin.pane.focus" PluginPaneFocus(PaneTarget) -> PluginPaneFocusedReply, Changes, |_| Nothing;
+    /// Close a plugin's pane.
+    "plugin.pane.close" PluginPaneClose(PaneTarget) -> PluginPaneClosedReply, Changes,
+        |it| Pane(&it.pane_id);
+}
+
+replies! {
+    "plugin_linked" PluginLinkedReply { plugin: PluginInfo }
+    "plugin_list" PluginListReply { plugins: Vec<PluginInfo> }
+    "plugin_unlinked" PluginUnlinkedReply { plugin_id: String, removed: bool }
+    "plugin_enabled" PluginEnabledReply { plugin: PluginInfo }
+    "plugin_disabled" PluginDisabledReply { plugin: PluginInfo }
+    "plugin_action_list" PluginActionListReply { actions: Vec<ActionInfo> }
+    "plugin_action_invoked" PluginActionInvokedReply { action: ActionInfo, context: PluginContext, log: PluginLog }
+    "plugin_log_list" PluginLogListReply { logs: Vec<PluginLog> }
+    "plugin_pane_opened" PluginPaneOpenedReply { plugin_pane: PluginPaneInfo }
+    "plugin_pane_focused" PluginPaneFocusedReply { plugin_pane: PluginPaneInfo }
+    "plugin_pane_closed" PluginPaneClosedReply { pane_id: String }
+}
+
+/// A popup is no pane of the session, so opening one has nothing to describe.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub enum PluginPaneOrPopupReply {
+    Pane(Box<PluginPaneOpenedReply>),
+    Popup(OkReply),
+}
 
 records! {
     #[derive(Default)]

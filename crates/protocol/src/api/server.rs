@@ -1,6 +1,56 @@
 //! Parameters and records about the server as a whole.
 
-use super::{AgentInfo, Geometry, PaneInfo, PaneSelectionRead, TabInfo, WorkspaceInfo};
+use super::*;
+
+operations! {
+    /// Ask for the server's version and protocol number.
+    "ping" Ping(Empty) -> PongReply, Reads, |_| Nothing;
+    /// Save the session, end every pane and stop the server.
+    "server.stop" ServerStop(Empty) -> OkReply, Changes, |_| Session;
+    /// Read `config.toml` again.
+    "server.reload_config" ServerReloadConfig(Empty) -> ConfigReloadReply, Changes, |_| Nothing;
+    /// List where each agent's detection rules came from.
+    "server.agent_manifests" ServerAgentManifests(Empty) -> AgentManifestStatusReply, Reads,
+        |_| Nothing;
+    /// Read the agents' detection rules again.
+    "server.reload_agent_manifests" ServerReloadAgentManifests(Empty) -> AgentManifestReloadReply, Changes,
+        |_| Nothing;
+    /// Describe every workspace, tab, pane, layout and agent at one moment.
+    "session.snapshot" SessionSnapshot(Empty) -> SessionSnapshotReply, Reads, |_| Nothing;
+    /// Show a notification to whoever is attached.
+    "notification.show" NotificationShow(NotificationShow) -> NotificationShowReply, Changes,
+        |_| Nothing;
+    /// Set the outer terminal's title.
+    "client.window_title.set" ClientWindowTitleSet(ClientWindowTitleSet) -> ClientWindowTitleReply, Changes,
+        |_| Nothing;
+    /// Give the outer terminal its usual title back.
+    "client.window_title.clear" ClientWindowTitleClear(Empty) -> ClientWindowTitleReply, Changes,
+        |_| Nothing;
+    /// Run a custom command or a plugin's action, as its key would.
+    "command.invoke" CommandInvoke(CommandInvoke) -> CommandReply, Changes,
+        |it| it.pane_id.as_deref().map_or(NewPane, Pane);
+    /// Close the popup.
+    "popup.close" PopupClose(Empty) -> OkReply, Changes, |_| Popup;
+}
+
+replies! {
+    "pong" PongReply { version: String, protocol: u32, capabilities: Option<Capabilities> }
+    "config_reload" ConfigReloadReply { status: ReloadStatus, diagnostics: Vec<String> }
+    "agent_manifest_status" AgentManifestStatusReply { manifests: Vec<ManifestInfo> }
+    "agent_manifest_reload" AgentManifestReloadReply { manifests: Vec<ManifestInfo> }
+    "session_snapshot" SessionSnapshotReply { snapshot: Snapshot }
+    "notification_show" NotificationShowReply { shown: bool, reason: NotificationReason }
+    "client_window_title" ClientWindowTitleReply { changed: bool, reason: WindowTitleReason }
+}
+
+/// A command that is a plugin's action answers as that action does.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub enum CommandReply {
+    Action(Box<PluginActionInvokedReply>),
+    Started(OkReply),
+}
 
 records! {
     struct Capabilities { live_handoff: bool, detached_server_daemon: bool }

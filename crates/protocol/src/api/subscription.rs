@@ -3,7 +3,23 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Match, ReadSource, Status};
+use super::*;
+
+operations! {
+    /// Keep the connection, and send one line for each event.
+    "events.subscribe" EventsSubscribe(EventsSubscribe) -> SubscriptionStartedReply, Waits,
+        |_| Nothing;
+    /// Wait for one event.
+    "events.wait" EventsWait(EventsWait) -> WaitMatchedReply, Waits, |_| Nothing;
+}
+
+replies! {
+    "subscription_started" SubscriptionStartedReply {
+        /// The number of the newest event so far.
+        seq: u64,
+    }
+    "wait_matched" WaitMatchedReply { event: EventEnvelope }
+}
 
 records! {
     #[derive(Default)]

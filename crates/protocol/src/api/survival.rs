@@ -1,6 +1,19 @@
 //! Parameters and records about restarts, upgrades and undoing a close.
 
-use super::Capabilities;
+use super::*;
+
+operations! {
+    /// Describe the server's process and how it came to run.
+    "server.status" ServerStatus(Empty) -> ServerStatusReply, Reads, |_| Nothing;
+    /// Replace the server with another binary while the panes keep running.
+    "server.live_handoff" ServerLiveHandoff(ServerLiveHandoff) -> OkReply, Changes, |_| Nothing;
+    /// Bring back what was closed last.
+    "session.undo_close" SessionUndoClose(Empty) -> PaneInfoReply, Changes, |_| Nothing;
+}
+
+replies! {
+    "server_status" ServerStatusReply { server: ServerInfo }
+}
 
 records! {
     /// The server's process, and how it came to run.

@@ -1,7 +1,49 @@
 //! Parameters and records for reading, searching and selecting a pane's text.
 
+use super::*;
+
 /// A longer read says `truncated`, and its `first_row` leads to the page before.
 pub const MAX_READ_ROWS: usize = 100_000;
+
+operations! {
+    /// Read a pane's screen or scrollback.
+    "pane.read" PaneRead(PaneRead) -> PaneReadReply, Reads, |_| Nothing;
+    /// Wait until a pane's text matches.
+    "pane.wait_for_output" PaneWaitForOutput(PaneWaitForOutput) -> OutputMatchedReply, Waits,
+        |_| Nothing;
+    /// Scroll a pane.
+    "pane.scroll" PaneScroll(PaneScroll) -> PaneInfoReply, Changes, |_| Nothing;
+    /// Open a pane's scrollback in the editor.
+    "pane.edit_scrollback" PaneEditScrollback(PaneTarget) -> OkReply, Changes, |_| Nothing;
+    /// Read the text between two points.
+    "pane.selection.read" PaneSelectionRead(PaneSelectionRead) -> PaneSelectionReply, Reads,
+        |_| Nothing;
+    /// Find where a motion of copy mode leads.
+    "pane.copy_motion" PaneCopyMotion(PaneCopyMotion) -> PaneCopyMotionReply, Reads, |_| Nothing;
+    /// Search a pane's text from a point.
+    "pane.copy_search" PaneCopySearch(PaneCopySearch) -> PaneCopySearchReply, Reads, |_| Nothing;
+    /// Hand the link at a point to a plugin that handles it.
+    "pane.link.activate" PaneLinkActivate(PaneLinkActivate) -> PaneLinkActivatedReply, Changes,
+        |_| Nothing;
+}
+
+replies! {
+    "pane_read" PaneReadReply { read: Read }
+    "output_matched" OutputMatchedReply { pane_id: String, revision: u64, matched_line: String, read: Read }
+    "pane_selection" PaneSelectionReply { pane_id: String, text: String }
+    "pane_copy_motion" PaneCopyMotionReply { pane_id: String, cursor: TextPoint, content_revision: u64 }
+    "pane_copy_search" PaneCopySearchReply {
+        pane_id: String,
+        matches: Vec<TextRange>,
+        total: usize,
+        /// The index, in `matches`, of the match that the search arrived at.
+        current?: Option<usize>,
+        /// Its index among all `total` matches.
+        current_global?: Option<usize>,
+        content_revision: u64,
+    }
+    "pane_link_activated" PaneLinkActivatedReply { handled: bool, url?: Option<String> }
+}
 
 records! {
     struct Read {

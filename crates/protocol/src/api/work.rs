@@ -2,7 +2,36 @@
 
 use serde_json::{Map, Value};
 
-use super::Work;
+use super::*;
+
+operations! {
+    /// Describe a pane's route, plan, checks and verdict.
+    "work.inspect" WorkInspect(WorkTarget) -> WorkInspectionReply, Reads, |_| Nothing;
+    /// Read a check's log, a piece of evidence or a decision's diff.
+    "work.log" WorkLog(WorkLog) -> WorkTextReply, Reads, |_| Nothing;
+    /// Read what a pane's work has changed.
+    "work.diff" WorkDiff(WorkTarget) -> WorkTextReply, Reads, |_| Nothing;
+    /// Run a pane's checks now.
+    "work.check" WorkCheck(WorkTarget) -> OkReply, Changes, |_| Nothing;
+    /// Send a failed check's log to the pane's agent.
+    "work.send_failure" WorkSendFailure(WorkTarget) -> WorkTextReply, Changes,
+        |it| Pane(&it.pane_id);
+    /// Approve or reject a decision, as the person at a client.
+    "work.decide" WorkDecide(WorkDecide) -> OkReply, Changes, |_| Nothing;
+    /// Trust a project's changed checks, as the person at a client.
+    "work.trust" WorkTrust(WorkTrust) -> OkReply, Changes, |_| Nothing;
+    /// Close a pane's goal.
+    "work.close" WorkClose(WorkTarget) -> OkReply, Changes, |it| Pane(&it.pane_id);
+    /// Fix the route of a pane's prompts, or let the policy decide again.
+    "work.route" WorkRoute(WorkRoute) -> OkReply, Changes, |_| Nothing;
+    /// Confirm that a pane's last input came from a person's keyboard.
+    "work.typed" WorkTyped(WorkTyped) -> OkReply, Reads, |_| Nothing;
+}
+
+replies! {
+    "work_inspection" WorkInspectionReply { inspection: Inspection }
+    "work_text" WorkTextReply { text: String }
+}
 
 records! {
     /// One of the ledger's operations. Its other parameters are those of its command.

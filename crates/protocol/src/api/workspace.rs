@@ -1,6 +1,51 @@
 //! Parameters and records of workspaces and tabs.
 
-use super::{Origin, Status, TextMap};
+use super::*;
+
+operations! {
+    /// Open a workspace with one tab and one pane.
+    "workspace.create" WorkspaceCreate(WorkspaceCreate) -> WorkspaceCreatedReply, Changes,
+        |_| NewPane;
+    /// List the workspaces.
+    "workspace.list" WorkspaceList(Empty) -> WorkspaceListReply, Reads, |_| Nothing;
+    /// Describe a workspace.
+    "workspace.get" WorkspaceGet(WorkspaceTarget) -> WorkspaceInfoReply, Reads, |_| Nothing;
+    /// Go to a workspace.
+    "workspace.focus" WorkspaceFocus(WorkspaceTarget) -> WorkspaceInfoReply, Changes, |_| Nothing;
+    /// Name a workspace.
+    "workspace.rename" WorkspaceRename(WorkspaceRename) -> WorkspaceInfoReply, Changes, |_| Nothing;
+    /// Move a workspace within the sidebar.
+    "workspace.move" WorkspaceMove(WorkspaceMove) -> WorkspaceListReply, Changes, |_| Nothing;
+    /// Move several workspaces together.
+    "workspace.move_block" WorkspaceMoveBlock(WorkspaceMoveBlock) -> WorkspaceListReply, Changes,
+        |_| Nothing;
+    /// Close a workspace and end its processes.
+    "workspace.close" WorkspaceClose(WorkspaceClose) -> OkReply, Changes,
+        |it| if it.close_group { Session } else { Workspace(&it.workspace_id) };
+    /// Open a tab with one pane.
+    "tab.create" TabCreate(TabCreate) -> TabCreatedReply, Changes, |_| NewPane;
+    /// List the tabs.
+    "tab.list" TabList(WorkspaceFilter) -> TabListReply, Reads, |_| Nothing;
+    /// Describe a tab.
+    "tab.get" TabGet(TabTarget) -> TabInfoReply, Reads, |_| Nothing;
+    /// Go to a tab.
+    "tab.focus" TabFocus(TabTarget) -> TabInfoReply, Changes, |_| Nothing;
+    /// Name a tab.
+    "tab.rename" TabRename(TabRename) -> TabInfoReply, Changes, |_| Nothing;
+    /// Move a tab within its workspace.
+    "tab.move" TabMove(TabMove) -> TabListReply, Changes, |_| Nothing;
+    /// Close a tab and end its processes.
+    "tab.close" TabClose(TabTarget) -> OkReply, Changes, |it| Tab(&it.tab_id);
+}
+
+replies! {
+    "workspace_created" WorkspaceCreatedReply { workspace: WorkspaceInfo, tab: TabInfo, root_pane: PaneInfo }
+    "workspace_list" WorkspaceListReply { workspaces: Vec<WorkspaceInfo> }
+    "workspace_info" WorkspaceInfoReply { workspace: WorkspaceInfo }
+    "tab_created" TabCreatedReply { tab: TabInfo, root_pane: PaneInfo }
+    "tab_list" TabListReply { tabs: Vec<TabInfo> }
+    "tab_info" TabInfoReply { tab: TabInfo }
+}
 
 records! {
     struct WorkspaceInfo {

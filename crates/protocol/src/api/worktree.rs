@@ -1,5 +1,45 @@
 //! Parameters and records of git worktrees. All paths are absolute.
 
+use super::*;
+
+operations! {
+    /// List a repository's worktrees.
+    "worktree.list" WorktreeList(WorktreeList) -> WorktreeListReply, Reads, |_| Nothing;
+    /// Make a worktree, set it up and open it as a workspace.
+    "worktree.create" WorktreeCreate(WorktreeCreate) -> WorktreeCreatedReply, Changes, |_| Nothing;
+    /// Open an existing worktree as a workspace.
+    "worktree.open" WorktreeOpen(WorktreeOpen) -> WorktreeOpenedReply, Changes, |_| Nothing;
+    /// Remove a worktree and close its workspace.
+    "worktree.remove" WorktreeRemove(WorktreeRemove) -> WorktreeRemovedReply, Changes,
+        |it| Workspace(&it.workspace_id);
+}
+
+replies! {
+    "worktree_list" WorktreeListReply { source: WorktreeSource, worktrees: Vec<WorktreeInfo> }
+    "worktree_created" WorktreeCreatedReply {
+        workspace: WorkspaceInfo,
+        tab: TabInfo,
+        root_pane: PaneInfo,
+        worktree: WorktreeInfo,
+        preparation?: Preparation,
+    }
+    "worktree_opened" WorktreeOpenedReply {
+        workspace: WorkspaceInfo,
+        tab: TabInfo,
+        root_pane: PaneInfo,
+        worktree: WorktreeInfo,
+        already_open: bool,
+    }
+    "worktree_removed" WorktreeRemovedReply {
+        workspace_id: String,
+        path: String,
+        forced: bool,
+        /// The folder that keeps, for 30 days, the files that existed nowhere else.
+        trash?: Option<String>,
+        warnings?: Vec<String>,
+    }
+}
+
 records! {
     /// The checkout that a workspace stands for.
     struct Origin {

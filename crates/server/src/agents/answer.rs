@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use muster_detect::{Dialog, State, Step};
 use muster_os::pty;
-use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Reply};
+use muster_protocol::api::*;
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
 use super::{Actor, Run, actors, delivery, find_running, keyboard, methods, prompt, wait};
+use crate::api::Outcome;
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
 
@@ -19,6 +20,10 @@ const REACTING: Duration = Duration::from_secs(10);
 const DIALOG_DEAF: Duration = Duration::from_secs(1);
 /// Some agents drop keys that follow a paste or each other too closely.
 const BETWEEN_KEYS: Duration = Duration::from_millis(150);
+
+serve! {
+    AgentAnswer => answer,
+}
 
 /// The dialog that is being answered.
 struct Asked<'a> {
@@ -32,7 +37,7 @@ pub async fn answer(
     handle: &Handle,
     actor: Actor,
     request: AgentAnswer,
-) -> Result<Reply, ApiError> {
+) -> Outcome<AgentAnsweredReply> {
     let run = handle.with(|server| find_running(server, &request.target))?;
     wait::for_dialog(handle, run).await;
     let (state, question, keyboard) = handle.with(|server| {
@@ -57,7 +62,7 @@ pub async fn answer(
                 },
             )
             .await?;
-            return Ok(Reply::AgentAnswered {
+            return Ok(AgentAnsweredReply {
                 agent: handle.with(|server| methods::info(server, run.pane))?,
             });
         }
@@ -128,7 +133,7 @@ pub async fn answer(
     };
     let last_known = handle.with(|server| methods::info(server, run.pane));
     let _ = timeout(REACTING, handle.until(settled)).await;
-    Ok(Reply::AgentAnswered {
+    Ok(AgentAnsweredReply {
         agent: handle.with(|server| methods::info(server, run.pane)).or(last_known)?,
     })
 }

@@ -2,12 +2,18 @@
 
 use muster_detect::{Origin, USER_FOLDER};
 use muster_os::folder::read_toml_files;
-use muster_protocol::api::{ApiError, ManifestInfo, Reply};
+use muster_protocol::api::*;
 use muster_protocol::wire::{Alert, AlertKind};
 
 use super::{presence, status};
 use crate::Server;
+use crate::api::Outcome;
 use crate::files::FolderChanges;
+
+serve! {
+    ServerAgentManifests => manifest_status,
+    ServerReloadAgentManifests => reload_manifests,
+}
 
 pub fn follow_manifests(server: &mut Server) {
     // Restored panes are looked at before the task first runs.
@@ -77,13 +83,13 @@ fn load(server: &mut Server) {
     }
 }
 
-pub fn reload_manifests(server: &mut Server) -> Result<Reply, ApiError> {
+pub fn reload_manifests(server: &mut Server, _: Empty) -> Outcome<AgentManifestReloadReply> {
     load(server);
-    Ok(Reply::AgentManifestReload { manifests: records(server) })
+    Ok(AgentManifestReloadReply { manifests: records(server) })
 }
 
-pub fn manifest_status(server: &Server) -> Result<Reply, ApiError> {
-    Ok(Reply::AgentManifestStatus { manifests: records(server) })
+pub fn manifest_status(server: &Server, _: Empty) -> Outcome<AgentManifestStatusReply> {
+    Ok(AgentManifestStatusReply { manifests: records(server) })
 }
 
 /// Every agent, and every refused file that defines none.

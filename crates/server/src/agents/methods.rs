@@ -3,14 +3,12 @@
 use std::time::Instant;
 
 use muster_detect::{Decider, Explanation};
-use muster_protocol::api::{
-    AgentInfo, AgentRead, AgentRename, AgentSendKeys, AgentTarget, ApiError, PaneRead, Question,
-    Reply, ReplySource,
-};
+use muster_protocol::api::*;
 use muster_session::TerminalId;
 use muster_term::plain_text;
 
 use super::{find, find_running, presence, status};
+use crate::api::Outcome;
 use crate::api::transcript;
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
@@ -18,6 +16,17 @@ use crate::{Handle, Server};
 const MAX_NAME_BYTES: usize = 32;
 /// Rows of scrollback in which the start of a reply is sought.
 const MAX_REPLY_ROWS: u64 = 5000;
+
+serve! {
+    AgentList => |server: &Server, _| Ok(AgentListReply { agents: list(server) }),
+    AgentGet => get,
+    AgentRead => read,
+    AgentLast => last,
+    AgentSendKeys => send_keys,
+    AgentRename => rename,
+    AgentFocus => focus,
+    AgentExplain => explain,
+}
 
 pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiError> {
     let facts = server.running(pane)?.facts.agent.clone().ok_or_else(super::not_running)?;
@@ -48,25 +57,25 @@ pub fn list(server: &Server) -> Vec<AgentInfo> {
     server.session().panes().filter(has_agent).filter_map(|pane| info(server, pane).ok()).collect()
 }
 
-pub fn get(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
+pub fn get(server: &mut Server, request: AgentTarget) -> Outcome<AgentInfoReply> {
     let pane = find(server, &request.target)?;
-    Ok(Reply::AgentInfo { agent: info(server, pane)? })
+    Ok(AgentInfoReply { agent: info(server, pane)? })
 }
 
-pub async fn read(handle: &Handle, request: AgentRead) -> Result<Reply, ApiError> {
+pub async fn read(handle: &Handle, request: AgentRead) -> Outcome<PaneReadReply> {
     let AgentRead { target, source, lines, format, before_row } = request;
     let pane = handle.with(|server| find(server, &target))?;
     let request = PaneRead { pane_id: target, source, lines, format, before_row };
     handle.with(|server| transcript::require_readable(server, pane, &request))?;
-    Ok(Reply::PaneRead { read: transcript::read(handle, pane, &request).await? })
+    Ok(PaneReadReply { read: transcript::read(handle, pane, &request).await? })
 }
 
-pub fn focus(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
+pub fn focus(server: &mut Server, request: AgentTarget) -> Outcome<AgentInfoReply> {
     let pane = find(server, &request.target)?;
     // Seeing a crashed agent removes it.
     let before = info(server, pane)?;
     server.focus(pane);
-    Ok(Reply::AgentInfo { agent: info(server, pane).unwrap_or(before) })
+    Ok(AgentInfoReply { agent: info(server, pane).unwrap_or(before) })
 }
 
 /// `owner` is the pane whose agent may have the name already.
@@ -95,12 +104,12 @@ pub(super) fn check_name(
     }
 }
 
-pub fn rename(server: &mut Server, request: AgentRename) -> Result<Reply, ApiError> {
+pub fn rename(server: &mut Server, request: AgentRename) -> Outcome<AgentInfoReply> {
     let run = find_running(server, &request.target)?;
     request.name.iter().try_for_each(|name| check_name(server, name, Some(run.pane)))?;
     server.agents.running(run)?.name = request.name;
     status::publish(server, run.pane);
-    Ok(Reply::AgentInfo { agent: info(server, run.pane)? })
+    Ok(AgentInfoReply { agent: info(server, run.pane)? })
 }
 
 pub(super) fn require_terminal(server: &Server, pane: TerminalId) -> Result<(), ApiError> {
@@ -113,20 +122,20 @@ pub(super) fn require_terminal(server: &Server, pane: TerminalId) -> Result<(), 
     ))
 }
 
-pub fn send_keys(server: &mut Server, request: AgentSendKeys) -> Result<Reply, ApiError> {
+pub fn send_keys(server: &mut Server, request: AgentSendKeys) -> Outcome<OkReply> {
     let run = find_running(server, &request.target)?;
     let keys = key_inputs(&request.keys)?;
     require_terminal(server, run.pane)?;
     server.send_input(run.pane, &keys)?;
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
-pub fn last(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
+pub fn last(server: &mut Server, request: AgentTarget) -> Outcome<AgentLastReply> {
     let run = find_running(server, &request.target)?;
     let pane_id = server.pane_id(run.pane);
     if let Some(text) = server.agents.running(run)?.hook_reply.clone() {
         let truncated = muster_hooks::was_cut(&text);
-        return Ok(Reply::AgentLast { pane_id, text, source: ReplySource::Hook, truncated });
+        return Ok(AgentLastReply { pane_id, text, source: ReplySource::Hook, truncated });
     }
     status::refresh(server, run.pane);
     let terminal = &server.running(run.pane)?.terminal;
@@ -142,10 +151,10 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError
             "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it",
         ));
     }
-    Ok(Reply::AgentLast { pane_id, text, source: ReplySource::Screen, truncated: reply.truncated })
+    Ok(AgentLastReply { pane_id, text, source: ReplySource::Screen, truncated: reply.truncated })
 }
 
-pub fn explain(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiError> {
+pub fn explain(server: &mut Server, request: AgentTarget) -> Outcome<AgentExplainReply> {
     let run = find_running(server, &request.target)?;
     let agents = &mut server.agents;
     let (Some(watch), Some(pane)) = (agents.panes.get_mut(&run.pane), server.panes.get(&run.pane))
@@ -171,5 +180,5 @@ pub fn explain(server: &mut Server, request: AgentTarget) -> Result<Reply, ApiEr
     }
     let explain = serde_json::to_value(explanation)
         .map_err(|error| ApiError::new("internal_error", error))?;
-    Ok(Reply::AgentExplain { explain })
+    Ok(AgentExplainReply { explain })
 }

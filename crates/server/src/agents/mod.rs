@@ -34,20 +34,15 @@ use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
 pub use self::actors::{Actor, acting, may_answer, may_type};
-pub use self::answer::answer;
 pub use self::ending::{has_crashed, pane_exited};
-pub use self::manifests::{follow_manifests, manifest_status, reload_manifests};
-pub use self::methods::{explain, focus, get, last, list, read, rename, send_keys};
+pub use self::manifests::follow_manifests;
+pub use self::methods::list;
 pub use self::presence::{is_own_process, pane_opened};
-pub use self::prompt::{prompt, queue_prompt};
+pub use self::prompt::queue_prompt;
 pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
-pub use self::reports::{
-    HookNote, clear_authority, note_hook, release, report_session, report_state,
-};
+pub use self::reports::{HookNote, note_hook};
 pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};
-pub use self::start::start;
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
-pub use self::wait::wait;
 use crate::Server;
 use crate::server::now_unix_ms;
 

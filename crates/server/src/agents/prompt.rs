@@ -4,13 +4,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use muster_detect::State;
-use muster_protocol::api::{AgentInfo, AgentPrompt, ApiError, Reply, Until};
+use muster_protocol::api::*;
 use muster_protocol::wire::AlertKind;
 use muster_session::TerminalId;
 use tokio::task::JoinHandle;
 
 use super::delivery::{Delivered, deliver, is_free, watch};
 use super::{Run, find_running, methods, saved, status, wait};
+use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
@@ -18,7 +19,11 @@ const MAX_QUEUED_PROMPTS: usize = 64;
 /// An agent that was given a prompt while at work goes on to it within this time.
 const BETWEEN_TURNS: Duration = Duration::from_secs(1);
 
-pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiError> {
+serve! {
+    AgentPrompt => prompt,
+}
+
+pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Outcome<AgentPromptedReply> {
     saved::until_resumed(handle, &request.target).await;
     let (run, queued, delivery) = handle.with(|server| {
         let run = find_running(server, &request.target)?;
@@ -46,7 +51,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
                 delivered.await?;
                 work::catch_up(handle, run.pane).await;
             }
-            return Ok(Reply::AgentPrompted {
+            return Ok(AgentPromptedReply {
                 agent: handle.with(|server| methods::info(server, run.pane))?,
                 queued,
             });
@@ -55,7 +60,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Result<Reply, ApiE
     let mut agent = wait::with_question(handle, run, agent).await;
     work::catch_up(handle, run.pane).await;
     agent.pane.work = handle.with(|server| server.panes.get(&run.pane)?.facts.work.clone());
-    Ok(Reply::AgentPrompted { agent, queued: false })
+    Ok(AgentPromptedReply { agent, queued: false })
 }
 
 /// Delivers a prompt when the pane's agent is next idle. A later failure raises an alert.

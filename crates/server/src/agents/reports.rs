@@ -4,14 +4,12 @@ use std::path::PathBuf;
 
 use muster_detect::{Reason, State};
 use muster_os::process;
-use muster_protocol::api::{
-    AgentSession, ApiError, PaneClearAgentAuthority, PaneReleaseAgent, PaneReportAgent,
-    PaneReportAgentSession, Reply, ReportedState, SessionKind,
-};
+use muster_protocol::api::*;
 use muster_session::{TerminalId, clean_label};
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, presence, status};
+use crate::api::{Caller, Outcome};
 use crate::{Server, metadata};
 
 const MAX_SEQUENCED_SOURCES: usize = 64;
@@ -20,6 +18,13 @@ const MAX_CONVERSATION_BYTES: usize = 4096;
 /// interrupt, so only their conversation is taken.
 const FULL_LIFECYCLE: [&str; 6] = ["pi", "omp", "mastracode", "opencode", "kilo", "kimi"];
 const RESUMED_BY_PATH: [&str; 2] = ["pi", "omp"];
+
+serve! {
+    PaneReportAgent => report_state,
+    PaneReportAgentSession => report_session,
+    PaneReleaseAgent => release,
+    PaneClearAgentAuthority => clear_authority,
+}
 
 /// Whose reports set an agent's state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,11 +139,11 @@ fn is_nested(server: &mut Server, pane: TerminalId, caller: Option<u32>) -> bool
 
 pub fn report_state(
     server: &mut Server,
+    Caller { pid: caller, .. }: Caller,
     report: PaneReportAgent,
-    caller: Option<u32>,
-) -> Result<Reply, ApiError> {
+) -> Outcome<OkReply> {
     let pane = server.find_pane(&report.pane_id)?;
-    let Some(label) = label_for(server, pane, &report.agent)? else { return Ok(Reply::Ok {}) };
+    let Some(label) = label_for(server, pane, &report.agent)? else { return Ok(OkReply {}) };
     let lacks_seq = report.seq.is_none()
         && server
             .agents
@@ -149,7 +154,7 @@ pub fn report_state(
         || is_nested(server, pane, caller)
         || !is_in_order(server, pane, &report.source, report.seq)
     {
-        return Ok(Reply::Ok {});
+        return Ok(OkReply {});
     }
     if integration_of(&report.source) == Some(&label) {
         let reported = conversation(
@@ -165,11 +170,11 @@ pub fn report_state(
         let has_authority = FULL_LIFECYCLE.contains(&label.as_str());
         // A sub-agent has a conversation of its own, and its end is not the turn's.
         if has_authority && is_other {
-            return Ok(Reply::Ok {});
+            return Ok(OkReply {});
         }
         keep(server, pane, reported, report.agent_session_path);
         if !has_authority || server.agents.of(pane).is_none_or(|agent| agent.process.is_none()) {
-            return Ok(Reply::Ok {});
+            return Ok(OkReply {});
         }
     }
     if server.agents.of(pane).is_none() {
@@ -193,14 +198,14 @@ pub fn report_state(
     status::refresh(server, pane);
     // A title may depend on who reports, which is not among the pane's facts.
     metadata::facts_changed(server, pane);
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
 pub fn report_session(
     server: &mut Server,
+    Caller { pid: caller, .. }: Caller,
     report: PaneReportAgentSession,
-    caller: Option<u32>,
-) -> Result<Reply, ApiError> {
+) -> Outcome<OkReply> {
     let pane = server.find_pane(&report.pane_id)?;
     if let Some(label) = label_for(server, pane, &report.agent)?
         && !is_nested(server, pane, caller)
@@ -218,10 +223,10 @@ pub fn report_session(
             report.agent_session_path,
         );
     }
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
-pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Result<Reply, ApiError> {
+pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Outcome<OkReply> {
     let pane = server.find_pane(&request.pane_id)?;
     let label = label_for(server, pane, &request.agent)?;
     if server
@@ -232,16 +237,13 @@ pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Result<Reply, 
     {
         withdraw(server, pane, Some(&request.source), request.seq);
     }
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
-pub fn clear_authority(
-    server: &mut Server,
-    request: PaneClearAgentAuthority,
-) -> Result<Reply, ApiError> {
+pub fn clear_authority(server: &mut Server, request: PaneClearAgentAuthority) -> Outcome<OkReply> {
     let pane = server.find_pane(&request.pane_id)?;
     withdraw(server, pane, request.source.as_deref(), request.seq);
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
 /// Returns the pane to its screen's rules. An agent that was only reported is then gone.

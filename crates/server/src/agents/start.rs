@@ -4,12 +4,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use muster_detect::{Screen, State};
-use muster_protocol::api::{AgentStart, ApiError, Reply};
+use muster_protocol::api::*;
 use muster_session::TerminalId;
 use muster_term::LineNumber;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Actor, Run, actors, methods, presence, shell, status};
+use crate::api::Outcome;
 use crate::panes::Launch;
 use crate::topology::Closing;
 use crate::{Handle, Server};
@@ -23,7 +24,15 @@ const MAX_ARGUMENT_BYTES: usize = (128 << 10) - 1;
 /// Rows below the command in which a shell says that it can't find it.
 const COMPLAINT_ROWS: u64 = 5;
 
-pub async fn start(handle: &Handle, actor: Actor, request: AgentStart) -> Result<Reply, ApiError> {
+serve! {
+    AgentStart => start,
+}
+
+pub async fn start(
+    handle: &Handle,
+    actor: Actor,
+    request: AgentStart,
+) -> Outcome<AgentStartedReply> {
     let (kind, argv) = handle.with(|server| check(server, &request))?;
     let limit = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
     let deadline = Instant::now() + limit;
@@ -58,7 +67,7 @@ pub async fn start(handle: &Handle, actor: Actor, request: AgentStart) -> Result
     if request.wait {
         following.await.map_err(|error| ApiError::new("internal_error", error))??;
     }
-    Ok(Reply::AgentStarted { agent: handle.with(|server| methods::info(server, pane))?, argv })
+    Ok(AgentStartedReply { agent: handle.with(|server| methods::info(server, pane))?, argv })
 }
 
 /// The agent's id and its command.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use muster_protocol::api::{AgentInfo, AgentWait, ApiError, Reply, Until};
+use muster_protocol::api::*;
 use muster_session::{Attention, AttentionReason, Status};
 use tokio::time::timeout;
 
 use super::{Agent, Run, find_running, methods};
+use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
@@ -15,7 +16,11 @@ const DRAWING_A_DIALOG: Duration = Duration::from_secs(3);
 const AT_REST: [Until; 3] =
     [Until::Status(Status::Idle), Until::Status(Status::Done), Until::Status(Status::Blocked)];
 
-pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError> {
+serve! {
+    AgentWait => wait,
+}
+
+pub async fn wait(handle: &Handle, request: AgentWait) -> Outcome<AgentInfoReply> {
     let (run, since) = handle.with(|server| {
         let run = find_running(server, &request.target)?;
         if request.until.iter().any(|goal| !matches!(goal, Until::Status(_))) {
@@ -25,7 +30,7 @@ pub async fn wait(handle: &Handle, request: AgentWait) -> Result<Reply, ApiError
     })?;
     let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
     let agent = within(request.timeout_ms, reached).await?;
-    Ok(Reply::AgentInfo { agent: with_question(handle, run, agent).await })
+    Ok(AgentInfoReply { agent: with_question(handle, run, agent).await })
 }
 
 impl Agent {

@@ -1,10 +1,6 @@
 //! The methods about where panes lie within their tab.
 
-use muster_protocol::api::{
-    ApiError, EdgesResult, FocusResult, Geometry, NeighborResult, PaneDirection, PaneOrFocused,
-    PaneResize, PaneSwap, PaneZoom, Reply, ResizeResult, SwapResult, Unchanged, ZoomMode,
-    ZoomResult,
-};
+use muster_protocol::api::*;
 use muster_session::{Arrangement, Direction, Layout, Rect, TerminalId};
 
 use super::Outcome;
@@ -15,6 +11,16 @@ const MAX_RESIZE_STEP: f32 = 0.5;
 /// Neighbours and edges are found on a large area, where no pane is squeezed to nothing.
 const ROOMY: Rect = Rect { x: 0, y: 0, width: u16::MAX, height: u16::MAX };
 
+serve! {
+    PaneFocusDirection => focus_direction,
+    PaneLayout => layout,
+    PaneNeighbor => neighbor,
+    PaneEdges => edges,
+    PaneResize => resize,
+    PaneSwap => swap,
+    PaneZoom => zoom,
+}
+
 fn arrangement(server: &Server, pane: TerminalId) -> Result<Arrangement, ApiError> {
     Ok(server.tab(server.placed(pane)?.tab)?.layout.arrange(ROOMY))
 }
@@ -23,17 +29,20 @@ fn geometry(server: &Server, pane: TerminalId) -> Result<Geometry, ApiError> {
     server.geometry(server.placed(pane)?.tab)
 }
 
-pub fn layout(server: &Server, request: PaneOrFocused) -> Outcome {
-    Ok(Reply::PaneLayout {
+fn layout(server: &Server, request: PaneOrFocused) -> Outcome<PaneLayoutReply> {
+    Ok(PaneLayoutReply {
         layout: geometry(server, server.pane_or_focused(request.pane_id.as_deref())?)?,
     })
 }
 
-pub fn neighbor(server: &Server, PaneDirection { direction, pane_id }: PaneDirection) -> Outcome {
+fn neighbor(
+    server: &Server,
+    PaneDirection { direction, pane_id }: PaneDirection,
+) -> Outcome<PaneNeighborReply> {
     let pane = server.pane_or_focused(pane_id.as_deref())?;
     let neighbor_pane_id =
         arrangement(server, pane)?.neighbor(pane, direction).map(|id| server.pane_id(id));
-    Ok(Reply::PaneNeighbor {
+    Ok(PaneNeighborReply {
         neighbor: NeighborResult {
             pane_id: server.pane_id(pane),
             direction,
@@ -43,7 +52,10 @@ pub fn neighbor(server: &Server, PaneDirection { direction, pane_id }: PaneDirec
     })
 }
 
-pub fn focus_direction(server: &mut Server, request: PaneDirection) -> Outcome {
+fn focus_direction(
+    server: &mut Server,
+    request: PaneDirection,
+) -> Outcome<PaneFocusDirectionReply> {
     let pane = server.pane_or_focused(request.pane_id.as_deref())?;
     let neighbor = arrangement(server, pane)?.neighbor(pane, request.direction);
     if let Some(neighbor) = neighbor {
@@ -57,16 +69,16 @@ pub fn focus_direction(server: &mut Server, request: PaneDirection) -> Outcome {
         focused_pane_id: Some(layout.focused_pane_id.clone()),
         layout,
     };
-    Ok(Reply::PaneFocusDirection { focus })
+    Ok(PaneFocusDirectionReply { focus })
 }
 
-pub fn edges(server: &Server, request: PaneOrFocused) -> Outcome {
+fn edges(server: &Server, request: PaneOrFocused) -> Outcome<PaneEdgesReply> {
     let pane = server.pane_or_focused(request.pane_id.as_deref())?;
     let rect = arrangement(server, pane)?.rect(pane).unwrap_or(ROOMY);
     let [left, right, up, down] =
         [Direction::Left, Direction::Right, Direction::Up, Direction::Down]
             .map(|side| rect.edge(side) == ROOMY.edge(side));
-    Ok(Reply::PaneEdges {
+    Ok(PaneEdgesReply {
         edges: EdgesResult {
             pane_id: server.pane_id(pane),
             left,
@@ -78,7 +90,7 @@ pub fn edges(server: &Server, request: PaneOrFocused) -> Outcome {
     })
 }
 
-pub fn resize(server: &mut Server, request: PaneResize) -> Outcome {
+fn resize(server: &mut Server, request: PaneResize) -> Outcome<PaneResizeReply> {
     let pane = server.pane_or_focused(request.pane_id.as_deref())?;
     let step = request.amount.unwrap_or(DEFAULT_RESIZE_STEP).abs().min(MAX_RESIZE_STEP);
     let changed = server.tab_mut(server.placed(pane)?.tab)?.layout.resize(
@@ -94,10 +106,10 @@ pub fn resize(server: &mut Server, request: PaneResize) -> Outcome {
         focused_pane_id: layout.focused_pane_id.clone(),
         layout,
     };
-    Ok(Reply::PaneResize { resize })
+    Ok(PaneResizeReply { resize })
 }
 
-pub fn swap(server: &mut Server, request: PaneSwap) -> Outcome {
+fn swap(server: &mut Server, request: PaneSwap) -> Outcome<PaneSwapReply> {
     let (source, target, absent) =
         match (request.direction, &request.source_pane_id, &request.target_pane_id) {
             (Some(direction), None, None) => {
@@ -141,10 +153,10 @@ pub fn swap(server: &mut Server, request: PaneSwap) -> Outcome {
         focused_pane_id: layout.focused_pane_id.clone(),
         layout,
     };
-    Ok(Reply::PaneSwap { swap })
+    Ok(PaneSwapReply { swap })
 }
 
-pub fn zoom(server: &mut Server, request: PaneZoom) -> Outcome {
+fn zoom(server: &mut Server, request: PaneZoom) -> Outcome<PaneZoomReply> {
     let pane = server.pane_or_focused(request.pane_id.as_deref())?;
     let focus_changed = server.pane_or_focused(None)? != pane;
     server.focus(pane);
@@ -168,5 +180,5 @@ pub fn zoom(server: &mut Server, request: PaneZoom) -> Outcome {
         zoomed: layout.zoomed,
         layout,
     };
-    Ok(Reply::PaneZoom { zoom })
+    Ok(PaneZoomReply { zoom })
 }

@@ -1,9 +1,6 @@
 //! The methods that scroll, select, search and follow links in a pane's text.
 
-use muster_protocol::api::{
-    ApiError, Motion, PaneCopyMotion, PaneCopySearch, PaneLinkActivate, PaneScroll,
-    PaneSelectionRead, Reply, SearchDirection, TextPoint, TextRange,
-};
+use muster_protocol::api::*;
 use muster_term::{Excerpt, Heading, Point, Rows, Terminal};
 use regex::RegexBuilder;
 
@@ -15,12 +12,20 @@ const MAX_REACH_ROWS: u64 = 1000;
 /// How many matches a search lists, around the one that it arrived at.
 const MAX_LISTED_MATCHES: usize = 1000;
 
-pub fn scroll(server: &mut Server, request: PaneScroll) -> Outcome {
+serve! {
+    PaneScroll => scroll,
+    PaneSelectionRead => read_selection,
+    PaneCopyMotion => motion,
+    PaneCopySearch => search,
+    PaneLinkActivate => activate_link,
+}
+
+fn scroll(server: &mut Server, request: PaneScroll) -> Outcome<PaneInfoReply> {
     let pane = server.find_pane(&request.pane_id)?;
     let offset = request.offset_from_bottom.min(server.scroll(pane).max_offset_from_bottom);
     server.clients.scroll_to(pane, offset as u64);
     server.panes.entry(pane).and_modify(|pane| pane.watchers.wake());
-    Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
+    Ok(PaneInfoReply { pane: server.pane_info(pane)? })
 }
 
 /// The pane's present id and its terminal, unless that has changed since `revision`.
@@ -64,12 +69,12 @@ pub fn selected_text(server: &Server, request: &PaneSelectionRead) -> Result<Str
     Ok(Excerpt::of(terminal, start.line..end.line + 1).text_between(start, end))
 }
 
-pub fn read_selection(server: &Server, request: PaneSelectionRead) -> Outcome {
+fn read_selection(server: &Server, request: PaneSelectionRead) -> Outcome<PaneSelectionReply> {
     let pane_id = server.pane_id(server.find_pane(&request.pane_id)?);
-    Ok(Reply::PaneSelection { pane_id, text: selected_text(server, &request)? })
+    Ok(PaneSelectionReply { pane_id, text: selected_text(server, &request)? })
 }
 
-pub fn motion(server: &Server, request: PaneCopyMotion) -> Outcome {
+fn motion(server: &Server, request: PaneCopyMotion) -> Outcome<PaneCopyMotionReply> {
     let (pane_id, terminal) = unchanged(server, &request.pane_id, request.content_revision)?;
     let from = cell(terminal, request.cursor)?;
     let rows = around(terminal, from);
@@ -89,11 +94,11 @@ pub fn motion(server: &Server, request: PaneCopyMotion) -> Outcome {
         Motion::NextParagraph => rows.paragraph(from, Heading::Down),
     };
     let cursor = text_point(terminal, arrived);
-    Ok(Reply::PaneCopyMotion { pane_id, cursor, content_revision: terminal.revision() })
+    Ok(PaneCopyMotionReply { pane_id, cursor, content_revision: terminal.revision() })
 }
 
 /// Case counts only if the query has a capital. The search goes round at the ends.
-pub fn search(server: &Server, request: PaneCopySearch) -> Outcome {
+fn search(server: &Server, request: PaneCopySearch) -> Outcome<PaneCopySearchReply> {
     let (pane_id, terminal) = unchanged(server, &request.pane_id, request.content_revision)?;
     let from = cell(terminal, request.previous.map_or(request.cursor, |found| found.start))?;
     let pattern = RegexBuilder::new(&regex::escape(&request.query))
@@ -111,7 +116,7 @@ pub fn search(server: &Server, request: PaneCopySearch) -> Outcome {
         start: text_point(terminal, start),
         end: text_point(terminal, end),
     });
-    Ok(Reply::PaneCopySearch {
+    Ok(PaneCopySearchReply {
         pane_id,
         matches: listed.collect(),
         total: all.len(),
@@ -122,7 +127,10 @@ pub fn search(server: &Server, request: PaneCopySearch) -> Outcome {
 }
 
 /// A link that no plugin handles is the caller's to open, since the browser is on its machine.
-pub fn activate_link(server: &mut Server, request: PaneLinkActivate) -> Outcome {
+fn activate_link(
+    server: &mut Server,
+    request: PaneLinkActivate,
+) -> Outcome<PaneLinkActivatedReply> {
     let (pane_id, terminal) = unchanged(server, &request.pane_id, request.content_revision)?;
     let scrolled = server.scroll(server.find_pane(&pane_id)?).offset_from_bottom;
     let top = terminal.screen_top() - request.offset_from_bottom.unwrap_or(scrolled) as u64;
@@ -131,5 +139,5 @@ pub fn activate_link(server: &mut Server, request: PaneLinkActivate) -> Outcome 
     let url = request.url.or_else(|| around(terminal, point).link_at(point));
     let handled =
         url.as_ref().map_or(Ok(false), |url| plugins::handle_link(server, pane_id, url))?;
-    Ok(Reply::PaneLinkActivated { handled, url })
+    Ok(PaneLinkActivatedReply { handled, url })
 }

@@ -1,8 +1,6 @@
 //! The `layout.*` methods: a tab as a tree, read out or built.
 
-use muster_protocol::api::{
-    ApiError, LayoutApply, LayoutExport, LayoutSetSplitRatio, Node, Reply, Tree,
-};
+use muster_protocol::api::*;
 use muster_session::{Layout, Side, TabId, TerminalId, clean_label};
 
 use super::Outcome;
@@ -12,6 +10,12 @@ use crate::topology::Closing;
 
 const MAX_APPLIED_PANES: usize = 24;
 const MAX_APPLIED_DEPTH: usize = 16;
+
+serve! {
+    LayoutExport => export,
+    LayoutApply => apply,
+    LayoutSetSplitRatio => set_split_ratio,
+}
 
 fn find_layout(server: &Server, tab: Option<&str>, pane: Option<&str>) -> Result<TabId, ApiError> {
     let found = match (tab, pane) {
@@ -54,12 +58,15 @@ fn node(server: &Server, layout: &Layout) -> Result<Node, ApiError> {
     })
 }
 
-pub fn export(server: &Server, request: LayoutExport) -> Outcome {
+fn export(server: &Server, request: LayoutExport) -> Outcome<LayoutExportReply> {
     let tab = find_layout(server, request.tab_id.as_deref(), request.pane_id.as_deref())?;
-    Ok(Reply::LayoutExport { layout: tree(server, tab)? })
+    Ok(LayoutExportReply { layout: tree(server, tab)? })
 }
 
-pub fn set_split_ratio(server: &mut Server, request: LayoutSetSplitRatio) -> Outcome {
+fn set_split_ratio(
+    server: &mut Server,
+    request: LayoutSetSplitRatio,
+) -> Outcome<LayoutSplitRatioSetReply> {
     if !request.ratio.is_finite() {
         return Err(ApiError::new("invalid_ratio", "a ratio is a number from 0.1 to 0.9"));
     }
@@ -72,7 +79,7 @@ pub fn set_split_ratio(server: &mut Server, request: LayoutSetSplitRatio) -> Out
     let ratio = server.tab_mut(tab)?.layout.ratio_mut(&path);
     *ratio.ok_or_else(|| ApiError::new("split_not_found", "the path leads to no split"))? =
         f64::from(request.ratio).into();
-    Ok(Reply::LayoutSplitRatioSet { layout: tree(server, tab)? })
+    Ok(LayoutSplitRatioSetReply { layout: tree(server, tab)? })
 }
 
 /// The panes of a tree that is to be built.
@@ -115,7 +122,7 @@ impl Plan {
     }
 }
 
-pub fn apply(server: &mut Server, request: LayoutApply) -> Outcome {
+fn apply(server: &mut Server, request: LayoutApply) -> Outcome<LayoutApplyReply> {
     if request.tab_id.is_some() && request.workspace_id.is_some() {
         return Err(ApiError::new(
             "invalid_target",
@@ -157,5 +164,5 @@ pub fn apply(server: &mut Server, request: LayoutApply) -> Outcome {
         server.edit().move_tab(tab, position);
         server.close(Closing::Tab(replaced.id))?;
     }
-    Ok(Reply::LayoutApply { layout: tree(server, tab)? })
+    Ok(LayoutApplyReply { layout: tree(server, tab)? })
 }

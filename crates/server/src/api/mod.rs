@@ -1,11 +1,14 @@
 //! The JSON API: one request per connection, then one response or a stream of events.
 
+#[macro_use]
+mod dispatch;
+
 mod arrange;
 mod copying;
-mod dispatch;
 mod layouts;
 mod lookup;
 mod moves;
+mod not_offered;
 mod panes;
 mod reach;
 mod records;
@@ -21,10 +24,10 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use muster_protocol::api::{ApiError, MAX_REQUEST_BYTES, Method, Reply, Request, Response};
+use muster_protocol::api::*;
 
 pub use self::copying::selected_text;
-pub use self::dispatch::dispatch;
+pub use self::dispatch::{Call, Handler, Served, dispatch};
 pub use self::unread::Unread;
 use crate::Handle;
 use crate::clients::ClientId;
@@ -32,7 +35,7 @@ use crate::readiness::Socket;
 
 const REQUEST_TIME_LIMIT: Duration = Duration::from_secs(5);
 
-pub type Outcome = Result<Reply, ApiError>;
+pub type Outcome<R> = Result<R, ApiError>;
 
 /// Who sent a request.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,40 +50,33 @@ pub async fn serve(handle: Handle, unread: Rc<Unread>, socket: Socket) -> io::Re
     if line.trim_ascii().is_empty() {
         return Ok(());
     }
-    let too_long =
-        ApiError::invalid_request(format!("a request is at most {MAX_REQUEST_BYTES} bytes"));
-    let request =
-        if line.len() > MAX_REQUEST_BYTES { Err(too_long) } else { Request::parse(&line) };
     let caller = Caller { client: None, pid: socket.peer_pid() };
-    let response = match request {
-        Err(error) => Response::new(String::new(), Err(error)),
-        Ok(Request { id, method: Method::EventsSubscribe(request) }) => {
-            return unless_hung_up(
-                &socket,
-                subscriptions::stream(&handle, &socket, &unread, id, request),
-            )
-            .await?;
+    let reply = match parse(line) {
+        Ok(Request { id, method }) if method.is::<op::EventsSubscribe>() => {
+            match method.decode::<op::EventsSubscribe>() {
+                Ok(request) => {
+                    let stream = subscriptions::stream(&handle, &socket, &unread, id, request);
+                    return unless_hung_up(&socket, stream).await?;
+                }
+                Err(error) => Response::refusal(error),
+            }
         }
-        Ok(Request { id, method }) if only_waits(&method) => {
-            Response::new(id, unless_hung_up(&socket, dispatch(&handle, caller, method)).await?)
+        Ok(request) if request.method.description.effect.may_cancel() => {
+            unless_hung_up(&socket, dispatch(&handle, caller, request)).await?
         }
-        Ok(Request { id, method }) => Response::new(id, dispatch(&handle, caller, method).await),
+        Ok(request) => dispatch(&handle, caller, request).await,
+        Err(error) => Response::refusal(error),
     };
-    let reply = response.to_line();
-    // Only what `unread` counts may wait for a caller.
-    drop((line, response));
     unread.send(&socket, reply).await
 }
 
-/// Whether a caller that hangs up may cancel it. All else runs to its end.
-fn only_waits(method: &Method) -> bool {
-    matches!(
-        method,
-        Method::AgentWait(_)
-            | Method::AgentPrompt(_)
-            | Method::EventsWait(_)
-            | Method::PaneWaitForOutput(_)
-    )
+/// Takes the line, since only what [`Unread`] counts may wait for a caller.
+fn parse(line: Vec<u8>) -> Result<Request, ApiError> {
+    if line.len() > MAX_REQUEST_BYTES {
+        let message = format!("a request is at most {MAX_REQUEST_BYTES} bytes");
+        return Err(ApiError::invalid_request(message));
+    }
+    Request::parse(&line)
 }
 
 async fn unless_hung_up<T>(socket: &Socket, work: impl Future<Output = T>) -> io::Result<T> {

@@ -1,6 +1,6 @@
 //! `pane.move`: a running pane goes to another tab or workspace.
 
-use muster_protocol::api::{ApiError, Destination, Event, MoveResult, PaneMove, Reply, Unchanged};
+use muster_protocol::api::*;
 use muster_session::{Layout, Removed, TabId, TerminalId, clean_label};
 
 use super::Outcome;
@@ -8,7 +8,11 @@ use super::panes::ratio_or_half;
 use crate::Server;
 use crate::topology::workspace_label;
 
-pub fn move_pane(server: &mut Server, request: PaneMove) -> Outcome {
+serve! {
+    PaneMove => move_pane,
+}
+
+fn move_pane(server: &mut Server, request: PaneMove) -> Outcome<PaneMoveReply> {
     let pane = server.find_pane(&request.pane_id)?;
     let previous = server.placed(pane)?.clone();
     let was_focused = server.pane_or_focused(None)? == pane;
@@ -46,7 +50,7 @@ pub fn move_pane(server: &mut Server, request: PaneMove) -> Outcome {
     if move_result.changed {
         announce(server, move_result.clone());
     }
-    Ok(Reply::PaneMove { move_result })
+    Ok(PaneMoveReply { move_result })
 }
 
 fn obstacle(

@@ -1,10 +1,7 @@
 //! The methods that make, describe and close single panes.
 
 use muster_os::{process, pty};
-use muster_protocol::api::{
-    self, ApiError, PaneCurrent, PaneInputSet, PaneOrFocused, PaneRename, PaneSplit, PaneTarget,
-    Process, ProcessInfo, Reply, TerminalAccess, TerminalOpen, WorkspaceFilter,
-};
+use muster_protocol::api::{self, *};
 use muster_protocol::wire::{Farewell, ToClient};
 use muster_session::{Ratio, RightClick, Workspace, clean_label};
 
@@ -12,6 +9,20 @@ use super::Outcome;
 use crate::Server;
 use crate::panes::Launch;
 use crate::topology::Closing;
+
+serve! {
+    PaneList => list,
+    PaneGet => get,
+    PaneCurrent => current,
+    PaneSplit => split,
+    PaneClose => close,
+    PaneRename => rename,
+    PaneReset => reset,
+    PaneFocus => focus,
+    PaneProcessInfo => process_info,
+    PaneInputSet => set_input,
+    TerminalOpen => open_terminal,
+}
 
 pub fn ratio_or_half(share: Option<f32>) -> Ratio {
     share.map_or(Ratio::HALF, |share| f64::from(share).into())
@@ -24,24 +35,22 @@ fn right_click(receiver: api::RightClick) -> RightClick {
     }
 }
 
-pub fn list(server: &Server, request: WorkspaceFilter) -> Outcome {
+fn list(server: &Server, request: WorkspaceFilter) -> Outcome<PaneListReply> {
     let panes = server.workspaces_in(request.workspace_id.as_deref())?.flat_map(Workspace::panes);
-    Ok(Reply::PaneList {
-        panes: panes.map(|pane| server.pane_info(pane)).collect::<Result<_, _>>()?,
-    })
+    Ok(PaneListReply { panes: panes.map(|pane| server.pane_info(pane)).collect::<Result<_, _>>()? })
 }
 
-pub fn get(server: &Server, request: PaneTarget) -> Outcome {
-    Ok(Reply::PaneInfo { pane: server.pane_info(server.find_pane(&request.pane_id)?)? })
+fn get(server: &Server, request: PaneTarget) -> Outcome<PaneInfoReply> {
+    Ok(PaneInfoReply { pane: server.pane_info(server.find_pane(&request.pane_id)?)? })
 }
 
-pub fn current(server: &Server, request: PaneCurrent) -> Outcome {
-    Ok(Reply::PaneCurrent {
+fn current(server: &Server, request: PaneCurrent) -> Outcome<PaneCurrentReply> {
+    Ok(PaneCurrentReply {
         pane: server.pane_info(server.pane_or_focused(request.caller_pane_id.as_deref())?)?,
     })
 }
 
-pub fn split(server: &mut Server, request: PaneSplit) -> Outcome {
+fn split(server: &mut Server, request: PaneSplit) -> Outcome<PaneInfoReply> {
     let target = match (&request.target_pane_id, &request.tab_id, &request.workspace_id) {
         (None, Some(tab), _) => server.tab(server.find_tab(tab)?)?.focused,
         (None, None, Some(workspace)) => server.focus_in(Some(workspace))?.pane,
@@ -58,40 +67,40 @@ pub fn split(server: &mut Server, request: PaneSplit) -> Outcome {
     if request.focus {
         server.focus(pane);
     }
-    Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
+    Ok(PaneInfoReply { pane: server.pane_info(pane)? })
 }
 
-pub fn close(server: &mut Server, caller: super::Caller, request: PaneTarget) -> Outcome {
+fn close(server: &mut Server, caller: super::Caller, request: PaneTarget) -> Outcome<OkReply> {
     server.close_for(caller, Closing::Pane(server.find_pane(&request.pane_id)?))?;
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
-pub fn rename(server: &mut Server, request: PaneRename) -> Outcome {
+fn rename(server: &mut Server, request: PaneRename) -> Outcome<PaneInfoReply> {
     let pane = server.find_pane(&request.pane_id)?;
     server.placed_mut(pane)?.label = request.label.as_deref().and_then(clean_label);
-    Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
+    Ok(PaneInfoReply { pane: server.pane_info(pane)? })
 }
 
 /// Recovers a terminal that output has left in a bad state.
-pub fn reset(server: &mut Server, request: PaneTarget) -> Outcome {
+fn reset(server: &mut Server, request: PaneTarget) -> Outcome<PaneInfoReply> {
     let id = server.find_pane(&request.pane_id)?;
     server.panes.entry(id).and_modify(|pane| pane.terminal.reset());
     server.show_output(id);
     get(server, request)
 }
 
-pub fn focus(server: &mut Server, request: PaneTarget) -> Outcome {
+fn focus(server: &mut Server, request: PaneTarget) -> Outcome<PaneInfoReply> {
     server.focus(server.find_pane(&request.pane_id)?);
     get(server, request)
 }
 
-pub fn set_input(server: &mut Server, request: PaneInputSet) -> Outcome {
+fn set_input(server: &mut Server, request: PaneInputSet) -> Outcome<OkReply> {
     server.placed_mut(server.find_pane(&request.pane_id)?)?.right_click =
         right_click(request.right_click);
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
-pub fn process_info(server: &Server, request: PaneOrFocused) -> Outcome {
+fn process_info(server: &Server, request: PaneOrFocused) -> Outcome<PaneProcessInfoReply> {
     let id = server.pane_or_focused(request.pane_id.as_deref())?;
     let pane = server.running(id)?;
     let group = pty::foreground_group(pane.pty.get_ref());
@@ -110,10 +119,10 @@ pub fn process_info(server: &Server, request: PaneOrFocused) -> Outcome {
         tty: None,
         foreground_processes: processes.collect(),
     };
-    Ok(Reply::PaneProcessInfo { process_info })
+    Ok(PaneProcessInfoReply { process_info })
 }
 
-pub fn open_terminal(server: &mut Server, request: TerminalOpen) -> Outcome {
+fn open_terminal(server: &mut Server, request: TerminalOpen) -> Outcome<PaneInfoReply> {
     let id = server.find_target(&request.target)?;
     let pane = server.pane_info(id)?;
     match (request.access, server.sizes.pinned_by(id)) {
@@ -127,5 +136,5 @@ pub fn open_terminal(server: &mut Server, request: TerminalOpen) -> Outcome {
         }
         _ => {}
     }
-    Ok(Reply::PaneInfo { pane })
+    Ok(PaneInfoReply { pane })
 }

@@ -1,10 +1,7 @@
 //! Methods about the server as a whole.
 
 use muster_config::{Delivery, Status};
-use muster_protocol::api::{
-    ApiError, Capabilities, NotificationReason, NotificationShow, PROTOCOL, ReloadStatus, Reply,
-    Snapshot, Sound, WindowTitleReason,
-};
+use muster_protocol::api::*;
 use muster_protocol::wire::{Alert, AlertKind, ToClient};
 use muster_session::clean_label;
 
@@ -14,17 +11,27 @@ use crate::{Server, VERSION, moments, settings};
 const MAX_NOTIFICATION_TITLE_CHARS: usize = 80;
 const MAX_NOTIFICATION_BODY_CHARS: usize = 240;
 
-pub fn ping() -> Outcome {
+serve! {
+    Ping => ping,
+    ServerStop => stop,
+    ServerReloadConfig => reload_config,
+    SessionSnapshot => snapshot,
+    NotificationShow => notify,
+    ClientWindowTitleSet => |server: &mut Server, it: ClientWindowTitleSet| set_window_title(server, &it.title),
+    ClientWindowTitleClear => |server: &mut Server, _| set_window_title(server, ""),
+}
+
+fn ping(_: &Server, _: Empty) -> Outcome<PongReply> {
     let capabilities = Some(Capabilities { live_handoff: true, detached_server_daemon: true });
-    Ok(Reply::Pong { version: VERSION.to_owned(), protocol: PROTOCOL, capabilities })
+    Ok(PongReply { version: VERSION.to_owned(), protocol: PROTOCOL, capabilities })
 }
 
-pub fn stop(server: &Server) -> Outcome {
+fn stop(server: &Server, _: Empty) -> Outcome<OkReply> {
     server.stop.notify_one();
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
-pub fn reload_config(server: &mut Server) -> Outcome {
+fn reload_config(server: &mut Server, _: Empty) -> Outcome<ConfigReloadReply> {
     let (status, diagnostics) = settings::reload(server);
     let status = match status {
         Status::Applied => ReloadStatus::Applied,
@@ -33,10 +40,10 @@ pub fn reload_config(server: &mut Server) -> Outcome {
     };
     let diagnostics =
         diagnostics.iter().map(|found| found.in_file(&server.paths.config_file)).collect();
-    Ok(Reply::ConfigReload { status, diagnostics })
+    Ok(ConfigReloadReply { status, diagnostics })
 }
 
-pub fn snapshot(server: &Server) -> Outcome {
+fn snapshot(server: &Server, _: Empty) -> Outcome<SessionSnapshotReply> {
     let session = server.session();
     let focus = session.focus();
     let snapshot = Snapshot {
@@ -52,7 +59,7 @@ pub fn snapshot(server: &Server) -> Outcome {
         focused_pane_id: focus.map(|focus| server.pane_id(focus.pane)),
         seq: server.events.seq,
     };
-    Ok(Reply::SessionSnapshot { snapshot })
+    Ok(SessionSnapshotReply { snapshot })
 }
 
 fn one_line(text: &str, max_chars: usize) -> String {
@@ -60,7 +67,7 @@ fn one_line(text: &str, max_chars: usize) -> String {
     clean_label(&words.join(" ")).unwrap_or_default().chars().take(max_chars).collect()
 }
 
-pub fn notify(server: &mut Server, request: NotificationShow) -> Outcome {
+fn notify(server: &mut Server, request: NotificationShow) -> Outcome<NotificationShowReply> {
     let title = one_line(&request.title, MAX_NOTIFICATION_TITLE_CHARS);
     if title.is_empty() {
         return Err(ApiError::new("invalid_params", "a notification needs a title"));
@@ -83,13 +90,13 @@ pub fn notify(server: &mut Server, request: NotificationShow) -> Outcome {
         }
         NotificationReason::Shown
     };
-    Ok(Reply::NotificationShow { shown: reason == NotificationReason::Shown, reason })
+    Ok(NotificationShowReply { shown: reason == NotificationReason::Shown, reason })
 }
 
 /// A blank title gives the window back to `ui.window_title`.
-pub fn set_window_title(server: &mut Server, title: &str) -> Outcome {
+fn set_window_title(server: &mut Server, title: &str) -> Outcome<ClientWindowTitleReply> {
     let Some(client) = server.clients.latest() else {
-        return Ok(Reply::ClientWindowTitle {
+        return Ok(ClientWindowTitleReply {
             changed: false,
             reason: WindowTitleReason::NoForegroundClient,
         });
@@ -97,5 +104,5 @@ pub fn set_window_title(server: &mut Server, title: &str) -> Outcome {
     let title = clean_label(title);
     let reason = if title.is_some() { WindowTitleReason::Set } else { WindowTitleReason::Cleared };
     server.clients.send(client, &ToClient::WindowTitle(title));
-    Ok(Reply::ClientWindowTitle { changed: true, reason })
+    Ok(ClientWindowTitleReply { changed: true, reason })
 }

@@ -3,10 +3,7 @@
 use std::io;
 use std::rc::Rc;
 
-use muster_protocol::api::{
-    ApiError, Event, EventEnvelope, EventMatch, EventsSubscribe, EventsWait, PaneEvent,
-    PaneEventEnvelope, Reply, Response, Scroll, Subscription,
-};
+use muster_protocol::api::*;
 use muster_session::{Status, TerminalId};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -20,6 +17,11 @@ use crate::{Handle, Server};
 const MAX_SUBSCRIBERS: usize = 512;
 const MAX_SUBSCRIPTIONS: usize = 4096;
 
+serve! {
+    EventsSubscribe => refuse_stream,
+    EventsWait => wait,
+}
+
 /// One connection's wishes, and its place in the event log.
 #[derive(Default)]
 struct Subscriber {
@@ -29,6 +31,11 @@ struct Subscriber {
     searches: Vec<OutputSearch>,
     scrolls: Vec<(TerminalId, Scroll)>,
     lines: Vec<u8>,
+}
+
+/// The socket's connections are taken up by [`stream`]; an attached client's has no room for one.
+fn refuse_stream(_: &Server, _: EventsSubscribe) -> Outcome<SubscriptionStartedReply> {
+    Err(ApiError::new("not_implemented", "events.subscribe is not offered here"))
 }
 
 pub async fn stream(
@@ -42,7 +49,7 @@ pub async fn stream(
     let (seq, subscriber) =
         handle.with(|server| (server.events.seq, Subscriber::new(server, request, &wake)));
     let started =
-        subscriber.as_ref().map(|_| Reply::SubscriptionStarted { seq }).map_err(ApiError::clone);
+        subscriber.as_ref().map(|_| SubscriptionStartedReply { seq }).map_err(ApiError::clone);
     socket.write_all(&Response::new(id, started).to_line()).await?;
     let Ok(mut subscriber) = subscriber else { return Ok(()) };
     loop {
@@ -175,10 +182,10 @@ fn is_match(wanted: &EventMatch, envelope: &EventEnvelope) -> bool {
         .all(|(name, value)| name == "event" || places.iter().any(|place| place[name] == *value))
 }
 
-pub async fn wait(
+async fn wait(
     handle: &Handle,
     EventsWait { mut match_event, timeout_ms }: EventsWait,
-) -> Outcome {
+) -> Outcome<WaitMatchedReply> {
     match_event.event = match_event.event.replace('.', "_");
     if !Event::NAMES.iter().any(|name| name.replace('.', "_") == match_event.event) {
         return Err(ApiError::new(
@@ -203,7 +210,7 @@ pub async fn wait(
         match_event.pane_id = Some(pane.pane_id.clone());
         let event = EventEnvelope::new(seen, Event::PaneAgentStatusChanged { change: pane.into() });
         if match_event.agent_status.is_some() && is_match(&match_event, &event) {
-            return Ok(Reply::WaitMatched { event });
+            return Ok(WaitMatchedReply { event });
         }
     }
     let matched = handle.until(|server| {
@@ -212,5 +219,5 @@ pub async fn wait(
         let gone = || pane_id.and_then(|id| server.find_pane(id).err()).map(Err);
         news.find(|envelope| is_match(&match_event, envelope)).map(Ok).or_else(gone)
     });
-    Ok(Reply::WaitMatched { event: within(timeout_ms, matched).await? })
+    Ok(WaitMatchedReply { event: within(timeout_ms, matched).await? })
 }

@@ -1,8 +1,6 @@
 //! The `tab.*` methods.
 
-use muster_protocol::api::{
-    ApiError, Event, Reply, TabCreate, TabInfo, TabMove, TabRename, TabTarget, WorkspaceFilter,
-};
+use muster_protocol::api::*;
 use muster_session::clean_label;
 
 use super::Outcome;
@@ -10,7 +8,17 @@ use crate::Server;
 use crate::panes::Launch;
 use crate::topology::Closing;
 
-pub fn create(server: &mut Server, request: TabCreate) -> Outcome {
+serve! {
+    TabCreate => create,
+    TabList => list,
+    TabGet => get,
+    TabFocus => focus,
+    TabRename => rename,
+    TabMove => move_to,
+    TabClose => close,
+}
+
+fn create(server: &mut Server, request: TabCreate) -> Outcome<TabCreatedReply> {
     let source = server.focus_in(request.workspace_id.as_deref())?;
     let cwd = server.new_cwd(request.cwd.as_deref(), Some(source.pane));
     let launch = Launch::new(cwd, request.command, request.env)?;
@@ -18,7 +26,7 @@ pub fn create(server: &mut Server, request: TabCreate) -> Outcome {
     if request.focus {
         server.focus(pane);
     }
-    Ok(Reply::TabCreated { tab: server.tab_info(tab)?, root_pane: server.pane_info(pane)? })
+    Ok(TabCreatedReply { tab: server.tab_info(tab)?, root_pane: server.pane_info(pane)? })
 }
 
 fn infos(server: &Server, workspace: Option<&str>) -> Result<Vec<TabInfo>, ApiError> {
@@ -29,20 +37,20 @@ fn infos(server: &Server, workspace: Option<&str>) -> Result<Vec<TabInfo>, ApiEr
         .collect()
 }
 
-pub fn list(server: &Server, request: WorkspaceFilter) -> Outcome {
-    Ok(Reply::TabList { tabs: infos(server, request.workspace_id.as_deref())? })
+fn list(server: &Server, request: WorkspaceFilter) -> Outcome<TabListReply> {
+    Ok(TabListReply { tabs: infos(server, request.workspace_id.as_deref())? })
 }
 
-pub fn get(server: &Server, request: TabTarget) -> Outcome {
-    Ok(Reply::TabInfo { tab: server.tab_info(server.find_tab(&request.tab_id)?)? })
+fn get(server: &Server, request: TabTarget) -> Outcome<TabInfoReply> {
+    Ok(TabInfoReply { tab: server.tab_info(server.find_tab(&request.tab_id)?)? })
 }
 
-pub fn focus(server: &mut Server, request: TabTarget) -> Outcome {
+fn focus(server: &mut Server, request: TabTarget) -> Outcome<TabInfoReply> {
     server.focus(server.tab(server.find_tab(&request.tab_id)?)?.focused);
     get(server, request)
 }
 
-pub fn rename(server: &mut Server, request: TabRename) -> Outcome {
+fn rename(server: &mut Server, request: TabRename) -> Outcome<TabInfoReply> {
     let id = server.find_tab(&request.tab_id)?;
     server.tab_mut(id)?.label = clean_label(&request.label);
     let tab = server.tab_info(id)?;
@@ -51,10 +59,10 @@ pub fn rename(server: &mut Server, request: TabRename) -> Outcome {
         workspace_id: tab.workspace_id.clone(),
         label: tab.label.clone(),
     });
-    Ok(Reply::TabInfo { tab })
+    Ok(TabInfoReply { tab })
 }
 
-pub fn move_to(server: &mut Server, request: TabMove) -> Outcome {
+fn move_to(server: &mut Server, request: TabMove) -> Outcome<TabListReply> {
     let (id, insert_index) = (server.find_tab(&request.tab_id)?, request.insert_index);
     if server.edit().move_tab(id, insert_index).is_none() {
         let count = server.workspace(id.workspace)?.tabs.len();
@@ -68,10 +76,10 @@ pub fn move_to(server: &mut Server, request: TabMove) -> Outcome {
         insert_index,
         tabs: tabs.clone(),
     });
-    Ok(Reply::TabList { tabs })
+    Ok(TabListReply { tabs })
 }
 
-pub fn close(server: &mut Server, caller: super::Caller, request: TabTarget) -> Outcome {
+fn close(server: &mut Server, caller: super::Caller, request: TabTarget) -> Outcome<OkReply> {
     server.close_for(caller, Closing::Tab(server.find_tab(&request.tab_id)?))?;
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }

@@ -1,9 +1,6 @@
 //! The methods that type into a pane, read it, and wait for its output.
 
-use muster_protocol::api::{
-    ApiError, Match, PaneRead, PaneSendInput, PaneSendKeys, PaneSendText, PaneWaitForOutput, Read,
-    ReadSource, Reply,
-};
+use muster_protocol::api::*;
 use muster_session::TerminalId;
 use muster_term::{Input, LineNumber};
 use regex::{Regex, RegexBuilder};
@@ -15,27 +12,35 @@ use crate::{Handle, Server};
 
 const MAX_REGEX_BYTES: usize = 4 << 20;
 
-fn send(server: &mut Server, pane: &str, inputs: &[Input]) -> Outcome {
-    server.send_input(server.find_pane(pane)?, inputs).map(|()| Reply::Ok)
+serve! {
+    PaneSendText => send_text,
+    PaneSendKeys => send_keys,
+    PaneSendInput => send_input,
+    PaneRead => read,
+    PaneWaitForOutput => wait_for_output,
 }
 
-pub fn send_text(server: &mut Server, request: PaneSendText) -> Outcome {
+fn send(server: &mut Server, pane: &str, inputs: &[Input]) -> Outcome<OkReply> {
+    server.send_input(server.find_pane(pane)?, inputs).map(|()| OkReply {})
+}
+
+fn send_text(server: &mut Server, request: PaneSendText) -> Outcome<OkReply> {
     send(server, &request.pane_id, &[Input::Bytes(request.text.into_bytes())])
 }
 
-pub fn send_keys(server: &mut Server, request: PaneSendKeys) -> Outcome {
+fn send_keys(server: &mut Server, request: PaneSendKeys) -> Outcome<OkReply> {
     send(server, &request.pane_id, &key_inputs(&request.keys)?)
 }
 
-pub fn send_input(server: &mut Server, request: PaneSendInput) -> Outcome {
+fn send_input(server: &mut Server, request: PaneSendInput) -> Outcome<OkReply> {
     let paste = (!request.text.is_empty()).then_some(Input::Paste(request.text));
     let inputs: Vec<_> = paste.into_iter().chain(key_inputs(&request.keys)?).collect();
     send(server, &request.pane_id, &inputs)
 }
 
-pub async fn read(handle: &Handle, request: PaneRead) -> Outcome {
+async fn read(handle: &Handle, request: PaneRead) -> Outcome<PaneReadReply> {
     let pane = handle.with(|server| server.find_pane(&request.pane_id))?;
-    Ok(Reply::PaneRead { read: transcript::read(handle, pane, &request).await? })
+    Ok(PaneReadReply { read: transcript::read(handle, pane, &request).await? })
 }
 
 /// Looks for a line in a pane, time and again.
@@ -93,13 +98,16 @@ impl OutputSearch {
     }
 }
 
-pub async fn wait_for_output(handle: &Handle, request: PaneWaitForOutput) -> Outcome {
+async fn wait_for_output(
+    handle: &Handle,
+    request: PaneWaitForOutput,
+) -> Outcome<OutputMatchedReply> {
     let pane = handle.with(|server| server.find_pane(&request.pane_id))?;
     let mut search = OutputSearch::new(pane, request.source, &request.pattern, request.lines)?;
     let matched = handle
         .until_output(pane, |server| search.look(server).map(|()| search.found.take()).transpose());
     let (matched_line, read) = within(request.timeout_ms, matched).await?;
-    Ok(Reply::OutputMatched {
+    Ok(OutputMatchedReply {
         pane_id: read.pane_id.clone(),
         revision: read.revision,
         matched_line,

@@ -2,17 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use muster_protocol::api::{
-    ApiError, Event, Reply, WorkspaceClose, WorkspaceCreate, WorkspaceMove, WorkspaceMoveBlock,
-    WorkspaceRename, WorkspaceTarget,
-};
+use muster_protocol::api::*;
 
 use super::Outcome;
 use crate::Server;
 use crate::panes::Launch;
 use crate::topology::{Closing, workspace_label};
 
-pub fn create(server: &mut Server, request: WorkspaceCreate) -> Outcome {
+serve! {
+    WorkspaceCreate => create,
+    WorkspaceList => list,
+    WorkspaceGet => get,
+    WorkspaceFocus => focus,
+    WorkspaceRename => rename,
+    WorkspaceMove => move_one,
+    WorkspaceMoveBlock => move_block,
+    WorkspaceClose => close,
+}
+
+fn create(server: &mut Server, request: WorkspaceCreate) -> Outcome<WorkspaceCreatedReply> {
     let source = match &request.source_workspace_id {
         Some(id) => Some(server.focus_in(Some(id))?),
         None => server.session().focus(),
@@ -26,38 +34,38 @@ pub fn create(server: &mut Server, request: WorkspaceCreate) -> Outcome {
     if request.focus || source.is_none() {
         server.focus(pane);
     }
-    Ok(Reply::WorkspaceCreated {
+    Ok(WorkspaceCreatedReply {
         workspace: server.workspace_info(tab.workspace)?,
         tab: server.tab_info(tab)?,
         root_pane: server.pane_info(pane)?,
     })
 }
 
-pub fn list(server: &Server) -> Outcome {
-    Ok(Reply::WorkspaceList { workspaces: server.workspace_infos()? })
+fn list(server: &Server, _: Empty) -> Outcome<WorkspaceListReply> {
+    Ok(WorkspaceListReply { workspaces: server.workspace_infos()? })
 }
 
-pub fn get(server: &Server, request: WorkspaceTarget) -> Outcome {
-    Ok(Reply::WorkspaceInfo {
+fn get(server: &Server, request: WorkspaceTarget) -> Outcome<WorkspaceInfoReply> {
+    Ok(WorkspaceInfoReply {
         workspace: server.workspace_info(server.find_workspace(&request.workspace_id)?)?,
     })
 }
 
-pub fn focus(server: &mut Server, request: WorkspaceTarget) -> Outcome {
+fn focus(server: &mut Server, request: WorkspaceTarget) -> Outcome<WorkspaceInfoReply> {
     server.focus(server.focus_in(Some(&request.workspace_id))?.pane);
     get(server, request)
 }
 
-pub fn rename(server: &mut Server, request: WorkspaceRename) -> Outcome {
+fn rename(server: &mut Server, request: WorkspaceRename) -> Outcome<WorkspaceInfoReply> {
     let id = server.find_workspace(&request.workspace_id)?;
     let workspace = server.workspace_mut(id)?;
     let label = workspace_label(Some(&request.label), &workspace.cwd);
     workspace.label.clone_from(&label);
     server.emit(Event::WorkspaceRenamed { workspace_id: id.to_string(), label });
-    Ok(Reply::WorkspaceInfo { workspace: server.workspace_info(id)? })
+    Ok(WorkspaceInfoReply { workspace: server.workspace_info(id)? })
 }
 
-pub fn move_one(server: &mut Server, request: WorkspaceMove) -> Outcome {
+fn move_one(server: &mut Server, request: WorkspaceMove) -> Outcome<WorkspaceListReply> {
     let (id, insert_index) = (server.find_workspace(&request.workspace_id)?, request.insert_index);
     let all = server.session().workspaces();
     let Some(after_gap) = all.get(insert_index..) else {
@@ -73,10 +81,10 @@ pub fn move_one(server: &mut Server, request: WorkspaceMove) -> Outcome {
         insert_index,
         workspaces: server.workspace_infos()?,
     });
-    list(server)
+    list(server, Empty {})
 }
 
-pub fn move_block(server: &mut Server, request: WorkspaceMoveBlock) -> Outcome {
+fn move_block(server: &mut Server, request: WorkspaceMoveBlock) -> Outcome<WorkspaceListReply> {
     let ids = request
         .workspace_ids
         .iter()
@@ -96,10 +104,10 @@ pub fn move_block(server: &mut Server, request: WorkspaceMoveBlock) -> Outcome {
         before_workspace_id: anchor.map(|id| id.to_string()),
         workspaces: server.workspace_infos()?,
     });
-    list(server)
+    list(server, Empty {})
 }
 
-pub fn close(server: &mut Server, caller: super::Caller, request: WorkspaceClose) -> Outcome {
+fn close(server: &mut Server, caller: super::Caller, request: WorkspaceClose) -> Outcome<OkReply> {
     let id = server.find_workspace(&request.workspace_id)?;
     let repository = server
         .workspace(id)?
@@ -114,5 +122,5 @@ pub fn close(server: &mut Server, caller: super::Caller, request: WorkspaceClose
     for id in closed.map(|workspace| workspace.id).collect::<Vec<_>>() {
         server.close_for(caller, Closing::Workspace(id))?;
     }
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }

@@ -191,12 +191,10 @@ impl Server {
         }
         self.spawn(move |handle| async move {
             let response = match request {
-                Ok(request) => {
-                    Response::new(request.id, dispatch(&handle, caller, request.method).await)
-                }
-                Err(error) => Response::new(String::new(), Err(error)),
+                Ok(request) => dispatch(&handle, caller, request).await,
+                Err(error) => Response::refusal(error),
             };
-            let response = String::from_utf8_lossy(&response.to_line()).into_owned();
+            let response = String::from_utf8_lossy(&response).into_owned();
             handle.with(|server| {
                 server.clients.attached.entry(id).and_modify(|client| {
                     client.calls -= 1;

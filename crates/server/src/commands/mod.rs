@@ -18,7 +18,12 @@ use crate::{Server, plugins};
 const EDIT_SCRIPT: &str =
     r#"trap 'rm -f "$0"' EXIT; trap exit HUP TERM; eval "${VISUAL:-${EDITOR:-vi}}" '"$0"'"#;
 
-pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome {
+serve! {
+    CommandInvoke => invoke,
+    PaneEditScrollback => edit_scrollback,
+}
+
+pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome<CommandReply> {
     let pane = match (&request.pane_id, &request.tab_id) {
         (Some(pane), _) => server.find_pane(pane)?,
         (None, Some(tab)) => server.tab(server.find_tab(tab)?)?.focused,
@@ -44,7 +49,7 @@ pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome {
             passing::open_popup(server, launch, width.as_ref(), height.as_ref())?;
         }
     }
-    Ok(Reply::Ok)
+    Ok(CommandReply::Started(OkReply {}))
 }
 
 fn popup_size(size: muster_config::PopupSize) -> PopupSize {
@@ -59,7 +64,7 @@ fn invoke_action(
     action_id: String,
     pane: TerminalId,
     request: CommandInvoke,
-) -> Outcome {
+) -> Outcome<CommandReply> {
     let selection = request.selection.map(|it| api::selected_text(server, &it)).transpose()?;
     let context = PluginContext {
         focused_pane_id: Some(server.pane_id(pane)),
@@ -71,6 +76,7 @@ fn invoke_action(
         server,
         PluginActionInvoke { action_id, plugin_id: None, context: Some(context) },
     )
+    .map(|reply| CommandReply::Action(Box::new(reply)))
 }
 
 fn launch(
@@ -110,7 +116,7 @@ fn detach(server: &Server, launch: Launch, command: CustomCommand) {
     });
 }
 
-pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome {
+pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome<OkReply> {
     let pane = server.find_pane(&request.pane_id)?;
     let all = PaneRead {
         source: ReadSource::RecentUnwrapped,
@@ -132,5 +138,5 @@ pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome {
     let editor = passing::open_overlay(server, pane, launch)?;
     file.disable_cleanup(true);
     server.placed_mut(editor)?.label = Some("scrollback".to_owned());
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }

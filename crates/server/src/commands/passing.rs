@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use muster_protocol::api::{ApiError, PopupSize, Reply};
+use muster_protocol::api::*;
 use muster_protocol::wire::{Popup, ToClient};
 use muster_session::{Ratio, Split, TabId, TerminalId};
 use muster_term::Size;
@@ -15,6 +15,10 @@ const NOTICE: &str = "popup";
 /// With its border.
 const MIN_POPUP: Size = Size { cols: 6, rows: 4 };
 const BORDERS: u16 = 2;
+
+serve! {
+    PopupClose => close_popup,
+}
 
 #[derive(Default)]
 pub struct Passing {
@@ -55,10 +59,10 @@ pub fn open_popup(
     Ok(())
 }
 
-pub fn close_popup(server: &mut Server) -> Outcome {
+pub fn close_popup(server: &mut Server, _: Empty) -> Outcome<OkReply> {
     let none = || ApiError::new("popup_not_open", "no popup is open");
     server.discard(server.passing.popup.ok_or_else(none)?);
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {

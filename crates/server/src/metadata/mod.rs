@@ -6,7 +6,7 @@ pub mod view;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use muster_protocol::api::{PaneReportMetadata, Reply, WorkspaceReportMetadata};
+use muster_protocol::api::*;
 use muster_session::{TerminalId, WorkspaceId};
 use tokio::task::AbortHandle;
 
@@ -18,6 +18,11 @@ use crate::survival::Lasts;
 
 /// The name under which reports outlive a crash or an upgrade of the server.
 const MEMO: &str = "metadata";
+
+serve! {
+    PaneReportMetadata => report_pane,
+    WorkspaceReportMetadata => report_workspace,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
@@ -32,12 +37,12 @@ pub struct Metadata {
     view: Option<view::View>,
 }
 
-pub fn report_pane(server: &mut Server, request: PaneReportMetadata) -> Outcome {
+pub fn report_pane(server: &mut Server, request: PaneReportMetadata) -> Outcome<OkReply> {
     let subject = Subject::Pane(server.find_pane(&request.pane_id)?);
     report(server, subject, &request)
 }
 
-pub fn report_workspace(server: &mut Server, request: WorkspaceReportMetadata) -> Outcome {
+pub fn report_workspace(server: &mut Server, request: WorkspaceReportMetadata) -> Outcome<OkReply> {
     let WorkspaceReportMetadata { workspace_id, source, tokens, seq, ttl_ms } = request;
     let subject = Subject::Workspace(server.find_workspace(&workspace_id)?);
     report(
@@ -47,11 +52,11 @@ pub fn report_workspace(server: &mut Server, request: WorkspaceReportMetadata) -
     )
 }
 
-fn report(server: &mut Server, subject: Subject, report: &PaneReportMetadata) -> Outcome {
+fn report(server: &mut Server, subject: Subject, report: &PaneReportMetadata) -> Outcome<OkReply> {
     server.metadata.reports.entry(subject).or_default().apply(report, now_unix_ms())?;
     expire(server, subject);
     remember(server, subject);
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
 fn remember(server: &mut Server, subject: Subject) {

@@ -15,13 +15,18 @@ const NAME: &str = "agent view";
 const MAX_FILTER_TERMS: usize = 256;
 const MAX_SORT_KEYS: usize = 16;
 
+serve! {
+    AgentViewSet => set,
+    AgentViewClear => clear,
+}
+
 pub struct View {
     request: AgentViewSet,
     /// What clients were last told.
     agents: Option<Vec<TerminalId>>,
 }
 
-pub fn set(server: &mut Server, mut request: AgentViewSet) -> Outcome {
+pub fn set(server: &mut Server, mut request: AgentViewSet) -> Outcome<AgentViewReply> {
     check(&request).map_err(|reason| ApiError::new("invalid_agent_view", reason))?;
     if let Some(plugin_id) = request.source.strip_prefix("plugin:") {
         crate::plugins::reload(server)?;
@@ -40,7 +45,7 @@ pub fn restore(server: &mut Server) {
     refresh(server);
 }
 
-pub fn clear(server: &mut Server, request: AgentViewClear) -> Outcome {
+pub fn clear(server: &mut Server, request: AgentViewClear) -> Outcome<AgentViewReply> {
     drop_if(server, |source| request.source.as_ref().is_none_or(|only| only == source));
     describe(server)
 }
@@ -57,9 +62,9 @@ pub fn source(server: &Server) -> Option<&str> {
     server.metadata.view.as_ref().map(|view| view.request.source.as_str())
 }
 
-fn describe(server: &Server) -> Outcome {
+fn describe(server: &Server) -> Outcome<AgentViewReply> {
     let view = server.metadata.view.as_ref().map(|view| &view.request);
-    Ok(Reply::AgentView {
+    Ok(AgentViewReply {
         active: view.is_some(),
         source: view.map(|view| view.source.clone()),
         label: view.and_then(|view| view.label.clone()),

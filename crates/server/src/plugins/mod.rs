@@ -7,13 +7,21 @@ mod runs;
 use muster_plugin::{Registry, is_hookable, runs_here};
 use muster_protocol::api::*;
 
-pub use self::panes::{close_pane, focus_pane, open_pane};
-pub use self::runs::list_logs;
 use self::runs::{Cause, Runs};
 use crate::api::Outcome;
 use crate::files::FolderChanges;
 use crate::metadata::view;
 use crate::{Handle, Server};
+
+serve! {
+    PluginLink => async |handle: &Handle, it| change(handle, Registry::link, it).await,
+    PluginUnlink => async |handle: &Handle, it| change(handle, Registry::unlink, it).await,
+    PluginEnable => async |handle: &Handle, it| change(handle, Registry::enable, it).await,
+    PluginDisable => async |handle: &Handle, it| change(handle, Registry::disable, it).await,
+    PluginList => list,
+    PluginActionList => list_actions,
+    PluginActionInvoke => invoke,
+}
 
 #[derive(Default)]
 pub struct Plugins {
@@ -106,21 +114,24 @@ pub fn event(server: &mut Server, event: &Event) {
     }
 }
 
-/// `plugin.link`, `plugin.unlink`, `plugin.enable` and `plugin.disable`.
-pub async fn change(handle: &Handle, method: Method) -> Outcome {
+async fn change<P: Send + 'static, R: Send + 'static>(
+    handle: &Handle,
+    edit: fn(&Registry, P) -> Outcome<R>,
+    params: P,
+) -> Outcome<R> {
     let registry = handle.with(|server| Registry::new(&server.paths));
-    let reply = crate::handle::off_loop(move || registry.change(method)).await?;
+    let reply = crate::handle::off_loop(move || edit(&registry, params)).await?;
     handle.with(reload).map(|()| reply)
 }
 
-pub fn list(server: &mut Server, filter: PluginFilter) -> Outcome {
+pub fn list(server: &mut Server, filter: PluginFilter) -> Outcome<PluginListReply> {
     reload(server)?;
-    Ok(Reply::PluginList { plugins: server.plugins.among(&filter.plugin_id).cloned().collect() })
+    Ok(PluginListReply { plugins: server.plugins.among(&filter.plugin_id).cloned().collect() })
 }
 
-pub fn list_actions(server: &mut Server, filter: PluginFilter) -> Outcome {
+pub fn list_actions(server: &mut Server, filter: PluginFilter) -> Outcome<PluginActionListReply> {
     reload(server)?;
-    Ok(Reply::PluginActionList {
+    Ok(PluginActionListReply {
         actions: server.plugins.among(&filter.plugin_id).flat_map(actions).collect(),
     })
 }
@@ -137,7 +148,10 @@ fn actions(plugin: &PluginInfo) -> impl Iterator<Item = ActionInfo> {
     })
 }
 
-pub fn invoke(server: &mut Server, request: PluginActionInvoke) -> Outcome {
+pub fn invoke(
+    server: &mut Server,
+    request: PluginActionInvoke,
+) -> Outcome<PluginActionInvokedReply> {
     reload(server)?;
     let action = find_action(&server.plugins, &request)?;
     let plugin = server.plugins.enabled(&action.plugin_id)?.clone();
@@ -145,7 +159,7 @@ pub fn invoke(server: &mut Server, request: PluginActionInvoke) -> Outcome {
     let context = context::complete(server, request.context.unwrap_or_default(), "api");
     let log =
         runs::start(server, &plugin, &action.command, &context, Cause::Action(&action.action_id))?;
-    Ok(Reply::PluginActionInvoked { action, context, log })
+    Ok(PluginActionInvokedReply { action, context, log })
 }
 
 fn find_action(plugins: &Plugins, request: &PluginActionInvoke) -> Result<ActionInfo, ApiError> {

@@ -10,7 +10,13 @@ use crate::commands::passing;
 use crate::panes::Launch;
 use crate::topology::Closing;
 
-pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome {
+serve! {
+    PluginPaneOpen => open_pane,
+    PluginPaneFocus => focus_pane,
+    PluginPaneClose => close_pane,
+}
+
+pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome<PluginPaneOrPopupReply> {
     reload(server)?;
     let plugin = server.plugins.enabled(&request.plugin_id)?;
     let entry = find_entry(plugin, &request.entrypoint)?;
@@ -24,7 +30,9 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome {
         Placement::Popup => {
             let (width, height) = (request.width.or(entry.width), request.height.or(entry.height));
             let opened = passing::open_popup(server, launch, width.as_ref(), height.as_ref());
-            return opened.map(|()| Reply::Ok).map_err(as_open_failure);
+            return opened
+                .map(|()| PluginPaneOrPopupReply::Popup(OkReply {}))
+                .map_err(as_open_failure);
         }
         Placement::Overlay => passing::open_overlay(server, target, launch),
         Placement::Zoomed => passing::open_zoomed(server, target, launch),
@@ -44,7 +52,8 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome {
     if request.focus {
         server.focus(pane);
     }
-    Ok(Reply::PluginPaneOpened { plugin_pane: describe(server, pane)? })
+    let plugin_pane = describe(server, pane)?;
+    Ok(PluginPaneOrPopupReply::Pane(Box::new(PluginPaneOpenedReply { plugin_pane })))
 }
 
 fn as_open_failure(error: ApiError) -> ApiError {
@@ -108,15 +117,15 @@ fn no_plugin_pane(id: &str) -> ApiError {
     ApiError::new("plugin_pane_not_found", format!("{id} is not a plugin's pane"))
 }
 
-pub fn focus_pane(server: &mut Server, request: PaneTarget) -> Outcome {
+pub fn focus_pane(server: &mut Server, request: PaneTarget) -> Outcome<PluginPaneFocusedReply> {
     let pane = find(server, &request.pane_id)?;
     server.focus(pane);
-    Ok(Reply::PluginPaneFocused { plugin_pane: describe(server, pane)? })
+    Ok(PluginPaneFocusedReply { plugin_pane: describe(server, pane)? })
 }
 
-pub fn close_pane(server: &mut Server, request: PaneTarget) -> Outcome {
+pub fn close_pane(server: &mut Server, request: PaneTarget) -> Outcome<PluginPaneClosedReply> {
     let pane = find(server, &request.pane_id)?;
     let pane_id = server.pane_id(pane);
     server.close(Closing::Pane(pane))?;
-    Ok(Reply::PluginPaneClosed { pane_id })
+    Ok(PluginPaneClosedReply { pane_id })
 }

@@ -18,6 +18,10 @@ const MAX_WAITING: usize = 1024;
 const MAX_LOGS: usize = 200;
 const DEFAULT_LISTED: usize = 50;
 
+serve! {
+    PluginLogList => list_logs,
+}
+
 #[derive(Default)]
 pub struct Runs {
     logs: VecDeque<PluginLog>,
@@ -126,12 +130,12 @@ impl Runs {
     }
 }
 
-pub fn list_logs(server: &Server, request: PluginLogList) -> Outcome {
+pub fn list_logs(server: &Server, request: PluginLogList) -> Outcome<PluginLogListReply> {
     let is_asked =
         |log: &&PluginLog| request.plugin_id.as_ref().is_none_or(|id| *id == log.plugin_id);
     let newest = server.plugins.runs.logs.iter().rev().filter(is_asked);
     let mut logs: Vec<_> =
         newest.take(request.limit.unwrap_or(DEFAULT_LISTED).max(1)).cloned().collect();
     logs.reverse();
-    Ok(Reply::PluginLogList { logs })
+    Ok(PluginLogListReply { logs })
 }

@@ -32,8 +32,6 @@ pub use self::offer::{note_command, pane_input};
 pub use self::scrollback::pane_output;
 pub use self::snapshot::{pane_exited, stop_requested, stopping};
 pub use self::sockets::accept_callers;
-pub use self::undo::undo_close;
-pub use self::upgrade::{live_handoff, status};
 use crate::Server;
 use crate::handle::off_loop;
 

@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use muster_protocol::api::{ApiError, Event, Reply};
+use muster_protocol::api::*;
 use muster_session::{Cutting, TerminalId};
 use serde::{Deserialize, Serialize};
 
 use crate::Server;
 use crate::api::Caller;
+use crate::api::Outcome;
 use crate::server::now_unix_ms;
 use crate::topology::Closing;
 
 /// Older closes end early to keep within this.
 const MAX_UNDOABLE: usize = 32;
+
+serve! {
+    SessionUndoClose => undo_close,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Closed {
@@ -42,7 +47,7 @@ impl Server {
 }
 
 /// `session.undo_close`
-pub fn undo_close(server: &mut Server) -> Result<Reply, ApiError> {
+pub fn undo_close(server: &mut Server, _: Empty) -> Outcome<PaneInfoReply> {
     let nothing = || ApiError::new("nothing_to_undo", "nothing that was closed is still running");
     let Closed { place, .. } = server.survival.closed.pop().ok_or_else(nothing)?;
     let before = server.session().clone();
@@ -71,7 +76,7 @@ pub fn undo_close(server: &mut Server) -> Result<Reply, ApiError> {
     let focused = server.session().focus_in(tab.workspace).map(|focus| focus.pane);
     let pane = focused.filter(|pane| returned.contains(pane)).unwrap_or(returned[0]);
     server.focus(pane);
-    Ok(Reply::PaneInfo { pane: server.pane_info(pane)? })
+    Ok(PaneInfoReply { pane: server.pane_info(pane)? })
 }
 
 pub(super) fn holds(server: &Server, pane: TerminalId) -> bool {

@@ -5,12 +5,11 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use muster_os::process;
-use muster_protocol::api::{
-    ApiError, Capabilities, PROTOCOL, Reply, ServerInfo, ServerLiveHandoff,
-};
+use muster_protocol::api::*;
 use muster_protocol::wire;
 use serde::Deserialize;
 
+use crate::api::Outcome;
 use crate::panes::{self, Pane};
 use crate::{Handle, Server, VERSION};
 
@@ -21,7 +20,12 @@ const INPUT_LIMIT: Duration = Duration::from_secs(5);
 /// Lets the reply leave before the server does.
 const EXIT_DELAY: Duration = Duration::from_millis(10);
 
-pub fn status(server: &Server) -> Reply {
+serve! {
+    ServerStatus => status,
+    ServerLiveHandoff => live_handoff,
+}
+
+pub fn status(server: &Server, _: Empty) -> Outcome<ServerStatusReply> {
     let binary = server.keeper.binary();
     let server = ServerInfo {
         version: VERSION.to_owned(),
@@ -36,10 +40,10 @@ pub fn status(server: &Server) -> Reply {
         upgrade_error: server.survival.upgrade_error.clone(),
         notices: server.survival.notices.clone(),
     };
-    Reply::ServerStatus { server }
+    Ok(ServerStatusReply { server })
 }
 
-pub async fn live_handoff(handle: &Handle, request: ServerLiveHandoff) -> Result<Reply, ApiError> {
+pub async fn live_handoff(handle: &Handle, request: ServerLiveHandoff) -> Outcome<OkReply> {
     let refusal = |reason: String| ApiError::new("handoff_failed", reason);
     let binary = match request.import_exe {
         Some(path) => std::path::absolute(PathBuf::from(path)),
@@ -76,7 +80,7 @@ pub async fn live_handoff(handle: &Handle, request: ServerLiveHandoff) -> Result
         });
         server.survival.upgrade_error = None;
     });
-    Ok(Reply::Ok)
+    Ok(OkReply {})
 }
 
 #[derive(Deserialize)]

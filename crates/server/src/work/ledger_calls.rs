@@ -3,27 +3,31 @@
 use std::path::PathBuf;
 
 use muster_ledger::{Caller, Ledger, Observer, Request};
-use muster_protocol::api::{ApiError, LedgerCall, Method, Reply};
-use serde::Deserialize;
+use muster_protocol::api::{ApiError, LedgerCall, LedgerReply, Operation, op};
 use serde_json::{Value, json};
 
 use super::{announce, catch_up, directory, locate, look_again, owner_name, refusal};
-use crate::api::Outcome;
+use crate::api::{Call, Outcome, Served};
 use crate::handle::off_loop;
 use crate::{Handle, Server};
 
 /// More than any one operation records.
 const MAX_EVENTS: u32 = 1000;
 
-pub fn is_ledger_call(method: &Method) -> bool {
-    Request::NAMES.contains(&method.name())
+macro_rules! serve_from_ledger {
+    ($($operation:ident)*) => {$(
+        impl Served for op::$operation {
+            async fn serve(visit: Call, call: LedgerCall) -> Outcome<LedgerReply> {
+                ledger_call(&visit.handle, Self::DESCRIPTION.name, call).await
+            }
+        }
+    )*};
 }
 
-pub async fn ledger_call(handle: &Handle, method: Method) -> Outcome {
-    let call =
-        LedgerCall::deserialize(&json!(method)["params"]).map_err(ApiError::invalid_request)?;
-    let request =
-        Request::from_parts(method.name(), call.params.clone().into()).map_err(refusal)?;
+serve_from_ledger!(GoalStart GoalList GoalShow GoalClose GoalBlock GoalCancel GoalResume TaskAdd TaskDepend TaskStart TaskDone TaskBlock TaskSkip TaskList CriterionAdd CriterionMeet CriterionList EvidenceAdd EvidenceRun EvidenceList EvidenceShow EvidenceRetract DecisionOpen DecisionList PacketExport PacketCheck LedgerVerify LedgerFinish LedgerNext LedgerResume LedgerDoctor LedgerValidate LedgerDashboard);
+
+async fn ledger_call(handle: &Handle, name: &str, call: LedgerCall) -> Outcome<LedgerReply> {
+    let request = Request::from_parts(name, call.params.clone().into()).map_err(refusal)?;
     let (caller, state_dir) = handle.with(|server| {
         Ok::<_, ApiError>((caller(server, &call)?, server.paths.state_dir.clone()))
     })?;
@@ -53,7 +57,7 @@ pub async fn ledger_call(handle: &Handle, method: Method) -> Outcome {
         catch_up(handle, pane).await;
     }
     match json!(reply.map_err(refusal)?) {
-        Value::Object(fields) => Ok(Reply::Ledger { fields }),
+        Value::Object(fields) => Ok(LedgerReply { fields }),
         _ => Err(ApiError::new("internal_error", "the ledger's reply is not an object")),
     }
 }

@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use muster_ledger::{DecisionId, Ledger, Presence};
-use muster_protocol::api::{
-    ApiError, HookEvent, HookOutcome, Reply, WorkDecide, WorkLog, WorkRoute, WorkTarget, WorkTrust,
-    WorkTyped,
-};
+use muster_protocol::api::*;
 use muster_protocol::wire::Role;
 use muster_route::Route;
 use muster_session::TerminalId;
@@ -18,6 +15,19 @@ use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
 use crate::{Handle, Server, agents};
 
+serve! {
+    WorkInspect => inspect,
+    WorkLog => log,
+    WorkDiff => diff,
+    WorkCheck => check,
+    WorkSendFailure => send_failure,
+    WorkDecide => decide,
+    WorkTrust => trust,
+    WorkClose => close,
+    WorkRoute => route,
+    WorkTyped => typed,
+}
+
 fn find(handle: &Handle, pane_id: &str) -> Result<TerminalId, ApiError> {
     handle.with(|server| server.find_pane(pane_id))
 }
@@ -27,10 +37,10 @@ async fn act(
     handle: &Handle,
     pane: TerminalId,
     job: impl FnOnce(&mut Worktree) -> muster_ledger::Result<()> + Send + 'static,
-) -> Outcome {
+) -> Outcome<OkReply> {
     ask(handle, pane, job).await?;
     catch_up(handle, pane).await;
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
 fn require_person(handle: &Handle, caller: Caller) -> Result<Presence, ApiError> {
@@ -40,13 +50,13 @@ fn require_person(handle: &Handle, caller: Caller) -> Result<Presence, ApiError>
     })
 }
 
-pub async fn inspect(handle: &Handle, request: WorkTarget) -> Outcome {
+pub async fn inspect(handle: &Handle, request: WorkTarget) -> Outcome<WorkInspectionReply> {
     let pane = find(handle, &request.pane_id)?;
     let inspection = ask(handle, pane, move |worktree| worktree.inspect(pane)).await?;
-    Ok(Reply::WorkInspection { inspection })
+    Ok(WorkInspectionReply { inspection })
 }
 
-pub async fn log(handle: &Handle, request: WorkLog) -> Outcome {
+pub async fn log(handle: &Handle, request: WorkLog) -> Outcome<WorkTextReply> {
     let pane = find(handle, &request.pane_id)?;
     let text = match (request.check, request.evidence_id, request.decision_id) {
         (None, None, Some(id)) => {
@@ -64,27 +74,27 @@ pub async fn log(handle: &Handle, request: WorkLog) -> Outcome {
             ));
         }
     };
-    Ok(Reply::WorkText { text })
+    Ok(WorkTextReply { text })
 }
 
-pub async fn diff(handle: &Handle, request: WorkTarget) -> Outcome {
+pub async fn diff(handle: &Handle, request: WorkTarget) -> Outcome<WorkTextReply> {
     let pane = find(handle, &request.pane_id)?;
-    Ok(Reply::WorkText { text: ask(handle, pane, move |worktree| worktree.diff(pane)).await? })
+    Ok(WorkTextReply { text: ask(handle, pane, move |worktree| worktree.diff(pane)).await? })
 }
 
-pub async fn check(handle: &Handle, request: WorkTarget) -> Outcome {
+pub async fn check(handle: &Handle, request: WorkTarget) -> Outcome<OkReply> {
     let pane = find(handle, &request.pane_id)?;
     act(handle, pane, move |worktree| worktree.check_now(pane)).await
 }
 
-pub async fn send_failure(handle: &Handle, request: WorkTarget) -> Outcome {
+pub async fn send_failure(handle: &Handle, request: WorkTarget) -> Outcome<WorkTextReply> {
     let pane = find(handle, &request.pane_id)?;
     let text = ask(handle, pane, move |worktree| worktree.failure_to_send(pane)).await?;
     handle.with(|server| agents::queue_prompt(server, pane, &text))?;
-    Ok(Reply::WorkText { text })
+    Ok(WorkTextReply { text })
 }
 
-pub async fn decide(handle: &Handle, caller: Caller, request: WorkDecide) -> Outcome {
+pub async fn decide(handle: &Handle, caller: Caller, request: WorkDecide) -> Outcome<OkReply> {
     let (presence, pane) = (require_person(handle, caller)?, find(handle, &request.pane_id)?);
     let id: DecisionId = request.decision_id.parse().map_err(ApiError::invalid_request)?;
     let answer = if request.approve { Ledger::approve } else { Ledger::reject };
@@ -94,7 +104,7 @@ pub async fn decide(handle: &Handle, caller: Caller, request: WorkDecide) -> Out
     .await
 }
 
-pub async fn trust(handle: &Handle, caller: Caller, request: WorkTrust) -> Outcome {
+pub async fn trust(handle: &Handle, caller: Caller, request: WorkTrust) -> Outcome<OkReply> {
     let (presence, pane) = (require_person(handle, caller)?, find(handle, &request.pane_id)?);
     act(handle, pane, move |worktree| {
         worktree.ledger_to_change(pane)?.trust(&request.digest, presence)?;
@@ -104,29 +114,29 @@ pub async fn trust(handle: &Handle, caller: Caller, request: WorkTrust) -> Outco
     .await
 }
 
-pub async fn close(handle: &Handle, request: WorkTarget) -> Outcome {
+pub async fn close(handle: &Handle, request: WorkTarget) -> Outcome<OkReply> {
     let pane = find(handle, &request.pane_id)?;
     let (ledger, goal) = ask(handle, pane, move |worktree| worktree.goal_to_close(pane)).await?;
     // This waits for a run of the checks, which the worktree's own thread must never do.
     off_loop(move || ledger.close_goal(Some(goal)).map_err(refusal)).await?;
     handle.with(|server| look_again(server, pane));
     catch_up(handle, pane).await;
-    Ok(Reply::Ok {})
+    Ok(OkReply {})
 }
 
-pub async fn route(handle: &Handle, request: WorkRoute) -> Outcome {
+pub async fn route(handle: &Handle, request: WorkRoute) -> Outcome<OkReply> {
     let pane = find(handle, &request.pane_id)?;
     let route = request.route.map(|word| word.parse::<Route>()).transpose();
     let route = route.map_err(ApiError::invalid_request)?;
     act(handle, pane, move |worktree| worktree.override_route(pane, route)).await
 }
 
-pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome {
+pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome<OkReply> {
     let at = server.work.typed_at.get(&server.find_pane(&request.pane_id)?);
     // The question was timed in the pane, a moment before this request set out.
     let within = Duration::from_millis(request.within_ms.saturating_add(1000));
     let by_person = at.is_some_and(|at| at.elapsed() <= within);
-    by_person.then_some(Reply::Ok {}).ok_or_else(|| {
+    by_person.then_some(OkReply {}).ok_or_else(|| {
         ApiError::new(
             "human_required",
             "the answer did not come from an attached client's keyboard",

@@ -28,11 +28,8 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-pub use self::ledger_calls::{is_ledger_call, ledger_call};
 use self::link::Link;
-pub use self::methods::{
-    check, close, decide, diff, hook, inspect, log, route, send_failure, trust, typed,
-};
+pub use self::methods::hook;
 use self::queue::{Queue, Rules};
 use self::routing::Routing;
 use self::worktree::{Memory, Shared, Source, Worktree};

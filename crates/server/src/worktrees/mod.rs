@@ -19,7 +19,14 @@ use crate::handle::off_loop;
 use crate::topology::Closing;
 use crate::{Handle, Server};
 
-pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome {
+serve! {
+    WorktreeList => list,
+    WorktreeCreate => create,
+    WorktreeOpen => open,
+    WorktreeRemove => remove,
+}
+
+pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome<WorktreeListReply> {
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let (main_line, repository) = off_loop(|| Ok((repository.main_line(), repository))).await?;
     handle.with(|server| {
@@ -32,11 +39,15 @@ pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome {
             source_workspace_id: workspace_at(server, &repository.source).map(|id| id.to_string()),
         };
         let worktrees = repository.checkouts().map(|checkout| describe(server, checkout)).collect();
-        Ok(Reply::WorktreeList { source, worktrees })
+        Ok(WorktreeListReply { source, worktrees })
     })
 }
 
-pub async fn create(handle: &Handle, caller: Caller, request: WorktreeCreate) -> Outcome {
+pub async fn create(
+    handle: &Handle,
+    caller: Caller,
+    request: WorktreeCreate,
+) -> Outcome<WorktreeCreatedReply> {
     require_absolute(request.path.as_deref())?;
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let home = handle.with(|server| server.new_cwd(Some(&server.config.worktrees.directory), None));
@@ -69,11 +80,11 @@ pub async fn create(handle: &Handle, caller: Caller, request: WorktreeCreate) ->
             workspace: workspace.clone(),
             worktree: worktree.clone(),
         });
-        Ok(Reply::WorktreeCreated { workspace, tab, root_pane, worktree, preparation })
+        Ok(WorktreeCreatedReply { workspace, tab, root_pane, worktree, preparation })
     })
 }
 
-pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome {
+pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome<WorktreeOpenedReply> {
     require_absolute(request.path.as_deref())?;
     let repository = find(handle, request.workspace_id.as_deref(), request.cwd.as_deref()).await?;
     let checkout = match (&request.path, &request.branch) {
@@ -106,11 +117,11 @@ pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome {
             worktree: worktree.clone(),
             already_open,
         });
-        Ok(Reply::WorktreeOpened { workspace, tab, root_pane, worktree, already_open })
+        Ok(WorktreeOpenedReply { workspace, tab, root_pane, worktree, already_open })
     })
 }
 
-pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
+pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome<WorktreeRemovedReply> {
     let (id, origin, cwd) = handle.with(|server| {
         let workspace = server.workspace(server.find_workspace(&request.workspace_id)?)?;
         Ok::<_, ApiError>((workspace.id, workspace.origin.clone(), workspace.cwd.clone()))
@@ -153,7 +164,7 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome {
         if workspace.is_some() {
             server.close(Closing::Workspace(id))?;
         }
-        let reply = Reply::WorktreeRemoved {
+        let reply = WorktreeRemovedReply {
             workspace_id: workspace_id.clone(),
             path: worktree.path.clone(),
             forced,
