@@ -58,11 +58,11 @@ docs:
     cargo build --locked -p muster-mux
     target/debug/muster reference > docs/cli.md
     UPDATE_DOCS=1 cargo test --locked -p muster-config manual
-    python3 tools/limits.py
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages
-dist: build
-    tools/release/archive.sh target/release/muster
+dist:
+    cargo build --profile dist --locked
+    tools/release/archive.sh target/dist/muster
 
 # Install from git and from the packaged crates, and try both away from the checkout
 check-install *flags:

@@ -47,8 +47,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update stable && cargo build --release --locked
-      - run: tools/release/archive.sh target/release/muster
+      - run: rustup update stable && cargo build --profile dist --locked
+      - run: tools/release/archive.sh target/dist/muster
       - uses: actions/upload-artifact@v4
         with:
           name: muster-${{ matrix.os }}

@@ -77,7 +77,9 @@ def open_pane(sandbox: Sandbox, place: str) -> tuple[str, Path]:
     if place == "git-worktree":
         folder = sandbox.home / "side"
         run(sandbox, "git", "worktree", "add", "-q", "-b", "side", str(folder))
-    return sandbox.result("workspace", "create", "--cwd", str(folder))["root_pane"]["pane_id"], folder
+    return sandbox.result("workspace", "create", "--cwd", str(folder))["root_pane"][
+        "pane_id"
+    ], folder
 
 
 def start_agent(sandbox: Sandbox, pane: str, agent: str | None) -> None:

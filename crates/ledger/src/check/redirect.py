@@ -50,7 +50,9 @@ class Redirect:
 
 def redirect() -> None:
     moved = [own_version(path) if path else path for path in sys.path]
-    sys.path[:] = [new if os.path.exists(new) else old for old, new in zip(sys.path, moved)]
+    # `strict` needs Python 3.10, and this runs in the project's own.
+    pairs = zip(sys.path, moved)  # noqa: B905
+    sys.path[:] = [new if os.path.exists(new) else old for old, new in pairs]
     # setuptools keeps its editable installs in these two tables.
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):

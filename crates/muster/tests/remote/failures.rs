@@ -16,11 +16,11 @@ fn assert_fails(laptop: &Sandbox, words: &str) {
     assert!(ran.code == 1 && ran.stderr.contains(words), "{ran:#?}");
 }
 
-/// Says whether that worked: this machine may have its own muster in a folder that is searched.
-fn uninstall(host: &Host) -> bool {
+fn uninstall(host: &Host) {
     fs::remove_file(host.far.home().join("bin/muster")).unwrap();
     let folders = "/usr/bin /usr/local/bin /opt/homebrew/bin /home/linuxbrew/.linuxbrew/bin /run/current-system/sw/bin";
-    !folders.split(' ').any(|folder| std::path::Path::new(folder).join("muster").exists())
+    let has_own = |folder: &&str| std::path::Path::new(folder).join("muster").exists();
+    assert_eq!(folders.split(' ').find(has_own), None, "this machine has a muster of its own");
 }
 
 #[test]
@@ -49,14 +49,13 @@ fn a_host_that_looks_like_an_option_or_shell_text_never_reaches_ssh() {
 }
 
 #[test]
+#[ignore = "needs a machine with no muster in a system folder"]
 fn a_missing_binary_is_copied_only_after_a_yes() {
     let laptop = laptop();
     // Compressing an unoptimised binary takes seconds.
     laptop.configure("[remote]\nmanage_ssh_config = false");
     let host = Host::new(&laptop, "box");
-    if !uninstall(&host) {
-        return;
-    }
+    uninstall(&host);
     assert_fails(&laptop, "muster is not installed there");
     let mut declined = run_on_screen(&laptop, &["--remote", "box"]);
     declined.wait_for("[y/N]");
@@ -74,15 +73,15 @@ fn a_missing_binary_is_copied_only_after_a_yes() {
 }
 
 #[test]
+#[ignore = "needs a machine with no muster in a system folder"]
 fn no_copy_is_offered_to_another_platform() {
     let laptop = laptop();
     let host = Host::new(&laptop, "box");
     host.far.script("uname", "echo Plan9 mips");
-    if uninstall(&host) {
-        let mut screen = run_on_screen(&laptop, &["--remote", "box"]);
-        assert_eq!(screen.wait_for_exit(), 1);
-        assert!(screen.text().contains("not installed there (Plan9 mips)"));
-    }
+    uninstall(&host);
+    let mut screen = run_on_screen(&laptop, &["--remote", "box"]);
+    assert_eq!(screen.wait_for_exit(), 1);
+    assert!(screen.text().contains("not installed there (Plan9 mips)"));
 }
 
 #[test]

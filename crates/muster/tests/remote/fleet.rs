@@ -72,11 +72,14 @@ fn a_command_runs_there_with_its_own_words_outputs_and_status() {
     let ran = Ran::of(laptop.command().args(["--machine", "gpu"]).args(missing), "");
     let direct = host.far.run(&missing);
     assert_eq!((ran.code, ran.stdout, ran.stderr), (1, direct.stdout, direct.stderr));
+}
 
-    // Only root's sshd can give a login a terminal.
-    if Ran::of(laptop.program("ssh").args(["-tt", "gpu", "true"]), "").code != 0 {
-        return;
-    }
+#[test]
+#[ignore = "needs root, as only root's sshd can give a login a terminal"]
+fn a_command_from_a_terminal_gets_one_there() {
+    let laptop = laptop();
+    let host = saved(&laptop, "gpu");
+    start_with_workspace(&host.far, "first");
     let mut on_terminal = run_on_screen(&laptop, &["--remote", "gpu", "workspace", "list"]);
     assert_eq!(on_terminal.wait_for_exit(), 0);
     assert!(on_terminal.text().contains("first"));
