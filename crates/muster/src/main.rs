@@ -3,6 +3,7 @@
 mod call;
 mod context;
 mod demo;
+mod help;
 mod herdr;
 mod hooks;
 mod ledger;
@@ -20,7 +21,8 @@ use clap::Parser;
 
 use crate::context::Context;
 
-/// A terminal multiplexer for people who run many AI coding agents at once
+/// A terminal multiplexer for people who run many AI coding agents at once. With no command, it
+/// opens the interface
 #[derive(Parser)]
 #[command(name = "muster", version)]
 struct Cli {
@@ -72,7 +74,10 @@ fn main() -> ExitCode {
     muster_os::stdio::exit_quietly_on_closed_stdout();
     let cli = match Cli::try_parse_from(context::arguments()) {
         Ok(cli) => cli,
-        Err(usage) => return herdr::report_usage(&usage),
+        Err(usage) => {
+            let grouped = help::grouped().try_get_matches_from(context::arguments()).err();
+            return herdr::report_usage(&grouped.unwrap_or(usage));
+        }
     };
     run(cli).unwrap_or_else(|error| {
         output::complain(error);

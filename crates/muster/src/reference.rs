@@ -36,10 +36,13 @@ pub fn run(Args { man }: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn markdown(root: &Command) -> String {
-    let mut page = format!("{INTRODUCTION}\n| Command | Purpose |\n|---|---|\n");
-    for command in visible(root) {
-        let name = command.get_name();
-        page += &format!("| [`{name}`](#muster-{name}) | {} |\n", cell(&about(command)));
+    let mut page = INTRODUCTION.to_owned();
+    for (title, commands) in crate::help::groups(root) {
+        page += &format!("\n| {title} | |\n|---|---|\n");
+        for command in commands {
+            let name = command.get_name();
+            page += &format!("| [`{name}`](#muster-{name}) | {} |\n", cell(&about(command)));
+        }
     }
     page += &format!("\n## muster\n\n{ROOT_NOTE}\n{}", table(root));
     visible(root).for_each(|command| describe(command, "##", &mut page));
