@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from turns import Session
+from staged_turns import Session
 
 CASES = Path(__file__).resolve().parents[2] / "crates/muster/tests/fixtures/test-changes"
 EDIT = 'edit() { sed "$2" "$1" > ~/edited && cat ~/edited > "$1"; }'

@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from turns import Session
+from staged_turns import Session
 
 LABELS = Path(__file__).with_name("meaning-changed.txt")
 MAX_ALARMS_IN_100 = 2
