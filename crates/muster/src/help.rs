@@ -6,7 +6,10 @@ const GROUPS: [(&str, &str); 5] = [
     ("Every day", "new inbox agent review land clean work worktree status"),
     ("Getting started", "demo init trust integration doctor config import"),
     ("Panes and sessions", "workspace tab pane terminal session server machine"),
-    ("Goals and evidence", "verify finish next resume goal task criterion evidence decision packet dashboard validate forget"),
+    (
+        "Goals and evidence",
+        "verify finish next resume goal task criterion evidence decision packet dashboard validate forget",
+    ),
     ("Scripts", "workflow harness events api notification plugin skill route"),
 ];
 

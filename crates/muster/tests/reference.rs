@@ -20,7 +20,15 @@ fn each_visible_command_has_a_man_page() {
 #[test]
 fn the_help_groups_the_commands_with_the_daily_ones_first() {
     let help = Sandbox::new(env!("CARGO_BIN_EXE_muster")).run(&["--help"]).ok();
-    let parts = ["Every day:", "  agent ", "Goals and evidence:", "  packet ", "Other:", "  bridge ", "--session"];
+    let parts = [
+        "Every day:",
+        "  agent ",
+        "Goals and evidence:",
+        "  packet ",
+        "Other:",
+        "  bridge ",
+        "--session",
+    ];
     let places = parts.map(|part| help.find(part).expect(part));
     assert!(places.is_sorted() && !help.contains('\x1b'), "{help}");
 }
