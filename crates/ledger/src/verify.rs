@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     fs::{File, TryLockError},
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use crate::{
@@ -26,6 +26,13 @@ const MAX_PASSES: u32 = 2;
 impl Project {
     fn run_lock(&self) -> Result<File> {
         crate::project::open_lock(&self.worktree_dir()?.join(RUN_LOCK_NAME))
+    }
+
+    /// Touches the lock, and returns when that was last done.
+    fn note_run(&self) -> Result<SystemTime> {
+        let lock = self.run_lock()?;
+        let last_run = lock.metadata().and_then(|lock| lock.modified());
+        lock.set_len(0).and(last_run).map_err(Error::at(&self.root))
     }
 
     /// One run per worktree at a time, across processes. The lock ends with its holder.
@@ -191,10 +198,10 @@ impl Ledger {
         budget: Option<Duration>,
         observer: &Observer,
     ) -> Result<Packet> {
-        self.project.run_lock()?.set_len(0).map_err(Error::at(&self.project.root))?;
+        let last_run = self.project.note_run()?;
         let started = Instant::now();
         self.project.furnish_once();
-        let mut before = self.project.snapshot()?;
+        let mut before = self.project.snapshot_for_run(last_run)?;
         self.note_run_began(&before.tree, observer.origin)?;
         let mut passes = 0;
         let (checks, after, changes) = loop {

@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{Error, Project, Result};
 
 /// Raised when the shape of anything cached changes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_CACHE_BYTES: usize = 1 << 30;
 
 pub(crate) const CACHE_NAME: &str = "cache";

@@ -50,6 +50,8 @@ pub(crate) struct File {
     /// What the last snapshot found there.
     pub entry: Option<Entry>,
     pub stamp: u64,
+    /// Its ctime, in Unix seconds.
+    pub changed: u64,
     /// Whether any further edit is sure to change the stamp.
     pub is_settled: bool,
 }
@@ -70,7 +72,8 @@ struct Folder {
 
 impl File {
     fn untracked(path: Vec<u8>) -> Self {
-        Self { path, is_tracked: false, stand_in: None, entry: None, stamp: 0, is_settled: false }
+        let (stand_in, entry) = (None, None);
+        Self { path, is_tracked: false, stand_in, entry, stamp: 0, changed: 0, is_settled: false }
     }
 
     /// Reads an item of `git ls-files -sto`: `? <path>`, or `<tag> <mode> <oid> <stage>\t<path>`.

@@ -8,6 +8,7 @@
 mod cache;
 mod checkout;
 mod config;
+mod dates;
 mod difference;
 mod growth;
 mod holds;

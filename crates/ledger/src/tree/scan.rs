@@ -179,6 +179,7 @@ impl Scanner {
             return Ok((if is_submodule { Found::Submodule } else { Found::Known }, 0));
         };
         let (stamp, bytes) = (stamp(&found), found.st_size as u64);
+        file.changed = found.st_ctime.max(0) as u64;
         if file.is_settled && file.stamp == stamp {
             return Ok((Found::Known, bytes));
         }

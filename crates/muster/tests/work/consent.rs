@@ -18,7 +18,7 @@ fn outside() -> (TempDir, String) {
 fn an_agents_init_or_verify_gives_no_first_trust_and_a_persons_script_does() {
     let session = Session::plain();
     let agent = session.agent();
-    let script = "export CLAUDECODE=1; muster init --check 'echo >> ~/runs'; muster verify";
+    let script = "muster init --check 'echo >> ~/runs'; muster verify";
     agent.turn(SMALL, script);
     assert_eq!((&agent.settle()["reason"], session.runs()), (&json!("untrusted"), 0));
     session.muster(&["verify"]);
@@ -99,6 +99,6 @@ fn a_workflow_runs_the_projects_checks_confined_and_its_own_commands_freely() {
     );
     let script = session.sandbox.write("w.js", script);
     let run = ["workflow", "run", script.to_str().unwrap(), "--foreground", "--json"];
-    assert_eq!(session.sandbox.run_in(&session.root, &run).json()["value"], json!([false, true]));
+    assert_eq!(session.sandbox.run_in(&session.root, &run).json()["run"]["value"], json!([false, true]));
     assert!(!folder.path().join("project").exists());
 }

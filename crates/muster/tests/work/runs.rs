@@ -141,3 +141,26 @@ fn a_wait_for_settled_ends_at_a_dialog() {
     agent.settle();
     assert_eq!(agent.record()["agent_status"], "blocked");
 }
+
+#[test]
+fn a_file_that_comes_back_with_an_old_date_is_built_again() {
+    let check = "mkdir -p build; [ app.txt -ot build/app ] || cp app.txt build/app; \
+                 grep -q works build/app";
+    let session = Session::checked_by(check);
+    let agent = session.agent();
+    agent.turn(SMALL, "echo broken > ~/backup; touch -t 202001010000 ~/backup notes");
+    assert_eq!(agent.settle()["verdict"], "verified");
+    agent.turn(SMALL, "mv ~/backup app.txt");
+    assert_eq!(agent.settle()["verdict"], "failed");
+}
+
+#[test]
+fn bytecode_of_other_contents_with_the_same_size_and_date_is_not_run() {
+    let session = Session::checked_by("python3 -c 'import app; assert app.WORKS == 1'");
+    let agent = session.agent();
+    let write = |value| format!("echo WORKS = {value} > app.py; touch -t 209901010000 app.py");
+    agent.turn(SMALL, &format!("echo __pycache__/ >> .gitignore; {}", write(1)));
+    assert_eq!(agent.settle()["verdict"], "verified");
+    agent.turn(SMALL, &write(0));
+    assert_eq!(agent.settle()["verdict"], "failed");
+}

@@ -44,7 +44,7 @@ fn a_workflow_checks_the_code_of_its_worktree() {
     let script = session.sandbox.write("w.js", script);
     let run = ["workflow", "run", script.to_str().unwrap(), "--foreground", "--json"];
     let result = session.sandbox.run_in(&session.root, &run).json();
-    assert_eq!(result["value"], json!([true, false, true]));
+    assert_eq!(result["run"]["value"], json!([true, false, true]));
 }
 
 #[test]

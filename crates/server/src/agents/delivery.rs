@@ -197,7 +197,10 @@ pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Del
     drop(typing);
     // A queued prompt may be waiting for the keyboard.
     handle.with(|server| {
-        server.agents.running(run).into_iter().for_each(|agent| agent.sent.settle());
+        if let Ok(agent) = server.agents.running(run) {
+            agent.sent.settle();
+            agent.entered_prompt = None;
+        }
         server.events.watchers.wake();
     });
     outcome
@@ -207,7 +210,7 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     let pasted = paste(handle, run, text).await?;
     let delivered = handle.with(|server| submit(server, run, text))?;
     see_taken(handle, run, delivered).await?;
-    handle.with(|server| status::note_prompt(server, run.pane, text));
+    handle.with(|server| status::note_entered_prompt(server, run.pane));
     see_turn(handle, run, text, pasted, delivered).await
 }
 
@@ -309,7 +312,9 @@ fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiErr
         ending::may_quit(server, run.pane);
     }
     let changes = server.agents.changes;
-    let tracker = &mut server.agents.running(run)?.tracker;
+    let agent = server.agents.running(run)?;
+    agent.entered_prompt = Some(text.to_owned());
+    let tracker = &mut agent.tracker;
     tracker.set_prompt(text);
     let joined = tracker.is_in_turn();
     Ok(Delivered { turn: tracker.turns_begun() + u64::from(!joined), joined, changes })

@@ -103,6 +103,8 @@ struct Agent {
     scans: status::Scans,
     typing: Typing,
     sent: keyboard::Sent,
+    /// A prompt that muster has entered, until the agent is seen to take it.
+    entered_prompt: Option<String>,
     /// The arguments that `agent.start` gave it.
     given_arguments: Option<Vec<String>>,
     /// The log's entry on the last answer to one of its dialogs.
@@ -177,6 +179,7 @@ impl Agents {
             given_arguments: None,
             last_answer: None,
             asked_to_quit: None,
+            entered_prompt: None,
             hook_reply: None,
             keyboard: Rc::default(),
             queue_head: Rc::default(),

@@ -274,7 +274,13 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     publish(server, pane);
 }
 
-pub(super) fn note_prompt(server: &mut Server, pane: TerminalId, prompt: &str) {
+pub(super) fn note_entered_prompt(server: &mut Server, pane: TerminalId) {
+    if let Some(prompt) = server.agents.of_mut(pane).and_then(|it| it.entered_prompt.take()) {
+        note_prompt(server, pane, &prompt);
+    }
+}
+
+fn note_prompt(server: &mut Server, pane: TerminalId, prompt: &str) {
     if let Some(agent) = server.agents.of_mut(pane) {
         agent.tracker.set_prompt(prompt);
     }
@@ -394,6 +400,8 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     server.agents.changes = server.agents.changes.max(state_change_seq);
 
     if began {
+        // A quick turn's edits would otherwise be put down to the prompt before.
+        note_entered_prompt(server, pane);
         moments::turn_began(server, pane);
     }
     if let Some(Attention { reason, text, .. }) = news {
