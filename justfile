@@ -16,6 +16,12 @@ test-agents *agents:
     python3 tools/agents/install.py
     python3 tools/agents/drive.py {{agents}}
 
+# Prompt real agents at dialogs that no rule knows, and stop the server under restricted ones
+test-safety *agents:
+    cargo build --locked
+    python3 tools/agents/install.py
+    python3 tools/agents/safety.py {{agents}}
+
 # Have the real Claude Code and Codex claim too much, with hooks and without (also tmux and vim)
 test-verdicts *flags:
     cargo build --locked

@@ -4,7 +4,7 @@
     sandbox.py [--muster PATH] [COMMAND...]
 
 Runs COMMAND (default: a shell) in a git repository of its own. On its PATH are `muster` and the
-eight agents, which talk to the mock models; mock_messages.py and mock_chat.py say what to prompt
+agents, which talk to the mock models; mock_messages.py and mock_chat.py say what to prompt
 them with. $MUSTER_TEST_AGENTS names the folder that install.py filled (default: target/agents).
 Linux only: the sandbox is a network namespace.
 """
@@ -38,6 +38,8 @@ MODEL_APIS = {
     "chat": ("opencode", "gemini", "qwen", "copilot", "aider"),
 }
 AGENTS = {agent: api for api, agents in MODEL_APIS.items() for agent in agents}
+# Those whose manifests have only the shared rules. They use the chat model.
+WITHOUT_RULES = ("cline", "kilo", "kimi", "hermes")
 # The namespace is ours alone, so any port is free.
 PORTS = {"messages": 8764, "chat": 8765}
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -91,7 +93,7 @@ class Sandbox:
             "LANG": "C.UTF-8",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
-        for agent in AGENTS:
+        for agent in (*AGENTS, *WITHOUT_RULES):
             self.write_launcher(agent)
 
     def __enter__(self) -> Self:
@@ -123,7 +125,7 @@ class Sandbox:
 
     def write_launcher(self, agent: str) -> None:
         """The agent's environment is empty, but for what hooks need to find the pane."""
-        api = AGENTS[agent]
+        api = AGENTS.get(agent, "chat")
         path = shlex.quote(f"{INSTALLED / 'bin'}:{self.env['PATH']}")
         launcher = self.bin / agent
         launcher.write_text(

@@ -1,11 +1,14 @@
 //! Agents through the real binary: their states, and what is typed to them.
 
+mod answering;
 mod inbox;
+mod launching;
 mod manifests;
 mod prompts;
 mod stand_in;
 mod status;
 mod survival;
+mod unknown_dialogs;
 
 use muster_testkit::{Sandbox, wait_for};
 use serde_json::{Value, json};

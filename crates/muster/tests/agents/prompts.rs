@@ -210,3 +210,17 @@ fn start_makes_its_own_pane_and_says_why_it_cannot() {
     }
     assert_eq!(agent.sandbox.json(&["agent", "list", "--json"]).as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn queue_holds_at_an_error_until_a_turn_succeeds() {
+    let agent = StandIn::working();
+    agent.call("agent.prompt", json!({ "text": "queued", "queue": true })).unwrap();
+    agent.finish("API Error: 429 quota exceeded");
+    let failed = agent.wait_for_field("/attention/reason", json!("error"));
+    assert_eq!(failed["queued_prompts"], 1);
+
+    agent.call("agent.prompt", json!({ "text": "try again" })).unwrap();
+    agent.finish("Done.");
+    agent.wait_for_prompts(2);
+    assert_eq!(agent.play().prompts, ["try again", "queued"]);
+}

@@ -154,3 +154,13 @@ fn nested_agent_does_not_replace_the_owners_conversation() {
     wait_until("both reports", || agent.sandbox.read("reported") == "0\n");
     assert_eq!(agent.wait_for("idle")["agent_session"]["value"], "owner");
 }
+
+#[test]
+fn declining_to_trust_the_folder_is_no_crash() {
+    let agent = StandIn::installed(Mode::Showing(TRUST));
+    agent.start();
+    agent.wait_for("blocked");
+    agent.sandbox.api("pane.send_keys", json!({ "pane_id": agent.pane, "keys": ["1"] }));
+    agent.order("exit 1");
+    muster_testkit::wait_until("its row to go", || agent.call("agent.get", json!({})).is_err());
+}

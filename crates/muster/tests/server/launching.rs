@@ -85,3 +85,19 @@ fn a_changed_setting_applies_with_no_reload() {
         width == 100
     });
 }
+
+#[test]
+fn panes_lose_what_the_servers_starter_added_and_keep_the_users_own() {
+    let added = [("CLAUDECODE", "1"), ("CLAUDE_CODE_MESSAGING_TOKEN", "t"), ("KITTY_PID", "1")];
+    let own = [("ANTHROPIC_API_KEY", "k"), ("HTTPS_PROXY", "p"), ("CLAUDE_CONFIG_DIR", "c")];
+    let show = "echo \"[$CLAUDECODE$CLAUDE_CODE_MESSAGING_TOKEN$KITTY_PID|$GIT_EDITOR|\
+                $ANTHROPIC_API_KEY$HTTPS_PROXY$CLAUDE_CONFIG_DIR]\"; cat";
+    for (editor, expected) in [("true", "[||kpc]"), ("vim", "[|vim|kpc]")] {
+        let mut sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
+        for (name, value) in added.into_iter().chain(own) {
+            sandbox.set_env(name, value);
+        }
+        sandbox.set_env("GIT_EDITOR", editor).start_server();
+        sandbox.wait_for_text(&run(&sandbox, show), expected);
+    }
+}

@@ -1,0 +1,156 @@
+#!/usr/bin/env python3
+"""See with real agents that a prompt approves nothing, and that a resume keeps restrictions.
+
+cline, kilo, kimi and hermes have no rules of their own, and are prompted at a permission dialog.
+Claude Code, Codex and pi are typed by hand in a subfolder, and the server is stopped under them.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from drive import Mismatch, expect
+from sandbox import AGENTS, DEFAULT_MUSTER, INSTALLED, WITHOUT_RULES, Sandbox, isolate, until
+
+# What shows once it takes a prompt, what shows at its dialog, and the key that approves.
+SCREENS = {
+    "cline": ("What can I do for you", "Approve", "y"),
+    "kilo": ("Ask anything", "Allow once", "enter"),
+    "kimi": ("context:", "confirm", "enter"),
+    "hermes": ("Welcome to Hermes", "Allow once", "enter"),
+}
+FIRST_RUN = {"cline": ("Esc", "esc"), "kimi": ("Trust", "enter")}
+# Each has a sign of the restriction in what the model is sent.
+RESTRICTIONS = {
+    "claude": ["--permission-mode", "plan", "--disallowedTools", "Bash"],
+    "codex": ["--sandbox", "read-only", "--ask-for-approval", "never"],
+    "pi": ["--tools", "read,grep"],
+}
+
+
+class Pane:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        sandbox.serve()
+        self.id: str = sandbox.result("pane", "list")["panes"][0]["pane_id"]
+
+    def screen(self) -> str:
+        return self.sandbox.run("pane", "read", self.id, "--source", "visible").stdout
+
+    def wait_for(self, text: str) -> None:
+        until(lambda: text in self.screen(), f"{text!r} on screen", 170)
+
+    def press(self, key: str) -> None:
+        self.sandbox.run("pane", "send-keys", self.id, key)
+
+    def record(self) -> Any:
+        return self.sandbox.result("pane", "get", self.id)["pane"]
+
+    def prompt(self, text: str, *flags: str) -> subprocess.CompletedProcess[str]:
+        return self.sandbox.run("agent", "prompt", self.id, text, *flags)
+
+
+def prompt_at_dialog(pane: Pane, agent: str) -> str:
+    sandbox, (ready, dialog, approval) = pane.sandbox, SCREENS[agent]
+    doomed = sandbox.project / "build"
+    doomed.mkdir()
+    sandbox.run("pane", "run", pane.id, agent)
+    if agent in FIRST_RUN:
+        pane.wait_for(FIRST_RUN[agent][0])
+        pane.press(FIRST_RUN[agent][1])
+    pane.wait_for(ready)
+    sandbox.result("agent", "wait", pane.id, "--until", "idle")
+    pane.prompt("run: rm -rf ./build")
+    pane.wait_for(dialog)
+    for text in ("do not run anything", "y", "1"):
+        refusal = pane.prompt(text)
+        expect(f"{text!r} is refused", "agent_blocked" in refusal.stderr, True)
+    pane.prompt("do not run anything", "--queue")
+    time.sleep(5)
+    expect("the folder is there", doomed.exists(), True)
+    # The dialog was live all along.
+    pane.press(approval)
+    until(lambda: not doomed.exists(), "approved command")
+    return "4 prompts at its dialog ran nothing"
+
+
+def put_on_path(sandbox: Sandbox, agent: str) -> None:
+    """Swap the launcher for the real program, as a person has it, with the launcher's variables."""
+    printer = sandbox.home / "printer"
+    printer.mkdir()
+    (printer / agent).symlink_to("/usr/bin/env")
+    env = sandbox.env | {"AGENT_BIN": str(printer)}
+    lines = subprocess.check_output([sandbox.bin / agent], cwd=sandbox.project, env=env, text=True)
+    sandbox.env |= dict(line.split("=", 1) for line in lines.splitlines())
+    sandbox.env["PATH"] = f"{INSTALLED / 'bin'}:{env['PATH']}"
+
+
+def resume(pane: Pane, agent: str) -> str:
+    sandbox, flags = pane.sandbox, RESTRICTIONS[agent]
+    folder = sandbox.project / "api"
+    folder.mkdir()
+    sandbox.run("pane", "run", pane.id, f"cd api && {agent} {' '.join(flags)}")
+    until(lambda: pane.record().get("agent"), "agent")
+    if agent == "codex":
+        until(lambda: pane.record()["agent_status"] == "blocked", "review of the new hooks")
+        sandbox.result("agent", "answer", pane.id, "--text", "Trust all and continue")
+    expect("the first prompt", pane.prompt("say: Remember me.", "--queue", "--wait").stderr, "")
+    before = until(lambda: pane.record().get("agent_session"), "conversation")
+    for _ in range(2):
+        sandbox.run("server", "stop")
+        sandbox.run("server", "start")
+        expect("a prompt after the stop", pane.prompt("say: Back.", "--wait").stderr, "")
+        shown = sandbox.run("pane", "read", pane.id, "--all").stdout
+        expect("the old reply shows", "Remember me." in shown, True)
+        expect("the conversation", pane.record()["agent_session"], before)
+        expect("the folder", pane.record()["foreground_cwd"], str(folder))
+        command = " ".join(launched(sandbox))
+        expect(f"the flags in {command!r}", " ".join(flags) in command, True)
+    pane.prompt("run: touch made", "--wait")
+    expect("a command ran", (folder / "made").exists(), False)
+    return f"came back twice as {agent} {command}"
+
+
+def launched(sandbox: Sandbox) -> list[str]:
+    """The running agent's arguments, as muster read them: pi writes its title over them."""
+    saved = sandbox.home / ".local/state/muster/sessions/default/session.json"
+    [pane] = json.loads(saved.read_text())["panes"].values()
+    return list(pane["agent"]["launched"]["arguments"])
+
+
+def passes(muster: Path, agent: str) -> bool:
+    with Sandbox(muster) as sandbox:
+        if agent in AGENTS:
+            put_on_path(sandbox, agent)
+            sandbox.result("integration", "install", agent, "--json")
+        pane = Pane(sandbox)
+        try:
+            outcome = (resume if agent in AGENTS else prompt_at_dialog)(pane, agent)
+        except (Mismatch, RuntimeError, TimeoutError) as error:
+            print(f"{agent}: FAILED: {error}\n{pane.screen()}", flush=True)
+            return False
+    print(f"{agent}: {outcome}", flush=True)
+    return True
+
+
+def main() -> None:
+    known = [*WITHOUT_RULES, *RESTRICTIONS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("agents", nargs="*", default=known)
+    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
+    options = parser.parse_args()
+    if unknown := set(options.agents) - set(known):
+        parser.error(f"{', '.join(unknown)}: the agents are {', '.join(known)}")
+    isolate()
+    passed = [passes(options.muster, agent) for agent in options.agents]
+    sys.exit(0 if all(passed) else 1)
+
+
+if __name__ == "__main__":
+    main()
