@@ -40,6 +40,6 @@ pub use modes::{KeyboardFlags, Modes, MouseEncoding, MouseTracking};
 pub use palette::{ColorOverrides, Palette, Rgb, Scheme};
 pub use pen::{Attributes, Color, Pen, Underline};
 pub use reader::FrameReader;
-pub use rows::{Excerpt, Heading, Point, Rows};
+pub use rows::{Excerpt, Heading, Point, Rows, WIDE_PUNCTUATION};
 pub use terminal::Terminal;
 pub use width::{text_width, width};

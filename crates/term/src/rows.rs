@@ -7,6 +7,10 @@ use crate::{Line, LineNumber, Terminal};
 /// How many rows each way a wrapped line is followed.
 const MAX_WRAPS: u64 = 200;
 
+/// Text in Chinese and Japanese has these and no blanks, so they end a word or a link.
+pub const WIDE_PUNCTUATION: &str =
+    "、。，．：；！？（）［］｛｝〈〉《》「」『』【】〔〕〖〗＜＞＂＇｜｡｢｣､“”‘’…";
+
 /// A cell of scrollback or screen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Point {
@@ -179,8 +183,10 @@ pub trait Rows {
         let starts =
             ["https://", "http://"].into_iter().flat_map(|scheme| text.match_indices(scheme));
         let url_from = |start: usize| {
-            let mut url =
-                text[start..].split(|c: char| c.is_whitespace() || "\"'`<>│".contains(c)).next()?;
+            let ends_it = |c: char| {
+                c.is_whitespace() || "\"'`<>│".contains(c) || WIDE_PUNCTUATION.contains(c)
+            };
+            let mut url = text[start..].split(ends_it).next()?;
             // Closing punctuation belongs to the sentence, unless the URL opened it.
             while url.ends_with(['.', ',', ';', ':', '!', '?', ']', '}'])
                 || url.ends_with(')') && url.matches(')').count() > url.matches('(').count()

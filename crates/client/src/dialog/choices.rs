@@ -1,8 +1,6 @@
 //! What a picker lists: navigator, palette, help, settings and a few more.
 
-use muster_config::{
-    Action, AgentSort, Delivery, Group, KeyMode, THEMES, TabBarPosition, Target, Theme,
-};
+use muster_config::{Action, AgentSort, Delivery, KeyMode, THEMES, TabBarPosition, Target, Theme};
 use muster_protocol::api::{Destination, PaneMove, op};
 use muster_session::{Ruling, Split, Status, Verdict};
 
@@ -50,11 +48,6 @@ const FIXED_KEYS: &[(&str, &str, &str)] = &[
     ("Inbox", "Write a reply", "r"),
     ("Inbox", "Type straight into the pane", "t"),
     ("Inbox", "Send failed checks to the agent; run them again", "s, c"),
-    ("Copy mode", "Move", "h j k l w b e 0 ^ $ { } f t"),
-    ("Copy mode", "Scroll", "ctrl+u, ctrl+d, g, G"),
-    ("Copy mode", "Select cells, lines or a block", "v, V, ctrl+v"),
-    ("Copy mode", "Search down or up, and again", "/ ? n N * #"),
-    ("Copy mode", "Copy and leave", "y, enter"),
     ("Mouse", "Select a word or a line", "double, triple click"),
     ("Mouse", "Select a block", "alt+drag"),
     ("Mouse", "Open a link", "ctrl+click"),
@@ -138,7 +131,7 @@ fn actions(state: &State) -> Vec<Choice> {
         keys.iter().map(|key| state.as_pressed(key)).collect::<Vec<_>>().join(", ")
     };
     let built_in = Action::ALL.iter().map(|&action| {
-        let runs = !action.is_indexed() && action.group() != Group::Navigate;
+        let runs = !action.is_indexed() && action.group().mode().is_none();
         let choice = Choice::new(action.description(), spelt(keys.keys_for(action)), action);
         Choice { group: action.group().title(), command: choice.command.filter(|_| runs), ..choice }
     });

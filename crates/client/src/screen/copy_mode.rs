@@ -1,5 +1,6 @@
-//! Copy mode: vi's motions over a held pane.
+//! Copy mode: motions, selections and searches over a held pane.
 
+use muster_config::Action;
 use muster_term::{KeyCode, LineNumber, Rows};
 
 use super::search::{Heading, Search};
@@ -18,9 +19,28 @@ pub struct CopyMode {
     /// How the last search went, such as `3/17`.
     pub outcome: String,
     count: u32,
-    /// `f`, `F`, `t` or `T`, waiting for its character.
-    finding: Option<char>,
-    last_find: Option<(char, char)>,
+    /// A jump that waits for its character.
+    finding: Option<Jump>,
+    last_find: Option<(Jump, char)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Jump {
+    heading: Heading,
+    stops_short: bool,
+}
+
+impl Jump {
+    fn of(action: Action) -> Option<Self> {
+        let (heading, stops_short) = match action {
+            Action::CopyJump => (Heading::Down, false),
+            Action::CopyJumpBack => (Heading::Up, false),
+            Action::CopyJumpBefore => (Heading::Down, true),
+            Action::CopyJumpBackBefore => (Heading::Up, true),
+            _ => return None,
+        };
+        Some(Self { heading, stops_short })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,9 +55,10 @@ impl Hold {
         self.scroll(0);
     }
 
-    pub fn copy_key(&mut self, key: Key) -> Outcome {
+    /// `action` is what the key is bound to, which counts unless text is being typed.
+    pub fn copy_key(&mut self, key: Key, action: Option<Action>) -> Outcome {
         let Some(mut mode) = self.copy_mode.take() else { return Outcome::Leave };
-        let outcome = mode.key(self, key);
+        let outcome = mode.key(self, key, action);
         self.place_cursor(mode);
         outcome
     }
@@ -66,40 +87,40 @@ impl Hold {
         self.copy_mode = Some(mode);
     }
 
-    fn find_character(&self, from: Point, motion: char, wanted: char) -> Option<Point> {
-        let heading = if motion.is_lowercase() { Heading::Down } else { Heading::Up };
-        let row: Vec<_> = self.walk(from, heading).take_while(|c| c.0.line == from.line).collect();
-        let short = usize::from(matches!(motion, 't' | 'T'));
+    fn find_character(&self, from: Point, jump: Jump, wanted: char) -> Option<Point> {
+        let row: Vec<_> =
+            self.walk(from, jump.heading).take_while(|c| c.0.line == from.line).collect();
+        let short = usize::from(jump.stops_short);
         let found = row.iter().skip(short).position(|c| c.1 == wanted && c.0.col != u16::MAX)?;
         Some(row[found].0)
     }
 }
 
 impl CopyMode {
-    fn key(&mut self, hold: &mut Hold, key: Key) -> Outcome {
+    fn key(&mut self, hold: &mut Hold, key: Key, action: Option<Action>) -> Outcome {
         if self.typing.is_some() {
             self.query_key(hold, key);
             return Outcome::Stay;
         }
-        match (self.finding.take(), key) {
-            (Some(motion), Key::Char(wanted)) => {
-                self.last_find = Some((motion, wanted));
-                return self.key(hold, Key::Char(';'));
+        match (self.finding.take(), key, action) {
+            (Some(jump), Key::Char(wanted), _) => {
+                self.last_find = Some((jump, wanted));
+                return self.key(hold, key, Some(Action::CopyJumpAgain));
             }
-            (Some(_), _) => {}
-            (_, Key::Char(motion @ ('f' | 'F' | 't' | 'T'))) => self.finding = Some(motion),
-            (_, Key::Char(digit @ '0'..='9')) if digit != '0' || self.count > 0 => {
+            (Some(_), ..) => {}
+            (_, Key::Char(digit @ '0'..='9'), _) if action.is_none() || self.count > 0 => {
                 self.count = (self.count * 10 + (digit as u32 - '0' as u32)).min(MAX_COUNT);
             }
-            (_, Key::Code(KeyCode::Escape)) if hold.is_selecting() => hold.selection = None,
-            (_, Key::Char('q') | Key::Ctrl('c') | Key::Code(KeyCode::Escape)) => {
-                return Outcome::Leave;
-            }
-            _ => {
+            (.., None) => self.count = 0,
+            (.., Some(action)) if let Some(jump) = Jump::of(action) => self.finding = Some(jump),
+            (.., Some(Action::CopyCancel)) if hold.is_selecting() => hold.selection = None,
+            (.., Some(Action::CopyCancel | Action::CopyQuit)) => return Outcome::Leave,
+            (.., Some(action)) => {
                 let count = std::mem::take(&mut self.count).max(1);
-                if !self.command(hold, key) {
-                    (0..count)
-                        .for_each(|_| self.cursor = self.motion(hold, key).unwrap_or(self.cursor));
+                if !self.command(hold, action) {
+                    for _ in 0..count {
+                        self.cursor = self.motion(hold, action).unwrap_or(self.cursor);
+                    }
                 }
             }
         }
@@ -119,30 +140,33 @@ impl CopyMode {
         }
     }
 
-    /// Whether the key was a command, and so not a motion.
-    fn command(&mut self, hold: &mut Hold, key: Key) -> bool {
+    /// Whether it was a command, and so not a motion.
+    fn command(&mut self, hold: &mut Hold, action: Action) -> bool {
         let heading = self.search.as_ref().map(|search| search.heading);
-        match key {
-            Key::Char('v' | ' ') => self.select(hold, Unit::Cell),
-            Key::Char('V') => self.select(hold, Unit::Line),
-            Key::Ctrl('v') => self.select(hold, Unit::Block),
-            Key::Char('o') => {
+        match action {
+            Action::CopySelect => self.select(hold, Unit::Cell),
+            Action::CopySelectLines => self.select(hold, Unit::Line),
+            Action::CopySelectBlock => self.select(hold, Unit::Block),
+            Action::CopyOtherEnd => {
                 if let Some(selection) = &mut hold.selection {
                     std::mem::swap(&mut selection.anchor, &mut self.cursor);
                 }
             }
-            Key::Char('y' | 'Y') | Key::Code(KeyCode::Enter) => {
+            Action::CopyYank => {
                 if !hold.is_selecting() {
                     self.select(hold, Unit::Line);
                 }
                 hold.errand = Some(Errand::Copy);
             }
-            Key::Char('/') => self.typing = Some((Heading::Down, Field::default())),
-            Key::Char('?') => self.typing = Some((Heading::Up, Field::default())),
-            Key::Char('n') => hold.errand = heading.map(Errand::Search),
-            Key::Char('N') => hold.errand = heading.map(Heading::reversed).map(Errand::Search),
-            Key::Char(symbol @ ('*' | '#')) => {
-                let heading = if symbol == '*' { Heading::Down } else { Heading::Up };
+            Action::CopySearchDown => self.typing = Some((Heading::Down, Field::default())),
+            Action::CopySearchUp => self.typing = Some((Heading::Up, Field::default())),
+            Action::CopySearchAgain => hold.errand = heading.map(Errand::Search),
+            Action::CopySearchReverse => {
+                hold.errand = heading.map(Heading::reversed).map(Errand::Search)
+            }
+            Action::CopySearchWordDown | Action::CopySearchWordUp => {
+                let heading =
+                    if action == Action::CopySearchWordDown { Heading::Down } else { Heading::Up };
                 let word = Selection::new(hold, Unit::Word, self.cursor, self.cursor).text(hold);
                 self.cursor = word_at(hold, self.cursor).0;
                 self.search = Search::new(&word, heading);
@@ -162,8 +186,7 @@ impl CopyMode {
         };
     }
 
-    fn motion(&self, hold: &mut Hold, key: Key) -> Option<Point> {
-        use KeyCode::{Down, End, Home, Left, PageDown, PageUp, Right, Up};
+    fn motion(&self, hold: &mut Hold, action: Action) -> Option<Point> {
         let (at, page) = (self.cursor, i64::from(hold.height));
         let row = hold.characters(at.line);
         let col = |col| Point { col, ..at };
@@ -172,46 +195,47 @@ impl CopyMode {
             hold.scroll(rows);
             line(LineNumber(at.line.0.saturating_add_signed(rows)))
         };
-        Some(match key {
-            Key::Ctrl('u') => scrolled(-page / 2),
-            Key::Ctrl('d') => scrolled(page / 2),
-            Key::Ctrl('b') | Key::Code(PageUp) => scrolled(-page),
-            Key::Ctrl('f') | Key::Code(PageDown) => scrolled(page),
-            Key::Ctrl('y') => scrolled(-1),
-            Key::Ctrl('e') => scrolled(1),
-            Key::Char('h') | Key::Code(Left) => {
+        Some(match action {
+            Action::CopyHalfPageUp => scrolled(-page / 2),
+            Action::CopyHalfPageDown => scrolled(page / 2),
+            Action::CopyPageUp => scrolled(-page),
+            Action::CopyPageDown => scrolled(page),
+            Action::CopyScrollUp => scrolled(-1),
+            Action::CopyScrollDown => scrolled(1),
+            Action::CopyLeft => {
                 let inside = row.last().is_some_and(|last| at.col <= last.0);
                 let before = row.iter().rfind(|cell| inside && cell.0 < at.col);
                 col(before.map_or(at.col.saturating_sub(1), |cell| cell.0))
             }
-            Key::Char('l') | Key::Code(Right) => {
+            Action::CopyRight => {
                 let next =
                     row.iter().find(|cell| cell.0 > at.col).map_or(at.col + 1, |cell| cell.0);
                 col(next.min(hold.cols.saturating_sub(1)))
             }
-            Key::Char('k') | Key::Code(Up) => line(at.line - 1),
-            Key::Char('j') | Key::Code(Down) => line(at.line + 1),
-            Key::Char('0') | Key::Code(Home) => col(0),
-            Key::Char('^') => col(row.iter().find(|cell| cell.1 != ' ')?.0),
-            Key::Char('$') | Key::Code(End) => col(row.last().map_or(0, |cell| cell.0)),
-            Key::Char('g') => Point { line: hold.first, col: 0 },
-            Key::Char('G') => Point { line: hold.last(), col: 0 },
-            Key::Char('H') => line(hold.top),
-            Key::Char('M') => line(hold.top + u64::from(hold.height / 2)),
-            Key::Char('L') => line(hold.visible().end - 1),
-            Key::Char('{') => hold.paragraph(at, Heading::Up),
-            Key::Char('}') => hold.paragraph(at, Heading::Down),
-            Key::Char(motion @ ('w' | 'W' | 'b' | 'B' | 'e' | 'E')) => {
-                hold.word_motion(at, motion)?
-            }
-            Key::Char(repeat @ (';' | ',')) => {
-                let (motion, wanted) = self.last_find?;
-                let reversed = if motion.is_lowercase() {
-                    motion.to_ascii_uppercase()
-                } else {
-                    motion.to_ascii_lowercase()
-                };
-                hold.find_character(at, if repeat == ';' { motion } else { reversed }, wanted)?
+            Action::CopyUp => line(at.line - 1),
+            Action::CopyDown => line(at.line + 1),
+            Action::CopyRowStart => col(0),
+            Action::CopyFirstCharacter => col(row.iter().find(|cell| cell.1 != ' ')?.0),
+            Action::CopyRowEnd => col(row.last().map_or(0, |cell| cell.0)),
+            Action::CopyTop => Point { line: hold.first, col: 0 },
+            Action::CopyBottom => Point { line: hold.last(), col: 0 },
+            Action::CopyWindowTop => line(hold.top),
+            Action::CopyWindowMiddle => line(hold.top + u64::from(hold.height / 2)),
+            Action::CopyWindowBottom => line(hold.visible().end - 1),
+            Action::CopyPreviousParagraph => hold.paragraph(at, Heading::Up),
+            Action::CopyNextParagraph => hold.paragraph(at, Heading::Down),
+            Action::CopyNextWord => hold.word_motion(at, 'w')?,
+            Action::CopyPreviousWord => hold.word_motion(at, 'b')?,
+            Action::CopyWordEnd => hold.word_motion(at, 'e')?,
+            Action::CopyNextBigWord => hold.word_motion(at, 'W')?,
+            Action::CopyPreviousBigWord => hold.word_motion(at, 'B')?,
+            Action::CopyBigWordEnd => hold.word_motion(at, 'E')?,
+            Action::CopyJumpAgain | Action::CopyJumpReverse => {
+                let (mut jump, wanted) = self.last_find?;
+                if action == Action::CopyJumpReverse {
+                    jump.heading = jump.heading.reversed();
+                }
+                hold.find_character(at, jump, wanted)?
             }
             _ => return None,
         })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use muster_term::{LineNumber, Rows};
+use muster_term::{LineNumber, Rows, WIDE_PUNCTUATION};
 
 use super::{Hold, Point};
 
@@ -71,9 +71,9 @@ impl Selection {
 /// The first and last cell of the word at a point.
 pub fn word_at(hold: &Hold, point: Point) -> (Point, Point) {
     let (text, places) = hold.joined(hold.wrapped_rows(point.line));
-    let in_word = |place: &&(usize, Point)| {
-        !text[place.0..].starts_with(|c: char| c.is_whitespace() || WORD_ENDS.contains(c))
-    };
+    let ends_it =
+        |c: char| c.is_whitespace() || WORD_ENDS.contains(c) || WIDE_PUNCTUATION.contains(c);
+    let in_word = |place: &&(usize, Point)| !text[place.0..].starts_with(ends_it);
     let Some(at) = hold.place_of(&places, point) else { return (point, point) };
     let first = places[..=at].iter().rev().take_while(in_word).last();
     let last = places[at..].iter().take_while(in_word).last();

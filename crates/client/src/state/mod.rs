@@ -377,6 +377,6 @@ impl State {
     }
 
     pub fn as_pressed(&self, key: &str) -> String {
-        key.replacen("prefix+", &format!("{} ", self.config().keys.prefix), 1)
+        key.replacen("prefix+", &format!("{} ", self.config().keys.prefix()), 1)
     }
 }

@@ -316,7 +316,7 @@ impl State {
                 self.go(key);
                 self.enter_copy_mode(key);
                 if action == Action::SearchScrollback {
-                    self.copy_mode_key(key, Key::Char('?'));
+                    self.copy_mode_key(key, Key::Char('?'), Some(Action::CopySearchUp));
                 }
             }
             Action::PasteBuffer if !self.yanked.is_empty() => {

@@ -1,5 +1,6 @@
 //! Reading a pane: scrolling, copy mode, the clipboard and links.
 
+use muster_config::{Action, KeyMode, Target};
 use muster_term::{KeyCode, KeyEvent, unwrapped_text};
 
 use super::{Effect, Program};
@@ -73,7 +74,8 @@ impl State {
         };
         let pressed = Key::all_of(event);
         if hold.copy_mode.is_some() {
-            pressed.into_iter().for_each(|pressed| self.copy_mode_key(key, pressed));
+            let action = self.config().keys.lookup(KeyMode::Copy, event).and_then(Target::action);
+            pressed.into_iter().for_each(|pressed| self.copy_mode_key(key, pressed, action));
             return true;
         }
         let (page, is_scrolled) = (i64::from(hold.height), hold.offset() > 0);
@@ -97,8 +99,8 @@ impl State {
         true
     }
 
-    pub(super) fn copy_mode_key(&mut self, key: PaneKey, pressed: Key) {
-        match self.hold(key).map(|hold| hold.copy_key(pressed)) {
+    pub(super) fn copy_mode_key(&mut self, key: PaneKey, pressed: Key, action: Option<Action>) {
+        match self.hold(key).map(|hold| hold.copy_key(pressed, action)) {
             Some(Outcome::Stay) => self.run_errand(key),
             _ => self.follow_output(key),
         }

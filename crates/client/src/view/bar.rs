@@ -184,10 +184,17 @@ fn copy_mode(state: &State) -> Option<&CopyMode> {
 
 /// The mode and its keys, or else the first-run hint, at the right of a row. Says if there was any.
 fn guidance(canvas: &mut Canvas, row: &mut Rect) -> bool {
-    use Action::{CommandPalette, Detach, Help, Inbox, NewTab, NextAttention, SplitVertical};
+    use Action::{
+        CommandPalette, CopyQuit, CopySearchAgain, CopySearchUp, CopySelect, CopyYank, Detach,
+        Help, Inbox, NewTab, NextAttention, SplitVertical,
+    };
     let (state, look) = (canvas.state, canvas.look);
     let fixed = |hints: &[(&str, &'static str)]| {
         hints.iter().map(|&(key, label)| Hint::new(key, label)).collect()
+    };
+    let in_mode = |hints: &[(Action, &'static str)]| {
+        let key = |action| state.config().keys.keys_for(action).into_iter().next();
+        hints.iter().filter_map(|&(action, label)| Some(Hint::new(&key(action)?, label))).collect()
     };
     let mode = |name: &str| Span::styled(format!(" {name} "), look.chip(look.branch));
     let (lead, mut hints): (_, Vec<Hint>) = match (state.mode, copy_mode(state)) {
@@ -226,11 +233,24 @@ fn guidance(canvas: &mut Canvas, row: &mut Rect) -> bool {
         }
         (Mode::Typing, Some(CopyMode { search: Some(search), outcome, .. })) => {
             let lead = mode(&format!("COPY {}: {outcome}", cut(&search.query, 12)));
-            (lead, fixed(&[("n", "next"), ("q", "quit"), ("v", "select"), ("y", "copy")]))
+            (
+                lead,
+                in_mode(&[
+                    (CopySearchAgain, "next"),
+                    (CopyQuit, "quit"),
+                    (CopySelect, "select"),
+                    (CopyYank, "copy"),
+                ]),
+            )
         }
         (Mode::Typing, Some(_)) => (
             mode("COPY"),
-            fixed(&[("v", "select"), ("y", "copy"), ("q", "quit"), ("/ ?", "search")]),
+            in_mode(&[
+                (CopySelect, "select"),
+                (CopyYank, "copy"),
+                (CopyQuit, "quit"),
+                (CopySearchUp, "search"),
+            ]),
         ),
         (Mode::Typing, None) if state.shows_hint() => {
             let close = cut_right(row, 3);
@@ -246,7 +266,7 @@ fn guidance(canvas: &mut Canvas, row: &mut Rect) -> bool {
                 (NextAttention, "who waits"),
             ];
             (
-                Span::styled(format!(" {} then", state.config().keys.prefix), look.text),
+                Span::styled(format!(" {} then", state.config().keys.prefix()), look.text),
                 after_prefix(state, &actions),
             )
         }

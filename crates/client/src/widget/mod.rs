@@ -29,7 +29,7 @@ impl Key {
         }
         vec![match event.code.without_keypad() {
             KeyCode::Char(key) if held(Modifiers::CTRL) => {
-                Self::Ctrl(event.base_layout.filter(|_| !key.is_ascii()).unwrap_or(key))
+                Self::Ctrl(event.latin_key().unwrap_or(key))
             }
             KeyCode::Char(key) if held(Modifiers::ALT) => Self::Alt(key),
             KeyCode::Char(_) if held(Modifiers::SUPER) => return Vec::new(),
@@ -68,7 +68,7 @@ impl Key {
     }
 
     pub fn cancels(self) -> bool {
-        matches!(self, Self::ESCAPE | Self::Ctrl('c'))
+        matches!(self, Self::ESCAPE | Self::Ctrl('c' | '['))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Everything that a key can do, with its name in config.toml, its default keys and its description.
 
+use super::KeyMode;
+
 /// The heading under which help lists an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
@@ -10,6 +12,8 @@ pub enum Group {
     Panes,
     /// Keys that work only in navigate mode.
     Navigate,
+    /// Keys that work only in copy mode.
+    Copy,
 }
 
 impl Group {
@@ -21,6 +25,16 @@ impl Group {
             Group::Tabs => "Tabs",
             Group::Panes => "Panes",
             Group::Navigate => "Navigate mode",
+            Group::Copy => "Copy mode",
+        }
+    }
+
+    /// The mode to which its keys belong, if they work in only one.
+    pub fn mode(self) -> Option<KeyMode> {
+        match self {
+            Group::Navigate => Some(KeyMode::Navigate),
+            Group::Copy => Some(KeyMode::Copy),
+            _ => None,
         }
     }
 }
@@ -138,6 +152,53 @@ actions! {
         NavigatePaneDown "navigate_pane_down" ["j"] "Select the pane below",
         NavigatePaneUp "navigate_pane_up" ["k"] "Select the pane above",
         NavigatePaneRight "navigate_pane_right" ["l"] "Select the pane to the right",
+    }
+    Copy {
+        CopyLeft "copy_left" ["h", "left"] "Move left",
+        CopyDown "copy_down" ["j", "down"] "Move down",
+        CopyUp "copy_up" ["k", "up"] "Move up",
+        CopyRight "copy_right" ["l", "right"] "Move right",
+        CopyNextWord "copy_next_word" ["w"] "To the next word",
+        CopyPreviousWord "copy_previous_word" ["b"] "To the previous word",
+        CopyWordEnd "copy_word_end" ["e"] "To the word's end",
+        CopyNextBigWord "copy_next_big_word" ["shift+w"] "To the next word, up to blanks",
+        CopyPreviousBigWord "copy_previous_big_word" ["shift+b"] "To the previous word, up to blanks",
+        CopyBigWordEnd "copy_big_word_end" ["shift+e"] "To the word's end, up to blanks",
+        CopyRowStart "copy_row_start" ["0", "home"] "To the row's start",
+        CopyFirstCharacter "copy_first_character" ["^"] "To the row's first character",
+        CopyRowEnd "copy_row_end" ["$", "end"] "To the row's end",
+        CopyJump "copy_jump" ["f"] "Forward onto a character",
+        CopyJumpBack "copy_jump_back" ["shift+f"] "Back onto a character",
+        CopyJumpBefore "copy_jump_before" ["t"] "Forward up to a character",
+        CopyJumpBackBefore "copy_jump_back_before" ["shift+t"] "Back up to a character",
+        CopyJumpAgain "copy_jump_again" [";"] "Jump again",
+        CopyJumpReverse "copy_jump_reverse" [","] "Jump again, the other way",
+        CopyPreviousParagraph "copy_previous_paragraph" ["{"] "Up a paragraph",
+        CopyNextParagraph "copy_next_paragraph" ["}"] "Down a paragraph",
+        CopyWindowTop "copy_window_top" ["shift+h"] "To the window's top",
+        CopyWindowMiddle "copy_window_middle" ["shift+m"] "To the window's middle",
+        CopyWindowBottom "copy_window_bottom" ["shift+l"] "To the window's bottom",
+        CopyTop "copy_top" ["g"] "To the oldest row",
+        CopyBottom "copy_bottom" ["shift+g"] "To the newest row",
+        CopyHalfPageUp "copy_half_page_up" ["ctrl+u"] "Scroll up half a page",
+        CopyHalfPageDown "copy_half_page_down" ["ctrl+d"] "Scroll down half a page",
+        CopyPageUp "copy_page_up" ["ctrl+b", "pageup"] "Scroll up a page",
+        CopyPageDown "copy_page_down" ["ctrl+f", "pagedown"] "Scroll down a page",
+        CopyScrollUp "copy_scroll_up" ["ctrl+y"] "Scroll up a row",
+        CopyScrollDown "copy_scroll_down" ["ctrl+e"] "Scroll down a row",
+        CopySearchDown "copy_search_down" ["/"] "Search down",
+        CopySearchUp "copy_search_up" ["?"] "Search up",
+        CopySearchAgain "copy_search_again" ["n"] "Search again",
+        CopySearchReverse "copy_search_reverse" ["shift+n"] "Search again, the other way",
+        CopySearchWordDown "copy_search_word_down" ["*"] "Search down for this word",
+        CopySearchWordUp "copy_search_word_up" ["#"] "Search up for this word",
+        CopySelect "copy_select" ["v", "space"] "Select cells",
+        CopySelectLines "copy_select_lines" ["shift+v"] "Select lines",
+        CopySelectBlock "copy_select_block" ["ctrl+v"] "Select a block",
+        CopyOtherEnd "copy_other_end" ["o"] "To the selection's other end",
+        CopyYank "copy_yank" ["y", "shift+y", "enter"] "Copy the selection or the line, and leave",
+        CopyCancel "copy_cancel" ["esc"] "Drop the selection, or leave",
+        CopyQuit "copy_quit" ["q", "ctrl+c"] "Leave",
     }
 }
 

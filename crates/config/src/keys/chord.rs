@@ -8,18 +8,8 @@ use toml::de::DeValue;
 
 use crate::schema::{Value, quoted, text};
 
-/// Each pair lists the same keys: as another layout types them, and as a US keyboard does.
-const RUSSIAN: (&str, &str) =
-    ("йцукенгшщзхъфывапролджэячсмитьбюі", "qwertyuiop[]asdfghjkl;'zxcvbnm,.s");
-const KOREAN: (&str, &str) = (
-    "ㅂㅈㄷㄱㅅㅛㅕㅑㅐㅔㅁㄴㅇㄹㅎㅗㅓㅏㅣㅋㅌㅊㅍㅠㅜㅡㅃㅉㄸㄲㅆㅒㅖ",
-    "qwertyuiopasdfghjklzxcvbnmQWERTOP",
-);
-const JAPANESE: (&str, &str) = ("あいうえおー「」・\u{3000}", "aiueo-[]/ ");
+/// The signs of a US keyboard that take shift, and the keys that they are on.
 const SHIFTED: (&str, &str) = ("~!@#$%^&*()_+{}|:\"<>?", "`1234567890-=[]\\;',./");
-
-/// From a full-width form down to its ASCII character.
-const FULL_WIDTH_OFFSET: u32 = 0xfee0;
 
 const MODIFIER_NAMES: [(Modifiers, &str); 5] = [
     (Modifiers::CTRL, "ctrl"),
@@ -81,11 +71,8 @@ impl Chord {
             readings.push(Chord::typed(plain, modifiers | Modifiers::SHIFT));
         }
 
-        // On a Latin layout such as Dvorak the letter counts, not its place.
-        if !key.is_ascii()
-            && let Chord { code: KeyCode::Char(lower), modifiers } = Chord::typed(key, modifiers)
-            && let Some(latin) = event.base_layout.or_else(|| latin_twin(lower))
-        {
+        if let Some(latin) = event.latin_key() {
+            let modifiers = Chord::typed(key, modifiers).modifiers;
             readings.push(Chord::typed(latin, modifiers));
             if modifiers.contains(Modifiers::SHIFT) {
                 let symbol = translate(latin, (SHIFTED.1, SHIFTED.0));
@@ -99,14 +86,6 @@ impl Chord {
 fn translate(character: char, (from, to): (&str, &str)) -> Option<char> {
     let (before, _) = from.split_once(character)?;
     to.chars().nth(before.chars().count())
-}
-
-/// The US key under a character, for terminals that do not report the base layout.
-fn latin_twin(character: char) -> Option<char> {
-    if ('！'..='～').contains(&character) {
-        return char::from_u32(u32::from(character) - FULL_WIDTH_OFFSET);
-    }
-    [RUSSIAN, KOREAN, JAPANESE].into_iter().find_map(|layout| translate(character, layout))
 }
 
 impl FromStr for Chord {

@@ -22,6 +22,8 @@ pub enum KeyMode {
     Prefix,
     /// In navigate mode, where the keys of the other two modes work as well.
     Navigate,
+    /// In copy mode.
+    Copy,
 }
 
 /// What a key is bound to.
@@ -49,16 +51,22 @@ pub struct Binding {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Keymap {
-    pub prefix: Chord,
+    /// Never empty.
+    prefixes: Vec<Chord>,
     /// No two have the same trigger, and no direct one types text.
     pub bindings: Vec<Binding>,
     pub commands: Vec<CustomCommand>,
 }
 
 impl Keymap {
+    /// The prefix that hints name, of the one or more that there are.
+    pub fn prefix(&self) -> Chord {
+        self.prefixes[0]
+    }
+
     /// Pressed twice, the prefix goes to the pane.
     pub fn is_prefix(&self, event: &KeyEvent) -> bool {
-        self.prefix.matches(event)
+        self.prefixes.iter().any(|prefix| prefix.matches(event))
     }
 
     /// What an event does in a mode. The caller decides what to do about key releases.

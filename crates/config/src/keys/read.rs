@@ -6,8 +6,7 @@ use muster_term::{KeyCode, Modifiers};
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    Action, Binding, Chord, CustomCommand, Group, HeldModifiers, KeyMode, Keymap, Target, Trigger,
-    plain,
+    Action, Binding, Chord, CustomCommand, HeldModifiers, KeyMode, Keymap, Target, Trigger, plain,
 };
 use crate::schema::{Entry, Fields, Node, Reader, Table, Value};
 
@@ -22,7 +21,11 @@ static DEFAULT_BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
 
 impl Default for Keymap {
     fn default() -> Self {
-        Keymap { prefix: DEFAULT_PREFIX, bindings: DEFAULT_BINDINGS.clone(), commands: Vec::new() }
+        Keymap {
+            prefixes: vec![DEFAULT_PREFIX],
+            bindings: DEFAULT_BINDINGS.clone(),
+            commands: Vec::new(),
+        }
     }
 }
 
@@ -47,18 +50,32 @@ impl Value for Keys {
     }
 }
 
+#[derive(Clone)]
+struct Prefixes(Vec<Chord>);
+
+impl Value for Prefixes {
+    fn read(value: &DeValue) -> Result<Self, String> {
+        let chords = Keys::read(value)?.0.into_iter().map(|key| key.parse());
+        let chords: Vec<Chord> = chords.collect::<Result<_, _>>()?;
+        if chords.is_empty() { Err("name at least one key".to_owned()) } else { Ok(Self(chords)) }
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        Keys(self.0.iter().map(Chord::to_string).collect()).to_toml()
+    }
+}
+
 fn parse(key: &str, target: Target) -> Result<Vec<Binding>, String> {
     let key = key.trim();
-    let navigates = target.action().is_some_and(|action| action.group() == Group::Navigate);
+    let own_mode = target.action().and_then(|action| action.group().mode());
     let (mode, key) = match key.split_once('+') {
         Some((first, rest)) if first.trim().eq_ignore_ascii_case("prefix") => {
             (KeyMode::Prefix, rest)
         }
-        _ if navigates => (KeyMode::Navigate, key),
-        _ => (KeyMode::Direct, key),
+        _ => (own_mode.unwrap_or(KeyMode::Direct), key),
     };
-    if navigates && mode == KeyMode::Prefix {
-        return Err("navigate mode takes keys without the prefix".to_owned());
+    if own_mode.is_some() && mode == KeyMode::Prefix {
+        return Err("its mode takes keys without the prefix".to_owned());
     }
     let indexed = target.action().filter(|action| action.is_indexed());
     let bind = |chord: Chord| {
@@ -96,7 +113,10 @@ impl Keymap {
             Some(other) => {
                 other.action().map_or("a custom command", Action::name).to_owned() + " has it"
             }
-            None if chord == self.prefix => "that is the prefix".to_owned(),
+            // Pressed twice, the prefix reaches copy mode.
+            None if mode != KeyMode::Copy && self.prefixes.contains(&chord) => {
+                "that is the prefix".to_owned()
+            }
             None if mode == KeyMode::Direct && chord.types_text() => {
                 format!("it could no longer be typed; try \"prefix+{chord}\"")
             }
@@ -175,8 +195,8 @@ impl Keymap {
 impl Table for Keymap {
     fn load_table(&mut self, last_good: &Self, table: &DeTable, reader: &mut Reader) {
         if let Some(node) = table.get("prefix") {
-            self.prefix =
-                reader.within("prefix", |reader| reader.value(node)).unwrap_or(last_good.prefix);
+            let read = reader.within("prefix", |reader| reader.value(node));
+            self.prefixes = read.map_or_else(|| last_good.prefixes.clone(), |Prefixes(all)| all);
         }
         self.bindings.clear();
         let mut entries: Vec<_> = table.iter().collect();
@@ -216,8 +236,8 @@ impl Table for Keymap {
         };
         entry(
             "prefix",
-            "The prefix. Press it twice to send it to the pane.".to_owned(),
-            self.prefix.to_toml(),
+            "The prefix, or an array of them. Press it twice to send it to the pane.".to_owned(),
+            Prefixes(self.prefixes.clone()).to_toml(),
         );
         for &action in Action::ALL {
             entry(

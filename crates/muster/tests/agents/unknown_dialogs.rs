@@ -38,7 +38,11 @@ fn nothing_is_sent_to_a_screen_with_the_signs_of_a_dialog() {
         r"rm -rf build\r\n ↵ confirm\r\nmodel: large\r\n",
     ] {
         let pane = showing(&sandbox, &format!("{PASTES}{dialog}"), "cat > ~/keys");
-        assert_eq!(code(prompt(&sandbox, &pane, "do not run anything")), "agent_blocked", "{dialog}");
+        assert_eq!(
+            code(prompt(&sandbox, &pane, "do not run anything")),
+            "agent_blocked",
+            "{dialog}"
+        );
         assert_eq!(keys(&sandbox, &pane), "", "{dialog}");
     }
 }

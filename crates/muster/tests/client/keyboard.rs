@@ -134,3 +134,29 @@ fn the_outer_terminal_is_restored_on_every_way_out() {
         });
     }
 }
+
+#[test]
+fn ctrl_with_a_letter_of_another_script_is_the_shortcut_in_its_place() {
+    let forms = [("", "\x03"), ("\x1b[>1u", "\x1b[99;5u"), ("\x1b[>4;2m", "\x1b[27;5;99~")];
+    for (modes, form) in forms {
+        let sandbox = server();
+        open_tap(&sandbox, "tap", modes);
+        let screen = attach(&sandbox, "tap is ready");
+        for letter in ['с', 'ψ', 'ב', 'ؤ'].map(u32::from) {
+            screen.send(format!("\x1b[{letter};5u\x1b[{letter}::99;5u\x1b[27;5;{letter}~"));
+        }
+        assert_tapped(&sandbox, "tap", &form.repeat(12));
+    }
+}
+
+#[test]
+fn each_of_several_prefixes_works() {
+    let sandbox = sandbox();
+    sandbox.configure("[keys]\nprefix = ['ctrl+space', 'ctrl+s']\n");
+    sandbox.start_server();
+    open_tap(&sandbox, "tap", "");
+    let screen = attach(&sandbox, "tap is ready");
+    screen.send("\x02\x13\x13\0v\x13v");
+    assert_tapped(&sandbox, "tap", "\x02\x13");
+    wait_until("two splits", || panes(&sandbox).len() == 3);
+}

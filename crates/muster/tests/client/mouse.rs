@@ -70,3 +70,20 @@ fn the_sidebar_scrolls() {
     screen.send(mouse(65, first, 'M').repeat(12));
     screen.wait_for("space-12");
 }
+
+#[test]
+fn full_width_punctuation_ends_a_word_and_a_link() {
+    let mut sandbox = sandbox();
+    // Over SSH a link is copied.
+    sandbox.set_env("SSH_CONNECTION", "far").start_server();
+    open(
+        &sandbox,
+        "text",
+        "echo '（7f3a90c1）：完成'; echo '見https://example.org/筆記。請看'; cat",
+    );
+    let screen = attach(&sandbox, "請看");
+    screen.send(click(0, find(&screen, "a90")).repeat(2));
+    assert_eq!(copied(&screen), "7f3a90c1");
+    screen.send(click(16, find(&screen, "example")));
+    assert_eq!(copied(&screen), "https://example.org/筆記");
+}

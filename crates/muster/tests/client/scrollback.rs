@@ -116,3 +116,19 @@ fn scrollback_opens_in_the_editor_and_the_interface_comes_back() {
     screen.send("typed");
     screen.wait_for("typed");
 }
+
+#[test]
+fn copy_modes_keys_can_be_rebound() {
+    let sandbox = sandbox();
+    sandbox.configure(
+        "[keys]\ncopy_up = 'ctrl+p'\ncopy_select = 'ctrl+space'\ncopy_yank = 'alt+w'\n\
+         copy_row_end = 'ctrl+e'\n",
+    );
+    sandbox.start_server();
+    open(&sandbox, "log", "echo one two three; echo last; exec cat");
+    let screen = attach(&sandbox, "last");
+    screen.send("\x02[");
+    screen.wait_for("alt+w copy");
+    screen.send("k2\x10ft\0\x05y\x1bw");
+    assert_eq!(copied(&screen), "two three");
+}

@@ -117,7 +117,8 @@ fn an_isolated_agents_worktree_is_kept_only_if_it_changed() {
 
 #[test]
 fn a_roles_tools_are_enforced_or_the_call_is_refused() {
-    for (agent, calls) in [("pi", "-p --mode json --tools grep,read < Look.\n\nx\n"), ("codex", "")] {
+    for (agent, calls) in [("pi", "-p --mode json --tools grep,read < Look.\n\nx\n"), ("codex", "")]
+    {
         let project = with_agent(agent, &[]);
         project.write(".claude/agents/scout.md", "---\ntools: Read, Grep\n---\nLook.");
         project.save("return agent('x', { agentType: 'scout' })");

@@ -1,5 +1,6 @@
 //! Keys as bytes: xterm's legacy forms, its modifyOtherKeys, and the kitty protocol.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{
@@ -13,12 +14,28 @@ const MODIFIER_KEYS: [std::ops::RangeInclusive<u32>; 2] = [57441..=57454, 57358.
 
 pub(super) fn encode(key: &KeyEvent, modes: &Modes) -> String {
     let kitty = KeyboardFlags::DISAMBIGUATE | KeyboardFlags::EVENT_TYPES | KeyboardFlags::ALL_KEYS;
+    let key = &*as_shortcut(key, modes);
     let encoded = match key.kind {
         KeyKind::Release if !modes.keyboard_flags.contains(KeyboardFlags::EVENT_TYPES) => None,
         _ if modes.keyboard_flags.intersects(kitty) => encode_kitty(key, modes),
         _ => encode_legacy(key, modes),
     };
     encoded.unwrap_or_default()
+}
+
+/// Ctrl with a key of a layout that has no Latin letters means the Latin key in its place. A
+/// program that has asked for both is told both.
+fn as_shortcut<'a>(key: &'a KeyEvent, modes: &Modes) -> Cow<'a, KeyEvent> {
+    let is_shortcut = key.modifiers.contains(Modifiers::CTRL) && typed_text(key).is_none();
+    let Some(latin) = is_shortcut.then(|| key.latin_key()).flatten() else {
+        return Cow::Borrowed(key);
+    };
+    let wants_both = modes.keyboard_flags.contains(KeyboardFlags::ALTERNATE_KEYS)
+        && modes.keyboard_flags.intersects(KeyboardFlags::DISAMBIGUATE | KeyboardFlags::ALL_KEYS);
+    Cow::Owned(match wants_both {
+        true => KeyEvent { base_layout: Some(latin), ..key.clone() },
+        false => KeyEvent { kind: key.kind, ..KeyEvent::new(KeyCode::Char(latin), key.modifiers) },
+    })
 }
 
 /// The character of a key with shift and caps lock taken into account.
@@ -110,10 +127,6 @@ fn encode_legacy(key: &KeyEvent, modes: &Modes) -> Option<String> {
         KeyCode::Tab => '\t',
         KeyCode::Backspace => '\x7f',
         KeyCode::Escape => '\x1b',
-        // Shortcuts follow the key's place on layouts that have no Latin letters.
-        KeyCode::Char(unshifted) if ctrl && !unshifted.is_ascii() => {
-            key.base_layout.unwrap_or(unshifted)
-        }
         KeyCode::Char(unshifted) => character(key, unshifted),
         _ => return None,
     };

@@ -2,6 +2,7 @@
 
 mod encode;
 mod keys;
+mod layout;
 mod names;
 
 use serde::{Deserialize, Serialize};

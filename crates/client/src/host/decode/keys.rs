@@ -21,6 +21,12 @@ pub fn modifiers(parameter: u32) -> Modifiers {
     Modifiers::from_bits_truncate(parameter.saturating_sub(1) as u8)
 }
 
+/// Whether the key is spelt as an escape sequence in every terminal.
+pub fn has_sequence(code: KeyCode) -> bool {
+    use KeyCode::{Backspace, Char, Enter, Escape, Other, Tab};
+    !matches!(code, Char(_) | Enter | Tab | Backspace | Escape | Other(_))
+}
+
 /// The key that `SS3 last` names.
 pub fn single_shift(last: u8) -> Option<KeyCode> {
     Some(KeyCode::Keypad(match last {

@@ -120,19 +120,22 @@ impl Decoder {
     }
 
     /// Stops waiting for the rest of a sequence.
-    pub fn expire(&mut self) -> Option<HostEvent> {
-        let pending = take(&mut self.pending);
+    pub fn expire(&mut self) -> Vec<HostEvent> {
+        let mut pending = take(&mut self.pending);
         match take(&mut self.paste) {
             Paste::None => {}
-            Paste::Searched(_) => return Some(pasted(&pending)),
-            Paste::Overflowed => return Some(HostEvent::PasteTooLong),
+            Paste::Searched(_) => return vec![pasted(&pending)],
+            Paste::Overflowed => return vec![HostEvent::PasteTooLong],
         }
-        self.abandoned = pending;
-        match *self.abandoned {
-            [ESC] => Some(HostEvent::Key(KeyEvent::new(KeyCode::Escape, Modifiers::empty()))),
-            [ESC, byte] if byte.is_ascii() => Some(HostEvent::Key(with_alt(keys::ascii(byte)))),
+        let escape = || KeyEvent::new(KeyCode::Escape, Modifiers::empty());
+        let first = pending.starts_with(&[ESC, ESC]).then(escape);
+        self.abandoned = pending.split_off(usize::from(first.is_some()));
+        let last = match *self.abandoned {
+            [ESC] => Some(escape()),
+            [ESC, byte] if byte.is_ascii() => Some(with_alt(keys::ascii(byte))),
             _ => None,
-        }
+        };
+        first.into_iter().chain(last).map(HostEvent::Key).collect()
     }
 
     fn end_of_paste(&mut self) -> Option<HostEvent> {
@@ -185,6 +188,13 @@ fn next_token(bytes: &[u8]) -> Step {
     let escape = || key(KeyEvent::new(KeyCode::Escape, Modifiers::empty()), 1);
     match bytes {
         [] | [ESC] | [ESC, b'[' | b'O' | b']' | b'P' | b'_'] => None,
+        // rxvt and PuTTY put Escape before a key's own sequence to say that Alt is held.
+        [ESC, ESC] | [ESC, ESC, b'[' | b'O', ..] => match next_token(&bytes[1..])? {
+            (Token::Event(HostEvent::Key(event)), length) if keys::has_sequence(event.code) => {
+                key(with_alt(event), 1 + length)
+            }
+            _ => escape(),
+        },
         [ESC, ESC, ..] => escape(),
         [ESC, b'[', 0x20..=0x7e, ..] => control_sequence(bytes),
         [ESC, b'O', rest @ ..] => match rest {

@@ -36,6 +36,11 @@ const KEYS: &[(&str, &str)] = &[
     ("\x1bOM", "kp_enter"),
     ("\x1b[57404u", "kp_5"),
     ("\x1b[1;3D", "alt+left"),
+    ("\x1b\x1b[A", "alt+up"),
+    ("\x1b\x1bOD", "alt+left"),
+    ("\x1b\x1b[3^", "ctrl+alt+delete"),
+    ("\x1b\x1b\x1b[B", "esc alt+down"),
+    ("\x1b\x1b[27u", "esc esc"),
     ("\x1bé", "alt+é"),
     ("é à日😀", "é space à 日 😀"),
 ];
@@ -63,7 +68,7 @@ fn escape_is_prompt_and_never_joins_a_later_key() {
     let mut decoder = Decoder::default();
     assert_eq!(decoder.feed(b"\x1b"), []);
     assert_eq!(decoder.patience(), Some(KEY_PATIENCE));
-    assert_eq!(Vec::from_iter(decoder.expire()), named("esc"));
+    assert_eq!(decoder.expire(), named("esc"));
     assert_eq!(decoder.feed(b"x"), named("x"));
     assert_eq!(decode(b"\x1b\x1b"), named("esc esc"));
     assert_eq!(decode(b"\x1b["), named("alt+["));
@@ -85,6 +90,7 @@ fn a_report_is_one_event_and_swallows_no_typing() {
         let events = decode(format!("{report}x").as_bytes());
         assert!(!matches!(events[0], HostEvent::Key(_)), "{report:?}");
         assert_eq!(events[1..], named("x"), "{report:?}");
+        assert_eq!(decode(format!("\x1b{report}x").as_bytes()), [named("esc"), events].concat());
     }
 }
 
@@ -104,7 +110,7 @@ fn the_late_tail_of_a_report_is_not_typed() {
 fn an_unfinished_reply_never_freezes_typing() {
     let mut decoder = Decoder::default();
     decoder.feed(b"\x1b]11;rgb:00");
-    assert_eq!(decoder.expire(), None);
+    assert_eq!(decoder.expire(), []);
     assert_eq!(decoder.feed(b"ab"), named("a b"));
     assert_eq!(decode(b"\x1b]11;rgb:00ls\r"), named("l s enter"));
 }
