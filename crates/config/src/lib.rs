@@ -15,6 +15,7 @@ mod settings;
 mod sidebar;
 mod tab_bar;
 mod theme;
+mod token_style;
 mod ui;
 
 use std::io;
@@ -31,6 +32,7 @@ pub use crate::settings::*;
 pub use crate::sidebar::*;
 pub use crate::tab_bar::*;
 pub use crate::theme::*;
+pub use crate::token_style::TokenStyle;
 pub use crate::ui::*;
 
 /// The settings to run with, and what was wrong with the file.

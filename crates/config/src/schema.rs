@@ -68,6 +68,9 @@ impl<'a> Reader<'a> {
 
     pub fn value<T: Value>(&mut self, node: &Node) -> Option<T> {
         let value = T::read(node.get_ref()).map_err(|why| self.error(node.span(), &why)).ok()?;
+        for why in T::left_out(node.get_ref()) {
+            self.ignore(node.span(), &why);
+        }
         self.accepted.insert(self.path.clone(), node.span().start);
         Some(value)
     }
@@ -126,6 +129,10 @@ pub(crate) struct Entry {
 pub(crate) trait Value: Clone {
     const CHOICES: &'static [&'static str] = &[];
     fn read(value: &DeValue) -> Result<Self, String>;
+    /// Why parts of a value that was read are missing from it.
+    fn left_out(_value: &DeValue) -> Vec<String> {
+        Vec::new()
+    }
     /// `None` for a setting that is unset.
     fn to_toml(&self) -> Option<String>;
 }
@@ -267,7 +274,8 @@ macro_rules! choice {
             const CHOICES: &'static [&'static str] = &[$($word),*];
 
             fn read(value: &toml::de::DeValue) -> Result<Self, String> {
-                match value.as_str() {
+                let switch = value.as_bool().map(|on| if on { "true" } else { "false" });
+                match value.as_str().or(switch) {
                     $(Some($word $(| $alias)*) => Ok($name::$variant),)*
                     _ => Err($crate::schema::mismatch(
                         &format!("one of {}", Self::CHOICES.join(", ")),
@@ -368,10 +376,35 @@ impl<T: Value> Value for Option<T> {
     }
 }
 
+impl Value for f64 {
+    fn read(value: &DeValue) -> Result<Self, String> {
+        let number = match value {
+            DeValue::Float(number) => number.as_str().parse().ok(),
+            DeValue::Integer(number) => {
+                i64::from_str_radix(number.as_str(), number.radix()).ok().map(|it| it as f64)
+            }
+            _ => None,
+        };
+        number.ok_or_else(|| mismatch("a number", value))
+    }
+
+    fn to_toml(&self) -> Option<String> {
+        Some(self.to_string())
+    }
+}
+
+/// A bad item costs only itself, as long as another is good.
 impl<T: Value> Value for Vec<T> {
     fn read(value: &DeValue) -> Result<Self, String> {
         let items = value.as_array().ok_or_else(|| mismatch("an array", value))?;
-        items.iter().map(|item| T::read(item.get_ref())).collect()
+        let read = || items.iter().map(|item| T::read(item.get_ref()));
+        let good: Vec<T> = read().flatten().collect();
+        if good.is_empty() { read().collect() } else { Ok(good) }
+    }
+
+    fn left_out(value: &DeValue) -> Vec<String> {
+        let items = value.as_array().into_iter().flatten().map(Spanned::get_ref);
+        items.flat_map(|it| T::read(it).map_or_else(|why| vec![why], |_| T::left_out(it))).collect()
     }
 
     fn to_toml(&self) -> Option<String> {
@@ -390,6 +423,11 @@ impl<T: Value> Value for BTreeMap<String, T> {
             Ok((key.to_string(), T::read(node.get_ref()).map_err(|why| format!("`{key}`: {why}"))?))
         });
         entries.collect()
+    }
+
+    fn left_out(value: &DeValue) -> Vec<String> {
+        let entries = value.as_table().into_iter().flatten();
+        entries.flat_map(|(_, node)| T::left_out(node.get_ref())).collect()
     }
 
     fn to_toml(&self) -> Option<String> {

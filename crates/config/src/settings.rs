@@ -55,6 +55,8 @@ settings! {
         new_cwd: NewCwd = NewCwd::Follow,
         /// Lines of history that each pane keeps.
         scrollback_lines: usize = 10_000,
+        /// Show kitty-protocol images where the outer terminal supports them.
+        kitty_graphics: bool = true,
     }
 }
 
@@ -106,6 +108,9 @@ settings! {
         /// Whose dialogs an agent may answer or type into: those of the agents that it started, or any.
         answer_reach: AnswerReach = AnswerReach::Started,
     }
+    ignored {
+        "allow_unelevated_clients" => "it is for Windows",
+    }
 }
 
 choice! {
@@ -126,6 +131,8 @@ settings! {
     Session {
         /// After a reboot or a stop, resume each agent whose conversation id is known.
         resume_agents_on_restore: bool = true,
+        /// The time between two such resumes.
+        startup_per_agent_delay_ms: u64 = 300,
         /// Keep scrollback on disk across a reboot. It may hold secrets.
         persist_scrollback: bool = false,
         /// How long a closed pane, tab or workspace can be brought back; 0 turns undo off.
@@ -168,8 +175,8 @@ settings! {
     Experimental {
         /// Let the UI start inside a muster pane.
         allow_nested: bool = false,
-        /// Show kitty-protocol images where the outer terminal supports them.
-        kitty_graphics: bool = true,
+        /// An older name for `terminal.kitty_graphics`.
+        kitty_graphics: Option<bool> = None,
         /// herdr's name for `session.persist_scrollback`.
         pane_history: bool = false,
     }
@@ -185,6 +192,11 @@ impl Config {
     /// Applies the rules that concern more than one value's type.
     pub(crate) fn reconcile(&mut self, last_good: &Config, reader: &mut Reader) {
         self.session.persist_scrollback |= self.experimental.pane_history;
+        if let Some(shown) = self.experimental.kitty_graphics
+            && reader.position("terminal.kitty_graphics").is_none()
+        {
+            self.terminal.kitty_graphics = shown;
+        }
         if let Some(bytes) = self.advanced.scrollback_limit_bytes
             && reader.position("terminal.scrollback_lines").is_none()
         {
@@ -216,6 +228,7 @@ impl Config {
         within!(terminal.scrollback_lines, 0, MAX_SCROLLBACK_LINES);
         within!(server.headless_cols, 1, MAX_HEADLESS_CELLS);
         within!(server.headless_rows, 1, MAX_HEADLESS_CELLS);
+        within!(session.startup_per_agent_delay_ms, 0, 60_000);
         within!(session.undo_seconds, 0, 86_400);
         within!(ui.mouse_scroll_lines, 1, 1000);
         within!(ui.sidebar_min_width, 1, self.ui.sidebar_max_width);

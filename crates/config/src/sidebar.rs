@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use toml::de::DeValue;
 
-use crate::Color;
 use crate::schema::{Fields, Value, quoted, suggestion, text};
+use crate::token_style::{StyleRule, TokenStyle};
 
-/// The most rows in one sidebar entry, and the most tokens in one row.
+/// The most rows in one sidebar entry, tokens in one row, and rules of one token.
 pub const MAX_SIDEBAR_ROWS: usize = 16;
 
 /// The agent id under which a workflow run reports.
@@ -70,21 +70,22 @@ settings! {
 }
 
 /// Empty tokens and rows are hidden; tokens are joined by ` · `, or a space after the icon.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rows(pub Vec<Vec<StyledToken>>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StyledToken {
     pub token: Token,
-    pub fg: Option<Color>,
-    pub bold: Option<bool>,
-    pub dim: Option<bool>,
+    style: TokenStyle,
+    rules: Vec<StyleRule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
     StateIcon,
     StateText,
+    /// The name of a far machine.
+    Machine,
     Workspace,
     Tab,
     Pane,
@@ -105,9 +106,10 @@ pub enum Token {
     Metadata(String),
 }
 
-pub(crate) const TOKEN_NAMES: [(&str, Token); 15] = [
+pub(crate) const TOKEN_NAMES: [(&str, Token); 16] = [
     ("state_icon", Token::StateIcon),
     ("state_text", Token::StateText),
+    ("machine", Token::Machine),
     ("workspace", Token::Workspace),
     ("tab", Token::Tab),
     ("pane", Token::Pane),
@@ -131,7 +133,12 @@ impl Rows {
 
 impl StyledToken {
     fn plain(token: Token) -> StyledToken {
-        StyledToken { token, fg: None, bold: None, dim: None }
+        StyledToken { token, style: TokenStyle::default(), rules: Vec::new() }
+    }
+
+    /// How it looks with this text: the first rule that matches changes its own style.
+    pub fn style_for(&self, text: &str) -> TokenStyle {
+        self.rules.iter().find_map(|rule| rule.applied(text, self.style)).unwrap_or(self.style)
     }
 }
 
@@ -144,6 +151,10 @@ impl Value for Rows {
         Ok(Rows(rows))
     }
 
+    fn left_out(value: &DeValue) -> Vec<String> {
+        Vec::<Vec<StyledToken>>::left_out(value)
+    }
+
     fn to_toml(&self) -> Option<String> {
         self.0.to_toml()
     }
@@ -154,13 +165,21 @@ impl Value for StyledToken {
         if value.is_str() {
             return Token::read(value).map(StyledToken::plain);
         }
-        let fields = Fields::of(value, &["token", "fg", "bold", "dim"])?;
+        let fields = Fields::of(value, &["token", "fg", "bold", "dim", "rules"])?;
+        let rules: Vec<StyleRule> = fields.optional("rules")?.unwrap_or_default();
+        if rules.len() > MAX_SIDEBAR_ROWS {
+            return Err(format!("a token takes at most {MAX_SIDEBAR_ROWS} rules"));
+        }
         Ok(StyledToken {
             token: fields.required("token")?,
-            fg: fields.optional("fg")?,
-            bold: fields.optional("bold")?,
-            dim: fields.optional("dim")?,
+            style: TokenStyle::read(&fields)?,
+            rules,
         })
+    }
+
+    fn left_out(value: &DeValue) -> Vec<String> {
+        let rules = value.as_table().and_then(|table| table.get("rules"));
+        rules.map(|rules| Vec::<StyleRule>::left_out(rules.get_ref())).unwrap_or_default()
     }
 
     /// Only defaults are written out, and they have no style.

@@ -3,7 +3,7 @@
 use toml::de::DeValue;
 
 use self::Appearance::{Dark, Light};
-use crate::schema::{Value, quoted, suggestion, text};
+use crate::schema::{Entry, Node, Reader, Setting, Value, quoted, suggestion, text};
 use crate::{Color, Config};
 
 /// Whether the outer terminal's background is dark or light.
@@ -11,6 +11,21 @@ use crate::{Color, Config};
 pub enum Appearance {
     Dark,
     Light,
+}
+
+/// Colours for one appearance. The manual lists it as one setting.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColorsFor(Option<Box<CustomColors>>);
+
+impl Setting for ColorsFor {
+    fn load(&mut self, last_good: &Self, node: &Node, reader: &mut Reader) {
+        let last_good = last_good.0.clone().unwrap_or_default();
+        self.0.get_or_insert_default().load(&last_good, node, reader);
+    }
+
+    fn describe(&self, table: &str, key: &'static str, doc: &str, entries: &mut Vec<Entry>) {
+        None::<Color>.describe(table, key, doc, entries);
+    }
 }
 
 macro_rules! palette {
@@ -24,6 +39,10 @@ macro_rules! palette {
         settings! {
             CustomColors {
                 $($(#[doc = $doc])* $slot: Option<Color> = None,)*
+                /// A table of these same colours, for when `auto_switch` finds a dark terminal.
+                dark: ColorsFor = ColorsFor::default(),
+                /// The same for a light terminal.
+                light: ColorsFor = ColorsFor::default(),
             }
         }
 
@@ -94,13 +113,17 @@ impl Config {
     /// The colours to draw with; `terminal` is `None` until the outer terminal has said.
     pub fn palette(&self, terminal: Option<Appearance>) -> Palette {
         let theme = &self.theme;
-        let chosen = match terminal.filter(|_| theme.auto_switch) {
+        let terminal = terminal.filter(|_| theme.auto_switch);
+        let chosen = match terminal {
             None => theme.name,
             Some(Dark) => theme.dark_name.unwrap_or_else(|| theme.name.variant(Dark)),
             Some(Light) => theme.light_name.unwrap_or_else(|| theme.name.variant(Light)),
         };
         let accent = self.ui.accent.unwrap_or(chosen.palette.accent);
-        theme.custom.over(Palette { accent, ..chosen.palette })
+        let palette = theme.custom.over(Palette { accent, ..chosen.palette });
+        let own =
+            terminal.map(|it| if it == Dark { &theme.custom.dark } else { &theme.custom.light });
+        own.and_then(|own| own.0.as_ref()).map_or(palette, |colors| colors.over(palette))
     }
 }
 

@@ -42,8 +42,8 @@ settings! {
         prompt_new_tab_name: bool = true,
         /// Ask for the name of a new workspace.
         prompt_new_workspace_name: bool = false,
-        /// Draw borders around split panes.
-        pane_borders: bool = true,
+        /// Draw borders around split panes, a lone pane too, or none. `true` and `false` work as well.
+        pane_borders: PaneBorders = PaneBorders::Auto,
         /// Draw them along the outer edge too.
         pane_outer_borders: bool = true,
         /// Show a scrollbar on a pane that has history.
@@ -69,6 +69,14 @@ settings! {
     }
     ignored {
         "agent_panel_scope" => "the sidebar always lists every agent",
+    }
+}
+
+choice! {
+    PaneBorders {
+        Auto = "auto" | "true",
+        Always = "always",
+        Off = "off" | "false",
     }
 }
 

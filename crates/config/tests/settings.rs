@@ -1,6 +1,6 @@
 //! What the text of config.toml means, and what a fault in it costs.
 
-use muster_config::{Action, Config, KeyMode, Status, Target};
+use muster_config::{Action, Appearance, Config, KeyMode, PaneBorders, Status, Target, Token};
 use muster_term::KeyEvent;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -40,7 +40,7 @@ fn the_default_file_states_the_defaults() {
     assert!(file.contains("\n# sidebar_width = 26\n"));
     let mut defaults = Config::default();
     for config in [&mut stated, &mut defaults] {
-        config.keys.bindings.sort_by_key(|binding| binding.trigger.to_string());
+        config.keys.bindings.sort_by_key(|binding| format!("{:?}", binding.trigger));
     }
     assert_eq!(stated, defaults);
 }
@@ -80,6 +80,44 @@ fn herdrs_spellings_are_understood() {
     assert_eq!(bound(&config, KeyMode::Prefix, "t"), Some(Target::Command(0)));
     let third = Target::Indexed(Action::SwitchWorkspace, 2);
     assert_eq!(bound(&config, KeyMode::Direct, "alt+3"), Some(third));
+}
+
+#[test]
+fn the_settings_of_herdr_0_9_take_effect() {
+    let config = clean(
+        r##"
+        terminal.kitty_graphics = false
+        experimental.kitty_graphics = true
+        theme.custom = { accent = "#111", red = "#222", light = { accent = "#333" } }
+        [ui]
+        pane_borders = "always"
+        sidebar.agents.rows = [[{ token = "$load", bold = true, rules = [
+            { gt = 0.5, dim = true }, { starts_with = "N/", ignore_case = true, hide = true },
+        ] }]]
+        "##,
+    );
+    assert!(!config.terminal.kitty_graphics);
+    assert_eq!(config.ui.pane_borders, PaneBorders::Always);
+    assert_eq!(clean("ui.pane_borders = false").ui.pane_borders, PaneBorders::Off);
+    let [dark, light] = [Appearance::Dark, Appearance::Light].map(|it| config.palette(Some(it)));
+    assert!(dark.accent != light.accent && dark.red == light.red);
+    let look = |text| {
+        let style = config.ui.sidebar.agents.rows.0[0][0].style_for(text);
+        (style.bold, style.dim, style.hide)
+    };
+    assert_eq!(look("0.9"), (Some(true), Some(true), false));
+    assert_eq!(look("0.9%"), (Some(true), None, false));
+    assert_eq!(look("n/a"), (Some(true), None, true));
+}
+
+#[test]
+fn an_unknown_token_costs_only_itself() {
+    let text = "ui.sidebar.agents.rows = [['machine', 'weather', 'agent'], ['moon']]";
+    let rows = Config::parse(text).config.ui.sidebar.agents.rows.0;
+    let tokens = Vec::from_iter(rows.concat().into_iter().map(|styled| styled.token));
+    assert_eq!(tokens, [Token::Machine, Token::Agent]);
+    let warning = "c.toml:1: warning: ui.sidebar.agents.rows: ignored: unknown token";
+    assert_eq!(complaints(text), ["weather", "moon"].map(|name| format!("{warning} {name:?}")));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What a picker lists: navigator, palette, help, settings and a few more.
 
-use muster_config::{Action, AgentSort, Delivery, KeyMode, THEMES, TabBarPosition, Target, Theme};
+use muster_config::{
+    Action, AgentSort, Delivery, KeyMode, PaneBorders, THEMES, TabBarPosition, Target, Theme,
+};
 use muster_protocol::api::{Destination, PaneMove, op};
 use muster_session::{Ruling, Split, Status, Verdict};
 
@@ -201,6 +203,11 @@ fn settings(state: &State) -> Vec<Choice> {
         AgentSort::Spaces => ("spaces", "priority"),
         AgentSort::Priority => ("priority", "spaces"),
     };
+    let borders = match ui.pane_borders {
+        PaneBorders::Auto => ("auto", "off"),
+        PaneBorders::Off => ("off", "always"),
+        PaneBorders::Always => ("always", "auto"),
+    };
     let bar = match ui.tab_bar_position {
         TabBarPosition::Top => ("top", "bottom"),
         TabBarPosition::Bottom => ("bottom", "top"),
@@ -212,7 +219,7 @@ fn settings(state: &State) -> Vec<Choice> {
         switch("Sound", "ui.sound.enabled", ui.sound.enabled),
         cycle("Order of agents", "ui.agent_panel_sort", order),
         cycle("Tab bar", "ui.tab_bar_position", bar),
-        switch("Pane borders", "ui.pane_borders", ui.pane_borders),
+        cycle("Pane borders", "ui.pane_borders", borders),
         switch("A border for each pane", "ui.pane_gaps", ui.pane_gaps),
         switch("Scrollbars", "ui.pane_scrollbars", ui.pane_scrollbars),
         switch("Mouse", "ui.mouse_capture", ui.mouse_capture),

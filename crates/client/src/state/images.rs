@@ -56,7 +56,7 @@ impl Images {
 
 impl State {
     pub fn shows_images(&self) -> Option<bool> {
-        Some(self.images.supported? && self.config().experimental.kitty_graphics)
+        Some(self.images.supported? && self.config().terminal.kitty_graphics)
     }
 
     /// Whether any pane in view has an image, on its screen or above it.

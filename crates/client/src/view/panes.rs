@@ -1,6 +1,6 @@
 //! The focused tab's panes with their borders, dividers and scrollbars, and the popup over them.
 
-use muster_config::{Action, Token};
+use muster_config::{Action, PaneBorders, Token};
 use muster_protocol::api::{Empty, op};
 use muster_session::{Direction, Split, SplitArea, Tab, Viewport};
 use ratatui::layout::Rect;
@@ -38,7 +38,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         .into_iter()
         .map(|(pane, tile)| (state.current.key(pane), rect(viewport.content(tile))))
         .collect();
-    let has_borders = shown.len() > 1 && state.config().ui.pane_borders;
+    let has_borders = (shown.len() > 1 || viewport.lone != Default::default())
+        && state.config().ui.pane_borders != PaneBorders::Off;
     for &(key, content) in shown.iter().filter(|_| has_borders) {
         border(canvas, key, content, area);
     }

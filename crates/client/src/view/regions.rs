@@ -1,7 +1,7 @@
 //! How the terminal is divided. It depends on its size and the settings, never on what agents do,
 //! so that no change of state resizes a pane.
 
-use muster_config::{CollapsedMode, TabBarPosition};
+use muster_config::{CollapsedMode, PaneBorders, TabBarPosition};
 use muster_session::{Insets, Viewport};
 use ratatui::layout::Rect;
 
@@ -63,15 +63,18 @@ pub fn viewport(state: &State) -> Viewport {
     let ui = &state.config().ui;
     let Rect { x, y, width, height } = Regions::of(state).panes;
     let (none, shared) = (Insets::default(), Insets { left: 1, top: 1, ..Insets::default() });
+    let has_borders = ui.pane_borders != PaneBorders::Off;
+    let outer = if has_borders && ui.pane_outer_borders { Insets::all(1) } else { none };
+    let one_at_a_time = is_phone(state) || state.scope != Scope::Session;
     Viewport {
         area: muster_session::Rect { x, y, width, height },
-        lone: none,
-        inner: match (ui.pane_borders, ui.pane_gaps) {
+        lone: if ui.pane_borders == PaneBorders::Always && !one_at_a_time { outer } else { none },
+        inner: match (has_borders, ui.pane_gaps) {
             (true, true) => Insets::all(1),
             (false, false) => none,
             _ => shared,
         },
-        outer: if ui.pane_borders && ui.pane_outer_borders { Insets::all(1) } else { none },
-        one_at_a_time: is_phone(state) || state.scope != Scope::Session,
+        outer,
+        one_at_a_time,
     }
 }

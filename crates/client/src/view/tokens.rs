@@ -48,6 +48,18 @@ pub fn starts_with_icon(words: &[Word]) -> bool {
     words.first().is_some_and(|word| word.token == Token::StateIcon)
 }
 
+/// A far workspace's name starts with its machine's, which the row may show already.
+fn naming_machine_once(mut words: Vec<Word>) -> Vec<Word> {
+    let machine = words.iter().find(|word| word.token == Token::Machine);
+    if let Some(start) = machine.map(|word| format!("{}: ", word.span.content))
+        && let Some(workspace) = words.iter_mut().find(|word| word.token == Token::Workspace)
+        && let Some(label) = workspace.span.content.strip_prefix(&start)
+    {
+        workspace.span.content = label.to_owned().into();
+    }
+    words
+}
+
 fn joined(words: &[Word], separator: &'static str, style: Style) -> Line<'static> {
     let mut line = Line::default();
     for (index, word) in words.iter().enumerate() {
@@ -63,10 +75,10 @@ fn joined(words: &[Word], separator: &'static str, style: Style) -> Line<'static
 impl Canvas<'_> {
     /// The configured rows, less the tokens and rows that are empty.
     pub fn token_rows(&mut self, rows: &Rows, topic: Topic) -> Vec<Vec<Word>> {
-        let rows = rows
-            .0
-            .iter()
-            .map(|row| row.iter().filter_map(|t| self.styled_word(t, topic)).collect());
+        let rows = rows.0.iter().map(|row| {
+            let words = row.iter().filter_map(|token| self.styled_word(token, topic));
+            naming_machine_once(words.collect())
+        });
         rows.filter(|row: &Vec<Word>| !row.is_empty()).collect()
     }
 
@@ -108,6 +120,7 @@ impl Canvas<'_> {
 
     fn styled_word(&mut self, styled: &StyledToken, topic: Topic) -> Option<Word> {
         let mut word = self.word(&styled.token, topic)?;
+        let styled = Some(styled.style_for(&word.span.content)).filter(|style| !style.hide)?;
         let style = &mut word.span.style;
         style.fg = styled.fg.filter(|_| !self.look.monochrome).map(color).or(style.fg);
         *style = styled.bold.map_or(*style, |on| if on { style.bold() } else { style.not_bold() });
@@ -170,7 +183,7 @@ impl Canvas<'_> {
                 (ruling.label().to_owned(), look.verdict(ruling.verdict))
             }
             Token::Metadata(name) => (facts.tokens.get(name)?.clone(), look.soft),
-            Token::Branch | Token::GitStatus => {
+            Token::Machine | Token::Branch | Token::GitStatus => {
                 return self.workspace_word(token, key.server, server.workspace_of(key.pane)?);
             }
         };
@@ -195,6 +208,7 @@ impl Canvas<'_> {
                     look.standing(Standing::of(facts)),
                 )
             }
+            Token::Machine => (server.name.clone()?, look.soft),
             Token::Workspace if server.parent_of(workspace).is_some() => {
                 (workspace.label.clone(), look.text)
             }

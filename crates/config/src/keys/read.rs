@@ -36,7 +36,11 @@ struct Keys(Vec<String>);
 impl Value for Keys {
     fn read(value: &DeValue) -> Result<Self, String> {
         match value {
-            DeValue::Array(_) => Vec::read(value).map(Keys),
+            DeValue::Array(keys) => keys
+                .iter()
+                .map(|key| String::read(key.get_ref()))
+                .collect::<Result<_, _>>()
+                .map(Keys),
             _ => String::read(value).map(|key| Keys(vec![key])),
         }
     }

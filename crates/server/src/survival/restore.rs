@@ -18,8 +18,6 @@ use crate::agents::{Relaunch, RelaunchKind};
 use crate::panes::Launch;
 use crate::{Server, agents};
 
-/// The time between two agents' resumes, so that they don't all start at once.
-const STAGGER: Duration = Duration::from_millis(300);
 const OFFER: &str = "Press Enter to run again";
 
 /// A saved directory that was not there, such as one on a disk that is not mounted yet.
@@ -58,11 +56,11 @@ pub(super) fn from_disk(server: &mut Server, mut kept: BTreeMap<TerminalId, Kept
             };
             recover::take_over(server, id, pane, image);
         } else if restart(server, id, saved, size) {
-            delay += STAGGER;
             server.spawn(move |handle| async move {
                 tokio::time::sleep(delay).await;
                 offer::take_unasked(&handle, id).await;
             });
+            delay += Duration::from_millis(server.config.session.startup_per_agent_delay_ms);
         }
     }
     for (id, pane) in kept {
