@@ -159,8 +159,9 @@ pub(crate) fn run_within(
     let exit_code = if let Some(End::Exited(code)) = end { Some(code) } else { None };
 
     // The watchdog keeps the group, and so its id, alive until now.
+    let started_by_it = process::started_under(Some(running.id()), MARKER, &marker);
     running.kill_group();
-    for escaped in process::with_variable(MARKER, &marker) {
+    for escaped in started_by_it {
         let _ = process::signal(escaped, Signal::KILL);
     }
     // What the command's own children printed meanwhile.

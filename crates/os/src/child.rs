@@ -173,6 +173,11 @@ impl Running {
         Ok(status.map(|status| End::Exited(process::exit_code(status))).or(timed_out))
     }
 
+    /// The id of its process, its group and any session that it leads.
+    pub fn id(&self) -> u32 {
+        self.group
+    }
+
     /// Kills the program and what it left in its process group, with no time to clean up.
     pub fn kill_group(&self) {
         let _ = process::signal_group(self.group, Signal::KILL);

@@ -27,6 +27,15 @@ impl Environment {
         Some(variables.collect::<Self>()).filter(|found| !found.0.is_empty())
     }
 
+    /// That of a process, or else of another in its group. macOS hides the environment of its own
+    /// programs, such as the shell that runs an agent's launcher.
+    pub fn of_job(pid: u32) -> Option<Self> {
+        Self::of_process(pid).or_else(|| {
+            let members = crate::process::group_members(crate::system::outline(pid)?.group);
+            members.into_iter().find_map(|member| Self::of_process(member.pid))
+        })
+    }
+
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())

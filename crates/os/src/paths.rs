@@ -176,7 +176,7 @@ fn fitting(socket: &Path) -> PathBuf {
 }
 
 /// Not `$TMPDIR`, which may be long itself and differs from one login to the next.
-fn scratch_dir() -> PathBuf {
+pub(crate) fn scratch_dir() -> PathBuf {
     PathBuf::from(format!("/tmp/muster-{}", rustix::process::geteuid().as_raw()))
 }
 

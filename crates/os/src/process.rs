@@ -70,6 +70,27 @@ pub fn with_variable(name: &str, value: &str) -> Vec<u32> {
     system::all_pids().into_iter().filter(|&pid| pid != std::process::id()).filter(has_it).collect()
 }
 
+/// All that a command has started, which was given `name=value` and may have led `session`.
+///
+/// The variable alone would not do: a program may clear its environment, and macOS hides that of
+/// its own programs. So the session counts too, and every descendant of what is found.
+pub fn started_under(session: Option<u32>, name: &str, value: &str) -> BTreeSet<u32> {
+    let mut found = BTreeSet::from_iter(with_variable(name, value));
+    let mut rest: Vec<_> = system::all_pids().into_iter().filter_map(system::outline).collect();
+    rest.retain(|process| process.pid != std::process::id());
+    let in_session =
+        |process: &&Process| session.is_some() && session_leader(process.pid) == session;
+    found.extend(rest.iter().filter(in_session).map(|process| process.pid));
+    loop {
+        let belongs = |it: &mut Process| found.contains(&it.parent) || found.contains(&it.group);
+        let children: Vec<_> = rest.extract_if(.., belongs).map(|child| child.pid).collect();
+        if children.is_empty() {
+            return found;
+        }
+        found.extend(children);
+    }
+}
+
 /// The process groups in the sessions that these processes lead. This scans the process table.
 pub fn groups_in_sessions(leaders: &BTreeSet<u32>) -> BTreeSet<u32> {
     let belongs = |&pid: &u32| session_leader(pid).is_some_and(|leader| leaders.contains(&leader));
@@ -221,10 +242,7 @@ pub fn has_room_for_descriptors(count: u64) -> bool {
 
 /// Where this program was started from. After an upgrade, the new binary is there.
 pub fn binary_path() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    // Linux adds this to the name of a file that has been replaced.
-    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
-    Ok(replaced.map(PathBuf::from).unwrap_or(path))
+    system::installed_binary()
 }
 
 /// A program that can be run again even after its file was replaced or deleted.

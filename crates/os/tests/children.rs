@@ -67,3 +67,25 @@ fn a_bare_repository_has_no_main_checkout_wherever_it_lies() {
         assert_eq!(git::branch(&side.root).unwrap().as_deref(), Some("side"));
     }
 }
+
+#[test]
+fn what_a_command_started_is_found_without_its_environment() {
+    use muster_os::process::{self, Signal};
+    // With job control, each job has a group of its own.
+    let script = "set -m; env -i sleep 600 & echo $!; (env -i sleep 600 & echo $!); wait";
+    let mut bash = std::process::Command::new("bash");
+    bash.args(["-c", script]);
+    let minute = std::time::Duration::from_secs(60);
+    let mut running = Bounded::new(bash, minute).own_session().start().unwrap();
+    let mut printed = String::new();
+    while printed.lines().count() < 2 {
+        let keep = |_, bytes: &[u8]| printed += &String::from_utf8_lossy(bytes);
+        assert_eq!(running.step(minute, None, keep).unwrap(), None);
+    }
+    let found = process::started_under(Some(running.id()), "NO_SUCH_VARIABLE", "1");
+    for pid in printed.lines().map(|line| line.parse().unwrap()) {
+        process::signal(pid, Signal::KILL).unwrap();
+        assert!(found.contains(&pid));
+    }
+    assert!(!found.contains(&std::process::id()));
+}

@@ -47,6 +47,9 @@ impl Failure {
             Self::HostKey(line.trim_matches(['@', ' ']).to_owned())
         } else if let Some(line) = with(&["Permission denied (", "authentication failures"]) {
             Self::LoginRefused(line)
+        } else if is_silent_proxy(&lines) {
+            // It may have refused the login, and a quick retry could get us banned.
+            Self::LoginRefused("the jump host or proxy gave up, and did not say why".to_owned())
         } else {
             Self::Unreachable(with(&["ssh: "]).map_or(last, |line| line.replace("ssh: ", "")))
         }
@@ -56,6 +59,12 @@ impl Failure {
     pub fn needs_a_person(&self) -> bool {
         matches!(self, Self::LoginRefused(_) | Self::HostKey(_) | Self::Missing(_))
     }
+}
+
+/// A jump host's ssh reads the user's configuration by itself, so it may be told to keep quiet.
+fn is_silent_proxy(lines: &[String]) -> bool {
+    let is_own = |line: &String| line.starts_with("kex_exchange_identification");
+    matches!(lines, [before @ .., last] if last.contains("by UNKNOWN port") && before.iter().all(is_own))
 }
 
 impl fmt::Display for Failure {

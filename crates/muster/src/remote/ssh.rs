@@ -22,6 +22,20 @@ const DEFAULTS: [(&str, &str); 3] = [
     ("connecttimeout none", "ConnectTimeout=8"),
 ];
 
+/// The same, for settings under which muster could not attach, or tell why it can't. An older ssh
+/// refuses an option that it does not know, so each is given only where it is needed.
+const OVERRIDES: [(&str, &str); 8] = [
+    ("loglevel SILENT", "LogLevel=ERROR"),
+    ("loglevel QUIET", "LogLevel=ERROR"),
+    ("loglevel FATAL", "LogLevel=ERROR"),
+    ("stdinnull yes", "StdinNull=no"),
+    ("sessiontype none", "SessionType=default"),
+    ("sessiontype subsystem", "SessionType=default"),
+    ("forkafterauthentication yes", "ForkAfterAuthentication=no"),
+    // Another ssh of the user's may have the forwarded port.
+    ("exitonforwardfailure yes", "ExitOnForwardFailure=no"),
+];
+
 /// How to reach one host.
 #[derive(Clone)]
 pub struct Ssh {
@@ -30,22 +44,26 @@ pub struct Ssh {
 }
 
 impl Ssh {
-    /// With nothing added to the user's configuration.
+    /// With only what muster can't do without added to the user's configuration.
     pub fn plain(host: Host) -> Self {
-        // ssh refuses a command where the configuration has one.
-        Self { host, options: vec!["RemoteCommand=none"] }
+        Self::adding(host, &[])
     }
 
     /// With [`DEFAULTS`].
     pub fn managed(host: Host) -> Self {
-        let mut ssh = Self::plain(host);
+        Self::adding(host, &DEFAULTS)
+    }
+
+    fn adding(host: Host, defaults: &[(&'static str, &'static str)]) -> Self {
+        // ssh refuses a command where the configuration has one.
+        let mut ssh = Self { host, options: vec!["RemoteCommand=none"] };
         let settings = ssh.command(&["-G"], "true").stdin(Stdio::null()).output();
         let settings = settings.map(|output| output.stdout).unwrap_or_default();
         let settings = String::from_utf8_lossy(&settings);
         let has = |start| settings.lines().any(|line| line.starts_with(start));
         // The time limit would also run while a jump host asks for its password.
         let is_proxied = has("proxyjump ") || has("proxycommand ");
-        let wanted = DEFAULTS.iter().filter(|(unset, option)| {
+        let wanted = OVERRIDES.iter().chain(defaults).filter(|(unset, option)| {
             has(unset) && !(is_proxied && option.starts_with("ConnectTimeout"))
         });
         ssh.options.extend(wanted.map(|(_, option)| option));

@@ -186,3 +186,27 @@ fn ports_of_the_first_release_are_kept() {
         24560
     );
 }
+
+#[test]
+fn after_a_removal_the_focus_goes_to_the_repository() {
+    let sandbox = super::server();
+    let root = sandbox.repository("shop", &[]);
+    let create = |branch| {
+        let params = json!({"cwd": root, "branch": branch, "focus": true});
+        sandbox.api("worktree.create", params)["workspace"]["workspace_id"].take()
+    };
+    let [_, second, _] = ["one", "two", "three"].map(create);
+    sandbox.api("workspace.focus", json!({"workspace_id": second}));
+    sandbox.api("worktree.remove", json!({"workspace_id": second}));
+    assert_eq!(sandbox.api("pane.current", json!({}))["pane"]["cwd"], json!(root));
+}
+
+#[test]
+fn a_repository_that_hides_in_dot_bare_is_named_for_its_folder() {
+    let sandbox = super::server();
+    sandbox.repository("hub", &[]);
+    sandbox.git("", &["clone", "-q", "--bare", "hub", "shop/.bare"]);
+    let folder = sandbox.write("shop/.git", "gitdir: .bare\n").with_file_name("");
+    let made = sandbox.api("worktree.create", json!({"cwd": folder, "branch": "side"}));
+    assert_eq!(made["workspace"]["worktree"]["repo_name"], "shop");
+}

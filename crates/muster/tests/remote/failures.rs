@@ -105,3 +105,36 @@ fn versions_that_cannot_talk_say_which_side_to_update() {
     host.far.script("muster", "echo 'muster: cannot start the server: disk full' >&2; exit 1");
     assert_fails(&laptop, "muster failed there: cannot start the server: disk full");
 }
+
+fn configure_ssh(laptop: &Sandbox, name: &str, settings: &str) {
+    let path = format!(".ssh/{name}.host");
+    laptop.write(&path, laptop.read(&path) + settings);
+}
+
+#[test]
+fn the_users_ssh_settings_neither_stop_a_connection_nor_hide_a_refusal() {
+    let laptop = laptop();
+    let _host = Host::new(&laptop, "box");
+    let settings = "LogLevel QUIET\nStdinNull yes\nSessionType none\nForkAfterAuthentication yes\n\
+                    RequestTTY force\nRemoteCommand top\n";
+    configure_ssh(&laptop, "box", settings);
+    let screen = run_on_screen(&laptop, &["--remote", "box"]);
+    screen.wait_for("workspaces");
+    check_shell(&screen, "far");
+    make_key(&laptop, ".ssh/key", "");
+    assert_fails(&laptop, "box: login refused");
+}
+
+#[test]
+fn a_jump_host_is_passed_and_its_refusal_is_one_even_if_it_is_quiet() {
+    let laptop = laptop();
+    let (gate, _host) = (Host::new(&laptop, "gate"), Host::new(&laptop, "box"));
+    configure_ssh(&laptop, "box", "ProxyJump gate\n");
+    let screen = run_on_screen(&laptop, &["--remote", "box"]);
+    screen.wait_for("workspaces");
+    check_shell(&screen, "far");
+    gate.far.write("authorized_keys", "");
+    assert_fails(&laptop, "box: login refused");
+    configure_ssh(&laptop, "gate", "LogLevel QUIET\n");
+    assert_fails(&laptop, "box: login refused");
+}

@@ -101,3 +101,39 @@ fn panes_lose_what_the_servers_starter_added_and_keep_the_users_own() {
         sandbox.wait_for_text(&run(&sandbox, show), expected);
     }
 }
+
+#[test]
+fn a_split_follows_a_nested_shell_also_while_that_runs_a_command() {
+    let sandbox = server();
+    let inner = sandbox.write("api/file", "").with_file_name("");
+    let pane = sandbox.open_pane("");
+    sandbox.type_line(&pane, "PS1=in$((1 + 1)) sh");
+    sandbox.wait_for_text(&pane, "in2");
+    sandbox.type_line(&pane, "cd api; sh -c 'cd /; echo run$((1 + 1)); cat'");
+    sandbox.wait_for_text(&pane, "run2");
+    let made = sandbox.api("pane.split", json!({"target_pane_id": pane, "direction": "right"}));
+    assert_eq!(std::path::Path::new(made["pane"]["cwd"].as_str().unwrap()), inner);
+}
+
+#[test]
+fn the_path_of_a_deleted_folder_stays_plain() {
+    let sandbox = server();
+    let folder = sandbox.home().join("out");
+    std::fs::create_dir(&folder).unwrap();
+    let pane = sandbox.open_pane("out");
+    std::fs::remove_dir(&folder).unwrap();
+    let record = sandbox.api("pane.get", json!({"pane_id": pane}));
+    assert_eq!(record["pane"]["foreground_cwd"], json!(folder));
+}
+
+#[test]
+fn a_new_pane_gets_the_desktop_of_the_attached_client() {
+    let mut sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
+    sandbox.set_env("DISPLAY", ":1").start_server();
+    let show = "echo \"[$DISPLAY|$WAYLAND_DISPLAY]\"; cat";
+    run(&sandbox, show);
+    sandbox.set_env("DISPLAY", "").set_env("WAYLAND_DISPLAY", "wayland-2");
+    let screen = muster_testkit::Screen::attach(&sandbox, 100, 30);
+    screen.wait_for("[:1|]");
+    sandbox.wait_for_text(&run(&sandbox, show), "[|wayland-2]");
+}

@@ -1,9 +1,11 @@
 //! Linux: `/proc`, `memfd` and `pidfd`.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -71,7 +73,14 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    let path = fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
+    Some(if path.exists() { path } else { without_deleted_mark(path) })
+}
+
+/// Linux adds this to the name of a file or a folder that has been deleted or replaced.
+fn without_deleted_mark(path: PathBuf) -> PathBuf {
+    let plain = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
+    plain.map(|plain| OsStr::from_bytes(plain).into()).unwrap_or(path)
 }
 
 /// Ids that are in the group, possibly with threads among them.
@@ -115,6 +124,10 @@ fn nearby_ids(leader: u32) -> impl Iterator<Item = u32> {
 
 pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
     Ok(rustix::process::pidfd_open(pid, PidfdFlags::empty())?)
+}
+
+pub fn installed_binary() -> io::Result<PathBuf> {
+    std::env::current_exe().map(without_deleted_mark)
 }
 
 pub fn running_binary() -> io::Result<PathBuf> {

@@ -169,6 +169,16 @@ pub fn watch_exit(pid: Pid) -> io::Result<OwnedFd> {
     }
 }
 
+/// A copy that [`path_to_run`] made is started under the name of its original.
+pub fn installed_binary() -> io::Result<PathBuf> {
+    let running = running_binary()?;
+    let real = |path: &Path| path.canonicalize().ok();
+    let is_copy = real(&crate::paths::scratch_dir())
+        .is_some_and(|copies| running.parent().and_then(real) == Some(copies));
+    let original = std::env::args_os().next().map(PathBuf::from);
+    Ok(original.filter(|path| is_copy && path.is_absolute()).unwrap_or(running))
+}
+
 pub fn running_binary() -> io::Result<PathBuf> {
     std::env::current_exe()
 }

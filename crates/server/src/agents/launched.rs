@@ -31,6 +31,8 @@ pub(super) struct Launched {
     pub variables: BTreeMap<String, Option<String>>,
     /// The names of the manifest's secrets that were set.
     pub secrets: Vec<String>,
+    /// The system did not show its variables.
+    pub has_hidden_variables: bool,
     /// A program through which it ran, such as a sandbox.
     pub wrapper: Option<String>,
 }
@@ -39,7 +41,7 @@ impl Launched {
     /// `root` is the pane's own process.
     pub fn read(catalog: &Catalog, manifest: &Manifest, pid: u32, root: u32) -> Option<Self> {
         let agent = Process::inspect(pid)?;
-        let environment = Environment::of_process(pid).unwrap_or_default();
+        let environment = Environment::of_job(pid).unwrap_or_default();
         let text = |name: &str| environment.get(name).map(|it| it.to_string_lossy().into_owned());
         let mut launched = Self::of_words(catalog, manifest.id(), &agent.argv);
         let executable = process::executable(pid);
@@ -49,12 +51,7 @@ impl Launched {
             launched.arguments = None;
         }
         launched.directory = agent.cwd.clone().filter(|folder| folder.to_str().is_some());
-        if let Some(shape) = manifest.launch() {
-            launched.variables =
-                shape.variables.iter().map(|name| (name.clone(), text(name))).collect();
-            launched.secrets =
-                shape.secrets.iter().filter(|name| text(name).is_some()).cloned().collect();
-        }
+        launched.read_variables(manifest, pid);
         if launched.wrapper.is_none() {
             launched.prefer_name(&text("PATH").unwrap_or_default());
             launched.find_wrapper(&agent, root);
@@ -77,6 +74,16 @@ impl Launched {
             launched.wrapper = launched.wrapper.or((!is_harmless).then(|| name.to_owned()));
         }
         Some(launched)
+    }
+
+    pub fn read_variables(&mut self, manifest: &Manifest, pid: u32) {
+        let Some(shape) = manifest.launch() else { return };
+        let environment = Environment::of_job(pid);
+        self.has_hidden_variables = environment.is_none();
+        let Some(environment) = environment else { return };
+        let text = |name: &str| environment.get(name).map(|it| it.to_string_lossy().into_owned());
+        self.variables = shape.variables.iter().map(|name| (name.clone(), text(name))).collect();
+        self.secrets = shape.secrets.iter().filter(|name| text(name).is_some()).cloned().collect();
     }
 
     /// What a command's words alone tell.

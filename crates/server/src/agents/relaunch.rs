@@ -87,6 +87,9 @@ fn doubt_about(launched: &Launched) -> Option<String> {
     let Some(arguments) = &launched.arguments else {
         return Some("its arguments could not be read".to_owned());
     };
+    if launched.has_hidden_variables {
+        return Some("its variables could not be read".to_owned());
+    }
     let mut words = arguments.iter().chain(launched.variables.values().flatten());
     let is_lost = |word: &String| {
         word.contains(char::REPLACEMENT_CHARACTER)

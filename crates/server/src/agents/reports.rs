@@ -118,6 +118,7 @@ fn keep(
     path: Option<String>,
 ) {
     let pid = super::process_id(server, pane);
+    let manifest = server.agents.of(pane).and_then(|agent| server.agents.catalog.get(&agent.kind));
     let watch = server.agents.panes.entry(pane).or_default();
     let is_new = watch.conversation != conversation;
     let transcript = path.filter(|path| path.len() <= MAX_CONVERSATION_BYTES).map(PathBuf::from);
@@ -127,6 +128,12 @@ fn keep(
         if let Some(launched) = watch.launched.as_mut().filter(|it| it.later_directory.is_none()) {
             launched.later_directory =
                 pid.and_then(process::cwd).filter(|it| it.to_str().is_some());
+            // By now a launcher that hid them has started the agent itself.
+            if let Some((manifest, pid)) =
+                manifest.zip(pid).filter(|_| launched.has_hidden_variables)
+            {
+                launched.read_variables(&manifest, pid);
+            }
         }
         server.survival.pane_changed(pane);
     }

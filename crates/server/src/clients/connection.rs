@@ -168,6 +168,7 @@ impl Server {
             window: Default::default(),
             lateness: Default::default(),
             ssh_agent: pid.and_then(super::ssh_agent::of_process),
+            desktop: pid.and_then(super::desktop::of_process),
             calls: 0,
             wake,
         };

@@ -4,6 +4,7 @@
 
 mod batch;
 mod connection;
+mod desktop;
 mod lateness;
 mod requests;
 mod ssh_agent;
@@ -20,6 +21,7 @@ use tokio::sync::Notify;
 use self::batch::{View, Window};
 use self::connection::Outgoing;
 pub use self::connection::serve;
+pub use self::desktop::DESKTOP_VARIABLES;
 use self::lateness::Lateness;
 pub use self::requests::is_deliberate;
 use crate::Server;
@@ -55,6 +57,7 @@ pub struct Client {
     lateness: Lateness,
     /// The socket in its `SSH_AUTH_SOCK`.
     ssh_agent: Option<PathBuf>,
+    desktop: Option<Vec<(String, String)>>,
     calls: usize,
     wake: Rc<Notify>,
 }

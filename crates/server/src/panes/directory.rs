@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use muster_os::process;
+use muster_os::process::{self, Process};
+use muster_os::pty;
 use muster_session::TerminalId;
 use muster_term::{Input, KeyCode};
 
@@ -18,6 +19,18 @@ impl Pane {
         process::cwd(self.pid).unwrap_or_else(|| {
             self.facts.cwd.as_ref().map_or_else(|| self.launch.cwd.clone(), PathBuf::from)
         })
+    }
+
+    /// Where its innermost shell is, such as one of `nix develop`.
+    pub fn shell_cwd(&self) -> PathBuf {
+        let job = pty::foreground_group(self.pty.get_ref()).into_iter();
+        let outwards = job.flat_map(|job| [job].into_iter().chain(process::ancestors(job)));
+        let mut inside = outwards.take_while(|&pid| pid != self.pid).filter_map(Process::inspect);
+        let nested = inside.find(|process| {
+            muster_detect::Process { name: &process.name, argv: &process.argv, executable: None }
+                .is_bare_shell()
+        });
+        nested.and_then(|shell| shell.cwd).unwrap_or_else(|| self.cwd())
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use muster_config::{NewCwd, ShellMode};
 use muster_keeper::{KeptPane, Spawn};
+use muster_os::env::Environment;
 use muster_os::env::starter::Cleanup;
 use muster_os::{env, process};
 use muster_protocol::api::ApiError;
@@ -15,6 +16,7 @@ use muster_term::{Size, Terminal};
 use serde::{Deserialize, Serialize};
 
 use crate::Server;
+use crate::clients::DESKTOP_VARIABLES;
 
 pub const MAX_PANES: usize = 4096;
 
@@ -64,7 +66,7 @@ impl Server {
             return std::path::absolute(&asked).unwrap_or(asked);
         }
         let preferred = match &self.config.terminal.new_cwd {
-            NewCwd::Follow => source.and_then(|id| self.panes.get(&id)).map(super::Pane::cwd),
+            NewCwd::Follow => source.and_then(|id| self.panes.get(&id)).map(super::Pane::shell_cwd),
             NewCwd::Home => None,
             NewCwd::Current => std::env::current_dir().ok(),
             NewCwd::Path(path) => Some(expand_home(path)),
@@ -110,16 +112,37 @@ impl Server {
         if !launch.cwd.is_dir() {
             return Err(io::Error::other(format!("{} is not a directory", launch.cwd.display())));
         }
-        let Cleanup { remove, set } = Cleanup::of_own_environment();
+        let Cleanup { remove, set } = self.changes_for(id, launch);
         let spawn = Spawn {
             argv: launch.command.clone().unwrap_or_else(|| self.shell_command()),
             cwd: launch.cwd.clone(),
-            env: [set, self.environment(id, launch)].concat(),
+            env: set,
             env_remove: remove,
             cols: size.cols,
             rows: size.rows,
         };
         self.keeper.spawn(id.0, &spawn)
+    }
+
+    /// How a pane's environment differs from the server's.
+    fn changes_for(&self, id: TerminalId, launch: &Launch) -> Cleanup {
+        let mut changes = Cleanup::of_own_environment();
+        if let Some(desktop) = self.clients.desktop() {
+            changes.remove.extend(DESKTOP_VARIABLES.map(str::to_owned));
+            changes.set.extend_from_slice(desktop);
+        }
+        changes.set.extend(self.environment(id, launch));
+        changes
+    }
+
+    /// The environment that a pane starts with, before its shell's start-up files.
+    pub fn first_environment(&self, id: TerminalId) -> Environment {
+        let launch = self.panes.get(&id).map(|pane| pane.launch.clone()).unwrap_or_default();
+        let Cleanup { remove, set } = self.changes_for(id, &launch);
+        let mut environment = Environment::current();
+        remove.iter().for_each(|name| environment.remove(name));
+        set.into_iter().for_each(|(name, value)| environment.set(name, value));
+        environment
     }
 
     fn shell_command(&self) -> Vec<String> {

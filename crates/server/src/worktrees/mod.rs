@@ -162,6 +162,7 @@ pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome<Worktre
     handle.with(|server| {
         let (workspace_id, workspace) = (id.to_string(), server.workspace_info(id).ok());
         if workspace.is_some() {
+            workspaces::leave_for_repository(server, id);
             server.close(Closing::Workspace(id))?;
         }
         let reply = WorktreeRemovedReply {

@@ -74,6 +74,17 @@ pub fn disown(server: &mut Server, checkout: &Path) -> Result<(), ApiError> {
     Ok(())
 }
 
+/// If a worktree's workspace has the focus, that goes to its repository's.
+pub fn leave_for_repository(server: &mut Server, id: WorkspaceId) {
+    let is_focused = server.session().focus().is_some_and(|focus| focus.tab.workspace == id);
+    let origin = server.workspace(id).ok().and_then(|workspace| workspace.origin.as_ref());
+    let parent = origin.and_then(|origin| workspace_at(server, Path::new(&origin.repo_root)));
+    if let Some(focus) = parent.filter(|_| is_focused).and_then(|it| server.session().focus_in(it))
+    {
+        server.focus(focus.pane);
+    }
+}
+
 pub fn describe(server: &Server, checkout: &Checkout) -> WorktreeInfo {
     WorktreeInfo {
         open_workspace_id: workspace_at(server, &checkout.path).map(|id| id.to_string()),

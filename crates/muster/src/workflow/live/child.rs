@@ -109,6 +109,6 @@ pub fn end_leftovers(run: &Run) {
 }
 
 fn kill_marked(variable: &str, value: &str) -> bool {
-    let marked = process::with_variable(variable, value);
+    let marked = process::started_under(None, variable, value);
     marked.iter().filter(|&&pid| process::signal(pid, Signal::KILL).is_ok()).count() > 0
 }
