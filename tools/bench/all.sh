@@ -24,5 +24,6 @@ else
 fi
 run ledger "$muster"
 run turns "$muster"
+run review "$muster"
 run workflow "$muster"
 exit "$status"

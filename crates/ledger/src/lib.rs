@@ -75,7 +75,7 @@ pub use crate::{
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
     test_changes::{ChangedTest, TestsChanged, failed_tests, is_test_path},
-    tree::Snapshot,
+    tree::{Delta, Mode as FileMode, Side, Snapshot},
     trust::{Trust, TrustRequest},
     validate::Validation,
     verify::RUN_LOCK_NAME,

@@ -11,6 +11,7 @@ mod lifecycle;
 mod output;
 mod reference;
 mod remote;
+mod review;
 mod route;
 mod settings;
 mod workflow;
@@ -55,6 +56,12 @@ enum Command {
     Herdr(herdr::Command),
     #[command(flatten)]
     Ledger(ledger::Command),
+    /// Read an agent's changes, write notes on lines, and send them to it
+    #[command(subcommand)]
+    Review(review::Command),
+    /// List an agent's turns with their verdicts, and go back to one
+    #[command(subcommand)]
+    Turn(review::turn::Command),
     #[command(flatten)]
     Route(route::Command),
     #[command(flatten)]
@@ -99,6 +106,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Demo(args)) => demo::run(args, &context),
         Some(Command::Herdr(command)) => herdr::run(command, &context),
         Some(Command::Ledger(command)) => ledger::run(command, &context),
+        Some(Command::Review(command)) => review::run(command, &context),
+        Some(Command::Turn(command)) => review::turn::run(command, &context),
         Some(Command::Route(command)) => route::run(command, &context),
         Some(Command::Workflow(command)) => workflow::run(command, &context),
         Some(Command::Remote(command)) => remote::run(command, &context),

@@ -91,4 +91,46 @@ pub struct Work {
     /// The project has gates, and this agent's hooks don't reach muster.
     #[serde(default)]
     pub ungated: bool,
+    /// Present once a turn has changed files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewStatus>,
+}
+
+impl Work {
+    pub fn awaits_review(&self) -> bool {
+        self.review.as_ref().is_some_and(|it| it.waiting_since_unix_ms.is_some() && !it.discarded)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewStatus {
+    /// Since when finished work has waited for a person to review it.
+    pub waiting_since_unix_ms: Option<u64>,
+    /// Of all that there is to review, as the last turn left it.
+    #[serde(flatten)]
+    pub size: DiffSize,
+    /// While the checks fail: the first turn after which they did.
+    pub broken_by: Option<u32>,
+    /// While the checks fail: the newest verified turn that the files come from.
+    pub last_verified: Option<u32>,
+    /// A person has marked the branch as unwanted.
+    #[serde(default)]
+    pub discarded: bool,
+    /// Changes with each turn, restore and note.
+    pub revision: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DiffSize {
+    pub file_count: usize,
+    pub added: u64,
+    pub removed: u64,
+}
+
+impl std::fmt::Display for DiffSize {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { file_count, added, removed } = self;
+        let plural = if *file_count == 1 { "" } else { "s" };
+        write!(f, "{file_count} file{plural} +{added} −{removed}")
+    }
 }

@@ -4,7 +4,7 @@
 //! place.
 
 use muster_config::Action;
-use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Need, WorkTarget, op};
+use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, op, Need, ReviewEnd, WorkTarget};
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
 use ratatui::layout::Rect;
@@ -12,7 +12,7 @@ use ratatui::text::Span;
 
 use super::inspector::decide;
 use super::viewer::{diff_style, page_rows};
-use super::{Context, Dialog, Inspector};
+use super::{Context, Dialog, Inspector, Review};
 use crate::state::{Call, Command, Millis, PaneKey, State, Tone, Waiting};
 use crate::view::Hit;
 use crate::view::canvas::{
@@ -65,6 +65,7 @@ impl Inbox {
                 cx.close();
                 cx.open(Inspector::of(need.pane));
             }
+            Key::Char('v') => cx.open(Review::of(need.pane)),
             // Nobody trusts what they have not been shown, so this opens the change first.
             Key::Char('y') if need.entry.need == Need::Verdict { reason: Reason::Untrusted } => {
                 cx.close();
@@ -176,6 +177,10 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
             let params = AgentAnswer { target: pane_id, option, text: None, question };
             Call::announced(server, op::AgentAnswer(params), done)
         }
+        (Need::Review, 'x') => {
+            let request = op::ReviewDone(ReviewEnd { target: pane_id, seen: None });
+            Call::announced(server, request, "Dismissed")
+        }
         (Need::Decision { decision }, 'y' | 'n') => decide(server, pane_id, &decision.id, typed),
         (Need::FailedChecks | Need::Verdict { reason: Reason::CannotRun }, 's') => {
             Call::announced(server, op::WorkSendFailure(WorkTarget { pane_id }), "Failure sent")
@@ -226,14 +231,17 @@ fn hints(need: &Waiting) -> Vec<Hint> {
     let press = |typed, label| Hint::press(Key::Char(typed), label);
     let mut hints = match &need.entry.need {
         Need::Decision { decision } if decision.test_hunks.is_some() => {
-            vec![press('y', "accept"), press('n', "reject")]
+            vec![press('y', "accept"), press('n', "reject"), press('v', "review")]
         }
         Need::Verdict { reason: Reason::Untrusted } => vec![press('y', "review and trust")],
         Need::Verdict { reason: Reason::CannotRun } => {
             vec![press('c', "try again"), press('s', "send it to the agent")]
         }
         Need::Decision { .. } => vec![press('y', "approve"), press('n', "reject")],
-        Need::FailedChecks => vec![press('s', "send the failure"), press('c', "check again")],
+        Need::FailedChecks => {
+            vec![press('s', "send the failure"), press('v', "review"), press('c', "check again")]
+        }
+        Need::Review => vec![press('v', "review"), press('x', "dismiss")],
         _ => {
             let offered = [('y', "yes"), ('n', "no")]
                 .into_iter()

@@ -11,7 +11,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::viewer::{Content, Viewer};
-use super::{Context, Dialog};
+use super::{Context, Dialog, Review};
 use crate::state::{Call, PaneKey, ServerId, State};
 use crate::view::canvas::{Canvas, Hint, cut_bottom, cut_left, cut_right, cut_top, padded};
 use crate::view::text::wrap;
@@ -178,7 +178,7 @@ impl Inspector {
             (Key::Char('d'), _) => {
                 let title = match &shown.work.goal_id {
                     Some(goal) => format!("Changes since {goal} began"),
-                    None => "Changes since the last commit".to_owned(),
+                    None => "All changes".to_owned(),
                 };
                 Call::then(server, op::WorkDiff(target), view(Content::Diff, title))
             }
@@ -258,6 +258,8 @@ impl Dialog for Inspector {
         } else if let Some(step) = key.vi_step() {
             let entries = self.entries();
             self.selected = entries.get(stepped(self.position(), step, entries.len())).copied();
+        } else if key == Key::Char('v') {
+            cx.open(Review::of(self.pane));
         } else if key == Key::Char('t') {
             self.trust_viewer(cx.state).into_iter().for_each(|viewer| cx.open(viewer));
         } else if let Some(call) = self.request_for(key, cx) {
@@ -310,6 +312,7 @@ fn hints(inspector: &Inspector, shown: &Inspection) -> Vec<Hint> {
         (Key::Char('c'), "check", !shown.checks.is_empty() && shown.trust.is_none()),
         (Key::ENTER, "log", has_log),
         (Key::ENTER, "the changes", inspector.decision().is_some_and(|it| it.has_diff)),
+        (Key::Char('v'), "review", true),
         (Key::Char('d'), "diff", true),
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),

@@ -33,6 +33,7 @@ const PANE: &[(&str, Action)] = &[
     ("Zoom", Action::Zoom),
     ("Paste", Action::PasteBuffer),
     ("Search", Action::SearchScrollback),
+    ("Review", Action::Review),
     ("Inspect", Action::Inspector),
     ("Rename", Action::RenamePane),
     ("Move to…", Action::MovePane),

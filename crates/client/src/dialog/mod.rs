@@ -10,11 +10,13 @@ mod inspector;
 mod menu;
 mod picker;
 mod prompt;
+mod review;
 mod viewer;
 
 use std::any::Any;
 
 use muster_config::Theme;
+use muster_term::KeyCode;
 
 pub use self::choices::{Choice, Source};
 pub use self::confirm::Confirm;
@@ -23,6 +25,7 @@ pub use self::inspector::Inspector;
 pub use self::menu::{Menu, Subject};
 pub use self::picker::Picker;
 pub use self::prompt::Prompt;
+pub use self::review::Review;
 use crate::state::{Command, PaneKey, State};
 use crate::view::canvas::Canvas;
 use crate::widget::Key;
@@ -31,8 +34,13 @@ pub trait Dialog: Any {
     /// It chooses its own place, up to the whole screen. `Canvas::window` shows a pane live.
     fn draw(&self, canvas: &mut Canvas);
 
-    /// The wheel arrives as the arrow keys, and a click on a hint as that hint's key.
+    /// A click on a hint arrives as that hint's key.
     fn key(&mut self, key: Key, cx: &mut Context);
+
+    /// A notch of the wheel, as so many rows down.
+    fn wheel(&mut self, rows: isize, cx: &mut Context) {
+        self.key(Key::Code(if rows < 0 { KeyCode::Up } else { KeyCode::Down }), cx);
+    }
 
     fn paste(&mut self, _text: &str) {}
 
@@ -40,6 +48,11 @@ pub trait Dialog: Any {
     fn click_row(&mut self, _row: usize, _cx: &mut Context) {}
 
     fn hover(&mut self, _row: usize) {}
+
+    /// The pointer is over a row, with a button down.
+    fn drag_over(&mut self, row: usize) {
+        self.hover(row);
+    }
 
     /// The outer terminal reports the pointer's moves only while they are wanted.
     fn wants_hover(&self) -> bool {
@@ -61,6 +74,11 @@ pub trait Dialog: Any {
     /// The pane that gets the pastes, and all keys but Escape, in its place.
     fn typed_pane(&self) -> Option<PaneKey> {
         None
+    }
+
+    /// Whether that pane gets Escape too.
+    fn passes_escape(&self) -> bool {
+        false
     }
 
     /// A theme to show before it is chosen.

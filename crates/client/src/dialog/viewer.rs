@@ -13,6 +13,7 @@ use crate::widget::{Key, stepped};
 
 #[derive(Clone)]
 pub enum Content {
+    Text,
     Log,
     Diff,
     /// A change of the checks, with the request that trusts exactly that.
@@ -40,7 +41,7 @@ impl Viewer {
 impl Dialog for Viewer {
     fn draw(&self, canvas: &mut Canvas) {
         let (look, mut room) = (canvas.look, page_room(canvas.state));
-        let is_log = matches!(self.content, Content::Log);
+        let is_log = matches!(self.content, Content::Text | Content::Log);
         let mut hints = vec![Hint::press(Key::ESCAPE, "back"), Hint::new("↑↓", "scroll")];
         if matches!(self.content, Content::Trust(_)) {
             hints.insert(0, Hint::press(Key::Char('y'), "trust"));

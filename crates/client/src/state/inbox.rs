@@ -15,7 +15,7 @@ pub struct Waiting {
 impl Waiting {
     pub fn standing(&self) -> Standing {
         match self.entry.need {
-            Need::Agent { reason: AttentionReason::Finished, .. } => Standing::Done,
+            Need::Agent { reason: AttentionReason::Finished, .. } | Need::Review => Standing::Done,
             Need::Agent { reason: AttentionReason::Crashed, .. } => Standing::Crashed,
             Need::Agent { reason: AttentionReason::Error, .. } => Standing::Error,
             Need::Agent { reason: AttentionReason::Question, question: None } => Standing::Question,

@@ -307,6 +307,7 @@ impl State {
                 let params = api::TabCreate { label, command, ..new_tab };
                 self.call(Call::focusing(id, op::TabCreate(params)));
             }
+            Action::Review => _ = self.open(crate::dialog::Review::of(key)),
             Action::Inspector => _ = self.open(Inspector::of(key)),
             Action::Zoom => {
                 let params = api::PaneZoom { pane_id: in_pane, mode: api::ZoomMode::Toggle };

@@ -50,7 +50,8 @@ impl State {
             self.dialogs.close_unless_writing();
         }
         if let Some(dialog) = self.dialogs.top() {
-            return match dialog.typed_pane().filter(|_| event.code != KeyCode::Escape) {
+            let is_passed = event.code != KeyCode::Escape || dialog.passes_escape();
+            return match dialog.typed_pane().filter(|_| is_passed) {
                 Some(key) => self.press(key, event),
                 None => Key::all_of(&event).into_iter().for_each(|key| self.dialog_key(key)),
             };

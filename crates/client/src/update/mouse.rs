@@ -2,7 +2,7 @@
 
 use muster_protocol::api::{PaneLinkActivate, TabMove, WorkspaceMove, op};
 use muster_session::{Ratio, RightClick, Split, SplitArea, TabId, WorkspaceId};
-use muster_term::{Input, KeyCode, Modifiers, MouseButton, MouseEvent, MouseKind, Rows};
+use muster_term::{Input, Modifiers, MouseButton, MouseEvent, MouseKind, Rows};
 use ratatui::layout::{Position, Rect};
 
 use crate::Scope;
@@ -11,7 +11,6 @@ use crate::screen::Errand;
 use crate::screen::selection::{Selection, Unit};
 use crate::state::{Call, Command, Drag, Mode, PaneKey, ServerId, State};
 use crate::view::Hit;
-use crate::widget::Key;
 
 const MULTIPLE_CLICK_MS: u64 = 400;
 /// How often a pane scrolls while a selection is dragged beyond its edge.
@@ -41,7 +40,10 @@ impl State {
             }
             (MouseKind::ScrollUp, _, Some(hit)) => self.wheel(-1, event, hit),
             (MouseKind::ScrollDown, _, Some(hit)) => self.wheel(1, event, hit),
-            (MouseKind::Move | MouseKind::Drag(_), None, Some(Hit::Row(row))) => {
+            (MouseKind::Drag(_), None, Some(Hit::Row(row))) => {
+                self.with_top_dialog(|dialog, _| dialog.drag_over(row))
+            }
+            (MouseKind::Move, None, Some(Hit::Row(row))) => {
                 self.with_top_dialog(|dialog, _| dialog.hover(row))
             }
             (
@@ -84,7 +86,7 @@ impl State {
         }
         match hit {
             _ if !self.dialogs.is_empty() => {
-                self.dialog_key(Key::Code(if way < 0 { KeyCode::Up } else { KeyCode::Down }))
+                self.with_top_dialog(|dialog, cx| dialog.wheel((way * lines.max(1)) as isize, cx))
             }
             Hit::Pane(key) | Hit::Scrollbar(key) => {
                 let wanted = self

@@ -1,7 +1,7 @@
 //! The words that describe an agent or a workspace, and how a row of them is made to fit.
 
 use muster_config::{Rows, StyledToken, Token};
-use muster_session::{AttentionReason, Verdict, Workspace};
+use muster_session::{AttentionReason, Verdict, Work, Workspace};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -142,6 +142,9 @@ impl Canvas<'_> {
         let work = facts.work.as_ref();
         let (text, style) = match token {
             Token::StateIcon => return Some(look.icon(standing)),
+            Token::StateText if standing == Standing::Idle && work.is_some_and(Work::awaits_review) => {
+                ("to review".to_owned(), look.fresh)
+            }
             Token::StateText => {
                 let word = standing.word(facts.status());
                 let reported = facts.state_labels.get(word).map_or(word, String::as_str);

@@ -75,6 +75,7 @@ actions! {
         Inbox "inbox" ["prefix+i"] "Open the inbox of all that needs you",
         NextAttention "next_attention" ["prefix+a"] "Go to the agent that has waited longest",
         Inspector "inspector" ["prefix+d"] "Inspect this pane's plan, checks and evidence",
+        Review "review" ["prefix+shift+v"] "Review this pane's changes and turns",
         Workflows "workflows" ["prefix+f"] "Start or resume a workflow",
         OpenNotificationTarget "open_notification_target" ["prefix+o"] "Go to the last notification",
         PreviousAgent "previous_agent" [] "Previous agent",

@@ -172,20 +172,26 @@ impl Project {
 
     /// A unified diff of bounded size.
     pub fn diff(&self, from: &str, to: &str) -> Result<String> {
-        let (patch, left_out) = self.patch(from, to)?;
-        let cut = if patch.len() == MAX_DIFF_BYTES { "\n[the rest is left out]\n" } else { "" };
+        self.diff_up_to(from, to, MAX_DIFF_BYTES)
+    }
+
+    pub fn diff_up_to(&self, from: &str, to: &str, max_bytes: usize) -> Result<String> {
+        oid_of(from).and(oid_of(to))?;
+        let (patch, left_out) = self.patch(from, to, max_bytes)?;
+        let cut = if patch.len() == max_bytes { "\n[the rest is left out]\n" } else { "" };
         let note = |path| format!("[not shown, since its contents were not kept: {path}]\n");
         let notes: String = left_out.iter().take(MAX_LEFT_OUT_PATHS).map(note).collect();
         Ok(text::printable(&(notes + &String::from_utf8_lossy(&patch))) + cut)
     }
 
     /// The start of a patch, and the paths that it leaves out.
-    fn patch(&self, from: &str, to: &str) -> Result<(Vec<u8>, Vec<String>)> {
+    fn patch(&self, from: &str, to: &str, max_bytes: usize) -> Result<(Vec<u8>, Vec<String>)> {
         let differences = self.differences(from, to)?;
         let blobs =
             |it: &Difference| [it.old, it.new].into_iter().flatten().filter(|it| it.mode.is_blob());
         let sizes = self.sizes_of(differences.iter().flat_map(blobs).map(|it| it.oid))?;
-        let mut git = self.git(["-c", "core.quotePath=false", "diff-tree", "-r", "-p"]);
+        let mut git = self.git(["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=16m"]);
+        git.args(["diff-tree", "-r", "-p"]);
 
         let lacks_new = |it: &&Difference| it.new.is_some_and(|it| !sizes.contains_key(&it.oid));
         let scratch =
@@ -202,13 +208,13 @@ impl Project {
             for path in &left_out {
                 git.arg(OsStr::from_bytes(&[b":(exclude,literal)", &path[..]].concat()));
             }
-            patch = git.max_output(MAX_DIFF_BYTES).truncated()?;
+            patch = git.max_output(max_bytes).truncated()?;
         }
         Ok((patch, left_out.into_iter().map(|path| path_text(path)).collect()))
     }
 
     /// Lets `git` see the new sides that were not kept, for as long as the folder `scratch` lasts.
-    fn lend<'a>(
+    pub(super) fn lend<'a>(
         &self,
         scratch: &std::path::Path,
         differences: impl Iterator<Item = &'a Difference>,

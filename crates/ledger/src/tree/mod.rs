@@ -7,8 +7,10 @@
 
 mod cache;
 mod checkout;
+mod checkpoint;
 mod config;
 mod dates;
+mod deltas;
 mod difference;
 mod growth;
 mod holds;
@@ -17,16 +19,21 @@ mod kept;
 mod listing;
 mod objects;
 mod oid;
+mod reviews;
 mod scan;
 mod stamp;
 mod sweep;
 
 use std::{io, os::unix::ffi::OsStrExt, path::Path};
 
+pub use self::{
+    deltas::{Delta, Side},
+    oid::Mode,
+};
 pub(crate) use self::{
     difference::path_text,
     growth::{BLOCK_BYTES, GROWTH_NAME, note_growth},
-    oid::{Entry, Mode, Oid},
+    oid::{Entry, Oid},
     sweep::Spared,
 };
 use self::{listing::Listing, scan::Scanner};

@@ -82,6 +82,13 @@ impl<'a> Objects<'a> {
             || self.packed.get_or_init(|| in_packs().collect()).contains(&oid)
     }
 
+    /// Waits until the disk has an object that was just put.
+    pub fn sync(&self, oid: Oid) -> Result<()> {
+        let path = self.loose_path(oid);
+        let sync = |path: &Path| fs::File::open(path).and_then(|it| it.sync_all());
+        path.ancestors().take(2).try_for_each(sync).map_err(Error::at(&path))
+    }
+
     pub fn put(&self, kind: Kind, oid: Oid, body: &[u8]) -> Result<()> {
         let path = self.loose_path(oid);
         let object = [kind.header(body.len() as u64).as_bytes(), body].concat();

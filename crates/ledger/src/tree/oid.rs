@@ -107,7 +107,7 @@ impl fmt::Display for Oid {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Mode {
+pub enum Mode {
     File,
     Executable,
     Symlink,

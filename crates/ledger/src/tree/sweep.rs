@@ -13,6 +13,7 @@ use super::{
     holds::HOLDS_NAME,
     objects::{RECENT_NAME, Recent, pack_indexes, packed_in, read_recent},
     oid::Oid,
+    reviews::trees_in_review,
 };
 use crate::{Error, Project, Result};
 
@@ -31,7 +32,8 @@ pub(crate) struct Spared {
     pub whole: Vec<String>,
     /// Trees that only say which files there were.
     pub outlines: Vec<String>,
-    /// The trees stored since then, the newest first, as far as they fit in so many bytes.
+    /// The trees stored since then, the newest first, as far as they fit in so many bytes. The
+    /// checkpoints of turns get as much again.
     pub recent_since_unix_ms: i64,
     pub recent_bytes: u64,
     /// If not, no file's contents are spared at all.
@@ -51,29 +53,34 @@ impl Project {
 
         let holds = worktrees.iter().flat_map(|(_, dir)| files_in(&dir.join(HOLDS_NAME)));
         let holds = holds.filter_map(|hold| muster_os::file::read_text(hold).ok());
-        let whole = holds.chain(spared.whole.iter().cloned()).filter_map(Oid::parse);
+        let reviewed = Vec::from_iter(worktrees.iter().flat_map(|(_, dir)| trees_in_review(dir)));
+        let needed = reviewed.iter().filter(|it| it.1.is_none()).map(|it| it.0.clone());
+        let whole = holds.chain(needed).chain(spared.whole.iter().cloned()).filter_map(Oid::parse);
         let newest = recent.iter().flat_map(|it| it.iter().rev().take(NEWEST_TREES));
         let outlines =
             spared.outlines.iter().filter_map(Oid::parse).chain(newest.map(|it| it.tree));
         let mut marked = self.reachable(whole, spared.contents)?;
         marked.extend(self.reachable(outlines, false)?);
 
-        let is_young = |it: &&Recent| it.unix_ms >= spared.recent_since_unix_ms;
-        let mut young: Vec<_> = recent.iter().flatten().filter(is_young).collect();
-        young.sort_by_key(|it| std::cmp::Reverse(it.unix_ms));
-        loop {
-            let more = self.reachable(young.iter().map(|it| it.tree), spared.contents)?;
-            let extra = more.difference(&marked).filter_map(|oid| loose.get(oid));
-            if extra.map(|(_, bytes)| bytes).sum::<u64>() <= spared.recent_bytes {
-                marked.extend(more);
-                break;
+        let mut spare_newest = |mut young: Vec<(i64, Oid)>| -> Result<Vec<(i64, Oid)>> {
+            young.retain(|it| it.0 >= spared.recent_since_unix_ms);
+            young.sort_by_key(|it| std::cmp::Reverse(it.0));
+            loop {
+                let more = self.reachable(young.iter().map(|it| it.1), spared.contents)?;
+                let extra = more.difference(&marked).filter_map(|oid| loose.get(oid));
+                if extra.map(|(_, bytes)| bytes).sum::<u64>() <= spared.recent_bytes {
+                    marked.extend(more);
+                    return Ok(young);
+                }
+                young.truncate(young.len() / 2);
             }
-            young.truncate(young.len() / 2);
-        }
+        };
+        spare_newest(reviewed.iter().filter_map(|it| it.1.zip(Oid::parse(&it.0))).collect())?;
+        let young = spare_newest(recent.iter().flatten().map(|it| (it.unix_ms, it.tree)).collect())?;
 
         // A tree that is listed as recent is taken to be stored whole, so the lists go first.
         let young: HashSet<_> =
-            young.iter().filter(|_| spared.contents).map(|it| it.tree).collect();
+            young.iter().filter(|_| spared.contents).map(|it| it.1).collect();
         for ((_, dir), recent) in worktrees.iter().zip(&recent).filter(|(_, it)| !it.is_empty()) {
             let mut lines: Vec<_> = recent.iter().filter(|it| young.contains(&it.tree)).collect();
             lines.drain(..lines.len().saturating_sub(MAX_RECENT_TREES));

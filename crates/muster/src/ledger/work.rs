@@ -39,7 +39,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Print what changed since the pane's goal began, or without one, since the last commit
+    /// Print what changed since the pane's goal began, or without one, all that a review shows
     Diff(Target),
     /// Send the failing checks' logs to the pane's agent, as its next prompt
     SendFailure(Target),

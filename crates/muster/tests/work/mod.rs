@@ -6,6 +6,7 @@ mod consent;
 mod gates;
 mod inspector;
 mod plans;
+mod review;
 mod runs;
 mod setup;
 mod trouble;

@@ -29,14 +29,21 @@ variants! {
         /// The verdict is `needs_human`, and no open decision stands for that.
         Verdict { reason: Reason },
         Decision { decision: Decision },
+        /// Finished work that nobody has reviewed, landed or dismissed.
+        Review,
     }
 }
 
 impl Need {
+    fn is_urgent(&self) -> bool {
+        !matches!(self, Self::Review | Self::Agent { reason: AttentionReason::Finished, .. })
+    }
+
     fn word(&self) -> &'static str {
         match self {
             Self::Agent { reason, .. } => reason.word(),
             Self::FailedChecks => "failed",
+            Self::Review => "to review",
             Self::Verdict { reason } => reason.label(),
             Self::Decision { decision } if decision.test_hunks.is_some() => {
                 Reason::TestsChanged.label()
@@ -64,7 +71,10 @@ pub fn inbox<'a>(
     panes.sort_by_key(|(.., facts)| !is_waiting_run(facts));
     let (mut entries, mut listed) = (Vec::new(), Vec::new());
     for (terminal, pane_id, facts) in panes {
-        let mut needs = Vec::from_iter(need_of(facts));
+        let mut needs = Vec::from_iter(match (need_of(facts), review_of(facts)) {
+            (Some(need), review) if review.is_none() || need.0.is_urgent() => Some(need),
+            (_, review) => review,
+        });
         for decision in &facts.decisions {
             if !listed.contains(&decision) {
                 listed.push(decision);
@@ -73,7 +83,7 @@ pub fn inbox<'a>(
             }
         }
         entries.extend(needs.into_iter().map(|(need, text, since_unix_ms)| {
-            let urgent = !matches!(need, Need::Agent { reason: AttentionReason::Finished, .. });
+            let urgent = need.is_urgent();
             let (pane_id, word) = (pane_id.to_string(), need.word().to_owned());
             (terminal, InboxEntry { pane_id, need, word, text, urgent, since_unix_ms })
         }));
@@ -86,6 +96,15 @@ pub fn inbox<'a>(
 fn is_waiting_run(facts: &PaneFacts) -> bool {
     let is_run = facts.agent.as_ref().is_some_and(|agent| agent.kind == WORKFLOW_AGENT);
     is_run && facts.status() == Status::Blocked
+}
+
+/// A decision about the work stands for its review, until it is answered.
+fn review_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
+    let work = facts.work.as_ref().filter(|_| facts.status() != Status::Working)?;
+    let review = work.review.as_ref().filter(|it| !it.discarded)?;
+    let is_asked = work.ruling.reason.is_some() && !facts.decisions.is_empty();
+    let since = review.waiting_since_unix_ms.filter(|_| !is_asked)?;
+    Some((Need::Review, format!("{}, {}", work.ruling.label(), review.size), since))
 }
 
 /// What one pane's agent needs apart from decisions, with its text and since when.

@@ -19,6 +19,7 @@ mod not_offered;
 mod operation;
 mod pane;
 mod plugin;
+mod review;
 mod schema;
 mod server;
 mod subscription;
@@ -46,6 +47,7 @@ topics! {
     layout "Arranging panes",
     agent "Agents",
     work "A pane's work",
+    review "Reviews and turns",
     ledger "The ledger",
     worktree "Worktrees",
     subscription "Events",

@@ -193,7 +193,12 @@ pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Del
     let keyboard =
         handle.with(|server| server.agents.running(run).map(|agent| Rc::clone(&agent.keyboard)))?;
     let typing = keyboard.lock().await;
-    let outcome = type_and_confirm(handle, run, text).await;
+    let notice = handle.with(|server| work::notice::take(server, run.pane, text));
+    let text = notice.as_ref().map_or_else(|| text.to_owned(), |it| work::notice::attach(text, it));
+    let outcome = type_and_confirm(handle, run, &text).await;
+    if outcome.is_err() && notice.is_some() {
+        handle.with(|server| work::notice::leave(server, run.pane, notice));
+    }
     drop(typing);
     // A queued prompt may be waiting for the keyboard.
     handle.with(|server| {

@@ -38,7 +38,7 @@ pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::follow_manifests;
 pub use self::methods::list;
 pub use self::presence::{is_own_process, pane_opened};
-pub use self::prompt::queue_prompt;
+pub use self::prompt::{queue_prompt, queue_prompt_or};
 pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
 pub use self::reports::{HookNote, note_hook};
 pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};

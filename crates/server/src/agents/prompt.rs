@@ -65,13 +65,29 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Outcome<AgentPromp
 
 /// Delivers a prompt when the pane's agent is next idle. A later failure raises an alert.
 pub fn queue_prompt(server: &mut Server, pane: TerminalId, text: &str) -> Result<(), ApiError> {
+    queue_prompt_or(server, pane, text, |_| {})
+}
+
+/// Like [`queue_prompt`], and calls `missed` after such a failure.
+pub fn queue_prompt_or(
+    server: &mut Server,
+    pane: TerminalId,
+    text: &str,
+    missed: impl FnOnce(&mut Server) + 'static,
+) -> Result<(), ApiError> {
     let run = server
         .agents
         .of(pane)
         .map(|agent| agent.run)
         .ok_or_else(|| ApiError::new("agent_not_found", "the pane has no agent"))?;
     let text = accept(server, run, text)?;
-    enqueue(server, run, text).map(drop)
+    let delivery = enqueue(server, run, text)?;
+    server.spawn(|handle| async move {
+        if !matches!(delivery.await, Ok(Ok(_))) {
+            handle.with(missed);
+        }
+    });
+    Ok(())
 }
 
 /// The text as it will be typed: an escape or a stray control character would act as a key.

@@ -10,7 +10,7 @@ use muster_session::TerminalId;
 use tokio::sync::oneshot;
 
 use super::worktree::Worktree;
-use super::{ask, catch_up, look_again, refusal};
+use super::{ask, catch_up, look_again, notice, refusal};
 use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
 use crate::{Handle, Server, agents};
@@ -146,12 +146,15 @@ pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome<OkReply> {
 
 /// Answers an agent's hook. Whatever goes wrong here lets the agent go on.
 pub async fn hook(handle: &Handle, pane: TerminalId, event: HookEvent) -> HookOutcome {
-    let is_prompt = matches!(event, HookEvent::Prompt { .. });
-    let unrecorded = is_prompt && !handle.with(|server| server.config.work.record_prompts);
+    let prompt = if let HookEvent::Prompt { text } = &event { Some(text.clone()) } else { None };
+    let unrecorded = prompt.is_some() && !handle.with(|server| server.config.work.record_prompts);
     let event = if unrecorded { HookEvent::Prompt { text: String::new() } } else { event };
     let (reply, outcome) = oneshot::channel();
     if let Err(error) = ask(handle, pane, move |worktree| worktree.hook(pane, event, reply)).await {
         log::warn!("a hook went unanswered: {}", error.message);
     }
-    outcome.await.unwrap_or_default()
+    let mut outcome: HookOutcome = outcome.await.unwrap_or_default();
+    let notice = prompt.and_then(|text| handle.with(|server| notice::take(server, pane, &text)));
+    outcome.context = notice.into_iter().chain(outcome.context).reduce(|a, b| format!("{a}\n{b}"));
+    outcome
 }

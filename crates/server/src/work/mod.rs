@@ -8,6 +8,7 @@ mod ledger_calls;
 mod link;
 mod methods;
 mod queue;
+mod review;
 mod routing;
 mod worktree;
 
@@ -31,6 +32,7 @@ use tokio::task::AbortHandle;
 use self::link::Link;
 pub use self::methods::hook;
 use self::queue::{Queue, Rules};
+pub use self::review::notice;
 use self::routing::Routing;
 use self::worktree::{Memory, Shared, Source, Worktree};
 use crate::clients::is_deliberate;
@@ -48,6 +50,7 @@ pub struct Projects {
     panes: HashMap<TerminalId, Place>,
     routing: Routing,
     queue: Arc<Queue>,
+    reviewing: review::Reviewing,
     /// When a client's keyboard gave a pane its latest input.
     typed_at: FxHashMap<TerminalId, Instant>,
     /// Each ledger's newest announced event, as its time and number. Worktrees share a ledger.
@@ -342,4 +345,5 @@ pub fn turn_began(server: &mut Server, pane: TerminalId) {
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
     inform_queue(server);
     tell(server, pane, move |worktree| worktree.turn_seen_to_end(pane));
+    notice::turn_ended(server, pane);
 }

@@ -147,11 +147,15 @@ impl Worktree {
         Ok(diff)
     }
 
-    /// What changed since the goal began, or without one, since the last commit.
+    /// What changed since the goal began, or without one, all that a review shows.
     pub fn diff(&mut self, pane: TerminalId) -> Result<String> {
         let goal = self.current_status(pane)?.goal;
         let tree = self.project.snapshot()?.tree;
-        self.project.diff(&self.ledger(None)?.base_tree(goal.as_ref(), &tree)?, &tree)
+        let base = match goal {
+            Some(goal) => self.ledger(None)?.base_tree(Some(&goal), &tree)?,
+            None => self.base_of_review(pane, &tree)?,
+        };
+        self.project.diff(&base, &tree)
     }
 
     pub fn goal_to_close(&mut self, pane: TerminalId) -> Result<(Ledger, GoalId)> {

@@ -7,6 +7,7 @@ mod checks;
 mod gates;
 mod inspect;
 mod plans;
+mod review;
 mod shown;
 mod turns;
 mod watch;
@@ -92,6 +93,8 @@ pub struct Shown {
 #[serde(default)]
 pub struct Memory {
     pub owner: String,
+    /// Names its review in a main checkout. Unlike `owner`, no later pane has the same.
+    review_key: String,
     root: PathBuf,
     /// The policy's answer to the last prompt, as the turn's edits have corrected it.
     decision: Option<Decision>,
@@ -111,10 +114,14 @@ pub struct Memory {
 
 impl Memory {
     pub fn carried_to(root: &Path, owner: String, old: Option<Self>) -> Self {
-        match old.unwrap_or_default() {
+        let mut old = old.unwrap_or_default();
+        if old.review_key.is_empty() {
+            old.review_key = format!("{owner} {}", crate::server::now_unix_ms());
+        }
+        match old {
             same if same.root == root => same,
-            Self { chosen_route, .. } => {
-                Self { owner, root: root.to_owned(), chosen_route, ..Self::default() }
+            Self { chosen_route, review_key, .. } => {
+                Self { owner, review_key, root: root.to_owned(), chosen_route, ..Self::default() }
             }
         }
     }
@@ -131,6 +138,7 @@ struct Member {
     prompt: Option<plans::Prompt>,
     turn: turns::Turn,
     hooks: gates::Hooks,
+    authorship: review::Authorship,
     /// The stop hook that waits for the checks.
     stopping: Option<oneshot::Sender<HookOutcome>>,
 }
@@ -165,6 +173,7 @@ pub struct Worktree {
     last_event: Option<i64>,
     /// The start of each open decision's diff, for those that are about tests.
     test_hunks: HashMap<DecisionId, String>,
+    reviews: review::Reviews,
     update: Update,
 }
 
@@ -198,6 +207,7 @@ impl Worktree {
             trouble: None,
             last_event,
             test_hunks: HashMap::new(),
+            reviews: review::Reviews::default(),
             update: Update::default(),
         };
         std::thread::Builder::new()
@@ -263,6 +273,7 @@ impl Worktree {
         if has_agent {
             self.agent_arrived();
         }
+        self.review_joined(pane);
         if is_owed {
             self.tell_referee(Event::StillOwed(pane));
         }
@@ -271,6 +282,7 @@ impl Worktree {
     pub fn leave(&mut self, pane: TerminalId) {
         self.end_turn(pane);
         self.drop_empty_goals(pane);
+        self.review_left(pane);
         self.members.remove(&pane);
         self.tell_referee(Event::PaneLeft(pane));
     }
@@ -284,12 +296,14 @@ impl Worktree {
         member.has_agent = has_agent;
         if !has_agent {
             member.hooks = gates::Hooks::default();
-            return self.end_turn(pane);
+            self.end_turn(pane);
+            return self.review_sees_agent(pane);
         }
         if self.files.is_none() {
             self.look();
         }
         self.agent_arrived();
+        self.review_sees_agent(pane);
     }
 
     /// If this fails, a person is asked about more files, never fewer.

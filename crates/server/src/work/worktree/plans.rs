@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use muster_ledger::request::{GoalList, GoalStart};
 use muster_ledger::{Caller, Goal, GoalStatus, Ledger, Result, Secrets, text};
+use muster_review::NOTES_PROMPT;
 use muster_route::{ActivePlan, Decision, PlanAction, Route};
 use muster_session::TerminalId;
 
@@ -88,7 +89,12 @@ impl Worktree {
         if is_command(prompt) {
             return Ok(false);
         }
-        if prompt.is_empty() || prompt.starts_with(OWN_PROMPT) || !self.automation.prompts.record {
+        let prompt = crate::work::notice::strip(prompt);
+        let is_own = [OWN_PROMPT, NOTES_PROMPT].iter().any(|it| prompt.starts_with(it));
+        if prompt.starts_with(NOTES_PROMPT) {
+            self.name_turn(pane, "your review's notes");
+        }
+        if prompt.is_empty() || is_own || !self.automation.prompts.record {
             if source == Source::Hook {
                 self.begin_prompted_turn(pane, source);
             }
@@ -103,6 +109,7 @@ impl Worktree {
         let variables = self.member(pane).environment.iter().flat_map(|it| it.iter());
         let secrets = Secrets::of_this_process().and(variables);
         let title = text::one_line(&secrets.redact(prompt), MAX_TITLE_CHARS);
+        self.name_turn(pane, &title);
         let member = self.member(pane);
         let had_plan = member.decision().is_some_and(|it| it.plan != PlanAction::None);
         let first_report = member.prompt.as_mut().filter(|it| it.is_repeated_by(&title, source));

@@ -31,6 +31,7 @@ impl Worktree {
             Vec::new()
         });
         self.alert_to_conclusions();
+        self.update_reviews();
         for (&pane, member) in &mut self.members {
             member.memory.awaits_verdict = self.referee.owes(pane);
         }
@@ -39,6 +40,7 @@ impl Worktree {
             let says_something = member.memory.decision.is_some()
                 || member.memory.chosen_route.is_some()
                 || work.goal_id.is_some()
+                || work.review.is_some()
                 || work.ruling.verdict != Verdict::Unchecked;
             Shown {
                 pane,
@@ -195,13 +197,15 @@ impl Worktree {
         let has_gate = !self.protected.is_empty()
             || gates.stop_retries > 0
             || gates.plan && member.needs_plan();
+        let mut ruling = self.ruling(pane, member);
         Work {
             route: route.unwrap_or(Route::Noop).to_string(),
             plan: decision.map_or(PlanAction::None, |it| it.plan).to_string(),
             goal_id: member.goal.map(String::from),
             tasks_done: status.map_or(0, |it| it.tasks_settled() as u32),
             tasks_total: status.map_or(0, |it| it.tasks.len() as u32),
-            ruling: self.ruling(pane, member),
+            review: self.review_status(pane, member, &mut ruling),
+            ruling,
             ungated: has_gate && member.has_agent && !member.hooks.are_live,
         }
     }

@@ -77,14 +77,15 @@ impl Worktree {
             let expected = expected.filter(|(at, _)| at.elapsed() < TURN_LAG);
             member.memory.turn_base = expected.map(|(_, files)| files).or(files);
             let base = member.memory.turn_base.clone();
-            self.with_files(base, |ledger, tree| {
+            self.with_files(base.clone(), |ledger, tree| {
                 ledger.project().keep(tree)?;
                 if is_first { ledger.turn_began(tree) } else { Ok(()) }
             });
+            base.into_iter().for_each(|base| self.review_turn_began(pane, base));
         }
     }
 
-    fn has_turn(&self) -> bool {
+    pub(super) fn has_turn(&self) -> bool {
         self.members.values().any(|member| member.memory.turn_base.is_some())
     }
 
@@ -155,7 +156,9 @@ impl Worktree {
         let member = self.member(pane);
         member.is_working = false;
         if let Some(base) = member.memory.turn_base.take() {
+            let before = base.tree.clone();
             (member.turn.ended, member.turn.expected) = (Some((Instant::now(), base)), None);
+            self.review_turn_ended(pane, &before);
             if !self.has_turn() {
                 self.with_files(self.files.clone(), Ledger::turn_ended);
             }

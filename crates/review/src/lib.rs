@@ -1,0 +1,24 @@
+//! What a review is made of, with no I/O.
+//!
+//! ```text
+//! diff ─▶ rows ─▶ a page of one file      (with words, syntax and text)
+//! diff ─▶ notes                           (which follow their lines, and become one prompt)
+//! timeline                                (the turns, and which of them broke a check)
+//! ```
+
+mod diff;
+mod generated;
+mod notes;
+mod rows;
+mod syntax;
+mod text;
+mod timeline;
+mod words;
+
+pub use crate::diff::{FileDiff, MAX_LINES, has_too_many_lines, is_binary};
+pub use crate::generated::is_generated;
+pub use crate::notes::{Anchor, MAX_NOTE_BYTES, MAX_NOTES, NOTES_PROMPT, Notes, Version};
+pub use crate::rows::{Page, Query};
+pub use crate::syntax::Grammars;
+pub use crate::text::visible;
+pub use crate::timeline::{Blame, Checkpoint, Timeline};
