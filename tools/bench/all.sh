@@ -25,5 +25,6 @@ fi
 run ledger "$muster"
 run turns "$muster"
 run review "$muster"
+run landing "$muster"
 run workflow "$muster"
 exit "$status"

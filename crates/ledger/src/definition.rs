@@ -24,6 +24,8 @@ pub struct Definition {
     pub confinement: Confinement,
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_test_changes: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lands_by_itself: bool,
 }
 
 /// The shell command that makes a worktree ready to run.
@@ -86,6 +88,7 @@ impl Project {
             setup: setup.transpose()?,
             confinement,
             allow_test_changes: automation.verdicts.allow_test_changes,
+lands_by_itself: automation.land.auto,
         };
         Ok(Definition { scripts: self.fingerprints(&definition.commands())?, ..definition })
     }

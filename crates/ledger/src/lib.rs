@@ -57,7 +57,7 @@ pub use crate::{
     assess::{CriterionState, Gap, GapKind},
     audit::{Event, LOG_NAME},
     changes::{Change, ChangeKind},
-    check::{CheckRun, Obstacle, RefusedWrite},
+    check::{CHECKED_LEDGER, CheckRun, Obstacle, RefusedWrite},
     definition::{Confinement, Definition, Setup},
     doctor::{Finding, Readiness, Ready},
     error::{Error, Result},
@@ -70,7 +70,7 @@ pub use crate::{
     request::{Reply, Request},
     retention::{Forget, Forgotten, MAX_KEPT_AGE, size_on_disk},
     runner::{Observer, Origin, Priority, Progress},
-    settings::{Automation, Protected, SETTINGS_NAME, Settings},
+    settings::{Automation, Protected, SETTINGS_NAME, Settings, Strategy},
     setup::{Furnished, SetupTurn},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
     tasks::Todo,
@@ -129,7 +129,7 @@ impl Ledger {
     }
 
     fn write<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        if std::env::var_os(check::CHECKED_LEDGER).is_some_and(|it| it == self.project.ledger_dir) {
+        if std::env::var_os(CHECKED_LEDGER).is_some_and(|it| it == self.project.ledger_dir) {
             return Err(Error::new("inside_check", "a check cannot change its project's ledger"));
         }
         self.store.write(self.caller.pane.as_deref(), &self.project.worktree, change)

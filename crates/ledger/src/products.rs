@@ -9,7 +9,7 @@ use std::{
     fs::File,
     io::Read,
     os::unix::ffi::OsStrExt,
-    path::Path,
+    path::{Path, PathBuf},
     sync::LazyLock,
 };
 
@@ -80,6 +80,17 @@ impl Project {
         };
         REPORT.is_match(path)
             || file.symlink_metadata().map_or(true, |it| it.is_file() && is_binary())
+    }
+
+    /// These new files, less tools' caches and what running the checks leaves behind.
+    pub fn without_leftovers(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let products = self.products()?;
+        paths.retain(|path| {
+            let path = path.to_string_lossy();
+            let is_product = products.contains(&*path) && self.may_be_leftover(&path);
+            !is_product && !crate::protected::is_cache(&path, &[])
+        });
+        Ok(paths)
     }
 
     /// Judges what changed during one pass, and remembers the new products.

@@ -11,6 +11,8 @@ const REDACTED: &str = "[redacted]";
 
 /// A shorter value would be found in ordinary text.
 const MIN_SECRET_BYTES: usize = 8;
+/// Code that only names the heading of a private key is shorter.
+const MIN_KEY_BYTES: usize = 100;
 
 /// The endings of the names of variables that hold secrets.
 const SECRET_NAMES: [&str; 12] = [
@@ -76,6 +78,16 @@ impl Secrets {
         }
         self.values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         self
+    }
+
+    /// Whether it holds a private key, or a token of a known issuer. Unlike redaction, this has
+    /// to be sure: source code is full of words such as `password = `.
+    pub fn has_credential(text: &str) -> bool {
+        SHAPES.captures_iter(text).any(|found| match found.name("issued") {
+            Some(token) => !is_plain(token.as_str()),
+            None if found[0].starts_with("-----") => found[0].len() > MIN_KEY_BYTES,
+            None => found[0].starts_with("AKIA") && !found[0].ends_with("EXAMPLE"),
+        })
     }
 
     pub fn redact(&self, text: &str) -> String {

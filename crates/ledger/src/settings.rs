@@ -11,7 +11,7 @@ use crate::{Check, Confinement, Error, Project, Result};
 pub const SETTINGS_NAME: &str = "muster.toml";
 
 const KEYS: &[&str] =
-    &["check", "confinement", "gates", "prompts", "protect", "verdicts", "worktree"];
+    &["check", "confinement", "gates", "land", "new", "prompts", "protect", "verdicts", "worktree"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Settings {
@@ -45,6 +45,8 @@ pub struct Automation {
     pub prompts: Prompts,
     pub verdicts: Verdicts,
     pub gates: Gates,
+    pub land: Land,
+    pub new: NewTasks,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -70,6 +72,31 @@ pub struct Gates {
     pub plan: bool,
     /// How often failing checks send an agent back before a human is asked.
     pub stop_retries: u32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Land {
+    pub strategy: Strategy,
+    /// Land a worktree whenever it is verified.
+    pub auto: bool,
+}
+
+/// The commits that the main line gets for a branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    #[default]
+    Rebase,
+    Merge,
+    Squash,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewTasks {
+    /// The kind of agent that `muster new` starts.
+    pub agent: Option<String>,
 }
 
 impl Default for Prompts {

@@ -209,7 +209,7 @@ fn scripts_of(
 
 /// Writes a definition out as files, for git to compare.
 fn lay_out(dir: &Path, definition: &Definition, scripts: Vec<(String, Vec<u8>)>) -> Result<()> {
-    let Definition { checks, protect, scripts: _, setup, confinement, allow_test_changes } =
+    let Definition { checks, protect, scripts: _, setup, confinement, allow_test_changes, lands_by_itself } =
         definition;
     let mut lines: Vec<_> = (checks.iter())
         .map(|it| format!("check {} ({}s): {}\n", it.name, it.timeout_seconds, it.command))
@@ -221,6 +221,7 @@ fn lay_out(dir: &Path, definition: &Definition, scripts: Vec<(String, Vec<u8>)>)
     );
     lines.extend((!confinement.enabled).then(|| "automatic runs may write anywhere\n".into()));
     lines.extend(allow_test_changes.then(|| "agents may change the tests\n".into()));
+    lines.extend(lands_by_itself.then(|| "whatever is verified lands by itself\n".into()));
     let settings = (crate::SETTINGS_NAME.to_owned(), lines.concat().into_bytes());
     for (path, bytes) in scripts.into_iter().chain([settings]) {
         let path = dir.join(path);

@@ -6,6 +6,8 @@ mod demo;
 mod help;
 mod herdr;
 mod hooks;
+mod inbox;
+mod land;
 mod ledger;
 mod lifecycle;
 mod output;
@@ -56,6 +58,10 @@ enum Command {
     Herdr(herdr::Command),
     #[command(flatten)]
     Ledger(ledger::Command),
+    /// List all that waits for you, the most pressing first
+    Inbox(output::Output),
+    /// Put branches on the main line, once the combined tree has passed the checks
+    Land(land::Args),
     /// Read an agent's changes, write notes on lines, and send them to it
     #[command(subcommand)]
     Review(review::Command),
@@ -106,6 +112,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Demo(args)) => demo::run(args, &context),
         Some(Command::Herdr(command)) => herdr::run(command, &context),
         Some(Command::Ledger(command)) => ledger::run(command, &context),
+        Some(Command::Inbox(output)) => inbox::run(output, &context),
+        Some(Command::Land(args)) => land::run(args, &context),
         Some(Command::Review(command)) => review::run(command, &context),
         Some(Command::Turn(command)) => review::turn::run(command, &context),
         Some(Command::Route(command)) => route::run(command, &context),

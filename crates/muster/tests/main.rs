@@ -4,6 +4,7 @@ mod agents;
 mod api;
 mod client;
 mod hooks;
+mod land;
 mod ledger;
 mod reference;
 mod remote;

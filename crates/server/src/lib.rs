@@ -12,6 +12,8 @@ mod facts;
 mod files;
 mod handle;
 mod hooks;
+mod inbox;
+mod landing;
 mod metadata;
 mod moments;
 mod panes;

@@ -1,12 +1,14 @@
 //! The moments at which features act: the one place where the core calls out to them.
 
+use std::path::Path;
+
 use muster_protocol::api::{AgentInfo, Event, PaneInfo};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
 use crate::commands::passing;
-use crate::{Server, agents, metadata, plugins, survival, work, worktrees};
+use crate::{Server, agents, landing, metadata, plugins, survival, work, worktrees};
 
 /// The settings are loaded, and the last server's panes are about to come back.
 pub fn starting(server: &mut Server) {
@@ -19,11 +21,13 @@ pub fn started(server: &mut Server) {
     server.follow_ssh_agent();
     plugins::start(server);
     metadata::started(server);
+    landing::started(server);
 }
 
 /// The server is about to end for good; its panes still run.
 pub fn stopping(server: &mut Server) {
     survival::stopping(server);
+    landing::flush(server);
 }
 
 /// After every visit to the server, and so on the hot path.
@@ -89,6 +93,7 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     server.survival.pane_changed(pane);
     metadata::facts_changed(server, pane);
     work::facts_changed(server, pane, before);
+    landing::facts_changed(server, pane, before);
 }
 
 /// A prompt reached the pane's agent, from `agent.prompt` or from its input box.
@@ -103,6 +108,10 @@ pub fn turn_began(server: &mut Server, pane: TerminalId) {
 
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
     work::turn_ended(server, pane);
+}
+
+/// The main line of the repository with this git folder has a branch's work now.
+pub fn branch_landed(_server: &mut Server, _repository: &Path, _branch: &str) {
 }
 
 /// Someone focused this tab, or came back to the window that shows it.

@@ -17,6 +17,7 @@ use crate::clients::Clients;
 use crate::commands::passing::Passing;
 use crate::events::EventLog;
 use crate::files::FileWatches;
+use crate::landing::Landings;
 use crate::metadata::Metadata;
 use crate::panes::Panes;
 use crate::plugins::Plugins;
@@ -47,6 +48,7 @@ pub struct Server {
     pub agents: Agents,
     pub survival: Survival,
     pub work: Projects,
+    pub landings: Landings,
     pub stop: Rc<Notify>,
 }
 
@@ -73,6 +75,7 @@ impl Server {
                 agents: Agents::default(),
                 survival: Survival::default(),
                 work: Projects::default(),
+landings: Landings::default(),
                 stop: Rc::default(),
             })
         }))

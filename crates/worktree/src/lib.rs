@@ -13,7 +13,7 @@ mod unfinished;
 mod unsaved;
 
 pub use add::Addition;
-pub use ports::Ports;
+pub use ports::{Ports, variables};
 pub use remove::Removal;
 pub use repository::{Checkout, Repository};
 pub use trash::{MAX_TRASH_DAYS, Trash};

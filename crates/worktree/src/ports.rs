@@ -68,3 +68,15 @@ impl Ports {
         }
     }
 }
+
+/// The variables that everything in a linked worktree is given.
+pub fn variables(worktree: &Path, main: &Path, port: Option<u16>) -> Vec<(String, String)> {
+    let (port, text) = (port.map(|it| it.to_string()), |path: &Path| path.display().to_string());
+    let all = [
+        ("MUSTER_WORKTREE", Some(text(worktree))),
+        ("MUSTER_REPO_ROOT", Some(text(main))),
+        ("MUSTER_PORT", port.clone()),
+        ("PORT", port),
+    ];
+    all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}

@@ -98,7 +98,7 @@ impl Repository {
     }
 
     /// Makes additions and removals take turns; git's own locks would fail the later one.
-    pub(crate) fn lock(&self) -> io::Result<file::Lock> {
+    pub fn lock(&self) -> io::Result<file::Lock> {
         file::create_private_dir(self.own_dir())?;
         file::Lock::acquire(self.lock_file())
     }

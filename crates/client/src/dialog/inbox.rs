@@ -14,6 +14,7 @@ use super::inspector::decide;
 use super::viewer::{diff_style, page_rows};
 use super::{Context, Dialog, Inspector, Review};
 use crate::state::{Call, Command, Millis, PaneKey, State, Tone, Waiting};
+use crate::update::landing;
 use crate::view::Hit;
 use crate::view::canvas::{
     Canvas, Hint, centered, cut_bottom, cut_left, cut_top, first_row, padded,
@@ -181,6 +182,9 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
             let request = op::ReviewDone(ReviewEnd { target: pane_id, seen: None });
             Call::announced(server, request, "Dismissed")
         }
+        (Need::Review | Need::Landing { .. }, 'L') => landing::land(server, vec![pane_id]),
+        (Need::Landing { .. }, 's') => landing::send_fault(server, pane_id),
+        (Need::Landing { .. }, 'x') => landing::cancel(server, pane_id),
         (Need::Decision { decision }, 'y' | 'n') => decide(server, pane_id, &decision.id, typed),
         (Need::FailedChecks | Need::Verdict { reason: Reason::CannotRun }, 's') => {
             Call::announced(server, op::WorkSendFailure(WorkTarget { pane_id }), "Failure sent")
@@ -241,7 +245,10 @@ fn hints(need: &Waiting) -> Vec<Hint> {
         Need::FailedChecks => {
             vec![press('s', "send the failure"), press('v', "review"), press('c', "check again")]
         }
-        Need::Review => vec![press('v', "review"), press('x', "dismiss")],
+        Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
+        Need::Landing { .. } => {
+            vec![press('L', "try again"), press('s', "send it to the agent"), press('x', "don't land")]
+        }
         _ => {
             let offered = [('y', "yes"), ('n', "no")]
                 .into_iter()
@@ -311,6 +318,12 @@ fn detail(canvas: &mut Canvas, area: Rect, need: &Waiting) {
     if let Need::Decision { decision: Decision { test_hunks: Some(hunks), .. } } = &need.entry.need
     {
         return draw_hunks(canvas, rest, hunks);
+    }
+    if let Need::Landing { log: Some(log), .. } = &need.entry.need {
+        let rows = page_rows(log, rest.width);
+        for (_, row) in &rows[rows.len().saturating_sub(usize::from(rest.height / 2))..] {
+            canvas.row(&mut rest, Span::styled(row.clone(), look.soft));
+        }
     }
     let pane = need.pane;
     let mut rest = Rect { x: area.x, width: area.width, ..rest };

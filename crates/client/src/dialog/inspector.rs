@@ -2,7 +2,7 @@
 
 use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{
-    self, ApiError, InspectedCheck, InspectedDecision, Inspection, WorkDecide, WorkLog, WorkRoute,
+    self, ApiError, InspectedCheck, InspectedDecision, Inspection, Landing, WorkDecide, WorkLog, WorkRoute,
     WorkTarget, WorkTrust, op,
 };
 use muster_protocol::wire::PaneFacts;
@@ -13,6 +13,7 @@ use ratatui::text::Span;
 use super::viewer::{Content, Viewer};
 use super::{Context, Dialog, Review};
 use crate::state::{Call, PaneKey, ServerId, State};
+use crate::update::landing;
 use crate::view::canvas::{Canvas, Hint, cut_bottom, cut_left, cut_right, cut_top, padded};
 use crate::view::text::wrap;
 use crate::view::{Hit, Look};
@@ -160,6 +161,10 @@ impl Inspector {
         };
         Some(match (key, self.entry()?) {
             (Key::Char('c'), _) => Call::new(server, op::WorkCheck(target)),
+            (Key::Char('L'), _) => landing::land(server, vec![pane_id]),
+            (Key::Char('s'), _) if self.landing(cx.state).is_some_and(Landing::needs_person) => {
+                landing::send_fault(server, pane_id)
+            }
             (Key::Char('s'), _) => {
                 Call::announced(server, op::WorkSendFailure(target), "Sent to the agent")
             }
@@ -205,6 +210,10 @@ impl Inspector {
         })
     }
 
+    fn landing<'a>(&self, state: &'a State) -> Option<&'a Landing> {
+        state.facts(self.pane)?.landing.as_ref()
+    }
+
     fn has_failure(&self) -> bool {
         let mut checks = self.shown().into_iter().flat_map(|shown| &shown.checks);
         checks.any(|check| check.tail.is_some() && !check.stale)
@@ -244,8 +253,14 @@ impl Dialog for Inspector {
             let y = if index == 0 { top.y } else { cut_top(&mut inside, 1).y };
             canvas.text(Rect { y, ..top }, Span::styled(row, look.soft));
         }
+        if let Some(landing) = self.landing(state) {
+            let text = format!("{}: {}", landing.label(), landing.detail);
+            for row in wrap(&text, padded(inside).width, MAX_LINE_ROWS) {
+                canvas.text(padded(cut_top(&mut inside, 1)), Span::styled(row, look.landing(landing)));
+            }
+        }
         canvas.rule(cut_top(&mut inside, 1));
-        for hints in hint_rows(hints(self, shown), inside.width).into_iter().rev() {
+        for hints in hint_rows(hints(self, shown, state), inside.width).into_iter().rev() {
             canvas.hints(cut_bottom(&mut inside, 1), hints);
         }
         canvas.rule(cut_bottom(&mut inside, 1));
@@ -302,17 +317,20 @@ impl Row {
     }
 }
 
-fn hints(inspector: &Inspector, shown: &Inspection) -> Vec<Hint> {
+fn hints(inspector: &Inspector, shown: &Inspection, state: &State) -> Vec<Hint> {
+    let is_held = inspector.landing(state).is_some_and(Landing::needs_person);
+    let is_branch = state.server(inspector.pane.server).is_in_linked_worktree(inspector.pane.pane);
     let has_log = matches!(inspector.entry(), Some(Entry::Check(_) | Entry::Evidence(_)));
     let offers = [
         (Key::Char('y'), "approve", inspector.decision().is_some()),
         (Key::Char('n'), "reject", inspector.decision().is_some()),
         (Key::Char('t'), "review and trust the checks", shown.trust.is_some()),
-        (Key::Char('s'), "send the failure", inspector.has_failure()),
+        (Key::Char('s'), "send the failure", inspector.has_failure() || is_held),
         (Key::Char('c'), "check", !shown.checks.is_empty() && shown.trust.is_none()),
         (Key::ENTER, "log", has_log),
         (Key::ENTER, "the changes", inspector.decision().is_some_and(|it| it.has_diff)),
         (Key::Char('v'), "review", true),
+(Key::Char('L'), "land", is_branch),
         (Key::Char('d'), "diff", true),
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),

@@ -65,9 +65,10 @@ impl Menu {
         };
         let mut entries: Vec<_> =
             actions.iter().map(|(label, action)| (*label, Command::On(key, *action))).collect();
-        let origin = server.workspace_of(key.pane).and_then(|workspace| workspace.origin.as_ref());
-        if subject == Subject::Workspace && origin.is_some_and(|origin| origin.is_linked_worktree) {
-            entries.push(("Remove worktree", Command::On(key, Action::RemoveWorktree)));
+        if subject != Subject::Tab && server.is_in_linked_worktree(key.pane) {
+            entries.insert(entries.len() - 1, ("Land", Command::On(key, Action::Land)));
+            let remove = ("Remove worktree", Command::On(key, Action::RemoveWorktree));
+            entries.extend((subject == Subject::Workspace).then_some(remove));
         }
         if let (Subject::Pane, Some(pane)) = (subject, server.session.pane(key.pane)) {
             let (label, right_click) = match pane.right_click {

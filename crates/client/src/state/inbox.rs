@@ -20,7 +20,7 @@ impl Waiting {
             Need::Agent { reason: AttentionReason::Error, .. } => Standing::Error,
             Need::Agent { reason: AttentionReason::Question, question: None } => Standing::Question,
             Need::Agent { .. } => Standing::Blocked,
-            Need::FailedChecks => Standing::Failed,
+            Need::FailedChecks | Need::Landing { .. } => Standing::Failed,
             _ => Standing::Question,
         }
     }

@@ -123,6 +123,11 @@ impl Server {
         self.session.workspace(self.session.pane(pane)?.tab.workspace)
     }
 
+    pub fn is_in_linked_worktree(&self, pane: TerminalId) -> bool {
+        let origin = self.workspace_of(pane).and_then(|workspace| workspace.origin.as_ref());
+        origin.is_some_and(|origin| origin.is_linked_worktree)
+    }
+
     /// A crashed agent stays listed.
     pub fn is_agent(&self, pane: TerminalId) -> bool {
         self.panes.get(&pane).is_some_and(|facts| {

@@ -307,6 +307,9 @@ impl State {
                 let params = api::TabCreate { label, command, ..new_tab };
                 self.call(Call::focusing(id, op::TabCreate(params)));
             }
+            Action::Land | Action::LandAll | Action::OpenPullRequest | Action::UndoLanding => {
+                return self.act_on_landing(key, action);
+            }
             Action::Review => _ = self.open(crate::dialog::Review::of(key)),
             Action::Inspector => _ = self.open(Inspector::of(key)),
             Action::Zoom => {

@@ -3,6 +3,7 @@
 mod actions;
 mod images;
 mod keys;
+pub mod landing;
 mod mouse;
 mod notices;
 mod reading;

@@ -1,6 +1,7 @@
 //! The theme's colours as styles, for a terminal with many colours, sixteen, or none.
 
 use muster_config::{Appearance, Color as Named, StatusIndicators, TERMINAL_PALETTE};
+use muster_protocol::api::{Landing, LandingState};
 use muster_session::Verdict;
 use muster_term::{Rgb, Scheme};
 use ratatui::style::{Color, Style};
@@ -125,6 +126,14 @@ impl Look {
             Verdict::Verified => self.good,
             Verdict::Failed => self.bad.bold(),
             Verdict::NeedsHuman => self.urgent.bold(),
+        }
+    }
+
+    pub fn landing(&self, landing: &Landing) -> Style {
+        match landing.state {
+            _ if landing.needs_person() => self.urgent.bold(),
+            LandingState::Landed | LandingState::PullRequest => self.good,
+            _ => self.busy,
         }
     }
 

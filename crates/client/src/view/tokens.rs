@@ -1,7 +1,7 @@
 //! The words that describe an agent or a workspace, and how a row of them is made to fit.
 
 use muster_config::{Rows, StyledToken, Token};
-use muster_session::{AttentionReason, Verdict, Work, Workspace};
+use muster_session::{AttentionReason, Verdict, Workspace};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -142,7 +142,7 @@ impl Canvas<'_> {
         let work = facts.work.as_ref();
         let (text, style) = match token {
             Token::StateIcon => return Some(look.icon(standing)),
-            Token::StateText if standing == Standing::Idle && work.is_some_and(Work::awaits_review) => {
+            Token::StateText if standing == Standing::Idle && facts.awaits_review() => {
                 ("to review".to_owned(), look.fresh)
             }
             Token::StateText => {
@@ -180,6 +180,9 @@ impl Canvas<'_> {
             Token::Progress => {
                 let work = work.filter(|work| work.tasks_total > 0)?;
                 (format!("{}/{}", work.tasks_done, work.tasks_total), look.soft)
+            }
+            Token::Verdict if let Some(landing) = &facts.landing => {
+                (landing.label().to_owned(), look.landing(landing))
             }
             Token::Verdict => {
                 let ruling = Some(&work?.ruling).filter(|it| it.verdict != Verdict::Unchecked)?;

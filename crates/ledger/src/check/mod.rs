@@ -30,7 +30,7 @@ use crate::{
 const TAIL_LINES: usize = 30;
 const SETUP_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Tells a muster that a check starts which ledger it must leave alone.
-pub(crate) const CHECKED_LEDGER: &str = "MUSTER_CHECKED_LEDGER";
+pub const CHECKED_LEDGER: &str = "MUSTER_CHECKED_LEDGER";
 
 /// How one check went. Nothing of it is in the ledger until [`Ledger::record_check`].
 #[derive(Debug)]

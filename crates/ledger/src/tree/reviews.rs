@@ -64,7 +64,7 @@ impl Project {
 
     /// Marks this linked worktree's work as unwanted. It deletes nothing.
     pub fn discard(&self) -> Result<()> {
-        if self.worktree == "." {
+        if !self.is_linked() {
             let message = "only a branch in a worktree of its own can be discarded";
             return Err(Error::new("not_a_worktree", message).remedy("muster turn restore NAME N"));
         }

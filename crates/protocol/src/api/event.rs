@@ -56,6 +56,7 @@ events! {
     },
 
     "work.changed" => WorkChanged { pane_id: String, work: Option<Work> },
+    "land.changed" => LandChanged { landing: Landing },
     /// `change` is the ledger's own event, such as `goal.started`, and `record` what it left.
     "ledger.changed" => LedgerChanged {
         project: String,

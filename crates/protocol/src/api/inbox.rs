@@ -1,10 +1,19 @@
 //! The inbox's rules: what waits for a human in one session, and in which order.
 
 use muster_config::WORKFLOW_AGENT;
-use muster_session::{AttentionReason, Reason, Ruling, Session, Status, TerminalId, Verdict};
+use muster_session::{Reason, Ruling, Session, TerminalId};
 
-use super::Question;
+use super::*;
 use crate::wire::{Decision, PaneFacts};
+
+operations! {
+    /// List all that waits for a person, the most pressing first.
+    "inbox.list" InboxList(Empty) -> InboxReply, Reads, |_| Nothing;
+}
+
+replies! {
+    "inbox" InboxReply { entries: Vec<InboxEntry> }
+}
 
 records! {
     struct InboxEntry {
@@ -31,6 +40,8 @@ variants! {
         Decision { decision: Decision },
         /// Finished work that nobody has reviewed, landed or dismissed.
         Review,
+        /// A branch is held, or its pull request fails. `log` has the files or the end of the log.
+        Landing { reason?: Option<LandingReason>, log?: Option<String> },
     }
 }
 
@@ -44,6 +55,7 @@ impl Need {
             Self::Agent { reason, .. } => reason.word(),
             Self::FailedChecks => "failed",
             Self::Review => "to review",
+            Self::Landing { .. } => "not landed",
             Self::Verdict { reason } => reason.label(),
             Self::Decision { decision } if decision.test_hunks.is_some() => {
                 Reason::TestsChanged.label()
@@ -100,8 +112,8 @@ fn is_waiting_run(facts: &PaneFacts) -> bool {
 
 /// A decision about the work stands for its review, until it is answered.
 fn review_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
-    let work = facts.work.as_ref().filter(|_| facts.status() != Status::Working)?;
-    let review = work.review.as_ref().filter(|it| !it.discarded)?;
+    let work = facts.work.as_ref().filter(|_| facts.status() != Status::Working && facts.awaits_review())?;
+    let review = work.review.as_ref()?;
     let is_asked = work.ruling.reason.is_some() && !facts.decisions.is_empty();
     let since = review.waiting_since_unix_ms.filter(|_| !is_asked)?;
     Some((Need::Review, format!("{}, {}", work.ruling.label(), review.size), since))
@@ -121,7 +133,15 @@ fn need_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
     if facts.attention.as_ref().is_some_and(|it| it.reason != AttentionReason::Finished) {
         return attention;
     }
-    let since = agent?.since_unix_ms;
+    // A question about a landing is listed as the decision, or the verdict, that it is.
+    let is_stuck = |it: &&Landing| it.needs_person() && !it.reason.is_some_and(LandingReason::awaits_answer);
+    let is_at_rest = !matches!(facts.status(), Status::Working | Status::Blocked);
+    if let Some(landing) = facts.landing.as_ref().filter(is_stuck).filter(|_| is_at_rest) {
+        let need = Need::Landing { reason: landing.reason, log: landing.log.clone() };
+        return Some((need, landing.detail.clone(), landing.since_unix_ms));
+    }
+    let since = agent.map(|it| it.since_unix_ms);
+    let since = since.or(facts.landing.as_ref().filter(|it| it.needs_person()).map(|it| it.since_unix_ms))?;
     let Ruling { verdict, reason, detail } =
         facts.work.as_ref().map(|work| work.ruling.clone()).unwrap_or_default();
     match (facts.status(), reason) {

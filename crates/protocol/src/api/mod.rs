@@ -11,6 +11,7 @@ mod agent;
 mod event;
 mod hook;
 mod inbox;
+mod land;
 mod layout;
 mod ledger;
 mod message;
@@ -30,7 +31,6 @@ mod workspace;
 mod worktree;
 
 pub use event::*;
-pub use inbox::*;
 pub use message::*;
 pub use muster_session::{
     Attention, AttentionReason, Direction, Rect, Split, Status, Verdict, Work,
@@ -46,8 +46,10 @@ topics! {
     text "Reading panes",
     layout "Arranging panes",
     agent "Agents",
+    inbox "The inbox",
     work "A pane's work",
     review "Reviews and turns",
+    land "Landing",
     ledger "The ledger",
     worktree "Worktrees",
     subscription "Events",

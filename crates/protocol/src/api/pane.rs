@@ -66,6 +66,8 @@ records! {
         scroll?: Option<Scroll>,
         attention?: Option<Attention>,
         work?: Option<Work>,
+        /// Present once its worktree's branch was asked to land.
+        landing?: Option<Landing>,
     }
 
     /// The conversation that an agent reported, to resume it by.

@@ -6,6 +6,7 @@ use muster_session::{Attention, Status, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::api::Landing;
 pub use crate::api::Question;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct PaneFacts {
     pub agent: Option<AgentFacts>,
     pub attention: Option<Attention>,
     pub work: Option<Work>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
     /// Changes whenever `work.inspect` may answer differently.
     pub work_revision: u64,
     /// Open decisions of the pane's project.
@@ -31,6 +34,11 @@ pub struct PaneFacts {
 impl PaneFacts {
     pub fn status(&self) -> Status {
         self.agent.as_ref().map_or(Status::Unknown, |agent| agent.status)
+    }
+
+    /// Work that is on its way to the main line needs no review.
+    pub fn awaits_review(&self) -> bool {
+        self.landing.is_none() && self.work.as_ref().is_some_and(Work::awaits_review)
     }
 }
 

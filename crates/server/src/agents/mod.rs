@@ -37,7 +37,7 @@ pub use self::actors::{Actor, acting, may_answer, may_type};
 pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::follow_manifests;
 pub use self::methods::list;
-pub use self::presence::{is_own_process, pane_opened};
+pub use self::presence::{is_coding_agent, is_own_process, pane_opened};
 pub use self::prompt::{queue_prompt, queue_prompt_or};
 pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
 pub use self::reports::{HookNote, note_hook};
@@ -235,6 +235,13 @@ pub fn kind(server: &Server, pane: TerminalId) -> Option<&String> {
 
 pub fn is_in_turn(server: &Server, pane: TerminalId) -> bool {
     server.agents.of(pane).is_some_and(|agent| agent.tracker.is_in_turn())
+}
+
+/// Whether a prompt is queued for the pane's agent, or is being typed.
+pub fn has_prompt_coming(server: &Server, pane: TerminalId) -> bool {
+    let is_held = |lock: &Mutex<()>| lock.try_lock().is_err();
+    let agent = server.agents.of(pane);
+    agent.is_some_and(|it| !it.queued.is_empty() || is_held(&it.queue_head) || is_held(&it.keyboard))
 }
 
 /// The source whose reports set the pane's state.

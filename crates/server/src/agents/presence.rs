@@ -126,7 +126,7 @@ impl Server {
 }
 
 /// Whether a process is one of the coding agents, by its own name.
-pub(super) fn is_coding_agent(server: &Server, pid: u32) -> bool {
+pub fn is_coding_agent(server: &Server, pid: u32) -> bool {
     let catalog = &server.agents.catalog;
     let kind = Process::inspect(pid).and_then(|it| catalog.recognise(&describe(&it, None)));
     kind.and_then(|kind| catalog.get(kind)).is_some_and(|manifest| manifest.is_bundled_agent())

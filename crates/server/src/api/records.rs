@@ -97,6 +97,7 @@ impl Server {
             scroll: Some(self.scroll(id)),
             attention: facts.attention,
             work: facts.work,
+            landing: facts.landing,
         };
         moments::describe_pane(self, id, &mut info);
         Ok(info)

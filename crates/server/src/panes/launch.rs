@@ -59,6 +59,13 @@ fn expand_home(path: &str) -> PathBuf {
     }
 }
 
+fn changed_environment(Cleanup { remove, set }: Cleanup) -> Environment {
+    let mut environment = Environment::current();
+    remove.iter().for_each(|name| environment.remove(name));
+    set.into_iter().for_each(|(name, value)| environment.set(name, value));
+    environment
+}
+
 impl Server {
     /// The directory that was asked for, or else what `terminal.new_cwd` makes of the source pane.
     pub fn new_cwd(&self, asked: Option<&str>, source: Option<TerminalId>) -> PathBuf {
@@ -126,26 +133,34 @@ impl Server {
 
     /// How a pane's environment differs from the server's.
     fn changes_for(&self, id: TerminalId, launch: &Launch) -> Cleanup {
+        let mut changes = self.common_changes();
+        changes.set.extend(self.environment(id, launch));
+        changes
+    }
+
+    fn common_changes(&self) -> Cleanup {
         let mut changes = Cleanup::of_own_environment();
         if let Some(desktop) = self.clients.desktop() {
             changes.remove.extend(DESKTOP_VARIABLES.map(str::to_owned));
             changes.set.extend_from_slice(desktop);
         }
-        changes.set.extend(self.environment(id, launch));
         changes
     }
 
     /// The environment that a pane starts with, before its shell's start-up files.
     pub fn first_environment(&self, id: TerminalId) -> Environment {
         let launch = self.panes.get(&id).map(|pane| pane.launch.clone()).unwrap_or_default();
-        let Cleanup { remove, set } = self.changes_for(id, &launch);
-        let mut environment = Environment::current();
-        remove.iter().for_each(|name| environment.remove(name));
-        set.into_iter().for_each(|(name, value)| environment.set(name, value));
-        environment
+        changed_environment(self.changes_for(id, &launch))
     }
 
-    fn shell_command(&self) -> Vec<String> {
+    /// What every new pane starts with.
+    pub fn fresh_environment(&self) -> Environment {
+        let mut changes = self.common_changes();
+        changes.set.extend(self.ssh_agent_variable());
+        changed_environment(changes)
+    }
+
+    pub fn shell_command(&self) -> Vec<String> {
         let settings = &self.config.terminal;
         let shell = if settings.default_shell.is_empty() {
             env::shell()

@@ -31,6 +31,8 @@ use tokio::task::AbortHandle;
 
 use self::link::Link;
 pub use self::methods::hook;
+pub use self::environment::of as environment_of;
+pub use self::queue::Ticket;
 use self::queue::{Queue, Rules};
 pub use self::review::notice;
 use self::routing::Routing;
@@ -82,10 +84,20 @@ impl Projects {
 }
 
 /// Where the pane's work happens: an agent may have left the folder that its shell is in.
-fn directory(server: &Server, pane: TerminalId) -> Option<PathBuf> {
+pub fn directory(server: &Server, pane: TerminalId) -> Option<PathBuf> {
     let pane = server.panes.get(&pane)?;
     let job = pane.facts.agent.as_ref().and_then(|_| pty::foreground_group(pane.pty.get_ref()));
     Some(job.and_then(process::cwd).unwrap_or_else(|| pane.cwd()))
+}
+
+/// The git worktree that the pane is in.
+pub fn project_of(server: &Server, pane: TerminalId) -> Option<&Project> {
+    server.work.panes.get(&pane).map(|place| &place.project).filter(|it| it.is_git())
+}
+
+pub fn queue_of_runs(server: &Server) -> Arc<Queue> {
+    inform_queue(server);
+    Arc::clone(&server.work.queue)
 }
 
 /// The name under which the pane owns goals. Like its environment, it outlasts a move.

@@ -183,13 +183,7 @@ pub fn environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
     let workspace = server.placed(pane).and_then(|placed| server.workspace(placed.tab.workspace));
     let origin = workspace.ok().and_then(|workspace| workspace.origin.as_ref());
     let Some(origin) = origin.filter(|origin| origin.is_linked_worktree) else { return Vec::new() };
-    let port = Ports::new(&server.paths.state_dir).all().remove(Path::new(&origin.checkout_path));
-    let port = port.map(|port| port.to_string());
-    let variables = [
-        ("MUSTER_WORKTREE", Some(origin.checkout_path.clone())),
-        ("MUSTER_REPO_ROOT", Some(origin.repo_root.clone())),
-        ("MUSTER_PORT", port.clone()),
-        ("PORT", port),
-    ];
-    variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    let checkout = Path::new(&origin.checkout_path);
+    let port = Ports::new(&server.paths.state_dir).all().remove(checkout);
+    muster_worktree::variables(checkout, Path::new(&origin.repo_root), port)
 }

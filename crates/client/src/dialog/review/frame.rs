@@ -155,6 +155,9 @@ fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
             _ => {}
         }
     }
+    if let Some(landing) = state.facts(review.pane).and_then(|it| it.landing.as_ref()) {
+        said.push((format!("{}: {}", landing.label(), landing.detail), look.landing(landing)));
+    }
     if work.and_then(|it| it.review.as_ref()).is_some_and(|it| it.discarded) {
         said.push(("This branch is discarded: `muster clean` will remove it.".into(), look.urgent));
     }

@@ -169,6 +169,7 @@ impl Review {
                 let request = op::ReviewDone(ReviewEnd { target, seen: self.seen() });
                 cx.run(self.ending(request, "Reviewed", cx));
             }
+            Key::Char('L') => cx.run(crate::update::landing::land(server, vec![target])),
             Key::Char('D') => self.discard(cx),
             _ => {}
         }
@@ -410,6 +411,7 @@ impl Review {
             (Key::ENTER, "go to it", has_note && file.is_none()),
             (press('x'), "delete note", has_note),
             (press('m'), "viewed", file.is_some()),
+            (press('L'), "land", shown.is_branch && shown.size.file_count > 0),
             (press('d'), "done", true),
             (press('D'), if is_discarded { "keep" } else { "discard" }, shown.is_branch),
             (press('t'), "turns", true),

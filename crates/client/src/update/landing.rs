@@ -1,0 +1,55 @@
+//! The requests that land branches, wherever their key is pressed.
+
+use muster_config::Action;
+use muster_protocol::api::{LandQueue, LandTargets, LandUndo, LandingsReply, op};
+
+use crate::dialog::Confirm;
+use crate::state::{Call, PaneKey, ServerId, State, Tone};
+
+pub fn land(server: ServerId, names: Vec<String>) -> Call {
+    queue(server, LandQueue { names, ..LandQueue::default() })
+}
+
+pub fn send_fault(server: ServerId, pane_id: String) -> Call {
+    let request = op::LandSend(LandTargets { names: vec![pane_id], cwd: None });
+    Call::announced(server, request, "Sent to the agent")
+}
+
+pub fn cancel(server: ServerId, pane_id: String) -> Call {
+    let request = op::LandCancel(LandTargets { names: vec![pane_id], cwd: None });
+    Call::announced(server, request, "Taken out of the queue")
+}
+
+fn queue(server: ServerId, request: LandQueue) -> Call {
+    Call::then(server, op::LandQueue(request), |state, LandingsReply { landings, skipped, .. }| {
+        let left_out = skipped.iter().map(|it| format!("{}: {}", it.branch, it.detail));
+        let left_out = Vec::from_iter(left_out).join("\n");
+        match &landings[..] {
+            [] => state.toast(Tone::Plain, "Nothing to land", left_out, None),
+            [one] => state.toast(Tone::Plain, format!("Landing {}", one.branch), left_out, None),
+            all => state.toast(Tone::Plain, format!("Landing {} branches", all.len()), left_out, None),
+        }
+    })
+}
+
+impl State {
+    pub(super) fn act_on_landing(&mut self, key: PaneKey, action: Action) -> Option<()> {
+        let (server, names) = (key.server, vec![self.pane_id(key)?]);
+        let cwd = self.facts(key)?.cwd.clone();
+        let request = match action {
+            Action::LandAll => LandQueue { all: true, cwd, ..LandQueue::default() },
+            Action::UndoLanding => {
+                let call = Call::then(server, op::LandUndo(LandUndo { cwd }), |state, undone| {
+                    let title = format!("{} is back as it was", undone.main_line);
+                    state.toast(Tone::Good, title, format!("Without {}", undone.branches.join(", ")), None);
+                });
+                let lines = vec!["The main line goes back. The branches keep their work.".into()];
+                self.open(Confirm { title: "Undo the last landing?".into(), lines, verb: "undo", call });
+                return Some(());
+            }
+            _ => LandQueue { names, pull_request: action == Action::OpenPullRequest, ..LandQueue::default() },
+        };
+        self.call(queue(server, request));
+        Some(())
+    }
+}
