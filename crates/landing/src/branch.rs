@@ -43,7 +43,8 @@ pub fn name_of(checkout: &Checkout) -> Option<String> {
 
 pub fn commit(folder: &Path, revision: &str) -> Result<Option<String>> {
     let name = format!("{revision}^{{commit}}");
-    let found = Git::new(folder, ["rev-parse", "-q", "--verify", "--end-of-options", &name]).answer()?;
+    let found =
+        Git::new(folder, ["rev-parse", "-q", "--verify", "--end-of-options", &name]).answer()?;
     Ok(found.map(|it| String::from_utf8_lossy(&it).trim_end().to_owned()))
 }
 

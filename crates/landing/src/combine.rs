@@ -48,7 +48,8 @@ impl<'a> Combiner<'a> {
         let mut list = self.site.git(&["rev-list", "--reverse", "--topo-order", "--no-merges"]);
         let own = list.args(["--parents", tip, "--not"]).args(&had).text()?;
         // A commit without a parent lies at the edge of a shallow clone.
-        let own = Vec::from_iter(own.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))));
+        let own =
+            Vec::from_iter(own.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))));
         if self.strategy == Strategy::Rebase
             && let Some(rebased) = self.rebase(head, &own)?
             && self.tree_of(&rebased)? == tree
@@ -86,7 +87,8 @@ impl<'a> Combiner<'a> {
     }
 
     fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
-        let merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs];
+        let merge =
+            ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs];
         let git::Output { code, stdout, stderr } = self.site.git(&merge).output()?;
         let mut items = git::items(&stdout).map(|it| String::from_utf8_lossy(it).into_owned());
         match (code, items.next()) {
@@ -135,9 +137,11 @@ impl<'a> Combiner<'a> {
 
     /// A commit with the messages of all the originals, and the author of the first.
     fn commit_as(&self, originals: Vec<&str>, tree: &str, parent: &str) -> Result<String> {
-        let show = ["log", "--no-walk=unsorted", "--no-show-signature", "--date=raw", "--stdin", "-z"];
+        let show =
+            ["log", "--no-walk=unsorted", "--no-show-signature", "--date=raw", "--stdin", "-z"];
         let mut log = self.site.git(&show);
-        let shown = log.arg("--format=%an%n%ae%n%ad%n%B").input(originals.join("\n") + "\n").bytes()?;
+        let shown =
+            log.arg("--format=%an%n%ae%n%ad%n%B").input(originals.join("\n") + "\n").bytes()?;
         let (mut commit, mut messages) = (self.commit(tree, &[parent])?, Vec::new());
         for original in git::items(&shown) {
             let mut parts = original.splitn(AUTHOR.len() + 1, |&byte| byte == b'\n');

@@ -26,7 +26,9 @@ pub fn consult(site: &Site, request: &Request) -> Result<Finding> {
         Way::MainLine if targets::lands_by_itself(&site.repository.main.path) => {
             return Ok(Finding::Approved(Asker::Person));
         }
-        Way::MainLine => format!("An agent asks to put it on {main}, once it passes the checks there."),
+        Way::MainLine => {
+            format!("An agent asks to put it on {main}, once it passes the checks there.")
+        }
         Way::PullRequest => "An agent asks to push it and open a pull request.".to_owned(),
     };
     let question = Question { reason: LandingReason::Request, cause };
@@ -102,7 +104,9 @@ fn require_at_rest(Request { branch, worktree, .. }: &Request) -> Result<()> {
     let unmerged = branch::paths(&mut Git::new(worktree, unmerged))?;
     let names = text::some_of(unmerged.iter().map(|it| it.display()), 5);
     let unfinished = match branch::unfinished_operation(worktree) {
-        Some(operation) if operation != "merge" => format!("a {operation} is in progress in its worktree"),
+        Some(operation) if operation != "merge" => {
+            format!("a {operation} is in progress in its worktree")
+        }
         _ if !unmerged.is_empty() => format!("its worktree has unresolved conflicts in {names}"),
         _ if git::branch(worktree)?.as_ref() == Some(branch) => return Ok(()),
         _ => return Err(Error::other(format!("{} is no longer on it", worktree.display()))),
@@ -149,23 +153,34 @@ fn require_verdict(site: &Site, ledger: &Ledger) -> Result<()> {
     loop {
         let status = standing(ledger)?;
         let detail = status.ruling.detail.as_ref().or(status.gaps.first().map(|gap| &gap.text));
-        let stopped = |reason| Error::new(reason, detail.map_or("it is not verified", String::as_str));
+        let stopped =
+            |reason| Error::new(reason, detail.map_or("it is not verified", String::as_str));
         let mut checks = status.packet.iter().flat_map(|packet| &packet.checks);
         let check = checks.find(|it| it.status.is_failure() || it.status == CheckStatus::CannotRun);
-        let of_check = check.filter(|_| status.result.is_some()).map(|it| trial::fault_of(it, "in its worktree"));
+        let of_check = check
+            .filter(|_| status.result.is_some())
+            .map(|it| trial::fault_of(it, "in its worktree"));
         match (status.ruling.verdict, status.ruling.reason) {
             (Verdict::Verified, _) => return Ok(()),
             (Verdict::Checking, _) => ledger.project().wait_for_checks()?,
-            (Verdict::Failed, _) => return Err(of_check.unwrap_or_else(|| stopped(LandingReason::Failed))),
-            (_, Some(reason)) if reason != Reason::CannotRun => return Err(stopped(LandingReason::Approval)),
+            (Verdict::Failed, _) => {
+                return Err(of_check.unwrap_or_else(|| stopped(LandingReason::Failed)));
+            }
+            (_, Some(reason)) if reason != Reason::CannotRun => {
+                return Err(stopped(LandingReason::Approval));
+            }
             _ if status.trust == Trust::NoChecks => return Ok(()),
-            _ if has_run => return Err(of_check.unwrap_or_else(|| stopped(LandingReason::CannotRun))),
+            _ if has_run => {
+                return Err(of_check.unwrap_or_else(|| stopped(LandingReason::CannotRun)));
+            }
             _ => {
                 let _room = (site.runner.wait_for_room)()?;
                 let environment = site.runner.agent_environment.clone().unwrap_or_else(|| {
                     let (root, main) = (&ledger.project().root, &site.repository.main.path);
                     let port = Ports::new(&site.runner.state_dir).all().remove(root);
-                    site.runner.shell.environment_in(root, &muster_worktree::variables(root, main, port))
+                    site.runner
+                        .shell
+                        .environment_in(root, &muster_worktree::variables(root, main, port))
                 });
                 ledger.verify_if_trusted(status.goal.as_ref(), &site.observer(environment))?;
                 has_run = true;

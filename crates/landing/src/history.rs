@@ -62,11 +62,17 @@ fn read(repository: &Repository) -> Result<Vec<Landed>> {
 
 fn write(repository: &Repository, mut landed: Vec<Landed>) -> io::Result<()> {
     landed.drain(..landed.len().saturating_sub(MAX_REMEMBERED_BRANCHES));
-    file::write_atomically(path(repository), serde_json::to_vec(&History { version: VERSION, landed })?)
+    file::write_atomically(
+        path(repository),
+        serde_json::to_vec(&History { version: VERSION, landed })?,
+    )
 }
 
 /// The last landing of a branch of this name that the main line holds.
-pub fn landed(repository: &Repository, branch: &str) -> std::result::Result<Option<Landed>, ApiError> {
+pub fn landed(
+    repository: &Repository,
+    branch: &str,
+) -> std::result::Result<Option<Landed>, ApiError> {
     if !path(repository).exists() {
         return Ok(None);
     }
@@ -155,13 +161,16 @@ pub fn undo(repository: &Repository) -> std::result::Result<LandUndoneReply, Api
     let _turn = lock(repository).map_err(Error::from)?;
     let (main_line, folder) = (MainLine::of(repository)?, &repository.main.path);
     let name = &main_line.name;
-    let Some(Landed { from, commit, .. }) = newest(repository, &main_line, |it| it.from != it.commit)?
+    let Some(Landed { from, commit, .. }) =
+        newest(repository, &main_line, |it| it.from != it.commit)?
     else {
         return refuse(format!("nothing has landed on {name}"));
     };
-    let revert = format!("`git revert {}..{}` takes it back", text::short(&from), text::short(&commit));
+    let revert =
+        format!("`git revert {}..{}` takes it back", text::short(&from), text::short(&commit));
     let contains = ["for-each-ref", "--format=%(refname:lstrip=3)", "--contains", &commit];
-    let pushed = git::run(folder, &[&contains[..], &["refs/remotes"]].concat()).map_err(Error::from)?;
+    let pushed =
+        git::run(folder, &[&contains[..], &["refs/remotes"]].concat()).map_err(Error::from)?;
     if pushed.lines().any(|it| it == name) {
         return refuse(format!("the last landing has been pushed; {revert}"));
     }
@@ -170,14 +179,19 @@ pub fn undo(repository: &Repository) -> std::result::Result<LandUndoneReply, Api
         return refuse(has_moved);
     }
     main_line.require_way(&commit, &from)?;
-    let (undone, kept): (Vec<_>, Vec<_>) = read(repository)?.into_iter().partition(|it| it.commit == commit);
+    let (undone, kept): (Vec<_>, Vec<_>) =
+        read(repository)?.into_iter().partition(|it| it.commit == commit);
     let mut branches = Vec::new();
     for Landed { branch, tip, .. } in undone {
         let has_it = branch::is_ancestor(folder, &tip, &format!("refs/heads/{branch}"));
         // `muster clean` may have removed the branch, and the main line held its only copy.
         if !has_it.unwrap_or(false) {
             let is_free = branch::commit(folder, &format!("refs/heads/{branch}"))?.is_none();
-            let name = if is_free { branch.clone() } else { format!("{branch}-undone-{}", text::short(&tip)) };
+            let name = if is_free {
+                branch.clone()
+            } else {
+                format!("{branch}-undone-{}", text::short(&tip))
+            };
             let start = branch::commit(folder, &tip)?.unwrap_or_else(|| commit.clone());
             git::run(folder, &["branch", "--force", "--", &name, &start]).map_err(Error::from)?;
         }

@@ -26,9 +26,9 @@ pub use self::history::{Landed, landed, undo};
 pub use self::prompt::{PROMPT_START, prompt};
 pub use self::questions::withdraw_questions;
 pub use self::shell::Shell;
+use self::site::Site;
 pub use self::site::{Room, Runner};
 pub use self::targets::{Target, offer, survey};
-use self::site::Site;
 
 type Result<T> = std::result::Result<T, Error>;
 

@@ -64,11 +64,14 @@ impl MainLine {
         let held = |why: String| Error::new(LandingReason::Checkout, why);
         let place = checkout.display();
         if let Some(operation) = branch::unfinished_operation(checkout) {
-            return Err(held(format!("a {operation} is in progress in {place}; finish or abort it")));
+            return Err(held(format!(
+                "a {operation} is in progress in {place}; finish or abort it"
+            )));
         }
         let git = |args: &[&str]| paths(Git::new(checkout, args).args(["-z", "--name-only"]));
         let changed = BTreeSet::from_iter(git(&["diff-tree", "-r", from, to])?);
-        let mut in_the_way = BTreeSet::from_iter(git(&["diff", "--no-renames", "--ignore-submodules"])?);
+        let mut in_the_way =
+            BTreeSet::from_iter(git(&["diff", "--no-renames", "--ignore-submodules"])?);
         in_the_way.extend(git(&["diff-index", "--cached", "HEAD"])?);
         in_the_way.retain(|path| changed.contains(path));
         let added = git(&["diff-tree", "-r", "--diff-filter=A", from, to])?;
@@ -85,7 +88,8 @@ impl MainLine {
     /// Moves it and its checkout, unless it is no longer at `from`. Says whether it did.
     pub fn advance(&self, from: &str, to: &str, reflog: &str) -> Result<bool> {
         // Editors and prompts take git's locks for a moment, and git does not wait for them.
-        let is_locked = |Error(fault): &Error| fault.log.as_ref().is_some_and(|it| it.contains(".lock"));
+        let is_locked =
+            |Error(fault): &Error| fault.log.as_ref().is_some_and(|it| it.contains(".lock"));
         for _ in 0..LOCK_RETRIES {
             match self.advance_once(from, to, reflog) {
                 Err(error) if is_locked(&error) => std::thread::sleep(LOCK_PAUSE),
@@ -108,19 +112,26 @@ impl MainLine {
             return if self.tip()? == from { Err(error) } else { Ok(false) };
         }
         match &self.checkout {
-            Some(checkout) if git::branch(checkout)?.as_ref() != Some(&self.name) => return Ok(false),
+            Some(checkout) if git::branch(checkout)?.as_ref() != Some(&self.name) => {
+                return Ok(false);
+            }
             Some(checkout) => {
                 let script = format!(
                     "alias.follow=!git update-index -q --refresh >/dev/null; \
                      git read-tree -m -u {from} {to} && echo commit >&0"
                 );
                 let mut follow = Git::new(checkout, ["-c", &script, "follow"]);
-                follow.holding(order.into()).without_terminal().time_limit(git::TRANSFER_TIME_LIMIT);
+                follow
+                    .holding(order.into())
+                    .without_terminal()
+                    .time_limit(git::TRANSFER_TIME_LIMIT);
                 let output = follow.output()?;
                 if output.code != 0 {
                     let cause = output.stderr.lines().next().unwrap_or_default();
                     let detail = format!("{} cannot follow: {cause}", checkout.display());
-                    return Err(Error::new(LandingReason::Checkout, detail).with_log(&output.stderr));
+                    return Err(
+                        Error::new(LandingReason::Checkout, detail).with_log(&output.stderr)
+                    );
                 }
             }
             None => writeln!(order, "commit")?,

@@ -23,7 +23,9 @@ pub enum Answer {
 }
 
 pub fn is_about_landing(decision: &Decision) -> bool {
-    decision.subject == Subject::Question && decision.goal_id.is_none() && decision.text.starts_with(START)
+    decision.subject == Subject::Question
+        && decision.goal_id.is_none()
+        && decision.text.starts_with(START)
 }
 
 impl Question {

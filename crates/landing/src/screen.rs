@@ -24,21 +24,29 @@ const TEMPLATE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "def
 
 /// Each doubtful file with its cause, such as `.env looks like a secret`. The branch's earlier
 /// commits count, since they land too.
-pub fn doubts(site: &Site, ledger: &Ledger, tip: &str, uncommitted: &Uncommitted) -> Result<Vec<String>> {
+pub fn doubts(
+    site: &Site,
+    ledger: &Ledger,
+    tip: &str,
+    uncommitted: &Uncommitted,
+) -> Result<Vec<String>> {
     let (root, main) = (&ledger.project().root, site.main_line.tip()?);
     let mut range = vec![tip.to_owned(), "--not".to_owned(), main.clone()];
     range.extend(landed_under(site, &main, tip, &[])?);
-    let is_on_main = |path: &str| git::run(root, &["cat-file", "-e", &format!("{main}:{path}")]).is_ok();
+    let is_on_main =
+        |path: &str| git::run(root, &["cat-file", "-e", &format!("{main}:{path}")]).is_ok();
     let mut found = BTreeMap::new();
 
     let objects = Git::new(root, ["rev-list", "--objects"]).args(&range).bytes()?;
     let sizes = ["cat-file", "--batch-check=%(objecttype) %(objectsize) %(rest)"];
     let sizes = Git::new(root, sizes).input(objects).text()?;
     let blobs = sizes.lines().filter_map(|line| line.strip_prefix("blob ")?.split_once(' '));
-    let mut files = Vec::from_iter(blobs.map(|(size, path)| (path.to_owned(), size.parse().unwrap_or(0))));
+    let mut files =
+        Vec::from_iter(blobs.map(|(size, path)| (path.to_owned(), size.parse().unwrap_or(0))));
     for path in uncommitted.changed.iter().chain(&uncommitted.new) {
         let Ok(file) = root.join(path).symlink_metadata() else { continue };
-        let size = if file.len() > MAX_FILE_BYTES && is_in_lfs(root, path)? { 0 } else { file.len() };
+        let size =
+            if file.len() > MAX_FILE_BYTES && is_in_lfs(root, path)? { 0 } else { file.len() };
         files.push((path.display().to_string(), size));
     }
     for (path, size) in files {
@@ -55,7 +63,8 @@ pub fn doubts(site: &Site, ledger: &Ledger, tip: &str, uncommitted: &Uncommitted
         git.args(args).args(["-U0", "--no-prefix", "--no-color", "--no-ext-diff", "--no-textconv"]);
         git
     };
-    let committed = patch(&["log", "--patch", "--format=", "--no-show-signature"]).args(&range).text()?;
+    let committed =
+        patch(&["log", "--patch", "--format=", "--no-show-signature"]).args(&range).text()?;
     for patch in [committed, patch(&["diff", "HEAD"]).text()?] {
         for (path, added) in additions(&patch) {
             found.extend(doubt_about(&added).map(|doubt| (path.to_owned(), doubt)));
@@ -76,9 +85,12 @@ pub fn doubts(site: &Site, ledger: &Ledger, tip: &str, uncommitted: &Uncommitted
 
     // The ledger raises neither: it falls back on the main checkout's settings, and looks at
     // protected paths only when there are checks to pass.
-    let changed = Git::new(root, ["diff", "--name-only", "-z", "--no-renames", "--merge-base", &main]).output()?;
+    let changed =
+        Git::new(root, ["diff", "--name-only", "-z", "--no-renames", "--merge-base", &main])
+            .output()?;
     let changed = git::items(&changed.stdout).map(|it| String::from_utf8_lossy(it).into_owned());
-    let (protected, has_checks) = (ledger.protected()?, !ledger.project().definition()?.checks.is_empty());
+    let (protected, has_checks) =
+        (ledger.protected()?, !ledger.project().definition()?.checks.is_empty());
     for path in changed.chain(uncommitted.new.iter().map(|it| it.display().to_string())) {
         if path == SETTINGS_NAME && !root.join(&path).exists() {
             found.insert(path, "is deleted");

@@ -27,7 +27,16 @@ pub struct Target {
 impl Target {
     pub fn request(&self, by: Asker, way: Way, asked_unix_ms: u64) -> Request {
         let Self { branch, worktree, catch_up, .. } = self.clone();
-        Request { branch, worktree, catch_up, by, way, unchecked: false, any_files: false, asked_unix_ms }
+        Request {
+            branch,
+            worktree,
+            catch_up,
+            by,
+            way,
+            unchecked: false,
+            any_files: false,
+            asked_unix_ms,
+        }
     }
 
     /// The branch of the checkout that a folder lies in.
@@ -43,7 +52,8 @@ impl Target {
 
     /// A branch that has no worktree gets one: there it is verified, and a person is asked about it.
     pub fn on(repository: &Repository, name: &str, home: &Path, trash: &Trash) -> Found<Self> {
-        let is_it = |it: &&Checkout| it.path.exists() && branch::name_of(it).as_deref() == Some(name);
+        let is_it =
+            |it: &&Checkout| it.path.exists() && branch::name_of(it).as_deref() == Some(name);
         if let Some(checkout) = repository.checkouts().find(is_it) {
             return Self::of(repository, checkout);
         }
@@ -58,12 +68,19 @@ impl Target {
 
     fn new(repository: &Repository, main_line: &MainLine, checkout: &Checkout) -> Found<Self> {
         let worktree = checkout.path.clone();
-        let refuse = |why| ApiError::new("nothing_to_land", format!("{} {why}", worktree.display()));
-        let branch = branch::name_of(checkout).ok_or_else(|| refuse("has a detached HEAD, and so no branch to land"))?;
-        worktree.to_str().and(repository.git_dir.to_str()).ok_or_else(|| refuse("has a path that is not UTF-8"))?;
+        let refuse =
+            |why| ApiError::new("nothing_to_land", format!("{} {why}", worktree.display()));
+        let branch = branch::name_of(checkout)
+            .ok_or_else(|| refuse("has a detached HEAD, and so no branch to land"))?;
+        worktree
+            .to_str()
+            .and(repository.git_dir.to_str())
+            .ok_or_else(|| refuse("has a path that is not UTF-8"))?;
         require_other_than(main_line, &branch)?;
-        let settings = Settings::load(&repository.main.path).map_err(|it| ApiError::new(it.code, it))?;
-        let verb = if settings.automation.land.strategy == Strategy::Rebase { "rebase" } else { "merge" };
+        let settings =
+            Settings::load(&repository.main.path).map_err(|it| ApiError::new(it.code, it))?;
+        let verb =
+            if settings.automation.land.strategy == Strategy::Rebase { "rebase" } else { "merge" };
         let catch_up = format!("git {verb} {}", main_line.name);
         Ok(Self { repository: repository.git_dir.clone(), branch, worktree, catch_up })
     }
@@ -73,7 +90,8 @@ fn require_other_than(main_line: &MainLine, branch: &str) -> Found<()> {
     if main_line.name != branch {
         return Ok(());
     }
-    let message = format!("{branch} is the main line itself; name a branch to land on it, or give --all");
+    let message =
+        format!("{branch} is the main line itself; name a branch to land on it, or give --all");
     Err(ApiError::new("nothing_to_land", message))
 }
 
@@ -82,7 +100,9 @@ fn require_other_than(main_line: &MainLine, branch: &str) -> Found<()> {
 pub fn survey(repository: &Repository) -> Found<(Vec<Target>, Vec<SkippedBranch>)> {
     let (main_line, mut ready, mut skipped) = (MainLine::of(repository)?, Vec::new(), Vec::new());
     let mut checkouts = Vec::from_iter(repository.linked.iter().filter(|it| it.path.exists()));
-    let made = |it: &Checkout| Location::at(&it.path)?.git_dir.join("commondir").metadata().ok()?.modified().ok();
+    let made = |it: &Checkout| {
+        Location::at(&it.path)?.git_dir.join("commondir").metadata().ok()?.modified().ok()
+    };
     checkouts.sort_by_cached_key(|it| made(it));
     for checkout in checkouts {
         if branch::name_of(checkout).is_none_or(|it| it == main_line.name) {
@@ -91,7 +111,9 @@ pub fn survey(repository: &Repository) -> Found<(Vec<Target>, Vec<SkippedBranch>
         let target = Target::new(repository, &main_line, checkout)?;
         let judge = || {
             let ledger = ledger_at(&target.worktree)?;
-            has_work(repository, &main_line, &ledger)?.then(|| examine::standing(&ledger)).transpose()
+            has_work(repository, &main_line, &ledger)?
+                .then(|| examine::standing(&ledger))
+                .transpose()
         };
         let detail = match judge() {
             Ok(None) => continue,
@@ -109,7 +131,8 @@ pub fn survey(repository: &Repository) -> Found<(Vec<Target>, Vec<SkippedBranch>
 
 /// A question of an earlier landing's own does not count against it.
 fn is_verified(status: &Status) -> bool {
-    let mut open = status.decisions.iter().filter(|it| it.status == DecisionStatus::Open).peekable();
+    let mut open =
+        status.decisions.iter().filter(|it| it.status == DecisionStatus::Open).peekable();
     let is_in_the_way = |kind: GapKind| kind.needs_human() && kind != GapKind::Decision;
     status.ruling.verdict == Verdict::Verified
         || status.ruling.verdict == Verdict::NeedsHuman
@@ -122,15 +145,18 @@ fn is_verified(status: &Status) -> bool {
 fn has_work(repository: &Repository, main_line: &MainLine, ledger: &Ledger) -> Result<bool> {
     let Some(tip) = branch::commit(&ledger.project().root, "HEAD")? else { return Ok(false) };
     Ok(!Uncommitted::of(ledger.project())?.is_empty()
-        || !main_line.has(&tip)? && history::newest(repository, main_line, |it| it.tip == tip)?.is_none())
+        || !main_line.has(&tip)?
+            && history::newest(repository, main_line, |it| it.tip == tip)?.is_none())
 }
 
 /// Whether a person has trusted the main checkout's setting to land whatever is verified.
 pub(crate) fn lands_by_itself(main: &Path) -> bool {
-    let is_trusted = || Result::Ok({
-        let ledger = ledger_at(main)?;
-        ledger.trust_in(&ledger.project().definition()?)? == Trust::Trusted
-    });
+    let is_trusted = || {
+        Result::Ok({
+            let ledger = ledger_at(main)?;
+            ledger.trust_in(&ledger.project().definition()?)? == Trust::Trusted
+        })
+    };
     Settings::load(main).is_ok_and(|it| it.automation.land.auto) && is_trusted().unwrap_or(false)
 }
 
@@ -139,6 +165,7 @@ pub fn offer(worktree: &Path) -> Option<(Target, String)> {
     Location::at(worktree)?.main_checkout().filter(|main| lands_by_itself(main))?;
     let repository = Repository::find(worktree).ok()?;
     let target = Target::of(&repository, repository.at(worktree).ok()?).ok()?;
-    let has_work = has_work(&repository, &MainLine::of(&repository).ok()?, &ledger_at(worktree).ok()?);
+    let has_work =
+        has_work(&repository, &MainLine::of(&repository).ok()?, &ledger_at(worktree).ok()?);
     Some((target, branch::version(worktree)?)).filter(|_| has_work.unwrap_or(false))
 }

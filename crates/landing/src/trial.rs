@@ -51,7 +51,9 @@ pub fn try_batch(site: &Site, batch: &[Candidate]) -> Result<Trial> {
     } else {
         match bench.check(&head)? {
             Checked::Passed => TrialOutcome::Passed(head),
-            Checked::NoChecks if included.iter().all(|it| it.unchecked) => TrialOutcome::Passed(head),
+            Checked::NoChecks if included.iter().all(|it| it.unchecked) => {
+                TrialOutcome::Passed(head)
+            }
             Checked::NoChecks => TrialOutcome::Failed(Fault::new(
                 LandingReason::Error,
                 "the combined tree has no checks; --unchecked lands it all the same",
@@ -120,7 +122,8 @@ impl<'a> Bench<'a> {
     /// Removes the checkout, in whatever state a run or a crash has left it.
     fn clear(&self) -> Result<()> {
         let turn = self.site.repository.lock()?;
-        let is_ours = |it: &Location| it.root.ends_with(CHECKOUT_NAME) && self.is_checkout(&it.root);
+        let is_ours =
+            |it: &Location| it.root.ends_with(CHECKOUT_NAME) && self.is_checkout(&it.root);
         for record in Location::all_linked(&self.site.repository.git_dir).filter(is_ours) {
             // Without this file, no other git looks at the half that is left.
             fs::remove_file(record.git_dir.join("gitdir"))?;
@@ -160,9 +163,11 @@ impl<'a> Bench<'a> {
         let port = Ports::new(&self.site.runner.state_dir).assign(&self.checkout)?;
         let main = &self.site.repository.main.path;
         let variables = muster_worktree::variables(&self.checkout, main, Some(port));
-        let observer = self.site.observer(self.site.runner.shell.environment_in(&self.checkout, &variables));
+        let observer =
+            self.site.observer(self.site.runner.shell.environment_in(&self.checkout, &variables));
         for check in &definition.checks {
-            let run = ledger.run_check(&definition, check, &project.root, Duration::MAX, &observer)?;
+            let run =
+                ledger.run_check(&definition, check, &project.root, Duration::MAX, &observer)?;
             let result = ledger.record_check(None, check, run)?;
             if result.status != CheckStatus::Passed {
                 return Ok(Checked::Failed(fault_of(&result, "on the combined tree").0));
@@ -174,7 +179,12 @@ impl<'a> Bench<'a> {
             return Ok(Checked::Passed);
         }
         let names = text::some_of(rewritten.iter().map(|it| it.display()), 5);
-        failed(LandingReason::Failed, format!("the checks or the set-up rewrite {names}, so they ran on other files than would land"))
+        failed(
+            LandingReason::Failed,
+            format!(
+                "the checks or the set-up rewrite {names}, so they ran on other files than would land"
+            ),
+        )
     }
 }
 
@@ -187,7 +197,10 @@ pub fn fault_of(check: &CheckResult, place: &str) -> Error {
         _ => (LandingReason::Failed, format!("fails {place}")),
     };
     let whole = check.evidence_id.map(|id| format!("; `muster evidence show {id}` has all of it"));
-    let (tail, command) = (check.tail.as_deref().unwrap_or_default(), text::one_line(&check.command, 200));
-    Error::new(reason, format!("check {} {how}", check.name))
-        .with_log(&format!("{tail}\n[the end of the output of `{command}`{}]", whole.unwrap_or_default()))
+    let (tail, command) =
+        (check.tail.as_deref().unwrap_or_default(), text::one_line(&check.command, 200));
+    Error::new(reason, format!("check {} {how}", check.name)).with_log(&format!(
+        "{tail}\n[the end of the output of `{command}`{}]",
+        whole.unwrap_or_default()
+    ))
 }

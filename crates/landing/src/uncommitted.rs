@@ -22,9 +22,11 @@ pub struct Uncommitted {
 
 impl Uncommitted {
     pub fn of(project: &Project) -> Result<Self> {
-        let diff = ["diff", "HEAD", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
+        let diff =
+            ["diff", "HEAD", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
         let changed = paths(&mut Git::new(&project.root, diff))?;
-        let mut list = Git::new(&project.root, ["ls-files", "-z", "--others", "--exclude-standard"]);
+        let mut list =
+            Git::new(&project.root, ["ls-files", "-z", "--others", "--exclude-standard"]);
         // The lines that `muster init` added there may not be committed yet.
         let rules = project.main_checkout().map(|main| main.join(".gitignore"));
         if let Some(rules) = rules.filter(|it| it.is_file()) {
@@ -52,7 +54,8 @@ impl Uncommitted {
         site.git_as_user(worktree, ["add", "--update"]).bytes()?;
         if !self.new.is_empty() {
             let names = Vec::from_iter(self.new.iter().map(|it| it.as_os_str().as_bytes()));
-            let add = ["--literal-pathspecs", "add", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            let add =
+                ["--literal-pathspecs", "add", "--pathspec-from-file=-", "--pathspec-file-nul"];
             site.git_as_user(worktree, add).input(names.join(&0)).bytes()?;
         }
         let mut commit = site.git_as_user(worktree, ["commit", "--quiet"]);
@@ -65,8 +68,10 @@ impl Uncommitted {
         match code {
             0 => Ok(()),
             // git's own errors exit with 128.
-            1 => Err(Error::new(LandingReason::Failed, "a commit hook refuses its uncommitted work")
-                .with_log(&(String::from_utf8_lossy(&stdout).into_owned() + &stderr))),
+            1 => {
+                Err(Error::new(LandingReason::Failed, "a commit hook refuses its uncommitted work")
+                    .with_log(&(String::from_utf8_lossy(&stdout).into_owned() + &stderr)))
+            }
             _ => Err(git::Error::Failed { name: "commit".into(), code, stderr }.into()),
         }
     }

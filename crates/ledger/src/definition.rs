@@ -88,7 +88,7 @@ impl Project {
             setup: setup.transpose()?,
             confinement,
             allow_test_changes: automation.verdicts.allow_test_changes,
-lands_by_itself: automation.land.auto,
+            lands_by_itself: automation.land.auto,
         };
         Ok(Definition { scripts: self.fingerprints(&definition.commands())?, ..definition })
     }

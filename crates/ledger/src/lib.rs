@@ -73,6 +73,7 @@ pub use crate::{
     settings::{Automation, Protected, SETTINGS_NAME, Settings, Strategy},
     setup::{Furnished, SetupTurn},
     status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
+    store::DATABASE_NAME,
     tasks::Todo,
     test_changes::{ChangedTest, TestsChanged, failed_tests, is_test_path},
     tree::{Delta, Mode as FileMode, Side, Snapshot},

@@ -55,15 +55,6 @@ impl Project {
         self.git_dir.is_some()
     }
 
-    pub fn is_linked(&self) -> bool {
-        self.worktree != "."
-    }
-
-    /// The git folder that the repository's worktrees share.
-    pub fn common_dir(&self) -> Option<&Path> {
-        self.ledger_dir.parent().filter(|_| self.is_git())
-    }
-
     /// Whether anyone has set muster up here, or recorded anything.
     pub fn is_in_use(&self) -> bool {
         self.ledger_dir.exists() || self.root.join(SETTINGS_NAME).exists()

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::{Error, GoalId, Result, audit, error::DAMAGED, recovery};
 
-pub(crate) const DATABASE_NAME: &str = "ledger.db";
+pub const DATABASE_NAME: &str = "ledger.db";
 
 /// Step `n` takes `user_version` from `n` to `n + 1`. A released step never changes.
 const SCHEMA_STEPS: &[&str] = &["

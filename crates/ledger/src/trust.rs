@@ -209,8 +209,15 @@ fn scripts_of(
 
 /// Writes a definition out as files, for git to compare.
 fn lay_out(dir: &Path, definition: &Definition, scripts: Vec<(String, Vec<u8>)>) -> Result<()> {
-    let Definition { checks, protect, scripts: _, setup, confinement, allow_test_changes, lands_by_itself } =
-        definition;
+    let Definition {
+        checks,
+        protect,
+        scripts: _,
+        setup,
+        confinement,
+        allow_test_changes,
+        lands_by_itself,
+    } = definition;
     let mut lines: Vec<_> = (checks.iter())
         .map(|it| format!("check {} ({}s): {}\n", it.name, it.timeout_seconds, it.command))
         .collect();

@@ -62,7 +62,11 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let cwd = std::env::current_dir().ok().filter(|it| Location::around(it).is_some());
     let cwd = cwd.map(|it| it.display().to_string());
     if cwd.is_none() && names.is_empty() && !(all || args.list || args.undo) {
-        return Err(ApiError::new("not_git_worktree", "outside a repository, name an agent, a pane or a branch").into());
+        return Err(ApiError::new(
+            "not_git_worktree",
+            "outside a repository, name an agent, a pane or a branch",
+        )
+        .into());
     }
     let paths = call::paths(context)?;
     if !args.list {
@@ -73,16 +77,23 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         let reply = api.call(op::LandUndo(LandUndo { cwd }))?;
         let LandUndoneReply { main_line, commit, branches } = &reply;
         let (commit, branches) = (muster_ledger::text::short(commit), branches.join(", "));
-        return output.result(&reply, || format!("{main_line} is back at {commit}, without {branches}"));
+        return output
+            .result(&reply, || format!("{main_line} is back at {commit}, without {branches}"));
     }
     if args.list {
         let reply = api.call(op::LandList(LandList {}))?;
         let row = |it: &Landing| [it.branch.clone(), it.label().to_owned(), it.detail.clone()];
-        return output.result(&reply, || Table::new(["BRANCH", "STATE", "DETAIL"], reply.landings.iter().map(row)));
+        return output.result(&reply, || {
+            Table::new(["BRANCH", "STATE", "DETAIL"], reply.landings.iter().map(row))
+        });
     }
     if args.cancel || args.send {
         let targets = LandTargets { names, cwd };
-        let reply = if args.send { api.call(op::LandSend(targets))? } else { api.call(op::LandCancel(targets))? };
+        let reply = if args.send {
+            api.call(op::LandSend(targets))?
+        } else {
+            api.call(op::LandCancel(targets))?
+        };
         return output.result(&reply, || reply.landings.iter().map(line).collect::<String>());
     }
 
@@ -94,22 +105,32 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         progress.say(&format!("– {branch} is left out: {detail}"))?;
     }
     if asked == 0 {
-        progress.say(if skipped.is_empty() { "no worktree has work to land" } else { "none is verified" })?;
+        progress.say(if skipped.is_empty() {
+            "no worktree has work to land"
+        } else {
+            "none is verified"
+        })?;
     }
     progress.show(&reply.landings)?;
     if !args.no_wait {
         reply = progress.follow(&api, reply)?;
         let lacks_checks = |it: &Landing| it.reason == Some(LandingReason::NoChecks);
         let can_ask = !output.json && io::stdin().is_terminal() && output::is_terminal();
-        if can_ask && reply.landings.iter().any(lacks_checks) && human::ask("Land without checks? [y/N] ")? {
+        if can_ask
+            && reply.landings.iter().any(lacks_checks)
+            && human::ask("Land without checks? [y/N] ")?
+        {
             let again = insist(&api, op::LandQueue(LandQueue { unchecked: true, ..request }))?;
             reply = progress.follow(&api, again)?;
         }
     }
-    let has_arrived = |it: &Landing| matches!(it.state, LandingState::Landed | LandingState::PullRequest);
+    let has_arrived =
+        |it: &Landing| matches!(it.state, LandingState::Landed | LandingState::PullRequest);
     let succeeded = match asked {
         0 => skipped.is_empty(),
-        _ => args.no_wait || reply.landings.len() == asked && reply.landings.iter().all(has_arrived),
+        _ => {
+            args.no_wait || reply.landings.len() == asked && reply.landings.iter().all(has_arrived)
+        }
     };
     if reply.landings.len() < asked {
         progress.say("some have left the queue with their worktrees")?;
@@ -121,7 +142,9 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
 fn insist<O: Operation + Clone>(api: &Api, operation: O) -> Result<O::Reply, ApiError> {
     let is_lost = |error: &ApiError| error.code == "server_unavailable";
     let mut outcomes = (0..MAX_REPEATS).map(|_| api.call(operation.clone()));
-    outcomes.find(|it| !it.as_ref().is_err_and(is_lost)).unwrap_or_else(|| api.call(operation.clone()))
+    outcomes
+        .find(|it| !it.as_ref().is_err_and(is_lost))
+        .unwrap_or_else(|| api.call(operation.clone()))
 }
 
 /// Prints a line whenever a landing has got further.
@@ -139,7 +162,11 @@ impl Progress {
         for landing in landings {
             let is_told = |it: &Landing| it.path == landing.path && it.state == landing.state;
             // A branch waits its turn again after each halving, which is no news.
-            if !self.told.iter().any(|it| is_told(it) && (it.is_under_way() || it.detail == landing.detail)) {
+            if !self
+                .told
+                .iter()
+                .any(|it| is_told(it) && (it.is_under_way() || it.detail == landing.detail))
+            {
                 self.say(&line(landing))?;
                 self.told.push(landing.clone());
             }
@@ -150,7 +177,8 @@ impl Progress {
     fn follow(&mut self, api: &Api, mut reply: LandingsReply) -> anyhow::Result<LandingsReply> {
         let paths = Vec::from_iter(reply.landings.iter().map(|it| it.path.clone()));
         while reply.landings.iter().any(Landing::is_under_way) {
-            let wait = LandWait { paths: paths.clone(), seen: Some(reply.revision), timeout_ms: None };
+            let wait =
+                LandWait { paths: paths.clone(), seen: Some(reply.revision), timeout_ms: None };
             reply = insist(api, op::LandWait(wait))?;
             self.show(&reply.landings)?;
         }
@@ -173,9 +201,15 @@ fn line(landing: &Landing) -> String {
     let name = shlex::try_quote(branch).unwrap_or_default();
     let advice = match reason.filter(|_| *state == LandingState::Held) {
         None => String::new(),
-        Some(LandingReason::NoChecks) => format!("  answer in the inbox, or run: muster land {name} --unchecked\n"),
-        Some(LandingReason::Files) => format!("  answer in the inbox, or run: muster land {name} --any-files\n"),
-        Some(reason) if reason.awaits_answer() => "  it goes on once a person has answered in the inbox\n".into(),
+        Some(LandingReason::NoChecks) => {
+            format!("  answer in the inbox, or run: muster land {name} --unchecked\n")
+        }
+        Some(LandingReason::Files) => {
+            format!("  answer in the inbox, or run: muster land {name} --any-files\n")
+        }
+        Some(reason) if reason.awaits_answer() => {
+            "  it goes on once a person has answered in the inbox\n".into()
+        }
         Some(_) => format!("  when that is mended, run: muster land {name}\n"),
     };
     format!("{mark} {branch} {}: {detail}\n{log}{advice}", landing.label())

@@ -11,7 +11,7 @@ use std::{fmt, io};
 
 pub use location::Location;
 
-use crate::child::{Bounded, End, Finished};
+use crate::child::{Bounded, End, Finished, Running};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 /// For a git that fills a worktree or uses the network.
@@ -133,6 +133,11 @@ impl Git {
             Finished { end: End::TooMuchOutput, stdout, .. } => Ok(stdout),
             finished => self.succeeded(self.exited(finished)?),
         }
+    }
+
+    /// For a git that is talked to while it runs.
+    pub fn start(&mut self) -> io::Result<Running> {
+        self.0.start()
     }
 
     /// The result, whatever the exit code.

@@ -89,11 +89,19 @@ pub(crate) enum Stage {
     Ready(Candidate),
     SentBack(Fault),
     /// With `rejoins`, its agent may still mend it.
-    Held { fault: Fault, rejoins: bool },
-    Landed { commit: String, detail: String },
+    Held {
+        fault: Fault,
+        rejoins: bool,
+    },
+    Landed {
+        commit: String,
+        detail: String,
+    },
     Proposed(PullRequest),
     /// Kept so that a project which lands by itself leaves this version alone.
-    Cancelled { detail: String },
+    Cancelled {
+        detail: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,7 +122,15 @@ pub(crate) struct Entry {
 impl Entry {
     pub fn new(request: Request, since_unix_ms: u64) -> Self {
         let (stage, version) = (Stage::Queued, None);
-        Self { request, stage, since_unix_ms, returns: 0, version, is_past: false, is_touched: true }
+        Self {
+            request,
+            stage,
+            since_unix_ms,
+            returns: 0,
+            version,
+            is_past: false,
+            is_touched: true,
+        }
     }
 
     pub fn enter(&mut self, stage: Stage, now_unix_ms: u64) {

@@ -44,7 +44,10 @@ pub enum Event {
     /// They arrive together, so that they are checked together.
     Asked(Vec<Request>),
     /// A project that lands by itself has this version of a branch verified.
-    Offered { request: Request, version: String },
+    Offered {
+        request: Request,
+        version: String,
+    },
     Cancelled(PathBuf),
     /// Its agent, its verdict, its decisions or its pull request may have changed.
     Touched(PathBuf),
@@ -56,8 +59,13 @@ pub enum Event {
     Undone(Vec<String>),
     /// The rest are the outcomes of jobs. A `version` is absent if the worktree is gone.
     Consulted(Finding),
-    Examined { version: Option<String>, finding: Finding },
-    Glanced { version: Option<String> },
+    Examined {
+        version: Option<String>,
+        finding: Finding,
+    },
+    Glanced {
+        version: Option<String>,
+    },
     Tried(Trial),
     TriedMain(Result<(), Fault>),
     Moved(Moved),
@@ -90,7 +98,11 @@ pub enum Job {
     /// Runs the checks on this commit of the main line.
     TryMain(String),
     /// Moves the main line, if it is still at `from`.
-    Move { from: String, to: String, branches: Vec<Candidate> },
+    Move {
+        from: String,
+        to: String,
+        branches: Vec<Candidate>,
+    },
     /// Pushes a branch, and opens its pull request unless it has one.
     Propose(Candidate),
     /// Reads how a pull request stands.
@@ -116,7 +128,10 @@ pub enum Finding {
     /// For [`Examine::only_if_verified`] and [`Examine::unless_version`].
     LeftAlone,
     /// The main line has it from an earlier landing.
-    Landed { commit: String, detail: String },
+    Landed {
+        commit: String,
+        detail: String,
+    },
     /// A person said no, or there is nothing to land.
     Dropped(String),
 }

@@ -11,7 +11,9 @@ impl Queue {
         for entry in &mut self.entries {
             let request = || entry.request.clone();
             let job = match &entry.stage {
-                Stage::Ready(it) if entry.request.way == Way::PullRequest => Job::Propose(it.clone()),
+                Stage::Ready(it) if entry.request.way == Way::PullRequest => {
+                    Job::Propose(it.clone())
+                }
                 Stage::Ready(_) => continue,
                 stage if !entry.is_touched && *stage != Stage::Queued => continue,
                 Stage::Proposed(it) => Job::Follow(request(), it.clone()),
@@ -19,7 +21,9 @@ impl Queue {
                 // An agent that asks to land is in its turn, and a person should be asked at once.
                 _ if entry.request.by == Asker::Agent => Job::Consult(request()),
                 _ if scene.is_busy(&entry.request.worktree) => continue,
-                Stage::Held { rejoins: false, .. } if !entry.awaits_answer() => Job::Glance(request()),
+                Stage::Held { rejoins: false, .. } if !entry.awaits_answer() => {
+                    Job::Glance(request())
+                }
                 stage => Job::Examine(Examine {
                     request: request(),
                     only_if_verified: matches!(stage, Stage::Held { rejoins: true, .. })
@@ -36,10 +40,13 @@ impl Queue {
     pub(crate) fn finish_job(&mut self, outcome: Event, scene: &Scene) {
         let Some(job) = self.running.take().filter(|_| !self.is_outdated) else { return };
         match (job, outcome) {
-            (Job::Consult(it), Event::Consulted(finding)) => self.found(&it.worktree, finding, scene),
+            (Job::Consult(it), Event::Consulted(finding)) => {
+                self.found(&it.worktree, finding, scene)
+            }
             (Job::Examine(asked), Event::Examined { version, finding }) => {
                 let worktree = &asked.request.worktree;
-                if let Some(entry) = self.entry(worktree).filter(|_| finding != Finding::LeftAlone) {
+                if let Some(entry) = self.entry(worktree).filter(|_| finding != Finding::LeftAlone)
+                {
                     entry.version = version;
                 }
                 self.found(worktree, finding, scene);
@@ -54,9 +61,13 @@ impl Queue {
             (Job::Move { to, branches, .. }, Event::Moved(moved)) => {
                 self.moved(to, &branches, moved, scene);
             }
-            (Job::Propose(it), Event::Proposed(Err(fault))) => self.hold(&it.worktree, fault, scene),
+            (Job::Propose(it), Event::Proposed(Err(fault))) => {
+                self.hold(&it.worktree, fault, scene)
+            }
             (Job::Propose(it), Event::Proposed(Ok(now))) => self.proposed(&it.worktree, now, scene),
-            (Job::Follow(it, _), Event::Proposed(Ok(now))) => self.proposed(&it.worktree, now, scene),
+            (Job::Follow(it, _), Event::Proposed(Ok(now))) => {
+                self.proposed(&it.worktree, now, scene)
+            }
             _ => {}
         }
     }
@@ -74,7 +85,9 @@ impl Queue {
             {
                 entry.enter(Stage::Queued, scene.now_unix_ms);
             }
-            (Finding::Ready(candidate), _) => entry.enter(Stage::Ready(candidate), scene.now_unix_ms),
+            (Finding::Ready(candidate), _) => {
+                entry.enter(Stage::Ready(candidate), scene.now_unix_ms)
+            }
             (Finding::Fault(fault), _) => self.fail(worktree, fault, scene),
             (Finding::Landed { commit, detail }, _) => self.land(worktree, commit, detail, scene),
             (Finding::Dropped(detail), _) => self.drop_request(worktree, detail, scene),
@@ -105,6 +118,7 @@ impl Queue {
         let needed_person = entry.shown().needs_person();
         entry.enter(Stage::Proposed(now), scene.now_unix_ms);
         let shown = entry.shown();
-        self.effects.extend((shown.needs_person() && !needed_person).then_some(Effect::Alert(shown)));
+        self.effects
+            .extend((shown.needs_person() && !needed_person).then_some(Effect::Alert(shown)));
     }
 }

@@ -131,7 +131,9 @@ impl Queue {
     fn running_concerns(&self, worktree: &Path) -> bool {
         match &self.running {
             Some(Job::Examine(Examine { request, .. }))
-            | Some(Job::Consult(request) | Job::Glance(request) | Job::Follow(request, _)) => request.worktree == worktree,
+            | Some(Job::Consult(request) | Job::Glance(request) | Job::Follow(request, _)) => {
+                request.worktree == worktree
+            }
             Some(Job::Try(branches) | Job::Move { branches, .. }) => {
                 branches.iter().any(|it| it.worktree == worktree)
             }

@@ -90,8 +90,12 @@ fn request(branch: usize, by: Asker) -> Request {
 impl World {
     fn scene(&self) -> Scene {
         let with_agent = (0..self.branches.len()).filter(|it| self.branches[*it].1 != Agent::None);
-        let activity = |it| if self.in_turn.contains(&it) { Activity::Working } else { Activity::Idle };
-        Scene { now_unix_ms: 0, agents: with_agent.map(|it| (worktree(it), activity(it))).collect() }
+        let activity =
+            |it| if self.in_turn.contains(&it) { Activity::Working } else { Activity::Idle };
+        Scene {
+            now_unix_ms: 0,
+            agents: with_agent.map(|it| (worktree(it), activity(it))).collect(),
+        }
     }
 
     fn tell(&mut self, event: Event) {
@@ -125,12 +129,15 @@ impl World {
     }
 
     fn perform(&mut self, job: Job) -> Event {
-        let version = |it: &Request| Some(format!("{:?}", self.versions.get(&number(&it.worktree))));
+        let version =
+            |it: &Request| Some(format!("{:?}", self.versions.get(&number(&it.worktree))));
         match job {
             Job::Consult(it) if self.allowed.contains(&number(&it.worktree)) => {
                 Event::Consulted(Finding::Approved(Asker::Person))
             }
-            Job::Consult(_) => Event::Consulted(Finding::Fault(Fault::new(LandingReason::Request, "may it?"))),
+            Job::Consult(_) => {
+                Event::Consulted(Finding::Fault(Fault::new(LandingReason::Request, "may it?")))
+            }
             Job::Glance(it) => Event::Glanced { version: version(&it) },
             Job::Examine(Examine { request, unless_version, .. }) => {
                 let version = version(&request);
@@ -140,12 +147,18 @@ impl World {
                 } else if unless_version == version {
                     Finding::LeftAlone
                 } else {
-                    Finding::Ready(Candidate { branch, worktree, tip: String::new(), unchecked: false })
+                    Finding::Ready(Candidate {
+                        branch,
+                        worktree,
+                        tip: String::new(),
+                        unchecked: false,
+                    })
                 };
                 Event::Examined { version, finding }
             }
             Job::Try(batch) => {
-                let (mut head, mut included, mut refused) = (self.main.clone(), Vec::new(), Vec::new());
+                let (mut head, mut included, mut refused) =
+                    (self.main.clone(), Vec::new(), Vec::new());
                 for candidate in batch {
                     let branch = number(&candidate.worktree);
                     let is_rival = |it: &usize| self.branches[*it].0 == Kind::Rival;
@@ -153,7 +166,8 @@ impl World {
                         head.0.insert(branch);
                         included.push(candidate);
                     } else if included.is_empty() {
-                        refused.push((candidate, Fault::new(LandingReason::Conflict, "it conflicts")));
+                        refused
+                            .push((candidate, Fault::new(LandingReason::Conflict, "it conflicts")));
                     }
                 }
                 let outcome = match (!included.is_empty()).then(|| self.check(&head)) {
@@ -163,13 +177,18 @@ impl World {
                 };
                 Event::Tried(Trial { refused, included, base: name(&self.main), outcome })
             }
-            Job::TryMain(commit) => Event::TriedMain(self.check(&serde_json::from_str(&commit).unwrap())),
+            Job::TryMain(commit) => {
+                Event::TriedMain(self.check(&serde_json::from_str(&commit).unwrap()))
+            }
             Job::Move { from, .. } if from != name(&self.main) => Event::Moved(Moved::Overtaken),
             Job::Move { to, branches, .. } => {
                 let to: Commit = serde_json::from_str(&to).unwrap();
                 assert!(self.passed.contains(&to), "only what passed lands");
                 assert!(to.0.is_superset(&self.main.0) && to.1 == self.main.1, "no commit is lost");
-                assert!(to.0.difference(&self.main.0).all(|it| self.allowed.contains(it)), "a person lands");
+                assert!(
+                    to.0.difference(&self.main.0).all(|it| self.allowed.contains(it)),
+                    "a person lands"
+                );
                 self.main = to;
                 Event::Moved(Moved::Done(vec![String::new(); branches.len()]))
             }
@@ -182,7 +201,9 @@ impl World {
             Step::Ask(branch, by) => {
                 self.allowed.extend((by == Asker::Person).then_some(branch));
                 let landings = self.queue.landings(&self.scene());
-                let is_back = landings.iter().any(|(it, _)| it.branch == branch.to_string() && it.state == LandingState::SentBack);
+                let is_back = landings.iter().any(|(it, _)| {
+                    it.branch == branch.to_string() && it.state == LandingState::SentBack
+                });
                 // Only a person renews the tries of a branch that is with its agent.
                 if by == Asker::Person || !is_back {
                     self.prompts.remove(&branch);
@@ -247,7 +268,8 @@ impl World {
 
 fn branches() -> impl Strategy<Value = Vec<(Kind, Agent)>> {
     let kind = prop::sample::select(&[Kind::Good, Kind::Good, Kind::Bad, Kind::Rival][..]);
-    let agent = prop::sample::select(&[Agent::None, Agent::Mends, Agent::Fiddles, Agent::Idles][..]);
+    let agent =
+        prop::sample::select(&[Agent::None, Agent::Mends, Agent::Fiddles, Agent::Idles][..]);
     prop::collection::vec((kind, agent), BRANCHES)
 }
 

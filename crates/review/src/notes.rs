@@ -57,7 +57,9 @@ impl Anchor {
         let contents = new.contents.unwrap_or_default();
         let lines = lines_of(if first.old { old } else { contents });
         if first.line == 0 || last < first.line {
-            return Err(ApiError::invalid_request("lines count from 1, and a range goes downwards"));
+            return Err(ApiError::invalid_request(
+                "lines count from 1, and a range goes downwards",
+            ));
         }
         // A note on an empty file, or on one that has no lines to show, is about all of it.
         if last as usize > lines.len().max(1) {
@@ -87,7 +89,8 @@ impl Anchor {
         let end = lines.len() as u32;
         let Some(diff) = before.map(|before| FileDiff::new(before, contents)) else {
             let found = self.find_quote(&lines);
-            self.fate = if found.is_some() { self.fate.min(Fate::ChangedNearby) } else { Fate::Changed };
+            self.fate =
+                if found.is_some() { self.fate.min(Fate::ChangedNearby) } else { Fate::Changed };
             self.lines = found.unwrap_or(self.lines.start.min(end)..self.lines.end.min(end));
             return;
         };
@@ -175,18 +178,27 @@ struct Entry {
 
 impl Entry {
     fn note(&self) -> Note {
-            let (line, last_line) = self.anchor.numbers();
-            let Anchor { path, quote, on_removed, fate, .. } = self.anchor.clone();
-            let state = match (self.progress, fate) {
-                (Progress::Unsent, _) => NoteState::Unsent,
-                (_, Fate::Changed) => NoteState::Changed,
-                (_, Fate::Removed) => NoteState::Removed,
-                (_, Fate::ChangedNearby) => NoteState::ChangedNearby,
-                (Progress::Answered, _) => NoteState::Unchanged,
-                _ => NoteState::Sent,
-            };
-            Note { id: self.id, path, line, last_line, text: self.text.clone(), quote, on_removed, state }
+        let (line, last_line) = self.anchor.numbers();
+        let Anchor { path, quote, on_removed, fate, .. } = self.anchor.clone();
+        let state = match (self.progress, fate) {
+            (Progress::Unsent, _) => NoteState::Unsent,
+            (_, Fate::Changed) => NoteState::Changed,
+            (_, Fate::Removed) => NoteState::Removed,
+            (_, Fate::ChangedNearby) => NoteState::ChangedNearby,
+            (Progress::Answered, _) => NoteState::Unchanged,
+            _ => NoteState::Sent,
+        };
+        Note {
+            id: self.id,
+            path,
+            line,
+            last_line,
+            text: self.text.clone(),
+            quote,
+            on_removed,
+            state,
         }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -212,9 +224,12 @@ impl Notes {
     /// Without `text`, it deletes the note.
     pub fn edit(&mut self, id: u32, text: Option<&str>) -> Result<(), ApiError> {
         let at = self.entries.iter().position(|it| it.id == id);
-        let at = at.ok_or_else(|| ApiError::new("note_not_found", format!("there is no note {id}")))?;
+        let at =
+            at.ok_or_else(|| ApiError::new("note_not_found", format!("there is no note {id}")))?;
         match text.map(accepted).transpose()? {
-            Some(text) => (self.entries[at].text, self.entries[at].progress) = (text, Progress::Unsent),
+            Some(text) => {
+                (self.entries[at].text, self.entries[at].progress) = (text, Progress::Unsent)
+            }
             None => drop(self.entries.remove(at)),
         }
         Ok(())
@@ -241,7 +256,8 @@ impl Notes {
 
     /// All the unsent notes as one prompt, with their ids.
     pub fn prompt(&self) -> Option<(String, Vec<u32>)> {
-        let notes = Vec::from_iter(self.list().into_iter().filter(|it| it.state == NoteState::Unsent));
+        let notes =
+            Vec::from_iter(self.list().into_iter().filter(|it| it.state == NoteState::Unsent));
         let mut prompt = match notes.len() {
             0 => return None,
             1 => format!("{NOTES_PROMPT} a note. Please address it.\n"),

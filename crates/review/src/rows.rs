@@ -184,7 +184,8 @@ impl FileDiff<'_> {
 
     /// A line of an edit, with the one that faces it on the other side.
     fn with_partner(&self, edit: usize, side: usize, at: u32) -> (&[u8], Option<&[u8]>) {
-        let ((lines, own), (others, mut facing)) = (self.side(edit, side), self.side(edit, 1 - side));
+        let ((lines, own), (others, mut facing)) =
+            (self.side(edit, side), self.side(edit, 1 - side));
         (lines[at as usize], facing.nth((at - own.start) as usize).map(|at| others[at as usize]))
     }
 
@@ -216,7 +217,8 @@ impl FileDiff<'_> {
                 let lines = ranges[side].clone().skip(first).take(count);
                 Vec::from_iter(lines.map(|at| self.unmarked_line(edit, side, at).text))
             });
-            let [old, new] = texts.each_ref().map(|it| Vec::from_iter(it.iter().map(String::as_str)));
+            let [old, new] =
+                texts.each_ref().map(|it| Vec::from_iter(it.iter().map(String::as_str)));
             changed_words(&old, &new)
         });
         let has_other_side = ranges[1 - side].len() > first;

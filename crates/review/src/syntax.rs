@@ -44,10 +44,11 @@ impl Grammars {
         let set = self.0.get_or_init(two_face::syntax::extra_newlines);
         let name = path.rsplit('/').next().unwrap_or(path);
         let by_name = [name, name.rsplit('.').next().unwrap_or(name)];
-        let grammar = by_name.iter().find_map(|it| set.find_syntax_by_extension(it)).or_else(|| {
-            let first = lines.first().filter(|line| line.starts_with(b"#!"))?;
-            set.find_syntax_by_first_line(&excerpt(first, 0))
-        })?;
+        let grammar =
+            by_name.iter().find_map(|it| set.find_syntax_by_extension(it)).or_else(|| {
+                let first = lines.first().filter(|line| line.starts_with(b"#!"))?;
+                set.find_syntax_by_first_line(&excerpt(first, 0))
+            })?;
         let inks = INKS.iter().filter_map(|(scope, ink)| Some((Scope::new(scope).ok()?, *ink)));
         let (state, scopes) = (ParseState::new(grammar), ScopeStack::new());
         Some(Inker { set, grammar, inks: inks.collect(), lines, next: 0, state, scopes })

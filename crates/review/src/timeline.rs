@@ -90,7 +90,11 @@ impl Timeline {
     /// Gives it the next number, and makes it the current one.
     pub fn push(&mut self, checkpoint: Checkpoint) -> u32 {
         self.last_number += 1;
-        self.turns.push(Checkpoint { number: self.last_number, parent: self.current, ..checkpoint });
+        self.turns.push(Checkpoint {
+            number: self.last_number,
+            parent: self.current,
+            ..checkpoint
+        });
         self.current = Some(self.last_number);
         let spared = [self.current, self.last_verified()];
         while self.turns.len() > MAX_CHECKPOINTS

@@ -50,7 +50,8 @@ fn marks(lines: &[&str], words: &[Word], is_changed: impl Fn(u32) -> bool) -> Ve
     let mut marks = vec![Marks::new(); lines.len()];
     for (_, word) in (0..).zip(words).filter(|(at, _)| is_changed(*at)) {
         let (start, end) = (word.start as u32, (word.start + word.text.len()) as u32);
-        let only_blanks_since = |from| lines[word.line][from as usize..word.start].trim().is_empty();
+        let only_blanks_since =
+            |from| lines[word.line][from as usize..word.start].trim().is_empty();
         match marks[word.line].last_mut() {
             Some(last) if only_blanks_since(last.1) => last.1 = end,
             _ => marks[word.line].push((start, end)),

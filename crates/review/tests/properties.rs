@@ -94,7 +94,11 @@ fn blame(turns: &str) -> String {
         timeline.push(Checkpoint { before, tree: tree.clone(), ..Checkpoint::default() });
         match letter {
             'v' => timeline.judge(&tree, &Verdict::Verified.into(), &[]),
-            'f' => timeline.judge(&tree, &Verdict::Failed.into(), &[CheckFailure { check: "test".into(), tests: Vec::new() }]),
+            'f' => timeline.judge(
+                &tree,
+                &Verdict::Failed.into(),
+                &[CheckFailure { check: "test".into(), tests: Vec::new() }],
+            ),
             _ => {}
         }
     }

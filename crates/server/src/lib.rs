@@ -25,6 +25,7 @@ mod settings;
 mod survival;
 mod topology;
 mod work;
+mod workflows;
 mod worktrees;
 
 use crate::handle::Handle;

@@ -111,8 +111,7 @@ pub fn turn_ended(server: &mut Server, pane: TerminalId) {
 }
 
 /// The main line of the repository with this git folder has a branch's work now.
-pub fn branch_landed(_server: &mut Server, _repository: &Path, _branch: &str) {
-}
+pub fn branch_landed(_server: &mut Server, _repository: &Path, _branch: &str) {}
 
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(server: &mut Server, tab: TabId) {

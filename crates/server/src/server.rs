@@ -75,7 +75,7 @@ impl Server {
                 agents: Agents::default(),
                 survival: Survival::default(),
                 work: Projects::default(),
-landings: Landings::default(),
+                landings: Landings::default(),
                 stop: Rc::default(),
             })
         }))

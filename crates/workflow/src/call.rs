@@ -1,41 +1,13 @@
-//! What a script can ask for, and the key under which the answer is journalled.
-
-use std::fmt;
-use std::ops::AddAssign;
+//! What a script can ask for.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Role, sha256, shorten};
+use crate::{Kind, Role, sha256, shorten};
 
 const DEFAULT_LABEL_CHARS: usize = 48;
 
-/// A call's position among all the calls of one launch, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct CallId(pub u32);
-
-impl fmt::Display for CallId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-/// `DIGEST-N`: the Nth call with this content. It names the same call in every launch of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Key(String);
-
-impl Key {
-    pub(crate) fn new(digest: &str, occurrence: u32) -> Self {
-        Self(format!("{digest}-{occurrence}"))
-    }
-
-    /// A form that suits file and branch names.
-    pub fn short(&self) -> String {
-        sha256(&self.0)[..10].to_owned()
-    }
-}
-
-/// The content of a call. Its serialised form is hashed into the [`Key`], so it is a stored
+/// The content of a call. Its serialised form is hashed into the [`Key`](crate::Key), so it is a stored
 /// format: a new field must be skipped while it is unset.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -81,15 +53,6 @@ pub struct CheckCall {
     pub worktree: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Agent,
-    Check,
-    Approve,
-    Timer,
-}
-
 impl Call {
     pub fn kind(&self) -> Kind {
         match self {
@@ -112,27 +75,5 @@ impl Call {
             Self::Timer { .. } => "timer",
         };
         shorten(text.trim().lines().next().unwrap_or_default(), DEFAULT_LABEL_CHARS)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub input: u64,
-    pub output: u64,
-}
-
-impl Tokens {
-    /// For agents that report no usage, so that a budget still ends the run.
-    pub fn estimate(prompt: &str, answer: &str) -> Self {
-        const BYTES_PER_TOKEN: u64 = 4;
-        let count = |text: &str| (text.len() as u64).div_ceil(BYTES_PER_TOKEN);
-        Self { input: count(prompt), output: count(answer) }
-    }
-}
-
-impl AddAssign for Tokens {
-    fn add_assign(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
     }
 }

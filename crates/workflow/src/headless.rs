@@ -24,6 +24,8 @@ pub struct Headless {
     schema_args: Vec<String>,
     #[serde(default)]
     tools_args: Vec<String>,
+    /// What lets it edit files without asking.
+    edit_args: Option<Vec<String>>,
     /// The agent's own names for a role's tools. Without it, a role's names are passed as they are.
     tools: Option<BTreeMap<String, String>>,
     /// `schema_args` suit only schemas that [`schema::is_strict`] accepts.
@@ -116,6 +118,11 @@ pub struct Reading {
 impl Headless {
     pub fn program(&self) -> Option<&str> {
         self.command.first().map(String::as_str)
+    }
+
+    /// Gives `false` if the manifest does not say how.
+    pub fn allow_edits(&mut self) -> bool {
+        self.edit_args.take().map(|flags| self.command.extend(flags)).is_some()
     }
 
     pub fn override_models(&mut self, models: &BTreeMap<String, String>) {

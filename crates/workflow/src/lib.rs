@@ -9,32 +9,16 @@ mod engine;
 pub mod harness;
 pub mod headless;
 mod host;
-pub mod journal;
 pub mod lint;
-pub mod progress;
 mod role;
 mod scheduler;
 pub mod schema;
 mod script;
 
-use sha2::{Digest, Sha256};
-
-pub use call::{AgentCall, Call, CallId, CheckCall, Key, Kind, Tokens};
+pub use call::{AgentCall, Call, CheckCall};
 pub use host::{Host, Outcome, Reference, Task, Wake};
 pub use journal::{Ending, Entry, Failure, Replay, Status};
+pub use muster_workflow_records::*;
 pub use role::Role;
 pub use scheduler::{Limits, Plan, run};
-pub use script::{Meta, PhaseMeta, Rejected, Script, Source};
-
-/// The SHA-256 of a text, in hexadecimal.
-pub fn sha256(text: &str) -> String {
-    format!("{:x}", Sha256::digest(text))
-}
-
-/// The first `limit` characters of `text`, with an ellipsis if there were more.
-pub fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
+pub use script::{Rejected, Script, Source};

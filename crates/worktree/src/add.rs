@@ -63,19 +63,10 @@ impl Repository {
         Ok(Addition { checkout, preparation })
     }
 
-    /// The worktree at `path`, with nothing copied in. If there is none, it is added on `branch`,
-    /// which starts at `base` if it is new.
-    pub fn ensure(&self, path: &Path, branch: &str, base: &str, trash: &Trash) -> Result<Checkout> {
-        let turn = self.lock().map_err(failed)?;
-        let (now, path) = (self.tidy(trash)?, resolved(path));
-        let checkout = match now.at(&path) {
-            Ok(checkout) if path.exists() => checkout.clone(),
-            _ => {
-                now.fill(&path, &now.branch(branch, Some(base))?, &turn, trash, &mut Vec::new())?
-            }
-        };
-        self.note_on(&path).end();
-        Ok(checkout)
+    /// Whether there is a worktree at `path` that is not being added or removed.
+    pub fn has_finished(&self, path: &Path) -> bool {
+        let path = resolved(path);
+        self.at(&path).is_ok() && path.exists() && !self.note_on(&path).exists()
     }
 
     /// Has git make the worktree. The caller ends its note.

@@ -69,14 +69,11 @@ impl Ports {
     }
 }
 
-/// The variables that everything in a linked worktree is given.
-pub fn variables(worktree: &Path, main: &Path, port: Option<u16>) -> Vec<(String, String)> {
-    let (port, text) = (port.map(|it| it.to_string()), |path: &Path| path.display().to_string());
-    let all = [
-        ("MUSTER_WORKTREE", Some(text(worktree))),
-        ("MUSTER_REPO_ROOT", Some(text(main))),
-        ("MUSTER_PORT", port.clone()),
-        ("PORT", port),
-    ];
-    all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+/// What all that runs in a linked worktree gets in its environment.
+pub fn variables(checkout: &Path, main: &Path, port: Option<u16>) -> Vec<(String, String)> {
+    let places = [("MUSTER_WORKTREE", checkout), ("MUSTER_REPO_ROOT", main)];
+    let places = places.map(|(name, path)| (name.to_owned(), path.display().to_string()));
+    let ports =
+        port.map(|port| ["MUSTER_PORT", "PORT"].map(|it| (it.to_owned(), port.to_string())));
+    places.into_iter().chain(ports.into_iter().flatten()).collect()
 }

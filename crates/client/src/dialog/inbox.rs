@@ -4,7 +4,7 @@
 //! place.
 
 use muster_config::Action;
-use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, op, Need, ReviewEnd, WorkTarget};
+use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Need, ReviewEnd, WorkTarget, op};
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
 use ratatui::layout::Rect;
@@ -17,7 +17,7 @@ use crate::state::{Call, Command, Millis, PaneKey, State, Tone, Waiting};
 use crate::update::landing;
 use crate::view::Hit;
 use crate::view::canvas::{
-    Canvas, Hint, centered, cut_bottom, cut_left, cut_top, first_row, padded,
+    Canvas, Hint, centered, cut_bottom, cut_left, cut_top, first_row, large, padded,
 };
 use crate::view::text::{columns, wrap};
 use crate::widget::{Field, Key, stepped};
@@ -99,7 +99,7 @@ impl Dialog for Inbox {
             None if self.typing => vec![Hint::press(Key::ESCAPE, "stop typing into the pane")],
             None => hints(selected),
         };
-        let place = canvas.large(SIZE);
+        let place = large(canvas.state, SIZE);
         let mut inside = canvas.dialog(place, &format!("Inbox · {}", needs.len()), hints);
         if inside.width >= SIDE_BY_SIDE {
             list(canvas, cut_left(&mut inside, LIST_WIDTH), &needs, position, 2);
@@ -247,7 +247,11 @@ fn hints(need: &Waiting) -> Vec<Hint> {
         }
         Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
         Need::Landing { .. } => {
-            vec![press('L', "try again"), press('s', "send it to the agent"), press('x', "don't land")]
+            vec![
+                press('L', "try again"),
+                press('s', "send it to the agent"),
+                press('x', "don't land"),
+            ]
         }
         _ => {
             let offered = [('y', "yes"), ('n', "no")]

@@ -2,8 +2,8 @@
 
 use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{
-    self, ApiError, InspectedCheck, InspectedDecision, Inspection, Landing, WorkDecide, WorkLog, WorkRoute,
-    WorkTarget, WorkTrust, op,
+    self, ApiError, InspectedCheck, InspectedDecision, Inspection, Landing, WorkDecide, WorkLog,
+    WorkRoute, WorkTarget, WorkTrust, op,
 };
 use muster_protocol::wire::PaneFacts;
 use ratatui::layout::Rect;
@@ -256,7 +256,10 @@ impl Dialog for Inspector {
         if let Some(landing) = self.landing(state) {
             let text = format!("{}: {}", landing.label(), landing.detail);
             for row in wrap(&text, padded(inside).width, MAX_LINE_ROWS) {
-                canvas.text(padded(cut_top(&mut inside, 1)), Span::styled(row, look.landing(landing)));
+                canvas.text(
+                    padded(cut_top(&mut inside, 1)),
+                    Span::styled(row, look.landing(landing)),
+                );
             }
         }
         canvas.rule(cut_top(&mut inside, 1));
@@ -330,7 +333,7 @@ fn hints(inspector: &Inspector, shown: &Inspection, state: &State) -> Vec<Hint> 
         (Key::ENTER, "log", has_log),
         (Key::ENTER, "the changes", inspector.decision().is_some_and(|it| it.has_diff)),
         (Key::Char('v'), "review", true),
-(Key::Char('L'), "land", is_branch),
+        (Key::Char('L'), "land", is_branch),
         (Key::Char('d'), "diff", true),
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),

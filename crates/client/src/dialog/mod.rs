@@ -12,6 +12,7 @@ mod picker;
 mod prompt;
 mod review;
 mod viewer;
+mod workflow;
 
 use std::any::Any;
 
@@ -26,6 +27,7 @@ pub use self::menu::{Menu, Subject};
 pub use self::picker::Picker;
 pub use self::prompt::Prompt;
 pub use self::review::Review;
+pub use self::workflow::Workflow;
 use crate::state::{Command, PaneKey, State};
 use crate::view::canvas::Canvas;
 use crate::widget::Key;

@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use super::{Choice, Context, Dialog, Source};
 use crate::state::{Command, State};
 use crate::view::Hit;
-use crate::view::canvas::{Canvas, Hint, cut_top, first_row, padded};
+use crate::view::canvas::{Canvas, Hint, cut_top, first_row, large, padded};
 use crate::view::text::{columns, cut};
 use crate::widget::{Field, Key, fuzzy, stepped};
 
@@ -58,7 +58,8 @@ impl Dialog for Picker {
         }
         // As high as all its choices need, so that it keeps still while one types.
         let all = self.source.choices(canvas.state).len().max(MIN_PICKER_ROWS);
-        let place = canvas.large((PICKER_SIZE.0, (all + 5).min(PICKER_SIZE.1.into()) as u16));
+        let place =
+            large(canvas.state, (PICKER_SIZE.0, (all + 5).min(PICKER_SIZE.1.into()) as u16));
         let mut inside = canvas.dialog(place, self.source.title(), hints);
         let mut query = padded(cut_top(&mut inside, 1));
         let position = format!(" {}/{}", (selected + 1).min(choices.len()), choices.len());

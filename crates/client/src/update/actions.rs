@@ -82,7 +82,7 @@ impl State {
         self.touch();
     }
 
-    fn pick(&mut self, source: Source) {
+    pub fn pick(&mut self, source: Source) {
         self.open(Picker::new(source, self));
     }
 
@@ -300,13 +300,7 @@ impl State {
             Action::ResetPane => {
                 self.call(Call::new(id, op::PaneReset(api::PaneTarget { pane_id })))
             }
-            Action::Workflows => {
-                let command = ["sh", "-c", r#"exec "$MUSTER_BIN_PATH" workflow pick"#];
-                let (label, command) =
-                    (Some("workflows".into()), Some(command.map(String::from).into()));
-                let params = api::TabCreate { label, command, ..new_tab };
-                self.call(Call::focusing(id, op::TabCreate(params)));
-            }
+            Action::Workflows => self.call(crate::dialog::Workflow::list(id, pane_id)),
             Action::Land | Action::LandAll | Action::OpenPullRequest | Action::UndoLanding => {
                 return self.act_on_landing(key, action);
             }

@@ -27,7 +27,9 @@ fn queue(server: ServerId, request: LandQueue) -> Call {
         match &landings[..] {
             [] => state.toast(Tone::Plain, "Nothing to land", left_out, None),
             [one] => state.toast(Tone::Plain, format!("Landing {}", one.branch), left_out, None),
-            all => state.toast(Tone::Plain, format!("Landing {} branches", all.len()), left_out, None),
+            all => {
+                state.toast(Tone::Plain, format!("Landing {} branches", all.len()), left_out, None)
+            }
         }
     })
 }
@@ -41,13 +43,27 @@ impl State {
             Action::UndoLanding => {
                 let call = Call::then(server, op::LandUndo(LandUndo { cwd }), |state, undone| {
                     let title = format!("{} is back as it was", undone.main_line);
-                    state.toast(Tone::Good, title, format!("Without {}", undone.branches.join(", ")), None);
+                    state.toast(
+                        Tone::Good,
+                        title,
+                        format!("Without {}", undone.branches.join(", ")),
+                        None,
+                    );
                 });
                 let lines = vec!["The main line goes back. The branches keep their work.".into()];
-                self.open(Confirm { title: "Undo the last landing?".into(), lines, verb: "undo", call });
+                self.open(Confirm {
+                    title: "Undo the last landing?".into(),
+                    lines,
+                    verb: "undo",
+                    call,
+                });
                 return Some(());
             }
-            _ => LandQueue { names, pull_request: action == Action::OpenPullRequest, ..LandQueue::default() },
+            _ => LandQueue {
+                names,
+                pull_request: action == Action::OpenPullRequest,
+                ..LandQueue::default()
+            },
         };
         self.call(queue(server, request));
         Some(())

@@ -93,6 +93,14 @@ pub fn first_row(selected: usize, length: usize, room: usize) -> usize {
     selected.saturating_sub(room / 2).min(length.saturating_sub(room))
 }
 
+/// The place of a large dialog: within a margin, or all of a phone's screen.
+pub fn large(state: &State, (width, height): (u16, u16)) -> Rect {
+    match regions::is_phone(state) {
+        true => super::screen(state),
+        false => centered(super::screen(state).inner(Margin::new(2, 1)), width, height),
+    }
+}
+
 impl<'a> Canvas<'a> {
     pub fn new(state: &'a State) -> Self {
         let (look, screen) = (Look::of(state), regions::screen(state));
@@ -194,14 +202,6 @@ impl<'a> Canvas<'a> {
             self.text(padded(area), Span::styled(format!(" {title} "), self.look.text.bold()));
         }
         area.inner(Margin::new(1, 1))
-    }
-
-    /// The place of a large dialog: within a margin, or all of a phone's screen.
-    pub fn large(&self, (width, height): (u16, u16)) -> Rect {
-        match regions::is_phone(self.state) {
-            true => self.screen,
-            false => centered(self.screen.inner(Margin::new(2, 1)), width, height),
-        }
     }
 
     /// A panel that has the keys: the rest fades, and a click beside it closes it.

@@ -187,7 +187,8 @@ impl Project {
         }
         match (step.old, path.symlink_metadata()) {
             (Some(old), _) => {
-                let now = self.hash_file(old.oid.algorithm, &step.path, old.mode).map_err(failed)?;
+                let now =
+                    self.hash_file(old.oid.algorithm, &step.path, old.mode).map_err(failed)?;
                 if now != old.oid {
                     return Err(Untouched::Failed(CHANGED_MEANWHILE.into()));
                 }

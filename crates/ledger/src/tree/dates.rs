@@ -48,7 +48,8 @@ fn set_to_now(path: &Path) -> rustix::io::Result<()> {
 }
 
 fn forget_bytecode(source: &Path) {
-    let Some(module) = source.file_name().and_then(|name| name.to_str()?.strip_suffix(".py")) else {
+    let Some(module) = source.file_name().and_then(|name| name.to_str()?.strip_suffix(".py"))
+    else {
         return;
     };
     let (cache, start) = (source.with_file_name("__pycache__"), format!("{module}."));

@@ -105,7 +105,8 @@ impl Project {
         let sides = Vec::from_iter(sides.filter(|(_, side)| side.mode().is_blob()));
         let options = ["diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R"];
         let mut git = self.git(options.iter().chain(&[from, to, "--"]));
-        let scratch = tempfile::tempdir_in(self.cache_dir()?).map_err(Error::at(&self.ledger_dir))?;
+        let scratch =
+            tempfile::tempdir_in(self.cache_dir()?).map_err(Error::at(&self.ledger_dir))?;
         let unstored = sides.iter().filter(|(file, side)| !side.is_stored && file.new.is_some());
         let lent = self.lend(scratch.path(), unstored.map(|(file, _)| *file), &mut git)?;
         let is_lent = |side: &Side| lent.as_ref().is_some_and(|it| it.has(side.entry.oid));
@@ -135,7 +136,10 @@ impl Project {
     }
 
     /// Those that `.gitattributes` calls generated.
-    pub fn marked_as_generated<'a>(&self, deltas: impl Iterator<Item = &'a Delta>) -> Result<HashSet<String>> {
+    pub fn marked_as_generated<'a>(
+        &self,
+        deltas: impl Iterator<Item = &'a Delta>,
+    ) -> Result<HashSet<String>> {
         let sides = deltas.filter_map(|it| it.new.as_ref().or(it.old.as_ref()));
         let asked = Vec::from_iter(sides.flat_map(|side| [&side.name[..], b"\0"].concat()));
         if asked.is_empty() {
@@ -144,13 +148,14 @@ impl Project {
         let mut git = self.git(["check-attr", "-z", "--stdin", "linguist-generated"]);
         let answers = git.input(asked).bytes()?;
         let answers = Vec::from_iter(answers.split(|&byte| byte == 0));
-        let marked = answers.as_chunks::<3>().0.iter().filter(|it| matches!(it[2], b"set" | b"true"));
+        let marked =
+            answers.as_chunks::<3>().0.iter().filter(|it| matches!(it[2], b"set" | b"true"));
         Ok(marked.map(|it| path_text(it[0])).collect())
     }
 
     /// The tree at which `HEAD` left `main_line`, or else that of `HEAD`, as this checkout would
     /// hold it beside `snapshot`.
-    pub fn fork_point(&self, main_line: Option<&str>, snapshot: &str) -> Result<String> {
+    pub fn tree_at_fork(&self, main_line: Option<&str>, snapshot: &str) -> Result<String> {
         // Before the first commit, or with no history in common, git knows none.
         let shared = |line| self.git_answer(&["merge-base", "--end-of-options", line, "HEAD"]);
         let tree = match main_line.map(shared) {

@@ -186,7 +186,10 @@ impl Project {
     }
 
     /// Those of `paths` that the ignore rules match.
-    pub(super) fn ignored_among(&self, paths: impl Iterator<Item: AsRef<[u8]>>) -> Result<HashSet<Vec<u8>>> {
+    pub(super) fn ignored_among(
+        &self,
+        paths: impl Iterator<Item: AsRef<[u8]>>,
+    ) -> Result<HashSet<Vec<u8>>> {
         let mut asked = Vec::new();
         for path in paths {
             // Without the dot, git would read a leading colon as magic.

@@ -76,11 +76,11 @@ impl Project {
             }
         };
         spare_newest(reviewed.iter().filter_map(|it| it.1.zip(Oid::parse(&it.0))).collect())?;
-        let young = spare_newest(recent.iter().flatten().map(|it| (it.unix_ms, it.tree)).collect())?;
+        let young =
+            spare_newest(recent.iter().flatten().map(|it| (it.unix_ms, it.tree)).collect())?;
 
         // A tree that is listed as recent is taken to be stored whole, so the lists go first.
-        let young: HashSet<_> =
-            young.iter().filter(|_| spared.contents).map(|it| it.1).collect();
+        let young: HashSet<_> = young.iter().filter(|_| spared.contents).map(|it| it.1).collect();
         for ((_, dir), recent) in worktrees.iter().zip(&recent).filter(|(_, it)| !it.is_empty()) {
             let mut lines: Vec<_> = recent.iter().filter(|it| young.contains(&it.tree)).collect();
             lines.drain(..lines.len().saturating_sub(MAX_RECENT_TREES));

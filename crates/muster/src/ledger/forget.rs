@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use muster_ledger::{Forgotten, Ledger};
 
 use super::With;
+use crate::call;
 use crate::context::Context;
-use crate::{call, workflow};
 
 #[derive(clap::Args)]
 pub struct Forget {
@@ -20,12 +20,12 @@ pub fn run(args: &With<Forget>, context: &Context) -> anyhow::Result<ExitCode> {
     use muster_ledger::Forget::{All, Unneeded};
     let what = if args.params.all { All } else { Unneeded };
     let (project, caller) = super::locate(context)?;
-    let library = workflow::Library::open(call::paths(context)?, &project.root)?;
+    let library = muster_workflow_host::Library::open(call::paths(context)?, &project.root)?;
     let mut forgotten = Forgotten::default();
     if project.ledger_dir.exists() {
         forgotten = Ledger::of(project, caller)?.forget(what)?;
     }
-    forgotten.freed_bytes += workflow::retention::forget(&library, what);
+    forgotten.freed_bytes += muster_workflow_host::retention::forget(&library, what);
     args.output.result(&forgotten, || {
         let Forgotten { freed_bytes, kept_bytes } = forgotten;
         format!("forgot {} KiB; the ledger keeps {} KiB", freed_bytes >> 10, kept_bytes >> 10)

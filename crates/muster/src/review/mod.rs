@@ -114,17 +114,20 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Note { subject, lines, text, old } => subject.run(context, |api, target| {
             let (spot, last_line) = (Spot { line: lines.first, old }, Some(lines.last));
             let hint = format!("`muster review send {target}` sends it");
-            let request = ReviewNote { target, path: lines.path, spot, last_line, text, trees: None };
+            let request =
+                ReviewNote { target, path: lines.path, spot, last_line, text, trees: None };
             let reply = api.call(op::ReviewNote(request))?;
             let text = format!("note {} is on {}; {hint}", reply.note.id, place_of(&reply.note));
             Ok((reply, text))
         }),
         Command::Drop { subject, note } => subject.run(context, |api, target| {
-            let reply = api.call(op::ReviewEditNote(ReviewEditNote { target, note, text: None }))?;
+            let reply =
+                api.call(op::ReviewEditNote(ReviewEditNote { target, note, text: None }))?;
             Ok((reply, format!("note {note} is deleted")))
         }),
         Command::Send(subject) => subject.run(context, |api, target| {
-            let reply = api.call(op::ReviewSend(ReviewEnd { target: target.clone(), seen: None }))?;
+            let reply =
+                api.call(op::ReviewSend(ReviewEnd { target: target.clone(), seen: None }))?;
             let text = format!("{target} gets {} once it is free", count(reply.notes, "note"));
             Ok((reply, text))
         }),
@@ -133,13 +136,19 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             Ok((api.call(op::ReviewDone(ReviewEnd { target, seen: None }))?, text))
         }),
         Command::Discard { subject, undo } => subject.run(context, |api, target| {
-            let text = format!("the work of {target} is {}discarded", if undo { "not " } else { "" });
+            let text =
+                format!("the work of {target} is {}discarded", if undo { "not " } else { "" });
             Ok((api.call(op::ReviewDiscard(ReviewDiscard { target, undo }))?, text))
         }),
     }
 }
 
-fn show(api: &Api, target: String, since: Since, with_diff: bool) -> Result<(ReviewReply, String), ApiError> {
+fn show(
+    api: &Api,
+    target: String,
+    since: Since,
+    with_diff: bool,
+) -> Result<(ReviewReply, String), ApiError> {
     let request = ReviewShow { target: target.clone(), since, ..ReviewShow::default() };
     let mut reply = api.call(op::ReviewShow(request))?;
     let review = &mut reply.review;
@@ -150,7 +159,8 @@ fn show(api: &Api, target: String, since: Since, with_diff: bool) -> Result<(Rev
     }
     let mut text = summary(review);
     if with_diff && review.size.file_count > 0 {
-        let patch = api.call(op::ReviewPatch(ReviewPatch { target, trees: review.trees.clone() }))?;
+        let patch =
+            api.call(op::ReviewPatch(ReviewPatch { target, trees: review.trees.clone() }))?;
         text += &format!("\n{}", patch.text);
     }
     Ok((reply, text))
@@ -171,14 +181,25 @@ fn summary(review: &Review) -> String {
         let names = Vec::from_iter(it.old_path.iter().chain([&it.path]).map(visible));
         let remarks = Vec::from_iter(it.remarks().chain(it.viewed.then_some("viewed")));
         let (added, removed) = (format!("+{}", it.added), format!("−{}", it.removed));
-        [format!("{} {}", it.change.letter(), names.join(" → ")), added, removed, remarks.join(", ")]
+        [
+            format!("{} {}", it.change.letter(), names.join(" → ")),
+            added,
+            removed,
+            remarks.join(", "),
+        ]
     };
     if !review.files.is_empty() {
-        let _ = write!(text, "\n{}", Table::new(["FILE", "", "", ""], review.files.iter().map(file)));
+        let _ =
+            write!(text, "\n{}", Table::new(["FILE", "", "", ""], review.files.iter().map(file)));
     }
-    let note = |it: &Note| [it.id.to_string(), place_of(it), it.state.word().into(), it.text.clone()];
+    let note =
+        |it: &Note| [it.id.to_string(), place_of(it), it.state.word().into(), it.text.clone()];
     if !review.notes.is_empty() {
-        let _ = write!(text, "\n{}", Table::new(["NOTE", "ON", "STATE", ""], review.notes.iter().map(note)));
+        let _ = write!(
+            text,
+            "\n{}",
+            Table::new(["NOTE", "ON", "STATE", ""], review.notes.iter().map(note))
+        );
     }
     text
 }

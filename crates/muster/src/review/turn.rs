@@ -67,7 +67,8 @@ fn table(turns: &[Turn]) -> String {
         let failure = it.failures.first().map(|it| format!(" ({it})")).unwrap_or_default();
         [number, format!("{}{failure}", it.ruling.label()), it.size.to_string(), it.title.clone()]
     };
-    let mut text = Table::new(["TURN", "VERDICT", "CHANGES", ""], turns.iter().map(row)).to_string();
+    let mut text =
+        Table::new(["TURN", "VERDICT", "CHANGES", ""], turns.iter().map(row)).to_string();
     for turn in turns.iter().filter(|it| !it.too_large.is_empty()) {
         let names = some_of(turn.too_large.iter().map(visible), 5);
         let _ = writeln!(text, "too large for the checkpoint of turn {}: {names}", turn.number);
@@ -79,7 +80,9 @@ fn outcome(restored: &Restored, target: &str, number: Option<u32>) -> String {
     let files = count(restored.changed, "file");
     let mut text = match number {
         Some(number) => {
-            format!("restored {files} to turn {number}; `muster turn restore {target} --undo` returns\n")
+            format!(
+                "restored {files} to turn {number}; `muster turn restore {target} --undo` returns\n"
+            )
         }
         None => format!("brought back {files} from before the last restore\n"),
     };

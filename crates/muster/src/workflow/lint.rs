@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use muster_workflow::Source;
 use muster_workflow::lint::{Diagnostic, Severity};
+use muster_workflow_host::Library;
 use serde::Serialize;
 use serde_json::json;
 
-use super::library::Library;
 use crate::output::Output;
 
 #[derive(clap::Args)]

@@ -1,29 +1,24 @@
 //! The `workflow` and `harness` commands.
 
 mod display;
-mod dry_run;
 mod harness;
 mod inspect;
 mod launch;
-mod library;
 mod lint;
-mod live;
 mod panes;
 mod pick;
-pub mod retention;
 mod sidebar;
-mod store;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use muster_protocol::api::ApiError;
 use muster_workflow::CallId;
+use muster_workflow_host::Library;
 
 use crate::call;
 use crate::context::Context;
 use crate::output::Output;
-pub use library::Library;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -8,13 +8,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_config::WORKFLOW_AGENT;
 use muster_os::env;
 use muster_os::paths::Paths;
+use muster_protocol::api::{
+    PaneReportMetadata, PaneSplit, RightClick, Split, TabCreate, TextMap, op,
+};
 use muster_workflow::progress::{CallState, Progress};
-use muster_workflow::{CallId, Entry, Kind, Status};
-use serde_json::{Value, json};
+use muster_workflow::{CallId, Entry, Kind, Status, report};
+use muster_workflow_host::{Observer, RunFolder, own_command};
 
-use super::display::{self, Observer};
-use super::panes::{api, call, new_tab, own_command};
-use super::store::Run;
+use super::panes::api;
 use crate::call::Api;
 
 /// More agents than this get tabs of their own.
@@ -40,10 +41,21 @@ impl Pane {
         let _ = io::stderr().write_all(report.as_bytes());
     }
 
-    pub fn describe(&self, mut metadata: Value) {
-        metadata["pane_id"] = json!(self.id);
-        metadata["source"] = json!(WORKFLOW_AGENT);
-        let _ = call(&self.api, "pane.report_metadata", metadata);
+    /// `doing` stands in for the word "working".
+    pub fn describe<const N: usize>(
+        &self,
+        name: &str,
+        doing: &str,
+        tokens: [(&str, Option<String>); N],
+    ) {
+        let _ = self.api.call(op::PaneReportMetadata(PaneReportMetadata {
+            pane_id: self.id.clone(),
+            source: WORKFLOW_AGENT.to_owned(),
+            display_agent: Some(name.to_owned()),
+            state_labels: [("working".to_owned(), doing.to_owned())].into(),
+            tokens: tokens.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+            ..PaneReportMetadata::default()
+        }));
     }
 
     /// Without this, the end of the process would count as a crash.
@@ -55,7 +67,7 @@ impl Pane {
 /// Keeps the run's row in the sidebar up to date, and gives each agent a pane.
 pub struct Sidebar {
     pane: Pane,
-    run: Run,
+    run: RunFolder,
     cwd: PathBuf,
     /// The agents' panes in the run's tab, the largest first.
     splits: VecDeque<(CallId, String)>,
@@ -83,7 +95,7 @@ impl Observer for Sidebar {
 }
 
 impl Sidebar {
-    pub fn new(pane: Pane, run: Run, cwd: PathBuf) -> Self {
+    pub fn new(pane: Pane, run: RunFolder, cwd: PathBuf) -> Self {
         Self { pane, run, cwd, splits: VecDeque::new(), starting: Vec::new() }
     }
 
@@ -93,46 +105,52 @@ impl Sidebar {
             (Some(call), _) => self.pane.report("blocked:kind=question", &call.heading.label),
             (_, Some(failure)) => self.pane.report("error", &failure.message),
             _ if progress.status == Status::Running => self.pane.report("working", ""),
-            _ => self.pane.report("done", &display::summary(progress)),
+            _ => self.pane.report("done", &report::summary(progress)),
         }
         let failed = Vec::from_iter(progress.calls_in(CallState::Failed));
         let labels = Vec::from_iter(failed.iter().map(|call| call.heading.label.as_str()));
-        let phase = progress.phase.as_ref().map(|title| display::phase(progress, title));
-        self.pane.describe(json!({
-            "display_agent": progress.name,
-            "state_labels": {"working": phase.as_deref().unwrap_or("working")},
-            "tokens": {
-                "run": progress.run_id,
-                "phases": display::phases(progress),
-                "agents": display::agents(progress),
-                "tokens": display::tokens(progress),
-                "failures": failed.first().map(|_| format!("✗ {}", labels.join(", "))),
-                "last_error": failed.last().and_then(|call| call.error.as_ref()),
-            },
-        }));
+        let phase = progress.phase.as_ref().map(|title| report::phase(progress, title));
+        let tokens = [
+            ("run", Some(progress.run_id.clone())),
+            ("phases", Some(report::phases(progress))),
+            ("agents", Some(report::agents(progress))),
+            ("tokens", Some(report::tokens(progress))),
+            ("failures", failed.first().map(|_| format!("✗ {}", labels.join(", ")))),
+            ("last_error", failed.last().and_then(|call| call.error.clone())),
+        ];
+        self.pane.describe(&progress.name, phase.as_deref().unwrap_or("working"), tokens);
     }
 
     fn open_watcher(&mut self, id: CallId, label: &str) {
         let folder = self.run.folder.to_string_lossy();
         let Ok(command) = own_command(&["watch", &folder, &id.to_string()]) else { return };
         let (target, direction) = match self.splits.front() {
-            Some((_, largest)) => (largest, "down"),
-            None => (&self.pane.id, "right"),
+            Some((_, largest)) => (largest, Split::Down),
+            None => (&self.pane.id, Split::Right),
         };
-        let split = json!({
-            "target_pane_id": target, "direction": direction, "cwd": self.cwd, "command": command,
-        });
-        let has_room = self.splits.len() < MAX_SPLITS;
-        let created = has_room.then(|| call(&self.pane.api, "pane.split", split).ok()).flatten();
-        match created.as_ref().and_then(|reply| reply["pane"]["pane_id"].as_str()) {
-            Some(pane_id) => {
-                self.splits.push_front((id, pane_id.to_owned()));
-                self.splits.rotate_left(2.min(self.splits.len()));
-            }
-            None => {
-                let tab = json!({"cwd": self.cwd, "label": label, "command": command});
-                let _ = new_tab(&self.pane.api, tab);
-            }
+        let (cwd, command) = (Some(self.cwd.to_string_lossy().into_owned()), Some(command));
+        let split = PaneSplit {
+            target_pane_id: Some(target.clone()),
+            direction,
+            cwd: cwd.clone(),
+            command: command.clone(),
+            tab_id: None,
+            workspace_id: None,
+            ratio: None,
+            env: TextMap::new(),
+            focus: false,
+            right_click: RightClick::default(),
+        };
+        let (api, has_room) = (&self.pane.api, self.splits.len() < MAX_SPLITS);
+        if let Some(Ok(created)) = has_room.then(|| api.call(op::PaneSplit(split))) {
+            self.splits.push_front((id, created.pane.pane_id));
+            self.splits.rotate_left(2.min(self.splits.len()));
+        } else {
+            let (workspace_id, label) = (env::var("WORKSPACE_ID"), Some(label.to_owned()));
+            let tab = TabCreate { workspace_id, cwd, label, command, ..TabCreate::default() };
+            // The run's pane may have been moved out of a workspace that is gone now.
+            let anywhere = TabCreate { workspace_id: None, ..tab.clone() };
+            let _ = api.call(op::TabCreate(tab)).or_else(|_| api.call(op::TabCreate(anywhere)));
         }
     }
 }

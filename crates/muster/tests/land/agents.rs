@@ -53,7 +53,8 @@ fn an_agent_that_cannot_mend_it_is_asked_a_limited_number_of_times() {
 fn nothing_is_committed_during_a_turn() {
     let shop = Shop::new();
     shop.edited("a", "true");
-    let pane = shop.agent("a", "touch half; while [ ! -e ~/go ]; do sleep 0.02; done; mv half whole");
+    let pane =
+        shop.agent("a", "touch half; while [ ! -e ~/go ]; do sleep 0.02; done; mv half whole");
     shop.sandbox.api("agent.prompt", json!({ "target": pane, "text": "fix the typo" }));
     assert_has(&shop.land(&[&pane, "--no-wait"]), "waits for its agent");
     shop.sandbox.write("go", "");
@@ -65,7 +66,8 @@ fn nothing_is_committed_during_a_turn() {
 fn an_agents_request_is_a_decision_and_it_can_neither_undo_nor_skip_a_gate() {
     let shop = Shop::new();
     shop.verified("a", "touch a");
-    let pane = shop.agent("a", "muster land --any-files --unchecked; muster land; muster land --undo");
+    let pane =
+        shop.agent("a", "muster land --any-files --unchecked; muster land; muster land --undo");
     shop.prompt(&pane, "fix the typo");
     assert_has(&shop.sandbox.read("said-a"), "D-0001 asks a person");
     assert_has(&shop.sandbox.read("said-a"), "only a person can do this");
@@ -94,7 +96,8 @@ fn a_project_may_land_whatever_is_verified_but_an_agent_may_not_choose_that() {
 
     let shop = Shop::new();
     shop.edited("a", "true");
-    let pane = shop.agent("a", r"printf '[land]\nauto = true\n' >> ../shop/muster.toml; touch a; muster land");
+    let pane = shop
+        .agent("a", r"printf '[land]\nauto = true\n' >> ../shop/muster.toml; touch a; muster land");
     shop.prompt(&pane, "fix the typo");
     assert_eq!(shop.landing("a")["reason"], "request");
 }

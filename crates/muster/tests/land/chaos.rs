@@ -14,7 +14,9 @@ struct Branch {
 fn add_branch(shop: &Shop, dice: &mut Dice, number: usize) -> Branch {
     let name = format!("b{number}");
     let conflict = format!("echo {name} > app.txt");
-    let trouble = [conflict.as_str(), "touch left", "touch right", "touch broken"].get(dice.below(9) as usize).copied();
+    let trouble = [conflict.as_str(), "touch left", "touch right", "touch broken"]
+        .get(dice.below(9) as usize)
+        .copied();
     // From the first commits, so that those which edit the same line conflict.
     let script = format!("git reset -q --hard start; touch {name}; {}", trouble.unwrap_or("true"));
     shop.branch(&name, &script);
@@ -23,7 +25,11 @@ fn add_branch(shop: &Shop, dice: &mut Dice, number: usize) -> Branch {
     }
     let params = json!({ "names": [name], "cwd": shop.path("shop") });
     wait_for("the request", || shop.sandbox.try_api("land.queue", params.clone()).ok());
-    Branch { tip: shop.sh(&name, "git rev-list --reverse start..HEAD | head -1"), is_harmless: trouble.is_none(), name }
+    Branch {
+        tip: shop.sh(&name, "git rev-list --reverse start..HEAD | head -1"),
+        is_harmless: trouble.is_none(),
+        name,
+    }
 }
 
 /// As a person would, who tries again while git says that something is locked.
@@ -64,7 +70,9 @@ fn chaos(seed: u64, kills: usize) {
         // Half of the kills aim at the moment at which the main line moves.
         if dice.below(2) == 0 {
             let passed = shop.sandbox.read("passed");
-            wait_until("a pass", || shop.sandbox.read("passed") != passed || !shop.landings().iter().any(is_under_way));
+            wait_until("a pass", || {
+                shop.sandbox.read("passed") != passed || !shop.landings().iter().any(is_under_way)
+            });
             dice.pause(120);
         } else {
             dice.pause(700);
@@ -85,13 +93,20 @@ fn chaos(seed: u64, kills: usize) {
     for Branch { name, is_harmless, tip } in &branches {
         shop.sh("shop", &format!("git merge-base --is-ancestor {tip} {name}"));
         let landing = shop.landing(name);
-        assert!(landing["state"] == "landed" || !is_harmless && landing["state"] == "held", "{landing}");
+        assert!(
+            landing["state"] == "landed" || !is_harmless && landing["state"] == "held",
+            "{landing}"
+        );
         let uncommitted = format!("{name}-uncommitted");
         let was_made = shop.path(name).join(&uncommitted).exists();
         assert_eq!(shop.main_has(&uncommitted), was_made && landing["state"] == "landed", "{name}");
     }
     let landed = landings.iter().filter(|it| it["state"] == "landed").count();
-    println!("{strategy}: {kills} kills, {} outside commits, {landed} of {} branches landed", outside.len(), branches.len());
+    println!(
+        "{strategy}: {kills} kills, {} outside commits, {landed} of {} branches landed",
+        outside.len(),
+        branches.len()
+    );
 }
 
 #[test]

@@ -58,7 +58,10 @@ impl Shop {
 
     fn without_checks() -> Self {
         let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
-        sandbox.repository("shop", &[("app.txt", "one\n"), ("notes.txt", "notes\n"), (".gitignore", "*.local\n")]);
+        sandbox.repository(
+            "shop",
+            &[("app.txt", "one\n"), ("notes.txt", "notes\n"), (".gitignore", "*.local\n")],
+        );
         sandbox.script("helper", AGENT);
         Self { sandbox }
     }
@@ -66,7 +69,10 @@ impl Shop {
     #[track_caller]
     fn sh(&self, folder: &str, script: &str) -> String {
         let mut sh = self.sandbox.program("sh");
-        Ran::of(sh.current_dir(self.path(folder)).args(["-ec", script]), "").ok().trim_end().to_owned()
+        Ran::of(sh.current_dir(self.path(folder)).args(["-ec", script]), "")
+            .ok()
+            .trim_end()
+            .to_owned()
     }
 
     fn path(&self, folder: &str) -> PathBuf {
@@ -95,7 +101,8 @@ impl Shop {
     fn agent(&self, name: &str, turn: &str) -> String {
         self.sandbox.write(format!("turn-{name}"), turn);
         self.sandbox.start_server();
-        let opened = self.sandbox.api("worktree.open", json!({ "cwd": self.path(name), "branch": name }));
+        let opened =
+            self.sandbox.api("worktree.open", json!({ "cwd": self.path(name), "branch": name }));
         let pane = opened["root_pane"]["pane_id"].as_str().unwrap().to_owned();
         self.sandbox.type_line(&pane, "helper");
         wait_until("the agent", || self.pane(&pane)["agent_status"] == "idle");
@@ -108,7 +115,10 @@ impl Shop {
 
     #[track_caller]
     fn prompt(&self, pane: &str, text: &str) {
-        self.sandbox.api("agent.prompt", json!({ "target": pane, "text": text, "wait": { "until": ["settled"] } }));
+        self.sandbox.api(
+            "agent.prompt",
+            json!({ "target": pane, "text": text, "wait": { "until": ["settled"] } }),
+        );
     }
 
     #[track_caller]

@@ -21,7 +21,10 @@ fn report(shop: &Shop, status: &str, conclusion: &str) {
         "detailsUrl": "https://github.example/o/shop/actions/runs/11/job/22",
     });
     let context = json!({ "__typename": "StatusContext", "context": "docs", "state": "SUCCESS", "targetUrl": "" });
-    shop.sandbox.write("viewed", json!({ "state": "OPEN", "statusCheckRollup": [run, context] }).to_string());
+    shop.sandbox.write(
+        "viewed",
+        json!({ "state": "OPEN", "statusCheckRollup": [run, context] }).to_string(),
+    );
 }
 
 #[test]
@@ -30,7 +33,10 @@ fn a_pull_request_has_the_packet_shows_its_checks_and_is_pushed_again_once_mende
     shop.sandbox.script("gh", &format!("URL={URL}{GH}"));
     shop.edited("a", "muster goal start 'Fix the total'; touch a");
     assert_has(&shop.refused(&["a", "--pr"]), "no remote");
-    shop.sh("shop", "git init -q --bare ../far; git remote add origin ../far; git push -q origin main");
+    shop.sh(
+        "shop",
+        "git init -q --bare ../far; git remote add origin ../far; git push -q origin main",
+    );
     let pane = shop.agent("a", "touch mended");
     report(&shop, "IN_PROGRESS", "");
     assert_has(&shop.land(&["a", "--pr"]), URL);

@@ -82,8 +82,12 @@ fn the_checks_get_the_set_up_and_a_fresh_panes_variables_and_are_confined() {
     let rc = shop.sandbox.write("rc", "echo Welcome; export FROM_RC=yes\n");
     shop.sandbox.set_env("ENV", rc);
     // A checkout under a temporary folder has no place at hand that a confined run cannot write.
-    let is_temporary = outside.path().starts_with("/tmp") || outside.path().starts_with(std::env::temp_dir());
-    shop.sandbox.set_env("OUTSIDE", if is_temporary { "/dev/null/x".into() } else { outside.path().join("x") });
+    let is_temporary =
+        outside.path().starts_with("/tmp") || outside.path().starts_with(std::env::temp_dir());
+    shop.sandbox.set_env(
+        "OUTSIDE",
+        if is_temporary { "/dev/null/x".into() } else { outside.path().join("x") },
+    );
     shop.sandbox.write("shop/key.local", "");
     shop.verified("a", "touch a");
     shop.land(&["a"]);

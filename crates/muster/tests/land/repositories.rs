@@ -8,7 +8,10 @@ fn the_persons_edits_stay_and_hold_only_the_branch_that_would_overwrite_them() {
     shop.verified("edits", "echo two > app.txt");
     shop.verified("ignored", "echo theirs > key.local; git add -f key.local");
     shop.verified("apart", "touch apart");
-    shop.sh("shop", "echo mine > app.txt; echo mine > key.local; echo staged > notes.txt; git add notes.txt");
+    shop.sh(
+        "shop",
+        "echo mine > app.txt; echo mine > key.local; echo staged > notes.txt; git add notes.txt",
+    );
     let said = shop.muster(&["land", "--all"]).stdout;
     assert_has(&said, "edits held: it would overwrite your uncommitted app.txt");
     assert_has(&said, "ignored held: it would overwrite your uncommitted key.local");
@@ -47,7 +50,11 @@ fn a_rebase_in_progress_on_either_side_holds_the_landing() {
 fn a_commit_hook_may_refuse_the_work_or_rewrite_it() {
     let shop = Shop::new();
     shop.edited("a", "echo two > app.txt; git add app.txt; touch new");
-    let hook = |body| format!("printf '#!/bin/sh\\n{body}\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    let hook = |body| {
+        format!(
+            "printf '#!/bin/sh\\n{body}\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
+        )
+    };
     shop.sh("shop", &hook("echo no lint; exit 1"));
     let said = shop.refused(&["a"]);
     assert_has(&said, "a commit hook refuses its uncommitted work");
@@ -100,5 +107,8 @@ fn a_branch_on_top_of_another_lands_with_it_or_after_it() {
     shop.verified("c", "git merge -q b; echo four > app.txt");
     shop.land(&["a", "b"]);
     shop.land(&["c"]);
-    assert_eq!(shop.sh("shop", "cat app.txt; git log -3 --format=%s"), "four\nWork on c\nWork on b\nWork on a");
+    assert_eq!(
+        shop.sh("shop", "cat app.txt; git log -3 --format=%s"),
+        "four\nWork on c\nWork on b\nWork on a"
+    );
 }

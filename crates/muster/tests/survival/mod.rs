@@ -2,7 +2,7 @@
 
 mod agents;
 mod bad_output;
-mod chaos;
+pub mod chaos;
 mod clients;
 mod crash;
 mod demo;

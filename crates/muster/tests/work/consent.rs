@@ -99,6 +99,9 @@ fn a_workflow_runs_the_projects_checks_confined_and_its_own_commands_freely() {
     );
     let script = session.sandbox.write("w.js", script);
     let run = ["workflow", "run", script.to_str().unwrap(), "--foreground", "--json"];
-    assert_eq!(session.sandbox.run_in(&session.root, &run).json()["run"]["value"], json!([false, true]));
+    assert_eq!(
+        session.sandbox.run_in(&session.root, &run).json()["run"]["value"],
+        json!([false, true])
+    );
     assert!(!folder.path().join("project").exists());
 }

@@ -112,7 +112,10 @@ fn is_waiting_run(facts: &PaneFacts) -> bool {
 
 /// A decision about the work stands for its review, until it is answered.
 fn review_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
-    let work = facts.work.as_ref().filter(|_| facts.status() != Status::Working && facts.awaits_review())?;
+    let work = facts
+        .work
+        .as_ref()
+        .filter(|_| facts.status() != Status::Working && facts.awaits_review())?;
     let review = work.review.as_ref()?;
     let is_asked = work.ruling.reason.is_some() && !facts.decisions.is_empty();
     let since = review.waiting_since_unix_ms.filter(|_| !is_asked)?;
@@ -134,14 +137,19 @@ fn need_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
         return attention;
     }
     // A question about a landing is listed as the decision, or the verdict, that it is.
-    let is_stuck = |it: &&Landing| it.needs_person() && !it.reason.is_some_and(LandingReason::awaits_answer);
+    let is_stuck =
+        |it: &&Landing| it.needs_person() && !it.reason.is_some_and(LandingReason::awaits_answer);
     let is_at_rest = !matches!(facts.status(), Status::Working | Status::Blocked);
     if let Some(landing) = facts.landing.as_ref().filter(is_stuck).filter(|_| is_at_rest) {
         let need = Need::Landing { reason: landing.reason, log: landing.log.clone() };
         return Some((need, landing.detail.clone(), landing.since_unix_ms));
     }
     let since = agent.map(|it| it.since_unix_ms);
-    let since = since.or(facts.landing.as_ref().filter(|it| it.needs_person()).map(|it| it.since_unix_ms))?;
+    let since = since.or(facts
+        .landing
+        .as_ref()
+        .filter(|it| it.needs_person())
+        .map(|it| it.since_unix_ms))?;
     let Ruling { verdict, reason, detail } =
         facts.work.as_ref().map(|work| work.ruling.clone()).unwrap_or_default();
     match (facts.status(), reason) {

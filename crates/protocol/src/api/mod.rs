@@ -27,6 +27,7 @@ mod subscription;
 mod survival;
 mod text;
 mod work;
+mod workflow;
 mod workspace;
 mod worktree;
 
@@ -52,6 +53,7 @@ topics! {
     land "Landing",
     ledger "The ledger",
     worktree "Worktrees",
+    workflow "Workflows",
     subscription "Events",
     metadata "The sidebar",
     hook "Agents' hooks",

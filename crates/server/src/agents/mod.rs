@@ -241,7 +241,8 @@ pub fn is_in_turn(server: &Server, pane: TerminalId) -> bool {
 pub fn has_prompt_coming(server: &Server, pane: TerminalId) -> bool {
     let is_held = |lock: &Mutex<()>| lock.try_lock().is_err();
     let agent = server.agents.of(pane);
-    agent.is_some_and(|it| !it.queued.is_empty() || is_held(&it.queue_head) || is_held(&it.keyboard))
+    agent
+        .is_some_and(|it| !it.queued.is_empty() || is_held(&it.queue_head) || is_held(&it.keyboard))
 }
 
 /// The source whose reports set the pane's state.

@@ -31,7 +31,7 @@ fn needs_scrolling(server: &Server, pane: TerminalId, request: &PaneRead) -> boo
             && matches!(request.source, ReadSource::Recent | ReadSource::RecentUnwrapped)
             && request.format == ReadFormat::Text
             && request.before_row.is_none()
-            && request.lines.is_some_and(|lines| lines > pane.terminal.size().rows.into())
+            && request.lines.is_some_and(|lines| lines > usize::from(pane.terminal.size().rows))
     })
 }
 

@@ -9,10 +9,10 @@ use muster_landing::{Room, Runner, Shell};
 use muster_queue::Job;
 
 use super::scene;
+use crate::Server;
 use crate::files::lock;
 use crate::handle::off_loop;
 use crate::work::{self, Ticket};
-use crate::Server;
 
 #[derive(Clone, Default)]
 pub struct Running {

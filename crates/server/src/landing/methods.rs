@@ -38,11 +38,16 @@ fn asker(server: &Server, caller: Caller) -> Asker {
             || process::ancestors(pid).any(|it| agents::is_coding_agent(server, it))
     };
     let is_script_of_agent = caller.client.is_none() && caller.pid.is_some_and(is_agents);
-    if is_script_of_agent || caller.actor(server).is_under_agent() { Asker::Agent } else { Asker::Person }
+    if is_script_of_agent || caller.actor(server).is_under_agent() {
+        Asker::Agent
+    } else {
+        Asker::Person
+    }
 }
 
 fn require_person(server: &Server, caller: Caller) -> Result<(), ApiError> {
-    let refusal = || ApiError::new("human_required", "only a person can do this, and an agent is asking");
+    let refusal =
+        || ApiError::new("human_required", "only a person can do this, and an agent is asking");
     (asker(server, caller) == Asker::Person).then_some(()).ok_or_else(refusal)
 }
 
@@ -51,7 +56,8 @@ fn folder(server: &Server, cwd: Option<&str>) -> Result<PathBuf, ApiError> {
         Some(cwd) if cwd.is_absolute() => Ok(cwd),
         Some(_) => Err(ApiError::invalid_request("cwd must be an absolute path")),
         None => {
-            let found = server.pane_or_focused(None).ok().and_then(|it| work::directory(server, it));
+            let found =
+                server.pane_or_focused(None).ok().and_then(|it| work::directory(server, it));
             found.ok_or_else(|| ApiError::new("not_git_worktree", "run this in a git repository"))
         }
     }
@@ -88,7 +94,11 @@ impl Search {
         let repository = |pane| Some(work::project_of(server, pane)?.common_dir()?.to_owned());
         Self {
             folder: folder(server, request.cwd.as_deref()),
-            names: request.names.iter().map(|it| (it.clone(), folder_of_pane(server, it))).collect(),
+            names: request
+                .names
+                .iter()
+                .map(|it| (it.clone(), folder_of_pane(server, it)))
+                .collect(),
             repositories: server.session().panes().filter_map(repository).collect(),
             worktrees_home: server.new_cwd(Some(&server.config.worktrees.directory), None),
             trash: Trash::new(&server.paths.state_dir),
@@ -105,7 +115,9 @@ impl Search {
         for (name, of_pane) in &self.names {
             let here = here.as_ref().filter(|it| Target::is_branch(it, name));
             let is_elsewhere = |pane: &&PathBuf| {
-                here.is_some_and(|here| Location::around(pane).is_none_or(|it| it.common_dir != here.git_dir))
+                here.is_some_and(|here| {
+                    Location::around(pane).is_none_or(|it| it.common_dir != here.git_dir)
+                })
             };
             found.push(match (of_pane.as_ref().filter(|pane| !is_elsewhere(pane)), here) {
                 (Some(pane), _) => Ok(Target::at(pane)?),
@@ -122,12 +134,21 @@ impl Search {
     /// Outside a repository, a branch may be that of any in the session.
     fn only_repository_with(&self, branch: &str) -> Result<Repository, ApiError> {
         let is_outside = self.folder.as_ref().ok().and_then(|it| Location::around(it)).is_none();
-        let all = self.repositories.iter().filter(|_| is_outside).filter_map(|it| Repository::find(it).ok());
+        let all = self
+            .repositories
+            .iter()
+            .filter(|_| is_outside)
+            .filter_map(|it| Repository::find(it).ok());
         let mut having = all.filter(|it| Target::is_branch(it, branch));
         match (having.next(), having.next()) {
             (Some(repository), None) => Ok(repository),
-            (None, _) => Err(ApiError::new("not_found", format!("no agent, pane or branch is called {branch:?}"))),
-            _ => Err(ApiError::invalid_request(format!("several repositories have a branch {branch:?}; run this in one"))),
+            (None, _) => Err(ApiError::new(
+                "not_found",
+                format!("no agent, pane or branch is called {branch:?}"),
+            )),
+            _ => Err(ApiError::invalid_request(format!(
+                "several repositories have a branch {branch:?}; run this in one"
+            ))),
         }
     }
 }
@@ -136,7 +157,8 @@ async fn queue(handle: &Handle, caller: Caller, request: LandQueue) -> Outcome<L
     if request.all && !request.names.is_empty() {
         return Err(ApiError::invalid_request("give names or all, not both"));
     }
-    let too_many = || ApiError::new("too_many", format!("a queue holds at most {MAX_ENTRIES} branches"));
+    let too_many =
+        || ApiError::new("too_many", format!("a queue holds at most {MAX_ENTRIES} branches"));
     if request.names.len() > MAX_ENTRIES {
         return Err(too_many());
     }
@@ -153,8 +175,12 @@ async fn queue(handle: &Handle, caller: Caller, request: LandQueue) -> Outcome<L
         for target in targets {
             let agents = scene::of(server, &target.repository).agents;
             // A turn that is under way would add what nobody has seen.
-            if request.all && is_person && agents.get(&target.worktree) >= Some(&Activity::Working) {
-                skipped.push(SkippedBranch { branch: target.branch, detail: "its agent is at work".into() });
+            if request.all && is_person && agents.get(&target.worktree) >= Some(&Activity::Working)
+            {
+                skipped.push(SkippedBranch {
+                    branch: target.branch,
+                    detail: "its agent is at work".into(),
+                });
             } else if !paths.contains(&target.worktree) {
                 paths.push(target.worktree.clone());
                 asked.entry(target.repository.clone()).or_default().push(Request {
@@ -164,11 +190,14 @@ async fn queue(handle: &Handle, caller: Caller, request: LandQueue) -> Outcome<L
                 });
             }
         }
-        let room = |repository| server.landings.queues.get(repository).map_or(MAX_ENTRIES, |it| it.room());
+        let room =
+            |repository| server.landings.queues.get(repository).map_or(MAX_ENTRIES, |it| it.room());
         if asked.iter().any(|(repository, requests)| requests.len() > room(repository)) {
             return Err(too_many());
         }
-        asked.into_iter().for_each(|(repository, requests)| tell(server, &repository, Event::Asked(requests)));
+        asked
+            .into_iter()
+            .for_each(|(repository, requests)| tell(server, &repository, Event::Asked(requests)));
         Ok(LandingsReply { skipped, ..reply_about(server, &paths) })
     })
 }
@@ -184,30 +213,43 @@ async fn wait(handle: &Handle, request: LandWait) -> Outcome<LandingsReply> {
 
 async fn list(handle: &Handle, _: LandList) -> Outcome<LandingsReply> {
     handle.with(|server| {
-        let is_outdated = |it: &Landing| it.state == LandingState::PullRequest || !Path::new(&it.path).exists();
+        let is_outdated =
+            |it: &Landing| it.state == LandingState::PullRequest || !Path::new(&it.path).exists();
         let outdated = server.landings.all().filter(|(_, it)| is_outdated(it));
-        for (repository, path) in Vec::from_iter(outdated.map(|(key, it)| (key.clone(), it.path.clone()))) {
+        for (repository, path) in
+            Vec::from_iter(outdated.map(|(key, it)| (key.clone(), it.path.clone())))
+        {
             tell(server, &repository, Event::Touched(path.into()));
         }
     });
-    let is_current = |server: &mut Server| server.landings.queues.values().all(|it| !it.is_following()).then_some(());
+    let is_current = |server: &mut Server| {
+        server.landings.queues.values().all(|it| !it.is_following()).then_some(())
+    };
     let _ = tokio::time::timeout(FOLLOWING, handle.until(is_current)).await;
     let is_there = |landing: &&Landing| Path::new(&landing.path).exists();
-    Ok(handle.with(|server| reply(server.landings.all().map(|it| it.1).filter(is_there).cloned().collect())))
+    Ok(handle.with(|server| {
+        reply(server.landings.all().map(|it| it.1).filter(is_there).cloned().collect())
+    }))
 }
 
 /// The landings that these names mean, each with its repository.
 fn known(server: &Server, request: &LandTargets) -> Result<Vec<(PathBuf, Landing)>, ApiError> {
     let here = folder(server, request.cwd.as_deref()).ok().and_then(|it| Location::around(&it));
-    let at = |place: &Location| server.landings.all().find(|(_, it)| Path::new(&it.path) == place.root);
+    let at =
+        |place: &Location| server.landings.all().find(|(_, it)| Path::new(&it.path) == place.root);
     let named = |name: &String| {
         let of_pane = folder_of_pane(server, name).and_then(|it| Location::around(&it));
         let branches = server.landings.all().filter(|(_, it)| it.branch == *name);
-        let is_here = |repository: &PathBuf| here.as_ref().is_some_and(|it| it.common_dir == *repository);
+        let is_here =
+            |repository: &PathBuf| here.as_ref().is_some_and(|it| it.common_dir == *repository);
         let branch = branches.max_by_key(|(repository, _)| is_here(repository));
-        (branch.filter(|it| is_here(it.0)).or(of_pane.as_ref().and_then(at)).or(branch), format!("{name:?}"))
+        (
+            branch.filter(|it| is_here(it.0)).or(of_pane.as_ref().and_then(at)).or(branch),
+            format!("{name:?}"),
+        )
     };
-    let unnamed = request.names.is_empty().then(|| (here.as_ref().and_then(at), "this worktree".to_owned()));
+    let unnamed =
+        request.names.is_empty().then(|| (here.as_ref().and_then(at), "this worktree".to_owned()));
     let found = request.names.iter().map(named).chain(unnamed).map(|(found, name)| {
         let found = found.map(|(repository, landing)| (repository.clone(), landing.clone()));
         found.ok_or_else(|| ApiError::new("not_found", format!("{name} was not asked to land")))
@@ -215,8 +257,14 @@ fn known(server: &Server, request: &LandTargets) -> Result<Vec<(PathBuf, Landing
     found.collect()
 }
 
-fn act(server: &mut Server, landings: Vec<(PathBuf, Landing)>, event: fn(PathBuf) -> Event) -> LandingsReply {
-    landings.iter().for_each(|(repository, it)| tell(server, repository, event(it.path.clone().into())));
+fn act(
+    server: &mut Server,
+    landings: Vec<(PathBuf, Landing)>,
+    event: fn(PathBuf) -> Event,
+) -> LandingsReply {
+    landings
+        .iter()
+        .for_each(|(repository, it)| tell(server, repository, event(it.path.clone().into())));
     reply_about(server, &Vec::from_iter(landings.into_iter().map(|it| it.1.path)))
 }
 
@@ -226,7 +274,9 @@ fn cancel(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<
     let reply = act(server, landings, Event::Cancelled);
     match reply.landings.iter().find(|it| it.state != LandingState::Cancelled) {
         Some(Landing { branch, .. }) => {
-            let message = format!("it is too late to take {branch} out; `muster land --undo` takes a landing back");
+            let message = format!(
+                "it is too late to take {branch} out; `muster land --undo` takes a landing back"
+            );
             Err(ApiError::new("too_late", message))
         }
         None => Ok(reply),
@@ -238,7 +288,10 @@ fn send(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<La
     let landings = known(server, &request)?;
     for (_, landing @ Landing { branch, path, .. }) in &landings {
         if !landing.needs_person() || landing.reason.is_some_and(LandingReason::awaits_answer) {
-            return Err(ApiError::new("nothing_failed", format!("{branch} has no failure to send: {}", landing.detail)));
+            return Err(ApiError::new(
+                "nothing_failed",
+                format!("{branch} has no failure to send: {}", landing.detail),
+            ));
         }
         if scene::agent_in(server, Path::new(path)).is_none() {
             return Err(ApiError::new("agent_not_found", format!("no agent runs in {path}")));

@@ -44,7 +44,9 @@ pub struct Landings {
 
 impl Landings {
     fn all(&self) -> impl Iterator<Item = (&PathBuf, &Landing)> {
-        self.shown.iter().flat_map(|(repository, all)| all.iter().map(move |it| (repository, &it.0)))
+        self.shown
+            .iter()
+            .flat_map(|(repository, all)| all.iter().map(move |it| (repository, &it.0)))
     }
 }
 
@@ -79,16 +81,21 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     let Some(project) = work::project_of(server, pane).filter(|it| it.is_linked()) else { return };
     let worktree = project.root.clone();
     server.spawn(|handle| async move {
-        if let Ok(Some((target, version))) = off_loop(move || Ok(muster_landing::offer(&worktree))).await {
+        if let Ok(Some((target, version))) =
+            off_loop(move || Ok(muster_landing::offer(&worktree))).await
+        {
             let request = target.request(Asker::Project, Way::MainLine, now_unix_ms());
-            handle.with(|server| tell(server, &target.repository, Event::Offered { request, version }));
+            handle.with(|server| {
+                tell(server, &target.repository, Event::Offered { request, version })
+            });
         }
     });
 }
 
 fn tell(server: &mut Server, repository: &Path, event: Event) {
     let scene = scene::of(server, repository);
-    let effects = server.landings.queues.entry(repository.to_owned()).or_default().handle(event, &scene);
+    let effects =
+        server.landings.queues.entry(repository.to_owned()).or_default().handle(event, &scene);
     for effect in effects {
         match effect {
             Effect::Start(job) => jobs::start(server, repository, job),
@@ -99,12 +106,15 @@ fn tell(server: &mut Server, repository: &Path, event: Event) {
                 alert(server, AlertKind::Notice, &landing);
                 moments::branch_landed(server, repository, &landing.branch);
             }
-            Effect::Withdraw(request) => _ = server.spawn(|_| async move {
-                let withdrawn = off_loop(move || Ok(muster_landing::withdraw_questions(&request)?));
-                if let Err(error) = withdrawn.await {
-                    log::warn!("a question about a landing stays open: {error}");
-                }
-            }),
+            Effect::Withdraw(request) => {
+                _ = server.spawn(|_| async move {
+                    let withdrawn =
+                        off_loop(move || Ok(muster_landing::withdraw_questions(&request)?));
+                    if let Err(error) = withdrawn.await {
+                        log::warn!("a question about a landing stays open: {error}");
+                    }
+                })
+            }
         }
     }
     publish(server, repository);
@@ -117,7 +127,8 @@ fn tell(server: &mut Server, repository: &Path, event: Event) {
 /// Brings events, waits and the panes' facts up to date with a queue.
 fn publish(server: &mut Server, repository: &Path) {
     let scene = scene::of(server, repository);
-    let now = server.landings.queues.get(repository).map(|it| it.landings(&scene)).unwrap_or_default();
+    let now =
+        server.landings.queues.get(repository).map(|it| it.landings(&scene)).unwrap_or_default();
     let before = server.landings.shown.remove(repository).unwrap_or_default();
     let is_new = |landing: &&Landing| before.iter().all(|(old, _)| old != *landing);
     let changed = Vec::from_iter(now.iter().map(|it| &it.0).filter(is_new).cloned());
@@ -143,7 +154,9 @@ fn show(server: &mut Server, pane: TerminalId) {
 fn send_back(server: &mut Server, repository: &Path, request: Request, fault: &Fault) {
     let prompt = muster_landing::prompt(&request, fault);
     let queued = match scene::agent_in(server, &request.worktree) {
-        Some(pane) => agents::queue_prompt(server, pane, &prompt).map(|()| pane).map_err(|it| it.message),
+        Some(pane) => {
+            agents::queue_prompt(server, pane, &prompt).map(|()| pane).map_err(|it| it.message)
+        }
         None => Err("there is none in its worktree".to_owned()),
     };
     let repository = repository.to_owned();
@@ -151,12 +164,16 @@ fn send_back(server: &mut Server, repository: &Path, request: Request, fault: &F
         let cause = match queued {
             Err(cause) => cause,
             Ok(pane) => loop {
-                let is_taken = |server: &mut Server| (!agents::has_prompt_coming(server, pane)).then_some(());
+                let is_taken =
+                    |server: &mut Server| (!agents::has_prompt_coming(server, pane)).then_some(());
                 if tokio::time::timeout(PROMPT_PATIENCE, handle.until(is_taken)).await.is_ok() {
                     // Its whole turn may be over before the watch on the panes has seen it begin.
-                    return handle.with(|server| tell(server, &repository, Event::Touched(request.worktree)));
+                    return handle.with(|server| {
+                        tell(server, &repository, Event::Touched(request.worktree))
+                    });
                 }
-                let status = handle.with(|server| server.panes.get(&pane).map(|it| it.facts.status()));
+                let status =
+                    handle.with(|server| server.panes.get(&pane).map(|it| it.facts.status()));
                 if status != Some(Status::Working) {
                     break "it takes no prompt now".to_owned();
                 }
@@ -195,7 +212,9 @@ fn follow_pull_requests(server: &mut Server, repository: &Path) {
     let age = |landing: &Landing| now_unix_ms().saturating_sub(landing.since_unix_ms);
     let is_awaited = |landing: &&Landing| match (landing.state, landing.reason) {
         (LandingState::PullRequest, None) => age(landing) < MAX_WAIT_FOR_FIRST_CHECK_MS,
-        (LandingState::PullRequest, Some(LandingReason::Pending)) => age(landing) < MAX_WAIT_FOR_LAST_CHECK_MS,
+        (LandingState::PullRequest, Some(LandingReason::Pending)) => {
+            age(landing) < MAX_WAIT_FOR_LAST_CHECK_MS
+        }
         _ => false,
     };
     let landings = server.landings.shown.get(repository).into_iter().flatten().map(|it| &it.0);

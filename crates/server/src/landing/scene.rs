@@ -11,7 +11,9 @@ use crate::server::now_unix_ms;
 use crate::{Handle, Server, agents, work};
 
 pub fn panes_in<'a>(server: &'a Server, worktree: &'a Path) -> impl Iterator<Item = TerminalId> {
-    let is_there = move |pane: &TerminalId| work::project_of(server, *pane).is_some_and(|it| it.root == worktree);
+    let is_there = move |pane: &TerminalId| {
+        work::project_of(server, *pane).is_some_and(|it| it.root == worktree)
+    };
     server.session().panes().filter(is_there)
 }
 
@@ -37,7 +39,8 @@ fn activity(server: &mut Server, pane: TerminalId) -> Option<Activity> {
 pub fn of(server: &mut Server, repository: &Path) -> Scene {
     let mut scene = Scene { now_unix_ms: now_unix_ms(), agents: BTreeMap::new() };
     for pane in Vec::from_iter(server.session().panes()) {
-        let project = work::project_of(server, pane).filter(|it| it.common_dir() == Some(repository));
+        let project =
+            work::project_of(server, pane).filter(|it| it.common_dir() == Some(repository));
         if let Some(worktree) = project.map(|it| it.root.clone())
             && let Some(activity) = activity(server, pane)
         {
@@ -67,7 +70,10 @@ fn signs(server: &mut Server) -> Signs {
     }
     for pane in Vec::from_iter(server.session().panes()) {
         let known = work::project_of(server, pane).and_then(|it| signs.get_mut(&it.root));
-        let Some(((_, known), facts)) = known.zip(server.panes.get(&pane).map(|it| &it.facts)) else { continue };
+        let Some(((_, known), facts)) = known.zip(server.panes.get(&pane).map(|it| &it.facts))
+        else {
+            continue;
+        };
         let ruling = facts.work.as_ref().map(|work| work.ruling.clone());
         let decisions = facts.decisions.iter().map(|it| it.id.clone()).collect();
         known.push(Sign { pane, activity: activity(server, pane), ruling, decisions });
@@ -88,7 +94,9 @@ async fn keep_watch(handle: Handle) {
         let is_news = |now: &Signs| now.is_empty() || *now != before;
         let changed = handle.until(|server| {
             let now = Some(signs(server)).filter(is_news)?;
-            for (worktree, (repository, _)) in now.iter().filter(|(key, it)| before.get(*key) != Some(it)) {
+            for (worktree, (repository, _)) in
+                now.iter().filter(|(key, it)| before.get(*key) != Some(it))
+            {
                 super::tell(server, repository, Event::Touched(worktree.clone()));
             }
             server.landings.is_watching = !now.is_empty();

@@ -78,7 +78,8 @@ pub fn save(server: &mut Server) {
     let (disk, path) = (Arc::clone(&server.landings.store.disk), path(server));
     let has_writer = lock(&disk.unwritten).replace(stored.to_string()).is_some();
     server.landings.store.saved = stored;
-    if !has_writer && let Err(error) = std::thread::Builder::new().spawn(move || disk.write(&path)) {
+    if !has_writer && let Err(error) = std::thread::Builder::new().spawn(move || disk.write(&path))
+    {
         log::error!("cannot save the landing queue before the server stops: {error}");
     }
 }

@@ -29,9 +29,9 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
+pub use self::environment::of as environment_of;
 use self::link::Link;
 pub use self::methods::hook;
-pub use self::environment::of as environment_of;
 pub use self::queue::Ticket;
 use self::queue::{Queue, Rules};
 pub use self::review::notice;

@@ -183,7 +183,6 @@ pub fn environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
     let workspace = server.placed(pane).and_then(|placed| server.workspace(placed.tab.workspace));
     let origin = workspace.ok().and_then(|workspace| workspace.origin.as_ref());
     let Some(origin) = origin.filter(|origin| origin.is_linked_worktree) else { return Vec::new() };
-    let checkout = Path::new(&origin.checkout_path);
-    let port = Ports::new(&server.paths.state_dir).all().remove(checkout);
-    muster_worktree::variables(checkout, Path::new(&origin.repo_root), port)
+    let port = Ports::new(&server.paths.state_dir).all().remove(Path::new(&origin.checkout_path));
+    muster_worktree::variables(origin.checkout_path.as_ref(), origin.repo_root.as_ref(), port)
 }

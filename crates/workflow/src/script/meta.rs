@@ -5,25 +5,9 @@ use oxc_ast::ast::{
     VariableDeclarationKind,
 };
 use oxc_span::{GetSpan, Span};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Meta {
-    pub name: String,
-    pub description: String,
-    #[serde(alias = "whenToUse")]
-    pub when_to_use: Option<String>,
-    #[serde(default)]
-    pub phases: Vec<PhaseMeta>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PhaseMeta {
-    pub title: String,
-    pub detail: Option<String>,
-    pub model: Option<String>,
-}
+use crate::Meta;
 
 type Problem = (Span, String);
 

@@ -4,8 +4,7 @@ pub(crate) mod meta;
 
 use std::fmt;
 
-pub use meta::{Meta, PhaseMeta};
-
+use crate::Meta;
 use crate::lint::{self, Diagnostic, Rule};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -39,18 +39,37 @@ impl Colors {
         // The nearest of 256 colours to a faint tint is a grey.
         let tint = |symbol, sign: Style, dark: [u8; 2], light: [u8; 2]| {
             let grounds = match (look.panel.bg, sign.fg, state.host.depth) {
-                (Some(Color::Rgb(r, g, b)), Some(Color::Rgb(r2, g2, b2)), Depth::True) => TINTS.map(|share| {
-                    let mix = |a: u8, b: u8| (u16::from(a) * (100 - share) + u16::from(b) * share) / 100;
-                    Color::Rgb(mix(r, r2) as u8, mix(g, g2) as u8, mix(b, b2) as u8)
-                }),
-                (Some(Color::Rgb(..)), ..) => if is_light { light } else { dark }.map(Color::Indexed),
-                _ => return Tint { symbol, sign: sign.bold(), line: sign, word: sign.reversed(), takes_ink: false },
+                (Some(Color::Rgb(r, g, b)), Some(Color::Rgb(r2, g2, b2)), Depth::True) => TINTS
+                    .map(|share| {
+                        let mix = |a: u8, b: u8| {
+                            (u16::from(a) * (100 - share) + u16::from(b) * share) / 100
+                        };
+                        Color::Rgb(mix(r, r2) as u8, mix(g, g2) as u8, mix(b, b2) as u8)
+                    }),
+                (Some(Color::Rgb(..)), ..) => {
+                    if is_light { light } else { dark }.map(Color::Indexed)
+                }
+                _ => {
+                    return Tint {
+                        symbol,
+                        sign: sign.bold(),
+                        line: sign,
+                        word: sign.reversed(),
+                        takes_ink: false,
+                    };
+                }
             };
             let [line, word] = grounds.map(|ground| look.text.bg(ground));
             Tint { symbol, sign: sign.bg(grounds[0]).bold(), line, word, takes_ink: true }
         };
         Self {
-            same: Tint { symbol: " ", sign: look.text, line: look.text, word: look.text, takes_ink: true },
+            same: Tint {
+                symbol: " ",
+                sign: look.text,
+                line: look.text,
+                word: look.text,
+                takes_ink: true,
+            },
             added: tint("+", look.good, [22, 28], [194, 157]),
             removed: tint("-", look.bad, [52, 88], [224, 217]),
             look,

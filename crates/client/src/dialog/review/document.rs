@@ -91,7 +91,8 @@ impl Document {
     pub fn forget_far_from(&mut self, place: Place) {
         if self.lines.len() > 2 * MAX_KEPT_FILES {
             let first = place.part.saturating_sub(MAX_KEPT_FILES / 2);
-            let near = Vec::from_iter(self.files.range(first..).take(MAX_KEPT_FILES).map(|it| it.1));
+            let near =
+                Vec::from_iter(self.files.range(first..).take(MAX_KEPT_FILES).map(|it| it.1));
             self.lines.retain(|path, _| near.iter().any(|it| it.path == *path));
         }
     }
@@ -134,7 +135,8 @@ impl Document {
 
     /// The edition that the screen should show. A line with a note is never hidden.
     pub fn edition_of(&self, file: &ReviewedFile) -> Edition {
-        let noted = self.notes_on(&file.path).map(|it| (it.last_line.saturating_sub(2), it.last_line));
+        let noted =
+            self.notes_on(&file.path).map(|it| (it.last_line.saturating_sub(2), it.last_line));
         let opened = self.opened.get(&file.path).into_iter().flatten().copied();
         let has_two_sides = matches!(file.change, FileChange::Modified | FileChange::Renamed);
         let shape = DiffShape {
@@ -156,7 +158,10 @@ impl Document {
             return Vec::from_iter(listed.and_then(|at| self.review.notes.get(at)));
         };
         let placed = self.review.notes.iter().zip(&self.note_rows);
-        placed.filter(|it| it.0.path == file.path && *it.1 == Some(place.row)).map(|it| it.0).collect()
+        placed
+            .filter(|it| it.0.path == file.path && *it.1 == Some(place.row))
+            .map(|it| it.0)
+            .collect()
     }
 
     fn place_notes(&mut self) {
@@ -171,7 +176,9 @@ impl Document {
     /// Of a file whose rows have not come yet, it is a guess.
     pub fn length(&self, part: usize) -> usize {
         match self.file_at(Place { part, row: 0 }) {
-            None if part == 0 => self.review.notes.len() + usize::from(!self.review.notes.is_empty()),
+            None if part == 0 => {
+                self.review.notes.len() + usize::from(!self.review.notes.is_empty())
+            }
             Some(file) if !self.is_folded(file) => {
                 let guess = file.added.saturating_add(file.removed) as usize;
                 self.lines.get(&file.path).map_or(guess, |it| it.total).saturating_add(1)
@@ -227,9 +234,7 @@ fn row_of_note(note: &Note, lines: &Lines) -> Option<usize> {
     let last = lines.rows.get(&lines.total).is_none_or(|it| is_beyond(&it.0));
     let is_at_end = last && (lines.total == 0 || lines.rows.contains_key(&lines.total));
     let near = at_line.map(|it| it.0).or(is_at_end.then_some(lines.total))?;
-    let is_quoted = |row: &DiffRow| {
-        matches!(row, DiffRow::Change { old: Some(old), .. } if Some(&old.text) == note.quote.last())
-    };
+    let is_quoted = |row: &DiffRow| matches!(row, DiffRow::Change { old: Some(old), .. } if Some(&old.text) == note.quote.last());
     let removed = rows().filter(|it| note.on_removed && is_quoted(it.1)).map(|it| it.0);
     removed.min_by_key(|at| at.abs_diff(near)).or(Some(near))
 }

@@ -110,7 +110,11 @@ impl Review {
         };
         let near = self.document.file_at(self.cursor).map(|it| it.path.clone());
         let (target, limit) = (self.target(cx.state), Some(FILES_PER_PAGE));
-        self.ask(cx, op::ReviewShow(ReviewShow { target, since, turn, limit, near }), Self::take_review);
+        self.ask(
+            cx,
+            op::ReviewShow(ReviewShow { target, since, turn, limit, near }),
+            Self::take_review,
+        );
     }
 
     /// The cursor stays in its file, wherever the list has that now.
@@ -123,7 +127,8 @@ impl Review {
         if review.trees != self.document.review.trees {
             self.requests.refused.clear();
         }
-        let paths = [self.cursor, self.top].map(|it| self.document.file_at(it).map(|it| it.path.clone()));
+        let paths =
+            [self.cursor, self.top].map(|it| self.document.file_at(it).map(|it| it.path.clone()));
         self.document.take_review(review);
         for (place, path) in [&mut self.cursor, &mut self.top].into_iter().zip(paths) {
             match path.map(|path| self.document.position_of(&path)) {
@@ -138,10 +143,12 @@ impl Review {
 
     fn fetch_files(&mut self, cx: &mut Context) {
         let (document, rows) = (&self.document, usize::from(cx.state.host.size.rows));
-        let unlisted_goal = self.goal.as_ref().filter(|it| document.position_of(&it.path).is_none());
+        let unlisted_goal =
+            self.goal.as_ref().filter(|it| document.position_of(&it.path).is_none());
         let near = unlisted_goal.map(|it| it.path.clone());
         let end = self.cursor.part.saturating_add(rows).min(document.review.size.file_count);
-        let lacking = (self.cursor.part.saturating_sub(rows)..end).find(|it| !document.files.contains_key(it));
+        let lacking = (self.cursor.part.saturating_sub(rows)..end)
+            .find(|it| !document.files.contains_key(it));
         let is_stopped = self.requests.is_asking_files || self.requests.refused.contains_key("");
         if is_stopped || near.is_none() && lacking.is_none() {
             return;
@@ -150,14 +157,17 @@ impl Review {
         let (trees, sought) = (document.review.trees.clone(), near.clone());
         let offset = lacking.unwrap_or(0) / FILES_PER_PAGE * FILES_PER_PAGE;
         let target = self.target(cx.state);
-        let request = ReviewFiles { target, trees: trees.clone(), offset, near, limit: FILES_PER_PAGE };
+        let request =
+            ReviewFiles { target, trees: trees.clone(), offset, near, limit: FILES_PER_PAGE };
         self.ask(cx, op::ReviewFiles(request), move |review, reply| {
             review.requests.is_asking_files = false;
             match reply.map(|it| it.page) {
                 _ if review.document.review.trees != trees => {}
                 Ok(FilePage { offset, files }) if !files.is_empty() => {
                     let is_absent = |path: &String| files.iter().all(|it| it.path != *path);
-                    review.goal.take_if(|it| Some(&it.path) == sought.as_ref() && is_absent(&it.path));
+                    review
+                        .goal
+                        .take_if(|it| Some(&it.path) == sought.as_ref() && is_absent(&it.path));
                     review.document.files.extend((offset..).zip(files));
                 }
                 reply => {
@@ -203,7 +213,8 @@ impl Review {
             let rows = edge.into_iter().flat_map(|it| self.document.walk(*it, backward));
             Vec::from_iter(rows.skip(1).take(READ_AHEAD))
         };
-        let (above, below) = (beyond(self.visible.first(), true), beyond(self.visible.last(), false));
+        let (above, below) =
+            (beyond(self.visible.first(), true), beyond(self.visible.last(), false));
         let mut wanted = [&above[..], &self.visible, &below].concat();
         wanted.sort();
         for places in wanted.chunk_by(|a, b| a.part == b.part) {
@@ -241,7 +252,8 @@ impl Review {
         let edition = document.edition_of(file);
         let Edition { trees, shape } = edition.clone();
         let (target, offset) = (self.target(cx.state), from.saturating_sub(1));
-        let request = ReviewLines { target, trees, path: path.clone(), shape, offset, near, limit, colors };
+        let request =
+            ReviewLines { target, trees, path: path.clone(), shape, offset, near, limit, colors };
         self.requests.asking_lines.insert(path.clone());
         self.ask(cx, op::ReviewLines(request), move |review, reply| {
             review.requests.asking_lines.remove(&path);
@@ -257,12 +269,20 @@ impl Review {
     }
 
     /// The cursor stays on its line, and that where it is on the screen.
-    fn take_page(&mut self, path: &str, edition: Edition, page: LinePage, colors: bool, near: Option<Spot>) {
+    fn take_page(
+        &mut self,
+        path: &str,
+        edition: Edition,
+        page: LinePage,
+        colors: bool,
+        near: Option<Spot>,
+    ) {
         self.requests.known_endings.extend(colors.then(|| ending(path).to_owned()));
         let is_here = self.document.file_at(self.cursor).is_some_and(|it| it.path == path);
         let was_guessed = !self.document.lines.contains_key(path);
         let is_new = self.document.lines.get(path).is_none_or(|it| it.edition != edition);
-        let was_at_end = self.cursor.row > 0 && self.cursor.row + 1 == self.document.length(self.cursor.part);
+        let was_at_end =
+            self.cursor.row > 0 && self.cursor.row + 1 == self.document.length(self.cursor.part);
         let spot = self.spot_at(self.cursor);
         let rows_above = self.visible.iter().position(|it| *it == self.cursor).unwrap_or(0);
         self.document.take_page(path, edition, page, colors);

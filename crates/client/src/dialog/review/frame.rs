@@ -48,11 +48,14 @@ impl Areas {
         areas.banners = cut_top(&mut rest, banners(review, state, width).len() as u16);
         areas.keys = cut_bottom(&mut rest, 1);
         let (shown, is_talking) = (&review.document.review, matches!(review.mode, Mode::Talking));
-        let log_rows = shown.log_tail.as_ref().filter(|_| !review.hides_log).map(|it| it.lines().count());
+        let log_rows =
+            shown.log_tail.as_ref().filter(|_| !review.hides_log).map(|it| it.lines().count());
         if is_talking || review.agent_is_busy(state) {
-            let is_blocked = state.facts(review.pane).is_some_and(|it| it.status() == Status::Blocked);
+            let is_blocked =
+                state.facts(review.pane).is_some_and(|it| it.status() == Status::Blocked);
             let is_wanted = is_talking || is_blocked || shown.size.file_count == 0;
-            areas.agent = cut_bottom(&mut rest, if is_wanted { height * 3 / 5 } else { height / 3 });
+            areas.agent =
+                cut_bottom(&mut rest, if is_wanted { height * 3 / 5 } else { height / 3 });
         } else if log_rows.is_some() && width >= LOG_BESIDE {
             areas.log = cut_right(&mut rest, width / 3);
         } else if let Some(rows) = log_rows {
@@ -75,7 +78,9 @@ pub fn draw(review: &Review, canvas: &mut Canvas) {
     canvas.fill(canvas.screen, look.panel);
     canvas.hit(canvas.screen, Hit::Inert);
     title(review, canvas, areas.title);
-    for (line, row) in banners(review, state, areas.banners.width).into_iter().zip(areas.banners.rows()) {
+    for (line, row) in
+        banners(review, state, areas.banners.width).into_iter().zip(areas.banners.rows())
+    {
         canvas.text(padded(row), line);
     }
     list(review, canvas, areas.list);
@@ -88,10 +93,14 @@ pub fn draw(review: &Review, canvas: &mut Canvas) {
         agent(review, canvas, areas.agent);
     }
     match &review.mode {
-        Mode::Searching(field) => canvas.field(padded(areas.keys), "/", field, "text in the changes"),
+        Mode::Searching(field) => {
+            canvas.field(padded(areas.keys), "/", field, "text in the changes")
+        }
         Mode::Editing(Some(editor)) => {
-            let size = state.server(editor.server).popup.map(|it| it.size).unwrap_or(state.host.size);
-            let place = centered(canvas.screen, size.cols.saturating_add(2), size.rows.saturating_add(2));
+            let size =
+                state.server(editor.server).popup.map(|it| it.size).unwrap_or(state.host.size);
+            let place =
+                centered(canvas.screen, size.cols.saturating_add(2), size.rows.saturating_add(2));
             let inside = canvas.dialog(place, "Editor", Vec::new());
             canvas.hit(canvas.screen, Hit::Inert);
             canvas.window(*editor, inside);
@@ -113,9 +122,15 @@ fn title(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     canvas.fill(area, look.current);
     let mut first = cut_top(&mut area, 1);
     let mut tabs = if area.is_empty() { cut_right(&mut first, 48) } else { area };
-    let turn = if let Scope::Turn(number) = review.scope { Some((review.scope, format!("turn {number}"))) } else { None };
+    let turn = if let Scope::Turn(number) = review.scope {
+        Some((review.scope, format!("turn {number}")))
+    } else {
+        None
+    };
     canvas.text_left(&mut tabs, Span::styled(" tab ", look.accent.bold()));
-    for (scope, name) in SCOPES.map(|it| (Scope::Since(it.0), it.1.to_owned())).into_iter().chain(turn) {
+    for (scope, name) in
+        SCOPES.map(|it| (Scope::Since(it.0), it.1.to_owned())).into_iter().chain(turn)
+    {
         let style = if scope == review.scope { look.chip(look.accent) } else { look.soft };
         let tab = canvas.text_left(&mut tabs, Span::styled(format!(" {name} "), style));
         canvas.on_click(tab, move |review: &mut Review, _| {
@@ -134,7 +149,8 @@ fn title(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     canvas.text_left(&mut first, Span::styled(name, look.text.bold()));
     let work = state.facts(review.pane).and_then(|it| it.work.as_ref());
     let ruling = work.map(|it| it.ruling.clone()).unwrap_or_default();
-    let verdict = Span::styled(format!(" {} ", ruling.label()), look.chip(look.verdict(ruling.verdict)));
+    let verdict =
+        Span::styled(format!(" {} ", ruling.label()), look.chip(look.verdict(ruling.verdict)));
     canvas.text_left(&mut first, verdict);
     if review.loaded == Some(Ok(())) {
         let size = Span::styled(format!(" {}", shown.size), look.text);
@@ -151,7 +167,9 @@ fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
     if let Some((work, detail)) = work.and_then(|it| Some((it, it.ruling.detail.as_ref()?))) {
         match work.ruling.verdict {
             Verdict::Failed => said.push((format!("✗ {detail}"), look.bad.bold())),
-            Verdict::NeedsHuman if approvals.is_empty() => said.push((format!("? {detail}"), look.urgent)),
+            Verdict::NeedsHuman if approvals.is_empty() => {
+                said.push((format!("? {detail}"), look.urgent))
+            }
             _ => {}
         }
     }
@@ -162,7 +180,9 @@ fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
         said.push(("This branch is discarded: `muster clean` will remove it.".into(), look.urgent));
     }
     let rows = |(text, style): (String, Style)| {
-        wrap(&text, width.saturating_sub(2), MAX_BANNER_ROWS).into_iter().map(move |it| Line::from(Span::styled(it, style)))
+        wrap(&text, width.saturating_sub(2), MAX_BANNER_ROWS)
+            .into_iter()
+            .map(move |it| Line::from(Span::styled(it, style)))
     };
     said.into_iter().flat_map(rows).collect()
 }
@@ -186,7 +206,13 @@ fn list(review: &Review, canvas: &mut Canvas, area: Rect) {
     }
 }
 
-fn list_row(canvas: &mut Canvas, mut row: Rect, file: &ReviewedFile, notes: usize, colors: &Colors) {
+fn list_row(
+    canvas: &mut Canvas,
+    mut row: Rect,
+    file: &ReviewedFile,
+    notes: usize,
+    colors: &Colors,
+) {
     let look = colors.look;
     let mark = match file.viewed {
         true => Span::styled("✓ ", look.good),
@@ -203,7 +229,10 @@ fn list_row(canvas: &mut Canvas, mut row: Rect, file: &ReviewedFile, notes: usiz
     let path = cut_start(&shown(&file.path), row.width);
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
     let style = if file.viewed { look.faint } else { look.text };
-    canvas.text(row, vec![Span::styled(folder.to_owned(), look.faint), Span::styled(name.to_owned(), style)]);
+    canvas.text(
+        row,
+        vec![Span::styled(folder.to_owned(), look.faint), Span::styled(name.to_owned(), style)],
+    );
 }
 
 fn page(review: &Review, canvas: &mut Canvas, mut area: Rect) {
@@ -249,7 +278,12 @@ fn log(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     }
     let check = shown.failures.first().map(|it| it.check.as_str()).unwrap_or_default();
     let hints = vec![Hint::press(Key::Char('F'), "all of it"), Hint::press(Key::Char('f'), "hide")];
-    panel_title(canvas, cut_top(&mut area, 1), Span::styled(format!(" log of {check} "), look.bad.bold()), hints);
+    panel_title(
+        canvas,
+        cut_top(&mut area, 1),
+        Span::styled(format!(" log of {check} "), look.bad.bold()),
+        hints,
+    );
     let mut area = padded(area);
     let rows = page_rows(shown.log_tail.as_deref().unwrap_or_default(), area.width);
     for (_, row) in &rows[rows.len().saturating_sub(area.height.into())..] {
@@ -261,7 +295,8 @@ fn agent(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     let (state, look) = (canvas.state, canvas.look);
     let standing = state.server(review.pane.server).standing(review.pane.pane);
     let word = standing.word(state.facts(review.pane).map(|it| it.status()).unwrap_or_default());
-    let name = Span::styled(format!(" {} {word}, live ", standing.shape()), look.standing(standing));
+    let name =
+        Span::styled(format!(" {} {word}, live ", standing.shape()), look.standing(standing));
     let is_talking = matches!(review.mode, Mode::Talking);
     let hints = Vec::from_iter((!is_talking).then(|| Hint::press(Key::Char('a'), "type here")));
     panel_title(canvas, cut_top(&mut area, 1), name, hints);

@@ -55,7 +55,9 @@ impl Review {
                 (self.query, self.mode) = (field.text().to_owned(), Mode::Reading);
                 self.find(false, cx);
             }
-            Mode::Writing(Draft { field, is_saving: false, .. }) | Mode::Searching(field) => field.key(key),
+            Mode::Writing(Draft { field, is_saving: false, .. }) | Mode::Searching(field) => {
+                field.key(key)
+            }
             _ => {}
         }
     }
@@ -70,9 +72,8 @@ impl Review {
             Key::Ctrl('d') => self.turn_page(page / 2),
             Key::Ctrl('u') => self.turn_page(-page / 2),
             Key::Char(']' | 'J') => self.go_to_file(self.cursor.part),
-            Key::Char('[' | 'K') => {
-                self.go_to_file(self.cursor.part.saturating_sub(1 + usize::from(self.cursor.row == 0)))
-            }
+            Key::Char('[' | 'K') => self
+                .go_to_file(self.cursor.part.saturating_sub(1 + usize::from(self.cursor.row == 0))),
             Key::Char(brace @ ('}' | '{')) => self.go_to_change(brace == '{'),
             Key::Char('h') | Key::Code(Left) => self.on_old_side = true,
             Key::Char('l') | Key::Code(Right) => self.on_old_side = false,
@@ -118,14 +119,19 @@ impl Review {
                 (self.anchor, self.query) = (None, String::new());
             }
             _ if key.cancels() || key == Key::Char('q') => cx.close(),
-            Key::Char('?') => cx.open(Viewer::new(Content::Text, "The review's keys".into(), HELP.into())),
+            Key::Char('?') => {
+                cx.open(Viewer::new(Content::Text, "The review's keys".into(), HELP.into()))
+            }
             Key::TAB | Key::BackTab => {
                 let at = SCOPES.iter().position(|it| Scope::Since(it.0) == self.scope);
                 let step = if key == Key::TAB { 1 } else { SCOPES.len() - 1 };
-                self.change_scope(Scope::Since(SCOPES[at.map_or(0, |at| (at + step) % SCOPES.len())].0));
+                self.change_scope(Scope::Since(
+                    SCOPES[at.map_or(0, |at| (at + step) % SCOPES.len())].0,
+                ));
             }
             Key::Char('t') => {
-                let show = cx.id.callback(|it: &mut Self, number, _| it.change_scope(Scope::Turn(number)));
+                let show =
+                    cx.id.callback(|it: &mut Self, number, _| it.change_scope(Scope::Turn(number)));
                 cx.open(Turns::of(self.pane, show));
             }
             Key::Char('r') => self.requests.reload(),
@@ -159,7 +165,9 @@ impl Review {
             Key::Char('e') => _ = self.edit(cx),
             Key::Char('f') => self.hides_log = !self.hides_log,
             Key::Char('F') => _ = self.read_log(cx),
-            Key::Char('C') => cx.run(Call::new(server, op::WorkCheck(WorkTarget { pane_id: target }))),
+            Key::Char('C') => {
+                cx.run(Call::new(server, op::WorkCheck(WorkTarget { pane_id: target })))
+            }
             Key::Char('B') => {
                 let turn = self.status(cx.state).and_then(|it| it.last_verified);
                 turn.into_iter().for_each(|turn| cx.open(restore(server, target.clone(), turn)));
@@ -213,7 +221,8 @@ impl Review {
         match document.row_at(self.cursor) {
             None if self.cursor.row == 0 => _ = document.folded.insert(path, !is_folded),
             Some(&DiffRow::Gap { line, count, .. }) => {
-                let (last, step) = (line.saturating_add(count.saturating_sub(1)), count.clamp(1, GAP_STEP) - 1);
+                let (last, step) =
+                    (line.saturating_add(count.saturating_sub(1)), count.clamp(1, GAP_STEP) - 1);
                 document.open(&path, line, line.saturating_add(step));
                 document.open(&path, last.saturating_sub(step), last);
             }
@@ -224,17 +233,19 @@ impl Review {
     fn begin_note(&mut self) -> Option<()> {
         let notes = self.document.notes_at(self.cursor);
         let is_reworded = |it: &&Note| it.state == NoteState::Unsent || self.cursor.part == 0;
-        let (text, on) = match notes.into_iter().rfind(is_reworded).filter(|_| self.anchor.is_none()) {
-            Some(note) => (note.text.as_str(), Noted::Note(note.id)),
-            None => ("", self.selection()?),
-        };
+        let (text, on) =
+            match notes.into_iter().rfind(is_reworded).filter(|_| self.anchor.is_none()) {
+                Some(note) => (note.text.as_str(), Noted::Note(note.id)),
+                None => ("", self.selection()?),
+            };
         self.mode = Mode::Writing(Draft { field: Field::new(text), on, is_saving: false });
         Some(())
     }
 
     /// The selected lines. A range that has both old and new ones is about the new.
     fn selection(&self) -> Option<Noted> {
-        let (anchor, path) = (self.anchor.unwrap_or(self.cursor), self.document.file_at(self.cursor)?.path.clone());
+        let (anchor, path) =
+            (self.anchor.unwrap_or(self.cursor), self.document.file_at(self.cursor)?.path.clone());
         let places = self.document.walk(anchor.min(self.cursor), false);
         let places = places.take_while(|it| *it <= anchor.max(self.cursor));
         let mut spots = Vec::from_iter(places.filter_map(|it| self.spot_at(it)));
@@ -259,7 +270,9 @@ impl Review {
         let saved = cx.id.callback(|it: &mut Self, outcome: Result<(), ApiError>, cx| {
             it.requests.reload();
             match (&mut it.mode, outcome) {
-                (Mode::Writing(Draft { is_saving: true, .. }), Ok(())) => (it.mode, it.anchor) = (Mode::Reading, None),
+                (Mode::Writing(Draft { is_saving: true, .. }), Ok(())) => {
+                    (it.mode, it.anchor) = (Mode::Reading, None)
+                }
                 (Mode::Writing(draft), Err(error)) => {
                     draft.is_saving = false;
                     cx.change(|state| state.show_error(error));
@@ -270,12 +283,17 @@ impl Review {
         cx.run(match &draft.on {
             Noted::Note(note) => {
                 let request = ReviewEditNote { target, note: *note, text: Some(text) };
-                Call::with(server, op::ReviewEditNote(request), move |state, it| saved(state, it.map(drop)))
+                Call::with(server, op::ReviewEditNote(request), move |state, it| {
+                    saved(state, it.map(drop))
+                })
             }
             Noted::Lines { trees, path, first, last } => {
                 let (path, trees) = (path.clone(), Some(trees.clone()));
-                let request = ReviewNote { target, path, spot: *first, last_line: Some(*last), text, trees };
-                Call::with(server, op::ReviewNote(request), move |state, it| saved(state, it.map(drop)))
+                let request =
+                    ReviewNote { target, path, spot: *first, last_line: Some(*last), text, trees };
+                Call::with(server, op::ReviewNote(request), move |state, it| {
+                    saved(state, it.map(drop))
+                })
             }
         });
     }
@@ -288,8 +306,13 @@ impl Review {
         let (path, viewed) = (file.path.clone(), file.viewed);
         self.document.folded.remove(&path);
         let next = (index..).find(|it| self.document.files.get(it).is_none_or(|it| !it.viewed));
-        self.go_to_file(next.filter(|it| *it < self.document.review.size.file_count).unwrap_or(index));
-        self.change(op::ReviewMark(ReviewMark { target: self.target(cx.state), trees, path, viewed }), cx);
+        self.go_to_file(
+            next.filter(|it| *it < self.document.review.size.file_count).unwrap_or(index),
+        );
+        self.change(
+            op::ReviewMark(ReviewMark { target: self.target(cx.state), trees, path, viewed }),
+            cx,
+        );
         Some(())
     }
 
@@ -305,14 +328,19 @@ impl Review {
             after: self.spot_at(self.cursor),
             backward,
         };
-        let found = cx.id.callback(|it: &mut Self, reply: ReviewFoundReply, cx| match reply.found {
-            Some(Found { path, spot }) if matches!(it.mode, Mode::Reading) => it.goal = Some(Goal { path, spot }),
-            Some(_) => {}
-            None => {
-                let query = it.query.clone();
-                cx.change(move |state| state.toast(Tone::Plain, "Not in the changes", &query, None));
-            }
-        });
+        let found =
+            cx.id.callback(|it: &mut Self, reply: ReviewFoundReply, cx| match reply.found {
+                Some(Found { path, spot }) if matches!(it.mode, Mode::Reading) => {
+                    it.goal = Some(Goal { path, spot })
+                }
+                Some(_) => {}
+                None => {
+                    let query = it.query.clone();
+                    cx.change(move |state| {
+                        state.toast(Tone::Plain, "Not in the changes", &query, None)
+                    });
+                }
+            });
         cx.run(Call::then(self.pane.server, op::ReviewFind(request), found));
     }
 
@@ -327,20 +355,34 @@ impl Review {
     fn answer(&self, typed: char, cx: &mut Context) -> Option<()> {
         let approval = self.approval_here().or(self.document.review.approvals.first())?;
         let call = decide(self.pane.server, self.target(cx.state), &approval.decision_id, typed);
-        let (title, verb) = if typed == 'y' { ("Accept this?", "accept") } else { ("Reject this?", "reject") };
+        let (title, verb) =
+            if typed == 'y' { ("Accept this?", "accept") } else { ("Reject this?", "reject") };
         match self.approval_here().filter(|_| typed == 'y') {
             Some(_) => cx.run(call),
-            None => cx.open(Confirm { title: title.into(), lines: vec![approval.text.clone()], verb, call }),
+            None => cx.open(Confirm {
+                title: title.into(),
+                lines: vec![approval.text.clone()],
+                verb,
+                call,
+            }),
         }
         Some(())
     }
 
     fn edit(&mut self, cx: &mut Context) -> Option<()> {
         let note = self.document.notes_at(self.cursor).pop();
-        let path = self.document.file_at(self.cursor).map(|it| &it.path).or(note.map(|it| &it.path))?.clone();
-        let below = self.document.walk(self.cursor, false).take_while(|it| it.part == self.cursor.part);
-        let mut lines = below.take(MAX_ROWS_PASSED).filter_map(|it| self.document.row_at(it)?.spot());
-        let line = lines.find(|it| !it.old).map(|it| it.line).or(note.map(|it| it.line)).unwrap_or(1);
+        let path = self
+            .document
+            .file_at(self.cursor)
+            .map(|it| &it.path)
+            .or(note.map(|it| &it.path))?
+            .clone();
+        let below =
+            self.document.walk(self.cursor, false).take_while(|it| it.part == self.cursor.part);
+        let mut lines =
+            below.take(MAX_ROWS_PASSED).filter_map(|it| self.document.row_at(it)?.spot());
+        let line =
+            lines.find(|it| !it.old).map(|it| it.line).or(note.map(|it| it.line)).unwrap_or(1);
         let request = ReviewOpen { target: self.target(cx.state), path, line };
         cx.run(Call::new(self.pane.server, op::ReviewOpen(request)));
         self.mode = Mode::Editing(None);
@@ -389,7 +431,12 @@ impl Review {
     pub(super) fn hints(&self, state: &State) -> Vec<Hint> {
         match self.mode {
             Mode::Reading | Mode::Editing(_) => {}
-            Mode::Writing(_) => return vec![Hint::press(Key::ENTER, "save the note"), Hint::press(Key::ESCAPE, "cancel")],
+            Mode::Writing(_) => {
+                return vec![
+                    Hint::press(Key::ENTER, "save the note"),
+                    Hint::press(Key::ESCAPE, "cancel"),
+                ];
+            }
             _ => return vec![Hint::press(Key::ESCAPE, "back to the review")],
         }
         let (document, status) = (&self.document, self.status(state));
@@ -402,7 +449,11 @@ impl Review {
             (press('y'), "accept", !shown.approvals.is_empty()),
             (press('n'), "reject", !shown.approvals.is_empty() && self.query.is_empty()),
             (press('n'), "next match", !self.query.is_empty()),
-            (press('c'), if self.anchor.is_some() { "note on these" } else { "note" }, file.is_some()),
+            (
+                press('c'),
+                if self.anchor.is_some() { "note on these" } else { "note" },
+                file.is_some(),
+            ),
             (press('s'), "send notes", self.unsent_notes() > 0),
             (press('s'), "send failure", self.unsent_notes() == 0 && !shown.failures.is_empty()),
             (press('B'), "back to verified", status.is_some_and(|it| it.last_verified.is_some())),
@@ -423,6 +474,10 @@ impl Review {
             (press('+'), "context", file.is_some()),
             (press('a'), "agent", true),
         ];
-        offers.into_iter().filter(|it| it.2).map(|(key, label, _)| Hint::press(key, label)).collect()
+        offers
+            .into_iter()
+            .filter(|it| it.2)
+            .map(|(key, label, _)| Hint::press(key, label))
+            .collect()
     }
 }

@@ -54,7 +54,12 @@ struct Draft {
 }
 
 enum Noted {
-    Lines { trees: Trees, path: String, first: Spot, last: u32 },
+    Lines {
+        trees: Trees,
+        path: String,
+        first: Spot,
+        last: u32,
+    },
     /// An earlier note, to reword.
     Note(u32),
 }
@@ -195,7 +200,10 @@ impl Dialog for Review {
         if matches!(self.mode, Mode::Writing(_)) {
             return;
         }
-        let is_line = matches!(self.document.row_at(place), Some(DiffRow::Same { .. } | DiffRow::Change { .. }));
+        let is_line = matches!(
+            self.document.row_at(place),
+            Some(DiffRow::Same { .. } | DiffRow::Change { .. })
+        );
         let is_second = (self.cursor, self.on_old_side) == (place, row.is_multiple_of(2));
         (self.mode, self.anchor, self.on_old_side) = (Mode::Reading, None, row.is_multiple_of(2));
         self.move_to(place);

@@ -24,8 +24,11 @@ pub struct Painter<'a> {
 
 /// A path with its controls and direction marks spelt out.
 pub fn shown(path: &str) -> String {
-    let is_odd = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    path.chars().map(|c| if is_odd(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    let is_odd =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    path.chars()
+        .map(|c| if is_odd(c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
 }
 
 /// Cut at its start, since a path's end says most.
@@ -60,7 +63,9 @@ impl<'a> Painter<'a> {
         let (document, look) = (&self.review.document, &self.colors.look);
         let mut lines = match (document.file_at(place), document.row_at(place)) {
             _ if place == Place::default() => vec![self.notes_heading()],
-            _ if place.part == 0 => Vec::from_iter(document.notes_at(place).into_iter().map(|it| self.listed(it))),
+            _ if place.part == 0 => {
+                Vec::from_iter(document.notes_at(place).into_iter().map(|it| self.listed(it)))
+            }
             (Some(file), _) if place.row == 0 => self.heading(file),
             (_, Some(row)) => return self.with_notes(place, self.diff_row(place, row)),
             _ => vec![Line::from(vec![Span::raw(" "), Span::styled("    ⋯", look.line)])],
@@ -118,7 +123,10 @@ impl<'a> Painter<'a> {
     /// `left`, a rule, and `right`. The first span is left for the cursor's mark.
     fn ruled(&self, mut left: Vec<Span<'static>>, right: Vec<Span<'static>>) -> Line<'static> {
         left.insert(0, Span::raw(" "));
-        let used = left.iter().chain(&right).fold(2, |sum: u16, it| sum.saturating_add(columns(&it.content)));
+        let used = left
+            .iter()
+            .chain(&right)
+            .fold(2, |sum: u16, it| sum.saturating_add(columns(&it.content)));
         let rule = "━".repeat(self.width.saturating_sub(used).into());
         left.push(Span::styled(format!(" {rule}"), self.colors.look.line));
         Line::from([left, right].concat())
@@ -142,7 +150,11 @@ impl<'a> Painter<'a> {
     fn heading(&self, file: &ReviewedFile) -> Vec<Line<'static>> {
         let (document, look) = (&self.review.document, &self.colors.look);
         let mut right = counts(file, &self.colors);
-        right.extend(file.role.word().map(|it| Span::styled(format!(" {it}"), role_style(file, &self.colors))));
+        right.extend(
+            file.role
+                .word()
+                .map(|it| Span::styled(format!(" {it}"), role_style(file, &self.colors))),
+        );
         right.extend(file.viewed.then(|| Span::styled(" ✓ viewed", look.good)));
         right.push(Span::raw(" "));
         let room = self.width.saturating_sub(line_columns(&Line::from(right.clone())) + 9);
@@ -155,13 +167,18 @@ impl<'a> Painter<'a> {
         let refusal = self.review.requests.refused.get(&file.path);
         let remarks = renamed.iter().chain(&file.remark).chain(refusal);
         let remarks = remarks.flat_map(|it| wrap(it, self.width.saturating_sub(GUTTER), 3));
-        let remark = |text| Line::from(vec![Span::raw(" "), Span::styled(format!("    {text}"), look.busy)]);
+        let remark =
+            |text| Line::from(vec![Span::raw(" "), Span::styled(format!("    {text}"), look.busy)]);
         [self.ruled(left, right)].into_iter().chain(remarks.map(remark)).collect()
     }
 
     fn note(&self, note: &Note) -> Vec<Line<'static>> {
         let ((shape, style), look) = (self.colors.note(note.state), &self.colors.look);
-        let range = if note.last_line > note.line { format!(", lines {}", note.lines()) } else { String::new() };
+        let range = if note.last_line > note.line {
+            format!(", lines {}", note.lines())
+        } else {
+            String::new()
+        };
         let label = format!("{shape} {}{range}  ", note.state.word());
         let room = self.width.saturating_sub(GUTTER + columns(&label) + 1);
         let rows = wrap(&note.text, room, MAX_NOTE_ROWS).into_iter().enumerate();
@@ -177,12 +194,19 @@ impl<'a> Painter<'a> {
         let (old, new) = match row {
             DiffRow::Gap { count, heading, .. } => {
                 let gap = Span::styled(format!("    ⋯  {count} unchanged lines  "), look.faint);
-                return vec![Line::from(vec![self.mark(place), gap, Span::styled(heading.clone(), look.soft)])];
+                return vec![Line::from(vec![
+                    self.mark(place),
+                    gap,
+                    Span::styled(heading.clone(), look.soft),
+                ])];
             }
-            DiffRow::Same { old_number, new } => (Some((*old_number, new, same)), Some((new.number, new, same))),
-            DiffRow::Change { old, new } => {
-                (old.as_ref().map(|it| (it.number, it, removed)), new.as_ref().map(|it| (it.number, it, added)))
+            DiffRow::Same { old_number, new } => {
+                (Some((*old_number, new, same)), Some((new.number, new, same)))
             }
+            DiffRow::Change { old, new } => (
+                old.as_ref().map(|it| (it.number, it, removed)),
+                new.as_ref().map(|it| (it.number, it, added)),
+            ),
         };
         let shape = self.review.document.lines_at(place).map(|it| &it.edition.shape);
         if !shape.is_some_and(|it| it.side_by_side) {
@@ -191,9 +215,11 @@ impl<'a> Painter<'a> {
         }
         let is_on_old = self.review.spot_at(place).is_some_and(|it| it.old);
         let widths = [self.width / 2, self.width - self.width / 2];
-        let [old, new] = [(old, widths[0], is_on_old), (new, widths[1], !is_on_old)].map(|(side, width, is_on)| {
-            side.map(|side| self.side(side, width, is_on.then_some(place))).unwrap_or_default()
-        });
+        let [old, new] = [(old, widths[0], is_on_old), (new, widths[1], !is_on_old)].map(
+            |(side, width, is_on)| {
+                side.map(|side| self.side(side, width, is_on.then_some(place))).unwrap_or_default()
+            },
+        );
         let half = |side: &[Vec<Span<'static>>], at: usize, width: u16| {
             side.get(at).cloned().unwrap_or_else(|| vec![Span::raw(" ".repeat(width.into()))])
         };
@@ -202,7 +228,12 @@ impl<'a> Painter<'a> {
     }
 
     /// One line of a file, broken into rows of exactly `width`. With `place`, it can have the cursor.
-    fn side(&self, (number, line, tint): (u32, &DiffLine, &Tint), width: u16, place: Option<Place>) -> Vec<Vec<Span<'static>>> {
+    fn side(
+        &self,
+        (number, line, tint): (u32, &DiffLine, &Tint),
+        width: u16,
+        place: Option<Place>,
+    ) -> Vec<Vec<Span<'static>>> {
         let (review, look) = (self.review, &self.colors.look);
         let is_current = place.is_some_and(|it| it == review.cursor || review.is_selected(it));
         let number = format!("{number:>4} ");
@@ -213,7 +244,10 @@ impl<'a> Painter<'a> {
             let gutter = [
                 place.map_or(Span::raw(" "), |it| self.mark(it)),
                 Span::styled(number, if is_current { look.chip(look.accent) } else { look.faint }),
-                Span::styled(format!("{} ", if index == 0 { tint.symbol } else { "↪" }), if index == 0 { tint.sign } else { tint.line.patch(look.faint) }),
+                Span::styled(
+                    format!("{} ", if index == 0 { tint.symbol } else { "↪" }),
+                    if index == 0 { tint.sign } else { tint.line.patch(look.faint) },
+                ),
             ];
             spans.splice(..0, gutter);
             spans.push(Span::styled(" ".repeat(room.saturating_sub(*used).into()), tint.line));
@@ -228,7 +262,9 @@ impl<'a> Painter<'a> {
             true => line.text.clone(),
             false => line.text.to_ascii_lowercase(),
         };
-        let found = Vec::from_iter(text.match_indices(query).map(|(at, it)| at..at + it.len()).filter(|it| !it.is_empty()));
+        let found = Vec::from_iter(
+            text.match_indices(query).map(|(at, it)| at..at + it.len()).filter(|it| !it.is_empty()),
+        );
         let style = |at: usize| {
             let has = |start: u32, end: u32| (start as usize..end as usize).contains(&at);
             let is_changed = line.changed.iter().any(|it| has(it.0, it.1));
@@ -239,7 +275,8 @@ impl<'a> Painter<'a> {
                 false => tint.line.patch(ink.map(|it| self.colors.ink(it.2)).unwrap_or_default()),
             }
         };
-        let mut styled = Vec::from_iter(line.text.grapheme_indices(true).map(|(at, it)| (it, style(at))));
+        let mut styled =
+            Vec::from_iter(line.text.grapheme_indices(true).map(|(at, it)| (it, style(at))));
         if let Some(remark) = &line.remark {
             let parts = ["  ‹", remark, "›"].into_iter().flat_map(|it| it.graphemes(true));
             styled.extend(parts.map(|it| (it, tint.line.patch(look.busy).italic())));

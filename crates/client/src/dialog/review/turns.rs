@@ -42,7 +42,8 @@ impl Turns {
     }
 
     fn position(&self) -> usize {
-        let is_selected = |it: &Turn| self.selected.map_or(it.current, |number| it.number == number);
+        let is_selected =
+            |it: &Turn| self.selected.map_or(it.current, |number| it.number == number);
         self.listed().iter().position(is_selected).unwrap_or(0)
     }
 }
@@ -56,16 +57,22 @@ pub fn restore(server: ServerId, target: String, number: u32) -> Confirm {
         title: format!("Put the files back to turn {number}?"),
         lines: vec![words.into()],
         verb: "restore",
-        call: Call::then(server, op::TurnRestore(request), report(format!("Back at turn {number}"))),
+        call: Call::then(
+            server,
+            op::TurnRestore(request),
+            report(format!("Back at turn {number}")),
+        ),
     }
 }
 
 fn report(title: String) -> impl Fn(&mut State, TurnRestoredReply) {
     move |state, TurnRestoredReply { restored }| {
-        let left = restored.left.iter().map(|it| format!("Left {}: {}.", shown(&it.path), it.reason));
+        let left =
+            restored.left.iter().map(|it| format!("Left {}: {}.", shown(&it.path), it.reason));
         match Vec::from_iter(left.take(5)).join("\n") {
             left if left.is_empty() => state.toast(Tone::Good, &title, "", None),
-            left => state.complain(&format!("{title}, but for {} of the files", restored.left.len()), left),
+            left => state
+                .complain(&format!("{title}, but for {} of the files", restored.left.len()), left),
         }
     }
 }
@@ -79,7 +86,10 @@ impl Dialog for Turns {
             Hint::press(Key::Char('u'), "undo that"),
             Hint::press(Key::ESCAPE, "close"),
         ];
-        let place = canvas.large((WIDTH, turns.len().clamp(1, 200) as u16 + DETAIL_ROWS + 3));
+        let place = crate::view::canvas::large(
+            canvas.state,
+            (WIDTH, turns.len().clamp(1, 200) as u16 + DETAIL_ROWS + 3),
+        );
         let mut inside = canvas.dialog(place, "Turns", hints);
         let mut below = padded(cut_bottom(&mut inside, DETAIL_ROWS));
         canvas.rule(cut_bottom(&mut inside, 1));
@@ -89,7 +99,8 @@ impl Dialog for Turns {
             (_, None) => "No turn has changed files.".to_owned(),
             (_, Some(turn)) => {
                 let failure = turn.failures.first().map(|it| format!("Failed {it}"));
-                let large = turn.too_large.iter().map(|it| format!("Too large to keep: {}", shown(it)));
+                let large =
+                    turn.too_large.iter().map(|it| format!("Too large to keep: {}", shown(it)));
                 let said = failure.or(turn.ruling.detail.clone()).into_iter().chain(large);
                 said.reduce(|a, b| format!("{a}. {b}")).unwrap_or(turn.title.clone())
             }
@@ -113,10 +124,15 @@ impl Dialog for Turns {
             };
             let mut row = padded(place);
             let number = Span::styled(format!("{:>3} ", turn.number), look.text.bold());
-            let verdict = Span::styled(format!("{shape} {:13} ", turn.ruling.label()), look.verdict(turn.ruling.verdict));
+            let verdict = Span::styled(
+                format!("{shape} {:13} ", turn.ruling.label()),
+                look.verdict(turn.ruling.verdict),
+            );
             canvas.text_left(&mut row, vec![number, verdict]);
-            let age = canvas.age(canvas.state.server(self.pane.server).local_time(turn.ended_unix_ms));
-            canvas.text_right(&mut row, Span::styled(format!(" {} {age:>4}", turn.size), look.faint));
+            let age =
+                canvas.age(canvas.state.server(self.pane.server).local_time(turn.ended_unix_ms));
+            canvas
+                .text_right(&mut row, Span::styled(format!(" {} {age:>4}", turn.size), look.faint));
             if turn.current {
                 canvas.text_right(&mut row, Span::styled(" ◂ now ", look.accent.bold()));
             }
@@ -154,14 +170,16 @@ impl Dialog for Turns {
     fn follow(&mut self, cx: &mut Context) {
         let Some(target) = cx.state.pane_id(self.pane) else { return cx.close() };
         let work = cx.state.facts(self.pane).and_then(|it| it.work.as_ref());
-        let now = Some(work.map(|it| (it.review.as_ref().map(|it| it.revision), it.ruling.verdict)));
+        let now =
+            Some(work.map(|it| (it.review.as_ref().map(|it| it.revision), it.ruling.verdict)));
         if !cx.state.server(self.pane.server).is_up() {
             self.asked_at = None;
         } else if self.asked_at != now {
             self.asked_at = now;
-            let listed = cx.id.callback(|it: &mut Self, reply: Result<TurnListReply, ApiError>, _| {
-                it.turns = Some(reply.map(|it| it.turns).map_err(|error| error.message));
-            });
+            let listed =
+                cx.id.callback(|it: &mut Self, reply: Result<TurnListReply, ApiError>, _| {
+                    it.turns = Some(reply.map(|it| it.turns).map_err(|error| error.message));
+                });
             cx.run(Call::with(self.pane.server, op::TurnList(ReviewTarget { target }), listed));
         }
     }

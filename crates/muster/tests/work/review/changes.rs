@@ -13,8 +13,14 @@ fn a_branch_shows_its_commits_and_uncommitted_work_and_not_the_main_lines() {
     session.commit(&[("later.txt", "on main\n")]);
     assert_eq!(agent.files("base"), ["a.txt +1 -0", "app.txt +1 -0"]);
     assert_eq!(agent.files("turn"), ["app.txt +1 -0"]);
-    for text in [agent.run("review show", &[]).ok(), session.muster(&["work", "diff", "--pane", &agent.pane])] {
-        assert!(text.contains("+one") && text.contains("+works too") && !text.contains("on main"), "{text}");
+    for text in [
+        agent.run("review show", &[]).ok(),
+        session.muster(&["work", "diff", "--pane", &agent.pane]),
+    ] {
+        assert!(
+            text.contains("+one") && text.contains("+works too") && !text.contains("on main"),
+            "{text}"
+        );
     }
 
     agent.run("review done", &[]).ok();
@@ -46,7 +52,11 @@ fn a_project_without_muster_is_reviewed_and_has_no_checkpoints() {
 #[test]
 fn files_come_in_the_order_to_read_them_and_say_what_their_lines_do_not() {
     let session = Session::with("");
-    session.commit(&[("old.txt", &numbered(30)), ("run.sh", "true\n"), ("tests/test_a.py", "def test_a(): pass\n")]);
+    session.commit(&[
+        ("old.txt", &numbered(30)),
+        ("run.sh", "true\n"),
+        ("tests/test_a.py", "def test_a(): pass\n"),
+    ]);
     let agent = session.agent_on_branch();
     agent.does(
         r"mv old.txt new.txt; echo last >> new.txt; chmod +x run.sh; printf 'a\0b' > blob; ln -s app.txt link
@@ -54,7 +64,8 @@ fn files_come_in_the_order_to_read_them_and_say_what_their_lines_do_not() {
     );
     let review = agent.review("base");
     let said = |it: &serde_json::Value| {
-        let parts = ["path", "old_path", "role", "remark"].into_iter().filter_map(|key| it[key].as_str());
+        let parts =
+            ["path", "old_path", "role", "remark"].into_iter().filter_map(|key| it[key].as_str());
         Vec::from_iter(parts).join(" | ")
     };
     assert_eq!(

@@ -46,14 +46,18 @@ impl Agent<'_> {
     /// Each as `path +added -removed`.
     #[track_caller]
     fn files(&self, since: &str) -> Vec<String> {
-        let file = |it: &Value| format!("{} +{} -{}", it["path"].as_str().unwrap(), it["added"], it["removed"]);
+        let file = |it: &Value| {
+            format!("{} +{} -{}", it["path"].as_str().unwrap(), it["added"], it["removed"])
+        };
         self.review(since)["files"].as_array().unwrap().iter().map(file).collect()
     }
 
     /// The inbox, each entry as `word: text`.
     fn inbox(&self) -> Vec<String> {
         let entries = self.sandbox.api("inbox.list", json!({}))["entries"].take();
-        let entry = |it: &Value| format!("{}: {}", it["word"].as_str().unwrap(), it["text"].as_str().unwrap());
+        let entry = |it: &Value| {
+            format!("{}: {}", it["word"].as_str().unwrap(), it["text"].as_str().unwrap())
+        };
         entries.as_array().unwrap().iter().map(entry).collect()
     }
 }

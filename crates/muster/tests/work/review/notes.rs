@@ -8,7 +8,9 @@ use super::{Agent, SMALL, Session, numbered, refusal};
 
 /// Each as `path:line state`.
 fn notes(agent: &Agent) -> Vec<String> {
-    let note = |it: &Value| format!("{}:{} {}", it["path"].as_str().unwrap(), it["line"], it["state"].as_str().unwrap());
+    let note = |it: &Value| {
+        format!("{}:{} {}", it["path"].as_str().unwrap(), it["line"], it["state"].as_str().unwrap())
+    };
     agent.review("base")["notes"].as_array().unwrap().iter().map(note).collect()
 }
 
@@ -18,18 +20,24 @@ fn notes_follow_their_lines_outlive_a_crash_and_go_as_one_prompt() {
     session.sandbox.write("lines", numbered(40));
     let agent = session.agent_on_branch();
     agent.does("cp ~/lines a.txt");
-    for (place, text) in [("a.txt:5", "rename this"), ("a.txt:20-21", "drop these"), ("a.txt:35", "why?")] {
+    for (place, text) in
+        [("a.txt:5", "rename this"), ("a.txt:20-21", "drop these"), ("a.txt:35", "why?")]
+    {
         agent.run("review note", &[place, text]).ok();
     }
     agent.does("(echo top; cat a.txt) > b.txt; rm a.txt");
-    let pid = || session.sandbox.try_api("server.status", json!({})).ok()?["server"]["pid"].as_u64();
+    let pid =
+        || session.sandbox.try_api("server.status", json!({})).ok()?["server"]["pid"].as_u64();
     let old = pid().unwrap();
     process::signal(old as u32, Signal::KILL).unwrap();
     wait_until("a new server", || pid().is_some_and(|new| new != old));
     assert_eq!(notes(&agent), ["b.txt:6 unsent", "b.txt:21 unsent", "b.txt:36 unsent"]);
 
     session.sandbox.write("prompts", "");
-    session.sandbox.write("turn", "sed 's/^line 5$/line five/; /^line 2[01]$/d' b.txt > ~/new; cp ~/new b.txt");
+    session.sandbox.write(
+        "turn",
+        "sed 's/^line 5$/line five/; /^line 2[01]$/d' b.txt > ~/new; cp ~/new b.txt",
+    );
     agent.run("review send", &[]).ok();
     agent.settle();
     let prompts = session.sandbox.read("prompts").replace('\r', "\n");

@@ -22,11 +22,14 @@ fn a_failure_names_its_turn_and_the_last_verified_one_needs_no_new_run() {
         "echo >> ~/runs; grep -q works app.txt || { echo 'FAILED t.py::test_app - no'; exit 1; }",
     );
     let agent = session.agent_on_branch();
-    let git_sees = || ["log --all --oneline", "stash list", "for-each-ref"].map(|it| {
-        session.sandbox.git("topic", &Vec::from_iter(it.split(' ')))
-    });
+    let git_sees = || {
+        ["log --all --oneline", "stash list", "for-each-ref"]
+            .map(|it| session.sandbox.git("topic", &Vec::from_iter(it.split(' '))))
+    };
     let before = git_sees();
-    for script in ["echo 1 > a", "echo 2 > b", "true", "echo broken > app.txt", "echo 4 > c", "rm a"] {
+    for script in
+        ["echo 1 > a", "echo 2 > b", "true", "echo broken > app.txt", "echo 4 > c", "rm a"]
+    {
         agent.does(script);
     }
     assert_eq!(verdicts(&agent), ["1 verified", "2 verified", "3 failed", "4 failed", "5 failed"]);
@@ -53,12 +56,17 @@ fn a_restore_spares_what_it_could_not_bring_back() {
     let agent = session.agent();
     agent.does("echo 1 > a");
     agent.does("echo 2 > a; git add a; git commit -qm A; echo kept > out.log; head -c 9000000 /dev/zero > big");
-    assert!(agent.run("turn list", &[]).ok().contains("too large for the checkpoint of turn 2: big"));
+    assert!(
+        agent.run("turn list", &[]).ok().contains("too large for the checkpoint of turn 2: big")
+    );
     session.write("mine.txt", "by hand\n");
     let head = session.sandbox.git("app", &["rev-parse", "HEAD"]);
 
     assert!(agent.run("turn restore", &["1"]).ok().contains("left big as it is"));
-    assert_eq!(["a", "mine.txt", "out.log"].map(|it| session.sandbox.read(session.root.join(it))), ["1\n", "", "kept\n"]);
+    assert_eq!(
+        ["a", "mine.txt", "out.log"].map(|it| session.sandbox.read(session.root.join(it))),
+        ["1\n", "", "kept\n"]
+    );
     assert_eq!(session.root.join("big").metadata().unwrap().len(), 9_000_000);
     assert_eq!(session.sandbox.git("app", &["rev-parse", "HEAD"]), head);
 

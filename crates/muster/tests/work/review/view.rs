@@ -42,7 +42,9 @@ fn notes_are_written_sent_and_answered_without_leaving() {
     screen.send("cuse words\r");
     screen.wait_for("● unsent  use words");
 
-    session.sandbox.write("turn", "sed 's/150, changed/150 in words/' a.txt > ~/new; cp ~/new a.txt");
+    session
+        .sandbox
+        .write("turn", "sed 's/150, changed/150 in words/' a.txt > ~/new; cp ~/new a.txt");
     screen.send("s");
     screen.wait_for("✓ changed  use words");
     let shown = screen.wait_for("+ line 150 in words");
@@ -70,7 +72,10 @@ fn the_mouse_opens_a_gap_and_selects_a_range_on_either_side() {
     screen.send("ckeep these\r");
     screen.wait_for("unsent");
     let note = agent.review("base")["notes"][0].take();
-    assert_eq!((&note["quote"], &note["on_removed"]), (&json!(["line 14", "line 15"]), &json!(true)));
+    assert_eq!(
+        (&note["quote"], &note["on_removed"]),
+        (&json!(["line 14", "line 15"]), &json!(true))
+    );
 }
 
 #[test]
@@ -119,7 +124,9 @@ fn the_inbox_opens_it_and_a_protected_path_is_accepted_there() {
 #[test]
 fn the_editor_opens_on_the_line_and_gets_escape() {
     let session = Session::with("");
-    session.sandbox.script("vi", r#"echo "editing $1"; head -n 1 | od -c > ~/keys; echo by hand >> "$2""#);
+    session
+        .sandbox
+        .script("vi", r#"echo "editing $1"; head -n 1 | od -c > ~/keys; echo by hand >> "$2""#);
     let agent = session.agent_on_branch();
     agent.does("printf 'one\\ntwo\\n' > a.txt");
     let screen = open(&agent, 120, 30);
@@ -138,7 +145,9 @@ fn a_long_review_is_read_to_its_end_at_any_size() {
     let session = Session::with("[verdicts]\nauto = false");
     let agent = session.agent_on_branch();
     for file in 0..250 {
-        session.sandbox.write(format!("topic/f{file:03}"), format!("{}end of {file}\n", numbered(100)));
+        session
+            .sandbox
+            .write(format!("topic/f{file:03}"), format!("{}end of {file}\n", numbered(100)));
     }
     session.sandbox.write("topic/odd\x1b]0;owned\x07", "a\x1b]52;c;eA==\x07b\nthe last line\n");
     let screen = open(&agent, 100, 30);

@@ -58,7 +58,8 @@ pub struct Reviewing {
 }
 
 fn grammars(server: &mut Server) -> Arc<Grammars> {
-    let expiry = server.after(GRAMMARS_LAST, |server| server.work.reviewing.grammars = Arc::default());
+    let expiry =
+        server.after(GRAMMARS_LAST, |server| server.work.reviewing.grammars = Arc::default());
     server.work.reviewing.grammars_expiry.replace(expiry).inspect(AbortHandle::abort);
     Arc::clone(&server.work.reviewing.grammars)
 }
@@ -86,7 +87,8 @@ async fn show(handle: &Handle, request: ReviewShow) -> Outcome<ReviewReply> {
 }
 
 async fn files(handle: &Handle, request: ReviewFiles) -> Outcome<ReviewFilesReply> {
-    let page = in_worktree(handle, request.target.clone(), |it, pane| it.review_files(pane, request));
+    let page =
+        in_worktree(handle, request.target.clone(), |it, pane| it.review_files(pane, request));
     Ok(ReviewFilesReply { page: page.await? })
 }
 
@@ -98,7 +100,8 @@ async fn lines(handle: &Handle, request: ReviewLines) -> Outcome<ReviewLinesRepl
         let texts = comparison.file(&path).and_then(|file| comparison.texts(file));
         let [old, new] = texts.map_err(refusal)?.unwrap_or_default();
         let colors = grammars.as_deref().map(|grammars| (grammars, path.as_str()));
-        let page = FileDiff::new(&old, &new).page(&Page { shape: &shape, offset, near, limit, colors });
+        let page =
+            FileDiff::new(&old, &new).page(&Page { shape: &shape, offset, near, limit, colors });
         Ok(ReviewLinesReply { page })
     })
     .await
@@ -118,7 +121,8 @@ async fn note(handle: &Handle, request: ReviewNote) -> Outcome<ReviewNoteReply> 
 
 async fn edit_note(handle: &Handle, request: ReviewEditNote) -> Outcome<OkReply> {
     let ReviewEditNote { target, note, text } = request;
-    in_worktree(handle, target, move |it, pane| it.edit_note(pane, note, text.as_deref())).await??;
+    in_worktree(handle, target, move |it, pane| it.edit_note(pane, note, text.as_deref()))
+        .await??;
     Ok(OkReply {})
 }
 
@@ -139,10 +143,15 @@ async fn send(handle: &Handle, request: ReviewEnd) -> Outcome<ReviewSentReply> {
 }
 
 /// The notes count as sent only once they are in the agent's queue, which survives a crash.
-async fn queue_notes(handle: &Handle, pane: TerminalId, seen: Option<String>) -> Outcome<ReviewSentReply> {
+async fn queue_notes(
+    handle: &Handle,
+    pane: TerminalId,
+    seen: Option<String>,
+) -> Outcome<ReviewSentReply> {
     let (text, ids) = ask(handle, pane, move |it| it.notes_to_send(pane)).await?;
     let (notes, queued) = (ids.len(), ids.clone());
-    let missed = move |server: &mut Server| tell(server, pane, move |it| it.notes_missed(pane, &queued));
+    let missed =
+        move |server: &mut Server| tell(server, pane, move |it| it.notes_missed(pane, &queued));
     handle.with(|server| agents::queue_prompt_or(server, pane, &text, missed))?;
     ask(handle, pane, move |it| it.notes_sent(pane, &ids, seen)).await?;
     Ok(ReviewSentReply { notes, text })
@@ -168,9 +177,13 @@ fn open(server: &mut Server, request: ReviewOpen) -> Outcome<OkReply> {
     let root = place.ok_or_else(|| ApiError::new("no_project", "the pane is in no project"))?;
     let root = root.project.root.clone();
     let file = root.join(&request.path);
-    let is_inside = Path::new(&request.path).components().all(|it| matches!(it, Component::Normal(_)));
+    let is_inside =
+        Path::new(&request.path).components().all(|it| matches!(it, Component::Normal(_)));
     if !is_inside || !file.is_file() {
-        return Err(ApiError::new("file_not_found", format!("there is no file {:?}", request.path)));
+        return Err(ApiError::new(
+            "file_not_found",
+            format!("there is no file {:?}", request.path),
+        ));
     }
     let argv = ["/bin/sh", "-c", EDIT_SCRIPT, &file.to_string_lossy(), &request.line.to_string()];
     let launch = Launch::new(root, Some(argv.map(str::to_owned).into()), TextMap::new())?;
@@ -185,7 +198,9 @@ async fn list_turns(handle: &Handle, request: ReviewTarget) -> Outcome<TurnListR
 
 async fn diff_turn(handle: &Handle, request: TurnDiff) -> Outcome<WorkTextReply> {
     let TurnDiff { target, number } = request;
-    Ok(WorkTextReply { text: in_worktree(handle, target, move |it, pane| it.turn_diff(pane, number)).await? })
+    Ok(WorkTextReply {
+        text: in_worktree(handle, target, move |it, pane| it.turn_diff(pane, number)).await?,
+    })
 }
 
 async fn restore(handle: &Handle, request: TurnRestore) -> Outcome<TurnRestoredReply> {
@@ -195,7 +210,8 @@ async fn restore(handle: &Handle, request: TurnRestore) -> Outcome<TurnRestoredR
     }
     let pane = pane_of(handle, &target)?;
     handle.with(|server| refuse_if_worked_in(server, pane))?;
-    let (restored, paths) = in_worktree(handle, target, move |it, pane| it.restore(pane, number)).await?;
+    let (restored, paths) =
+        in_worktree(handle, target, move |it, pane| it.restore(pane, number)).await?;
     handle.with(|server| {
         for neighbour in agents_beside(server, pane).into_iter().filter(|_| !paths.is_empty()) {
             notice::leave(server, neighbour, Some(notice::wording(number, &paths)));
@@ -218,9 +234,8 @@ fn refuse_if_worked_in(server: &Server, pane: TerminalId) -> Result<(), ApiError
     };
     agents_beside(server, pane).into_iter().find(at_work).map_or(Ok(()), |busy| {
         let id = server.pane_id(busy);
-        let message = format!(
-            "the agent in {id} is at work in this folder\n  run: muster agent wait {id}"
-        );
+        let message =
+            format!("the agent in {id} is at work in this folder\n  run: muster agent wait {id}");
         Err(ApiError::new("agent_working", message))
     })
 }

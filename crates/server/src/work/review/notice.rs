@@ -47,7 +47,8 @@ pub fn strip(prompt: &str) -> &str {
 
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
     if let Some(notice) = take(server, pane, "") {
-        let late = format!("{notice} That was before my last prompt, so check your work against it.");
+        let late =
+            format!("{notice} That was before my last prompt, so check your work against it.");
         if agents::queue_prompt(server, pane, &late).is_err() {
             leave(server, pane, Some(notice));
         }

@@ -39,7 +39,10 @@ pub struct ComparedFile {
 impl ComparedFile {
     /// What a mark as viewed holds for.
     pub fn fingerprint(&self) -> String {
-        self.delta.new.as_ref().map_or_else(String::new, |it| format!("{:?} {}", it.mode(), it.object()))
+        self.delta
+            .new
+            .as_ref()
+            .map_or_else(String::new, |it| format!("{:?} {}", it.mode(), it.object()))
     }
 }
 
@@ -59,8 +62,10 @@ impl Comparison {
             known.0.clear();
         }
         let mut room = MAX_COUNTED_BYTES;
-        let fits = |it: &&Delta| room.checked_sub(weight(it)).inspect(|left| room = *left).is_some();
-        let unknown = Vec::from_iter(deltas.iter().filter(|it| !known.0.contains_key(it)).filter(fits));
+        let fits =
+            |it: &&Delta| room.checked_sub(weight(it)).inspect(|left| room = *left).is_some();
+        let unknown =
+            Vec::from_iter(deltas.iter().filter(|it| !known.0.contains_key(it)).filter(fits));
         let mut passing = HashMap::new();
         read_each(project, &unknown, |delta, texts| {
             let measure = match &texts {
@@ -68,7 +73,12 @@ impl Comparison {
                     let diff = FileDiff::new(old, new);
                     let header = if delta.new.is_some() { new } else { old };
                     let is_generated = is_generated(&delta.path(), header);
-                    Measure { added: diff.added(), removed: diff.removed(), is_generated, obstacle: None }
+                    Measure {
+                        added: diff.added(),
+                        removed: diff.removed(),
+                        is_generated,
+                        obstacle: None,
+                    }
                 }
                 Err(obstacle) => Measure { obstacle: Some(obstacle), ..Measure::default() },
             };
@@ -92,7 +102,8 @@ impl Comparison {
         let trees = Trees { from: commit.to_owned(), to: self.trees.to.clone() };
         let wider = Self::new(&self.project, trees, measures)?.files.into_iter();
         let mut wider: HashMap<_, _> = wider.map(|it| (it.listed.path.clone(), it)).collect();
-        for file in self.files.iter_mut().filter(|it| it.listed.remark.as_deref() == Some(NOT_KEPT)) {
+        for file in self.files.iter_mut().filter(|it| it.listed.remark.as_deref() == Some(NOT_KEPT))
+        {
             if let Some(other) = wider.remove(&file.listed.path) {
                 *file = other;
                 file.listed.remark.get_or_insert("with its earlier uncommitted changes".into());
@@ -113,13 +124,19 @@ impl Comparison {
                 .or(marked.contains(&listed.path).then_some(FileRole::Generated))
                 .unwrap_or(listed.role);
         }
-        self.files.sort_by(|a, b| (a.listed.role, &a.listed.path).cmp(&(b.listed.role, &b.listed.path)));
+        self.files
+            .sort_by(|a, b| (a.listed.role, &a.listed.path).cmp(&(b.listed.role, &b.listed.path)));
         Ok(())
     }
 
     pub fn size(&self) -> DiffSize {
-        let sum = |lines: fn(&ReviewedFile) -> u64| self.files.iter().map(|it| lines(&it.listed)).sum();
-        DiffSize { file_count: self.files.len(), added: sum(|it| it.added), removed: sum(|it| it.removed) }
+        let sum =
+            |lines: fn(&ReviewedFile) -> u64| self.files.iter().map(|it| lines(&it.listed)).sum();
+        DiffSize {
+            file_count: self.files.len(),
+            added: sum(|it| it.added),
+            removed: sum(|it| it.removed),
+        }
     }
 
     pub fn position(&self, path: &str) -> Option<usize> {
@@ -127,7 +144,8 @@ impl Comparison {
     }
 
     pub fn file(&self, path: &str) -> Result<&ComparedFile> {
-        let missing = || muster_ledger::Error::new("file_not_found", format!("{path:?} did not change"));
+        let missing =
+            || muster_ledger::Error::new("file_not_found", format!("{path:?} did not change"));
         self.position(path).map(|at| &self.files[at]).ok_or_else(missing)
     }
 
@@ -143,7 +161,13 @@ impl Comparison {
     }
 
     /// Goes through the files from `path` on, and around to it again.
-    pub fn find(&self, query: &Query, path: &str, after: Option<Spot>, backward: bool) -> Result<Option<Found>> {
+    pub fn find(
+        &self,
+        query: &Query,
+        path: &str,
+        after: Option<Spot>,
+        backward: bool,
+    ) -> Result<Option<Found>> {
         let (start, count) = (self.position(path).unwrap_or(0), self.files.len());
         let place = |step| if backward { start + count - step } else { start + step } % count;
         let order = (0..=count).filter(|_| count > 0).map(|step| &self.files[place(step)].delta);
@@ -212,7 +236,8 @@ fn text_of(side: &Side, contents: Option<Vec<u8>>) -> std::result::Result<Vec<u8
 fn listed(delta: &Delta, measure: Option<&Measure>) -> ReviewedFile {
     let path = delta.path();
     let old_path = delta.old.as_ref().map(Side::path).filter(|old| *old != path);
-    let Measure { added, removed, is_generated: says_so, .. } = measure.cloned().unwrap_or_default();
+    let Measure { added, removed, is_generated: says_so, .. } =
+        measure.cloned().unwrap_or_default();
     ReviewedFile {
         change: match (&delta.old, &delta.new) {
             (None, _) => FileChange::Added,
@@ -220,7 +245,11 @@ fn listed(delta: &Delta, measure: Option<&Measure>) -> ReviewedFile {
             _ if old_path.is_some() => FileChange::Renamed,
             _ => FileChange::Modified,
         },
-        role: if says_so || is_generated(&path, b"") { FileRole::Generated } else { FileRole::Ordinary },
+        role: if says_so || is_generated(&path, b"") {
+            FileRole::Generated
+        } else {
+            FileRole::Ordinary
+        },
         remark: remark(delta, measure),
         viewed: false,
         path,

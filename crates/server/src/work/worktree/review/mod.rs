@@ -111,7 +111,8 @@ impl Worktree {
     fn load_review(&mut self, pane: TerminalId) -> Result<Record> {
         let name = self.review_name(pane);
         let record: Record = self.project.load_review(&name)?.unwrap_or_default();
-        self.outdated |= self.reviews.records.insert(name, record.clone()).as_ref() != Some(&record);
+        self.outdated |=
+            self.reviews.records.insert(name, record.clone()).as_ref() != Some(&record);
         Ok(record)
     }
 
@@ -128,7 +129,11 @@ impl Worktree {
     }
 
     /// For what nobody waits on: a failure is logged, and the next request for the review says it.
-    fn keep_review(&mut self, pane: TerminalId, change: impl FnOnce(&mut Self, &mut Record) -> Result<()>) {
+    fn keep_review(
+        &mut self,
+        pane: TerminalId,
+        change: impl FnOnce(&mut Self, &mut Record) -> Result<()>,
+    ) {
         if !self.project.is_git() || !self.project.exists() {
             return;
         }
@@ -245,7 +250,8 @@ impl Worktree {
         for pane in Vec::from_iter(self.members.keys().copied()) {
             self.read_failures(pane);
             self.judge_turn(pane, &tree);
-            let is_outdated = |it: &Record| it.waiting_since_unix_ms.is_some() && it.measured != tree;
+            let is_outdated =
+                |it: &Record| it.waiting_since_unix_ms.is_some() && it.measured != tree;
             if !self.has_turn() && self.review_record(pane).is_some_and(is_outdated) {
                 self.keep_review(pane, |worktree, record| worktree.measure(pane, record, &tree));
             }
@@ -259,7 +265,8 @@ impl Worktree {
             let failures = packet.into_iter().flat_map(|it| it.failures()).map(|check| {
                 let log = check.evidence_id.and_then(|id| self.evidence_text(id).ok());
                 let tests = muster_ledger::failed_tests(&log.unwrap_or_default()).into_iter();
-                let tests = tests.take(MAX_NAMED_TESTS).map(|it| text::one_line(&it, MAX_TITLE_CHARS));
+                let tests =
+                    tests.take(MAX_NAMED_TESTS).map(|it| text::one_line(&it, MAX_TITLE_CHARS));
                 CheckFailure { check: check.name.clone(), tests: tests.collect() }
             });
             self.reviews.failures = (id, failures.collect());
@@ -308,7 +315,12 @@ impl Worktree {
     }
 
     /// Also adds to a failure's `ruling` the tests that fail, and the turn that broke them.
-    pub(super) fn review_status(&self, pane: TerminalId, member: &Member, ruling: &mut Ruling) -> Option<ReviewStatus> {
+    pub(super) fn review_status(
+        &self,
+        pane: TerminalId,
+        member: &Member,
+        ruling: &mut Ruling,
+    ) -> Option<ReviewStatus> {
         let record = self.review_record(pane).filter(|it| !it.author.is_empty());
         let failure = self.reviews.failures.1.first().filter(|_| ruling.verdict == Verdict::Failed);
         let is_last_turn = |it: &&Record| it.timeline.current().map(|it| &it.tree) == self.tree();

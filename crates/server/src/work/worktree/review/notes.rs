@@ -23,7 +23,8 @@ impl Worktree {
             }
             let deltas = &differences[&anchor.tree];
             let was_it = |it: &&Delta| it.old.as_ref().is_some_and(|old| old.path() == anchor.path);
-            let found = deltas.iter().find(was_it).or(deltas.iter().find(|it| it.path() == anchor.path));
+            let found =
+                deltas.iter().find(was_it).or(deltas.iter().find(|it| it.path() == anchor.path));
             let Some(Delta { old, new }) = found else {
                 anchor.stay(tree);
                 continue;
@@ -42,7 +43,8 @@ impl Worktree {
         if shown != now {
             let latest = self.notes_at(notes, now)?.list();
             for note in &mut placed {
-                note.state = latest.iter().find(|it| it.id == note.id).map_or(note.state, |it| it.state);
+                note.state =
+                    latest.iter().find(|it| it.id == note.id).map_or(note.state, |it| it.state);
             }
         }
         Ok(placed)
@@ -58,7 +60,8 @@ impl Worktree {
                 Trees { from: self.review_base(pane, &record, &to)?.0, to }
             }
         };
-        let in_project = Path::new(&path).strip_prefix(&self.project.root).ok().and_then(Path::to_str);
+        let in_project =
+            Path::new(&path).strip_prefix(&self.project.root).ok().and_then(Path::to_str);
         let path = in_project.unwrap_or(&path).trim_start_matches("./");
         let comparison = self.comparison(pane, trees.clone())?;
         let [old, new] = match comparison.file(path) {
@@ -67,7 +70,8 @@ impl Worktree {
                 comparison.texts(file)?.unwrap_or_default()
             }
             Err(_) => {
-                let missing = || Error::new("file_not_found", format!("the project has no file {path:?}"));
+                let missing =
+                    || Error::new("file_not_found", format!("the project has no file {path:?}"));
                 let unchanged = self.project.read_kept(&trees.to, path)?.ok_or_else(missing)?;
                 [unchanged.clone(), unchanged]
             }
@@ -92,12 +96,20 @@ impl Worktree {
     pub fn notes_to_send(&mut self, pane: TerminalId) -> Result<(String, Vec<u32>)> {
         let (tree, mut record) = (self.present_tree()?, self.load_review(pane)?);
         record.notes = self.notes_at(&record.notes, &tree)?;
-        let none = || Error::new("no_notes", "no note is waiting").remedy("muster review note NAME PATH:LINE TEXT");
+        let none = || {
+            Error::new("no_notes", "no note is waiting")
+                .remedy("muster review note NAME PATH:LINE TEXT")
+        };
         let prompt = record.notes.prompt().ok_or_else(none)?;
         self.store_review(pane, record).map(|()| prompt)
     }
 
-    pub fn notes_sent(&mut self, pane: TerminalId, ids: &[u32], seen: Option<String>) -> Result<()> {
+    pub fn notes_sent(
+        &mut self,
+        pane: TerminalId,
+        ids: &[u32],
+        seen: Option<String>,
+    ) -> Result<()> {
         let mut record = self.load_review(pane)?;
         record.notes.sent(ids);
         let marked = self.mark_reviewed(pane, &mut record, seen);

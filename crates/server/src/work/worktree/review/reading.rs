@@ -29,18 +29,24 @@ impl Worktree {
     }
 
     /// The tree that all of a review's changes are counted from, and that in words.
-    pub(super) fn review_base(&mut self, pane: TerminalId, record: &Record, tree: &str) -> Result<(String, String)> {
+    pub(super) fn review_base(
+        &mut self,
+        pane: TerminalId,
+        record: &Record,
+        tree: &str,
+    ) -> Result<(String, String)> {
         let arrival = self.members.get(&pane).and_then(|it| it.authorship.arrival.as_ref());
         if let Some(start) = self.standing_start(pane, record).or(arrival)
             && self.is_main_checkout()
         {
             return Ok((start.tree.clone(), "since this agent began".into()));
         }
-        let fork = |it: &Self| it.project.fork_point(it.reviews.main_line.as_deref(), tree);
+        let fork = |it: &Self| it.project.tree_at_fork(it.reviews.main_line.as_deref(), tree);
         // The branch that was the main line may have been renamed.
         let known = self.reviews.main_line.as_ref().and_then(|_| fork(self).ok());
         if known.is_none() {
-            self.reviews.main_line = Repository::find(&self.project.root).ok().and_then(|it| it.main_line());
+            self.reviews.main_line =
+                Repository::find(&self.project.root).ok().and_then(|it| it.main_line());
         }
         let line = self.reviews.main_line.as_deref().unwrap_or("the last commit");
         Ok((known.map_or_else(|| fork(self), Ok)?, format!("against {line}")))
@@ -52,21 +58,31 @@ impl Worktree {
         Ok(self.review_base(pane, &record, tree)?.0)
     }
 
-    pub(super) fn compare_for_reading(&mut self, record: &Record, trees: Trees) -> Result<Comparison> {
+    pub(super) fn compare_for_reading(
+        &mut self,
+        record: &Record,
+        trees: Trees,
+    ) -> Result<Comparison> {
         let mut comparison = self.compare(&trees.from, &trees.to)?;
         if comparison.lacks_contents() {
             let commit = match &record.start {
                 Some(start) => self.project.as_checked_out(&start.committed_tree, &trees.to)?,
-                None => self.project.fork_point(self.reviews.main_line.as_deref(), &trees.to)?,
+                None => self.project.tree_at_fork(self.reviews.main_line.as_deref(), &trees.to)?,
             };
             comparison.fall_back_to(&commit, &mut self.reviews.measures)?;
         }
         Ok(comparison)
     }
 
-    fn arranged(&mut self, record: &Record, trees: Trees, approvals: &[Approval]) -> Result<Arc<Comparison>> {
+    fn arranged(
+        &mut self,
+        record: &Record,
+        trees: Trees,
+        approvals: &[Approval],
+    ) -> Result<Arc<Comparison>> {
         let mut comparison = self.compare_for_reading(record, trees)?;
-        let unapproved: HashSet<_> = approvals.iter().flat_map(|it| &it.paths).map(String::as_str).collect();
+        let unapproved: HashSet<_> =
+            approvals.iter().flat_map(|it| &it.paths).map(String::as_str).collect();
         comparison.arrange(|path| {
             let protected = || self.protected.covers(path).then_some(FileRole::Protected);
             unapproved.contains(path).then_some(FileRole::Unapproved).or_else(protected)
@@ -135,10 +151,18 @@ impl Worktree {
         })
     }
 
-    fn scope(&mut self, pane: TerminalId, record: &Record, request: &ReviewShow, tree: &str) -> Result<(Trees, String)> {
+    fn scope(
+        &mut self,
+        pane: TerminalId,
+        record: &Record,
+        request: &ReviewShow,
+        tree: &str,
+    ) -> Result<(Trees, String)> {
         let until_now = |from| Trees { from, to: tree.to_owned() };
         match (request.turn, request.since, &record.reviewed) {
-            (Some(number), ..) => Ok((self.turn_trees(record, number)?, format!("in turn {number}"))),
+            (Some(number), ..) => {
+                Ok((self.turn_trees(record, number)?, format!("in turn {number}")))
+            }
             (_, Since::Turn, _) => {
                 let Some(last) = record.timeline.last().map(|it| it.number) else {
                     self.require_checkpoints()?;
@@ -165,9 +189,14 @@ impl Worktree {
 
     pub(super) fn turn_trees(&self, record: &Record, number: u32) -> Result<Trees> {
         self.require_checkpoints()?;
-        let missing = |message| Error::new("turn_not_found", message).remedy("muster turn list NAME");
-        let turn = record.timeline.get(number).ok_or_else(|| missing(format!("there is no turn {number}")))?;
-        let kept = self.project.trees_kept([&turn.before, &turn.tree].map(String::as_str).into_iter())?;
+        let missing =
+            |message| Error::new("turn_not_found", message).remedy("muster turn list NAME");
+        let turn = record
+            .timeline
+            .get(number)
+            .ok_or_else(|| missing(format!("there is no turn {number}")))?;
+        let kept =
+            self.project.trees_kept([&turn.before, &turn.tree].map(String::as_str).into_iter())?;
         if !kept.contains(&turn.before) || !kept.contains(&turn.tree) {
             return Err(missing(format!("turn {number} has been pruned")));
         }
@@ -178,7 +207,10 @@ impl Worktree {
         let comparison = self.comparison(pane, request.trees)?;
         let near = page_around(&comparison, request.near.as_deref(), request.limit);
         let offset = near.unwrap_or(request.offset);
-        Ok(FilePage { offset, files: listed(&self.load_review(pane)?, &comparison, offset, request.limit) })
+        Ok(FilePage {
+            offset,
+            files: listed(&self.load_review(pane)?, &comparison, offset, request.limit),
+        })
     }
 
     pub fn mark_viewed(&mut self, pane: TerminalId, request: ReviewMark) -> Result<()> {
@@ -193,11 +225,19 @@ impl Worktree {
     }
 
     /// Notes that a person has dealt with the work up to the tree `seen`.
-    pub(super) fn mark_reviewed(&mut self, pane: TerminalId, record: &mut Record, seen: Option<String>) -> Result<()> {
+    pub(super) fn mark_reviewed(
+        &mut self,
+        pane: TerminalId,
+        record: &mut Record,
+        seen: Option<String>,
+    ) -> Result<()> {
         let now = self.present_tree()?;
         let tree = seen.unwrap_or_else(|| now.clone());
         if self.project.trees_kept([tree.as_str()].into_iter())?.is_empty() {
-            return Err(Error::new("invalid_params", format!("{tree:?} is no tree of this project")));
+            return Err(Error::new(
+                "invalid_params",
+                format!("{tree:?} is no tree of this project"),
+            ));
         }
         self.project.keep(&tree)?;
         // A turn that ended after the person last looked still waits.
@@ -265,7 +305,12 @@ fn is_viewed(record: &Record, file: &ComparedFile) -> bool {
     record.viewed.get(&file.listed.path).is_some_and(|it| *it == file.fingerprint())
 }
 
-fn listed(record: &Record, comparison: &Comparison, offset: usize, limit: usize) -> Vec<ReviewedFile> {
+fn listed(
+    record: &Record,
+    comparison: &Comparison,
+    offset: usize,
+    limit: usize,
+) -> Vec<ReviewedFile> {
     let page = comparison.files.iter().skip(offset).take(limit.min(MAX_LISTED_FILES));
     page.map(|it| ReviewedFile { viewed: is_viewed(record, it), ..it.listed.clone() }).collect()
 }

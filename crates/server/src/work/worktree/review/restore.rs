@@ -12,7 +12,11 @@ const MAX_LEFT_FILES: usize = 1000;
 
 impl Worktree {
     /// Restores turn `number`, or else undoes the last restore. It also returns the paths that changed.
-    pub fn restore(&mut self, pane: TerminalId, number: Option<u32>) -> Result<(Restored, Vec<String>)> {
+    pub fn restore(
+        &mut self,
+        pane: TerminalId,
+        number: Option<u32>,
+    ) -> Result<(Restored, Vec<String>)> {
         self.require_checkpoints()?;
         if self.has_turn() {
             return Err(Error::new("agent_working", "an agent is at work in this folder"));
@@ -45,7 +49,10 @@ impl Worktree {
 
         let mut record = self.load_review(pane)?;
         // Going back to tests that nobody accepted must not make them a person's own.
-        let is_verified = record.timeline.holding(&target).is_some_and(|it| it.ruling.verdict == Verdict::Verified);
+        let is_verified = record
+            .timeline
+            .holding(&target)
+            .is_some_and(|it| it.ruling.verdict == Verdict::Verified);
         if self.has_checks && !is_verified && tree != replaced {
             let ledger = self.ledger(None)?;
             ledger.turn_began(&replaced).and_then(|()| ledger.turn_ended(&tree))?;
@@ -61,7 +68,11 @@ impl Worktree {
             self.tell_referee(Event::StillOwed(pane));
         }
         let left = outcome.untouched.into_iter().take(MAX_LEFT_FILES);
-        let left = left.map(|(path, why)| LeftFile { path, reason: text::one_line(&why.to_string(), 200) });
-        Ok((Restored { changed: outcome.changed.len(), left: left.collect(), saved_as }, outcome.changed))
+        let left = left
+            .map(|(path, why)| LeftFile { path, reason: text::one_line(&why.to_string(), 200) });
+        Ok((
+            Restored { changed: outcome.changed.len(), left: left.collect(), saved_as },
+            outcome.changed,
+        ))
     }
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::journal::{Heading, Launch, Level};
-use crate::{CallId, Entry, Failure, Kind, Status, Tokens};
+use crate::journal::{Entry, Failure, Heading, Launch, Level, Status};
+use crate::{CallId, Kind, Tokens};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowProgress")]
 pub struct Progress {
     pub run_id: String,
     pub name: String,
@@ -21,7 +23,8 @@ pub struct Progress {
     /// The phase that the script entered or called into last.
     pub phase: Option<String>,
     pub phases: Vec<String>,
-    #[serde(serialize_with = "values")]
+    #[serde(serialize_with = "values", deserialize_with = "by_id")]
+    #[schemars(with = "Vec<CallProgress>")]
     pub calls: BTreeMap<CallId, CallProgress>,
     pub logs: Vec<Note>,
 }
@@ -33,8 +36,16 @@ fn values<S: serde::Serializer>(
     serializer.collect_seq(calls.values())
 }
 
+fn by_id<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<CallId, CallProgress>, D::Error> {
+    let calls = Vec::<CallProgress>::deserialize(deserializer)?;
+    Ok(calls.into_iter().map(|call| (call.heading.call, call)).collect())
+}
+
 /// What the latest launch used. Reused calls cost no tokens.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowUsage")]
 pub struct Usage {
     pub agent_count: usize,
     pub agents_done: usize,
@@ -45,7 +56,8 @@ pub struct Usage {
     pub duration_ms: u64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowCallProgress")]
 pub struct CallProgress {
     #[serde(flatten)]
     pub heading: Heading,
@@ -54,8 +66,9 @@ pub struct CallProgress {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "WorkflowCallState")]
 pub enum CallState {
     Running,
     Done,
@@ -65,7 +78,8 @@ pub enum CallState {
     Unfinished,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowNote")]
 pub struct Note {
     pub level: Level,
     pub text: String,

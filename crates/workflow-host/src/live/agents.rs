@@ -1,8 +1,8 @@
 //! Answering `agent()`: through a manifest's headless command, or through the user's runner.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -16,7 +16,8 @@ use serde_json::json;
 use super::Shared;
 use super::child::{self, Finished, Stream};
 use super::transcript::Transcript;
-use crate::workflow::library::Library;
+use super::worktrees::Worktree;
+use crate::PendingRun;
 
 const PREFERENCE: [&str; 7] = ["claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi"];
 const MAX_ACTIVITY_CHARS: usize = 4000;
@@ -26,16 +27,22 @@ const QUOTED_STDERR_LINES: usize = 8;
 pub struct Agents {
     settings: Settings,
     manifests: std::path::PathBuf,
+    search_path: OsString,
     catalog: OnceLock<Mutex<Catalog>>,
     /// Warnings that have been given, each of which is given once.
     warned: Mutex<HashSet<String>>,
 }
 
 impl Agents {
-    pub fn new(library: &Library, settings: &Settings) -> Self {
+    pub fn new(PendingRun { library, settings, environment, .. }: &PendingRun) -> Self {
+        let search_path = match environment {
+            Some(environment) => environment.get("PATH").map(OsString::from),
+            None => std::env::var_os("PATH"),
+        };
         Self {
             settings: settings.clone(),
             manifests: library.paths.config_dir.join(USER_FOLDER),
+            search_path: search_path.unwrap_or_default(),
             catalog: OnceLock::new(),
             warned: Mutex::default(),
         }
@@ -75,8 +82,7 @@ impl Agents {
         let headless: Headless =
             table.clone().try_into().with_context(|| format!("in {id}'s [headless] table"))?;
         let program = headless.program().with_context(|| format!("{id}'s command is empty"))?;
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        if !std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+        if !std::env::split_paths(&self.search_path).any(|folder| folder.join(program).is_file()) {
             bail!("{program} is not on PATH");
         }
         Ok(headless)
@@ -96,10 +102,9 @@ impl Agents {
 pub fn ask(shared: &Shared, task: &Task, call: &AgentCall) -> anyhow::Result<Outcome> {
     let own = call.isolation.as_ref().filter(|_| call.worktree.is_none()).map(|_| task.key.short());
     let name = call.worktree.as_ref().or(own.as_ref());
-    let worktree = name.map(|name| shared.worktrees.open(name)).transpose()?;
-    let cwd = worktree.as_ref().map_or(&shared.request.library.cwd, |worktree| &worktree.cwd);
+    let worktree = name.map(|name| shared.worktrees.open(name, shared, task)).transpose()?;
     let transcript = Transcript::open(&shared.request.run, &task.key)?;
-    let attempt = Attempt { shared, task, cwd, transcript };
+    let attempt = Attempt { shared, task, worktree: worktree.as_ref(), transcript };
     attempt.transcript.add(&format!("── prompt\n{}\n── {}", call.prompt, task.label));
     let outcome = match &shared.agents.settings.runner_command {
         Some(runner) => attempt.ask_runner(runner, call),
@@ -120,11 +125,19 @@ pub fn ask(shared: &Shared, task: &Task, call: &AgentCall) -> anyhow::Result<Out
 struct Attempt<'a> {
     shared: &'a Shared,
     task: &'a Task,
-    cwd: &'a Path,
+    worktree: Option<&'a Worktree>,
     transcript: Transcript,
 }
 
 impl Attempt<'_> {
+    fn command(&self, program: &str) -> Command {
+        let cwd = self.worktree.map_or(&self.shared.request.library.cwd, |it| &it.cwd);
+        let mut command = Command::new(program);
+        command.current_dir(cwd).env("PWD", cwd);
+        command.envs(self.worktree.into_iter().flat_map(|it| it.variables.clone()));
+        command
+    }
+
     fn ask_runner(&self, runner: &str, call: &AgentCall) -> anyhow::Result<Outcome> {
         let models = &self.shared.agents.settings.models;
         let request = json!({
@@ -138,8 +151,8 @@ impl Attempt<'_> {
             "tools": call.role.as_ref().and_then(|role| role.tools.as_ref()),
             "cli": call.cli,
         });
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", runner]).current_dir(self.cwd);
+        let mut command = self.command("/bin/sh");
+        command.args(["-c", runner]);
         let on_line = |stream, line: &str| {
             if stream == Stream::Error {
                 self.transcript.add(line);
@@ -167,6 +180,10 @@ impl Attempt<'_> {
         let defaults = Settings::default();
         let settings = if is_default { &agents.settings } else { &defaults };
         headless.override_models(&settings.models);
+        if agents.settings.allow_edits && !headless.allow_edits() {
+            let warning = format!("{id} has no flag that allows edits, so its own settings decide");
+            agents.warn_once(self.shared, warning);
+        }
         let tier = call.model.as_deref().unwrap_or_default();
         let warning = format!(
             "{id} does not offer the model for {tier}, so its default answers; \
@@ -210,8 +227,8 @@ impl Attempt<'_> {
             );
         }
         let (program, arguments) = invocation.argv.split_first().context("the command is empty")?;
-        let mut command = Command::new(program);
-        command.args(arguments).args(extra_args).current_dir(self.cwd).env("PWD", self.cwd);
+        let mut command = self.command(program);
+        command.args(arguments).args(extra_args);
         let on_line = |stream, line: &str| match stream {
             Stream::Error => self.transcript.add(line),
             Stream::Out => (headless.activity(line).iter())
@@ -224,7 +241,9 @@ impl Attempt<'_> {
             headless.read(&finished.stdout, &muster_os::file::read_text(usage).unwrap_or_default());
         if !reading.denied.is_empty() {
             let (label, tools) = (&self.task.label, reading.denied.join(", "));
-            let text = format!("{label}: {id} was not allowed to use {tools}; see --agent-arg");
+            let text = format!(
+                "{label}: {id} was not allowed to use {tools}; see --allow-edits and --agent-arg"
+            );
             self.shared.note(Level::Warning, text);
         }
         let mut tokens = reading.tokens;

@@ -3,22 +3,25 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, bail, ensure};
 use muster_os::file::{self, Lock, append_private, create_private_dir};
+use muster_os::process::{self, Signal};
 use muster_workflow::journal::{Journal, Launch};
-use muster_workflow::progress::Progress;
-use muster_workflow::{Entry, Key, Status, sha256};
+use muster_workflow::progress::{CallState, Progress};
+use muster_workflow::{CallId, Entry, Key, Status, sha256};
 
-use super::library::Library;
+use crate::{Library, RunWatch, live};
 
-/// How often those who follow a run from another process look at its files.
-pub const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_JOURNAL_BYTES: u64 = 256 << 20;
+/// Longer than a script may compute without looking up.
+const STOP_LIMIT: Duration = Duration::from_secs(30);
+/// How long a follower's glance may hold a run's lock.
+const GLANCE: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
-pub struct Run {
+pub struct RunFolder {
     pub id: String,
     pub folder: PathBuf,
 }
@@ -31,7 +34,7 @@ pub fn runs_folder(library: &Library) -> PathBuf {
     library.paths.state_dir.join("workflows")
 }
 
-impl Run {
+impl RunFolder {
     /// Names a new run. Its folder is made when it starts, and old runs make room for it.
     pub fn new(library: &Library) -> Self {
         super::retention::prune(library);
@@ -79,7 +82,11 @@ impl Run {
         self.journal_path().metadata().and_then(|file| file.modified()).ok()
     }
 
-    fn journal_path(&self) -> PathBuf {
+    pub(crate) fn lock_path(&self) -> PathBuf {
+        self.folder.join("lock")
+    }
+
+    pub fn journal_path(&self) -> PathBuf {
         self.folder.join("journal.jsonl")
     }
 
@@ -98,11 +105,11 @@ impl Run {
         create_private_dir(self.folder.join("calls"))?;
         // A follower's glance at the lock holds it for a moment too.
         for _ in 0..5 {
-            if let Some(lock) = Lock::try_acquire(self.folder.join("lock"))? {
+            if let Some(lock) = Lock::try_acquire(self.lock_path())? {
                 lock.sign()?;
                 return Ok(lock);
             }
-            std::thread::sleep(FOLLOW_INTERVAL / 5);
+            std::thread::sleep(GLANCE);
         }
         Err(self.still_running())
     }
@@ -111,12 +118,31 @@ impl Run {
         anyhow::anyhow!("{0} is still running; `muster workflow stop {0}` stops it", self.id)
     }
 
-    pub fn process(&self) -> Option<u32> {
-        Lock::holder(self.folder.join("lock"))
+    /// Ends the run and all that its agents started.
+    pub(crate) fn stop(&self) -> anyhow::Result<()> {
+        match Lock::holder(self.lock_path()) {
+            Some(pid) => process::signal(pid, Signal::TERM)?,
+            None if self.progress()?.status == Status::Interrupted => live::end_leftovers(self),
+            None => {}
+        }
+        let (watch, deadline) = (RunWatch::new(self, &[])?, Instant::now() + STOP_LIMIT);
+        while !watch.is_over() {
+            let is_in_time = watch.wait(Some(deadline));
+            ensure!(is_in_time, "{} has not stopped after {} s", self.id, STOP_LIMIT.as_secs());
+        }
+        Ok(())
+    }
+
+    /// Ends one agent, whose call gives `null`.
+    pub(crate) fn skip(&self, call: CallId) -> anyhow::Result<()> {
+        let state = self.progress()?.calls.get(&call).map(|call| call.state);
+        let is_ended = state == Some(CallState::Running) && live::end_call(self, call);
+        ensure!(is_ended, "call {call} of {} is not a running agent", self.id);
+        Ok(())
     }
 
     pub fn is_running(&self) -> bool {
-        Lock::is_held(self.folder.join("lock"))
+        Lock::is_held(self.lock_path())
     }
 
     pub fn journal(&self) -> anyhow::Result<Journal> {
@@ -159,13 +185,9 @@ impl Run {
         Ok(JournalWriter(file))
     }
 
-    pub fn journal_from_start(&self) -> Tail {
-        Tail::new(&self.journal_path())
-    }
-
     pub fn journal_from_now(&self) -> Tail {
         let offset = self.journal_path().metadata().map_or(0, |file| file.len());
-        Tail { offset, ..self.journal_from_start() }
+        Tail { offset, path: self.journal_path() }
     }
 }
 

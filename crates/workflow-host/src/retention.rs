@@ -7,7 +7,7 @@ use muster_ledger::{Forget, MAX_KEPT_AGE, size_on_disk};
 use muster_workflow::Status;
 
 use super::library::Library;
-use super::store::{Run, runs_folder};
+use super::store::{RunFolder, runs_folder};
 
 /// The oldest runs go until those of all projects fit in this.
 const MAX_RUNS_BYTES: u64 = 256 << 20;
@@ -22,7 +22,7 @@ pub fn prune(library: &Library) {
         let _ = muster_os::file::append_private(mark);
         return;
     };
-    let mut runs: Vec<_> = Run::all(library).filter(is_spare).collect();
+    let mut runs: Vec<_> = RunFolder::all(library).filter(is_spare).collect();
     runs.sort_by_cached_key(|run| std::cmp::Reverse(run.last_written()));
     let mut bytes = 0;
     for (newer, run) in runs.iter().enumerate() {
@@ -39,21 +39,21 @@ pub fn prune(library: &Library) {
 /// Deletes this project's runs that are over, and returns the bytes that they took. One that could
 /// be resumed goes only with [`Forget::All`].
 pub fn forget(library: &Library, what: Forget) -> u64 {
-    let is_done = |run: &Run| {
+    let is_done = |run: &RunFolder| {
         run.progress().is_ok_and(|it| matches!(it.status, Status::Completed | Status::DryRun))
     };
-    let runs = Run::of_project(library).into_iter().filter(is_spare);
+    let runs = RunFolder::of_project(library).into_iter().filter(is_spare);
     runs.filter(|run| what == Forget::All || is_done(run)).map(|run| remove(&run)).sum()
 }
 
 /// A worktree that a run has left behind holds work.
-fn is_spare(run: &Run) -> bool {
+fn is_spare(run: &RunFolder) -> bool {
     let worktrees = run.folder.join("worktrees").read_dir();
     !run.is_running() && !worktrees.is_ok_and(|mut left| left.next().is_some())
 }
 
 /// Returns the bytes that were freed.
-fn remove(run: &Run) -> u64 {
+fn remove(run: &RunFolder) -> u64 {
     let bytes = size_on_disk(&run.folder);
     // The lock keeps a resume from starting meanwhile.
     run.claim().ok().and_then(|_lock| fs::remove_dir_all(&run.folder).ok()).map_or(0, |()| bytes)

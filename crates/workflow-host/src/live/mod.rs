@@ -27,11 +27,8 @@ use serde_json::Value;
 pub use agents::Agents;
 pub use child::{end_call, end_leftovers};
 
-use super::display::Observer;
-use super::harness;
-use super::launch::Request;
-use super::library::Library;
-use super::store::{JournalWriter, Run, now_unix_ms};
+use crate::store::{JournalWriter, now_unix_ms};
+use crate::{Library, PendingRun, RunFolder, harness};
 use worktrees::Worktrees;
 
 /// A power cut loses at most this much of the journal. Syncing each line would cost more than a
@@ -39,6 +36,12 @@ use worktrees::Worktrees;
 const SYNC_DELAY: Duration = Duration::from_millis(250);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 const DEFAULT_CALL_TIMEOUT_SECONDS: u64 = 3600;
+
+/// Something that shows a run while it goes on.
+pub trait Observer: Send {
+    /// `progress` already includes `entries`. After a pause, there is one update with none.
+    fn update(&mut self, progress: &Progress, entries: &[Entry]);
+}
 
 enum Event {
     Finished(CallId, Outcome),
@@ -48,7 +51,7 @@ enum Event {
 
 /// What the threads of a run's calls share.
 struct Shared {
-    request: Request,
+    request: PendingRun,
     agents: Agents,
     worktrees: Worktrees,
     events: Sender<Event>,
@@ -156,7 +159,7 @@ impl Host for LiveHost {
 }
 
 /// Carries out a launch in this process.
-pub fn execute(request: Request, observers: Vec<Box<dyn Observer>>) -> anyhow::Result<Progress> {
+pub fn execute(request: PendingRun, observers: Vec<Box<dyn Observer>>) -> anyhow::Result<Progress> {
     let (run, library) = (request.run.clone(), request.library.clone());
     let (sender, events) = mpsc::channel();
     stop_on_signals(sender.clone())?;
@@ -175,8 +178,7 @@ pub fn execute(request: Request, observers: Vec<Box<dyn Observer>>) -> anyhow::R
         services: request.script.source == bundled::harness(),
     };
     let (ended, end) = io::pipe()?;
-    let (agents, worktrees) =
-        (Agents::new(&library, &request.settings), Worktrees::new(&library, &run));
+    let (agents, worktrees) = (Agents::new(&request), Worktrees::new(&library, &run));
     let (observed, observer) = observe(&launch, observers);
     let mut host = LiveHost {
         shared: Arc::new(Shared {
@@ -217,7 +219,7 @@ pub fn execute(request: Request, observers: Vec<Box<dyn Observer>>) -> anyhow::R
 }
 
 /// Names the working files that the run acts on: the project's, and those of its worktrees.
-pub fn tree(library: &Library, run: &Run) -> Option<String> {
+pub fn tree(library: &Library, run: &RunFolder) -> Option<String> {
     let mut tree = library.project.snapshot().ok()?.tree;
     for path in Worktrees::new(library, run).existing() {
         let project = muster_ledger::Project::locate(&path, &library.paths.state_dir);

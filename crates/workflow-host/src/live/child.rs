@@ -12,7 +12,7 @@ use muster_os::process::{self, Signal};
 use muster_workflow::CallId;
 
 use super::Shared;
-use crate::workflow::store::Run;
+use crate::RunFolder;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// These mark a run's processes, so that they can be found when the run itself is dead.
@@ -94,17 +94,17 @@ impl Lines {
     }
 }
 
-fn call_mark(run: &Run, call: CallId) -> String {
+fn call_mark(run: &RunFolder, call: CallId) -> String {
     format!("{}/{call}", run.id)
 }
 
 /// Ends one call's processes, and tells whether it had any.
-pub fn end_call(run: &Run, call: CallId) -> bool {
+pub fn end_call(run: &RunFolder, call: CallId) -> bool {
     kill_marked(CALL_VARIABLE, &call_mark(run, call))
 }
 
 /// Ends the agents of a run that was killed, which would otherwise work beside their successors.
-pub fn end_leftovers(run: &Run) {
+pub fn end_leftovers(run: &RunFolder) {
     kill_marked(RUN_VARIABLE, &run.id);
 }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context as _, bail};
 use muster_ledger::request::{DecisionOpen, EvidenceRun};
 use muster_ledger::{
-    Caller, Check, CheckStatus, DecisionId, DecisionStatus, EvidenceId, Ledger, Observer, Origin,
-    Progress, Settings, Trust,
+    Caller, Check, CheckStatus, DATABASE_NAME, DecisionId, DecisionStatus, EvidenceId, Ledger,
+    Observer, Origin, Progress, Settings, Trust,
 };
 use muster_os::file::{self, write_atomically};
 use muster_os::{env, poll};
@@ -18,12 +18,13 @@ use serde_json::json;
 
 use super::Shared;
 use super::transcript::Transcript;
+use super::worktrees::Worktree;
+use crate::changes::Changes;
 
 /// Scripts put a check's output into prompts, so they get its end; the evidence has the rest.
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 /// What `timeout` exits with.
 const TIMED_OUT: i32 = 124;
-const ANSWER_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The project's ledger, for commands that run in `cwd`.
 fn open(shared: &Shared, cwd: &Path) -> anyhow::Result<Ledger> {
@@ -35,7 +36,8 @@ fn open(shared: &Shared, cwd: &Path) -> anyhow::Result<Ledger> {
 
 pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<Outcome> {
     let library = &shared.request.library;
-    let worktree = call.worktree.as_ref().map(|name| shared.worktrees.open(name)).transpose()?;
+    let worktree = call.worktree.as_ref().map(|name| shared.worktrees.open(name, shared, task));
+    let worktree = worktree.transpose()?;
     let (root, cwd) = match &worktree {
         Some(worktree) => (&worktree.path, &worktree.cwd),
         None => (&library.project.root, &library.cwd),
@@ -47,7 +49,9 @@ pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<O
         _ => {}
     };
     let cancel = Arc::clone(&shared.is_over);
-    let observer = Observer { progress: Some(&on_progress), cancel, ..Observer::default() };
+    let environment = worktree.as_ref().map(Worktree::environment);
+    let observer =
+        Observer { progress: Some(&on_progress), cancel, environment, ..Observer::default() };
     // Always the project's own definition: an agent can edit the one in its worktree.
     let mut checks = Settings::load(&library.project.root)?.checks;
     checks.retain(|check| call.command.as_ref().is_none_or(|name| *name == check.name));
@@ -182,16 +186,20 @@ pub fn approve(shared: &Shared, task: &Task, question: &str) -> anyhow::Result<O
     write_atomically(&memo, serde_json::to_vec(&id)?)?;
     let how = format!("`muster decision approve {id}` or `reject {id}`");
     shared.note(Level::Log, format!("{id} waits for a human ({how}): {question}"));
+    let changes = Changes::of(&[&ledger.project().ledger_dir.join(DATABASE_NAME)]);
+    let ended = shared.ended.try_clone()?;
+    changes.also_after(move || drop(poll::readable(&ended, None)))?;
     loop {
         let status = ledger.decision(id)?.status;
         if status != DecisionStatus::Open {
             let value = json!(status == DecisionStatus::Approved);
             return Ok(Outcome::Value { value, volatile: false });
         }
-        if poll::readable(&shared.ended, Some(ANSWER_INTERVAL))? {
+        if poll::readable(&shared.ended, Some(Duration::ZERO))? {
             // An open decision would hold up the project's goals.
             ledger.withdraw_decision(id)?;
             bail!("the run ended");
         }
+        changes.wait(None);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -79,6 +80,8 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, 
 pub struct Settings {
     pub agent: Option<String>,
     pub agent_args: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_edits: bool,
     /// Tiers to models, over those of the manifest.
     pub models: BTreeMap<String, String>,
     pub runner_command: Option<String>,
@@ -87,7 +90,8 @@ pub struct Settings {
     pub call_timeout_seconds: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowHeading")]
 pub struct Heading {
     pub call: CallId,
     pub key: Key,
@@ -97,8 +101,9 @@ pub struct Heading {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "WorkflowLevel")]
 pub enum Level {
     Log,
     Warning,
@@ -121,8 +126,9 @@ impl Ending {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "WorkflowStatus")]
 pub enum Status {
     Running,
     Completed,
@@ -131,6 +137,13 @@ pub enum Status {
     /// The process died without ending its journal.
     Interrupted,
     DryRun,
+}
+
+impl Status {
+    /// Whether the run ended before its script did, so that it is worth resuming.
+    pub fn is_cut_short(self) -> bool {
+        matches!(self, Self::Failed | Self::Stopped | Self::Interrupted)
+    }
 }
 
 impl fmt::Display for Status {
@@ -147,7 +160,8 @@ impl fmt::Display for Status {
 }
 
 /// Why a run failed, and where in which script.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowFailure")]
 pub struct Failure {
     pub message: String,
     pub file: Option<String>,
@@ -251,7 +265,7 @@ impl Entry {
 pub struct Replay(HashMap<Key, Recorded>);
 
 #[derive(Debug)]
-pub(crate) struct Recorded {
+pub struct Recorded {
     /// Results are handed back in the order in which they first came, since scripts can see it.
     pub order: usize,
     pub value: Value,
@@ -260,7 +274,7 @@ pub(crate) struct Recorded {
 }
 
 impl Replay {
-    pub(crate) fn take(&mut self, key: &Key) -> Option<Recorded> {
+    pub fn take(&mut self, key: &Key) -> Option<Recorded> {
         self.0.remove(key)
     }
 

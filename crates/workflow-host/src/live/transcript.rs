@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use muster_os::file::append_private;
 use muster_workflow::Key;
 
-use crate::workflow::store::Run;
+use crate::RunFolder;
 
 const MAX_BYTES: usize = 4 << 20;
 
@@ -17,7 +17,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn open(run: &Run, key: &Key) -> io::Result<Self> {
+    pub fn open(run: &RunFolder, key: &Key) -> io::Result<Self> {
         Ok(Self { file: append_private(run.call_file(key, "log"))?, written: Cell::new(0) })
     }
 
