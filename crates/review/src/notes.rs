@@ -17,6 +17,7 @@ const MAX_QUOTED_LINES: usize = 8;
 const MAX_QUOTED_BYTES: usize = 300;
 /// An edit within this many lines of a note may be the answer to it.
 const NEARBY_LINES: u32 = 3;
+const MIN_DISTINCTIVE_LETTERS: usize = 10;
 
 /// How the prompt begins.
 pub const NOTES_PROMPT: &str = "I reviewed your changes and left";
@@ -105,7 +106,9 @@ impl Anchor {
         let moved = (!is_intact && !self.on_removed).then(|| self.find_quote(&lines)).flatten();
         let moved = moved.filter(|it| diff.edits.iter().any(|edit| edit.after.contains(&it.start)));
         self.fate = match moved {
-            Some(moved) if self.lines.is_empty() || self.fate >= Fate::Changed => {
+            Some(moved)
+                if self.lines.is_empty() || self.fate >= Fate::Changed || self.is_distinctive() =>
+            {
                 self.lines = moved;
                 Fate::ChangedNearby
             }
@@ -113,6 +116,12 @@ impl Anchor {
             _ if self.lines.is_empty() => Fate::Removed,
             _ => Fate::Changed,
         };
+    }
+
+    /// Whether the same text elsewhere is these lines, and no other `}` or `return`.
+    fn is_distinctive(&self) -> bool {
+        let letters = self.quote.iter().flat_map(|it| it.chars()).filter(|c| c.is_alphanumeric());
+        letters.count() >= MIN_DISTINCTIVE_LETTERS
     }
 
     /// Moves to another tree that has the same file.

@@ -182,7 +182,9 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
             let request = op::ReviewDone(ReviewEnd { target: pane_id, seen: None });
             Call::announced(server, request, "Dismissed")
         }
-        (Need::Review | Need::Landing { .. }, 'L') => landing::land(server, vec![pane_id]),
+        (Need::Review | Need::Landing { url: None, .. }, 'L') => {
+            landing::land(server, vec![pane_id])
+        }
         (Need::Landing { .. }, 's') => landing::send_fault(server, pane_id),
         (Need::Landing { .. }, 'x') => landing::cancel(server, pane_id),
         (Need::Decision { decision }, 'y' | 'n') => decide(server, pane_id, &decision.id, typed),
@@ -246,6 +248,7 @@ fn hints(need: &Waiting) -> Vec<Hint> {
             vec![press('s', "send the failure"), press('v', "review"), press('c', "check again")]
         }
         Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
+        Need::Landing { url: Some(_), .. } => vec![press('s', "send it to the agent")],
         Need::Landing { .. } => {
             vec![
                 press('L', "try again"),

@@ -148,6 +148,10 @@ impl Project {
 
     /// The bytes of `path` in a snapshot or a commit, unless it has none or they were not kept.
     pub fn read_kept(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        // git takes a path that leaves the project for an error of its own.
+        if path.starts_with("../") {
+            return Ok(None);
+        }
         self.resolve(&format!("{tree}:{path}"))?.map_or(Ok(None), |it| self.read_object(&it))
     }
 

@@ -15,13 +15,11 @@ const PANE_LOOKUP_LIMIT: Duration = Duration::from_secs(2);
 
 /// Whether this command is an agent's, or that of a person or a person's script.
 pub fn origin(context: &Context) -> anyhow::Result<Origin> {
-    // A command that left its agent's process tree still has the pane's variables.
+    // The server also knows the agents that only report, and commands that left their agent's tree.
     let is_in_agents_pane = || {
-        let pane_id = muster_os::env::var("PANE_ID")?;
+        muster_os::env::var("PANE_ID")?;
         let api = Api::new(context).ok()?.with_timeout(PANE_LOOKUP_LIMIT);
-        let reply = api.call(op::PaneGet(PaneTarget { pane_id })).ok()?;
-        let is_detached = std::fs::File::open("/dev/tty").is_err();
-        Some(is_detached && reply.pane.agent.is_some())
+        Some(api.call(op::WorkCaller(Empty {})).ok()?.under_agent)
     };
     let is_agents = controlling_agent(context)?.is_some() || is_in_agents_pane() == Some(true);
     Ok(if is_agents { Origin::Agent } else { Origin::Person })

@@ -20,10 +20,10 @@ print "end $n\n";
 sleep;"#;
 
 /// SplitMix64.
-struct Dice(u64);
+pub struct Dice(pub u64);
 
 impl Dice {
-    fn below(&mut self, bound: u64) -> u64 {
+    pub fn below(&mut self, bound: u64) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -31,7 +31,7 @@ impl Dice {
     }
 
     /// The pause is the random moment, not a wait for anything.
-    fn pause(&mut self, most_ms: u64) {
+    pub fn pause(&mut self, most_ms: u64) {
         std::thread::sleep(Duration::from_micros(self.below(most_ms * 1000)));
     }
 }

@@ -98,6 +98,7 @@ fn a_failure_waits_in_the_inbox_and_is_sent_from_there() {
     let session = Session::with("");
     let agent = session.agent();
     agent.turn(SMALL, "echo broken > app.txt");
+    agent.settle();
     let screen = attach(&session, 120, 40);
     screen.press(&["ctrl+b", "i"]);
     screen.wait_for("s send the failure");

@@ -38,9 +38,9 @@ fn a_workflow_checks_the_code_of_its_worktree() {
     let session = with_editable_install();
     let script = "export const meta = { name: 'w', description: 'Checks' };
         const there = { worktree: 'side' };
-        const before = await check('test', there);
+        const before = await check(undefined, there);
         await check('echo WORKS = False > src/app/__init__.py', there);
-        return [before.ok, (await check('test', there)).ok, (await check()).ok]";
+        return [before.ok, (await check(undefined, there)).ok, (await check()).ok]";
     let script = session.sandbox.write("w.js", script);
     let run = ["workflow", "run", script.to_str().unwrap(), "--foreground", "--json"];
     let result = session.sandbox.run_in(&session.root, &run).json();

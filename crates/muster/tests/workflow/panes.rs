@@ -106,7 +106,7 @@ fn a_run_goes_on_when_the_server_is_replaced() {
 }
 
 #[test]
-fn the_picker_asks_consent_before_the_first_run_of_each_text() {
+fn the_picker_asks_consent_before_each_run() {
     let project = Project::echoing();
     let pick = || {
         let screen = project.on_screen(&["workflow", "pick"]);
@@ -127,9 +127,6 @@ fn the_picker_asks_consent_before_the_first_run_of_each_text() {
     screen.send("y\r\r");
     screen.wait_for("Press Enter to close");
     assert_eq!(project.read("proof"), "ran\n");
-    assert!(!pick().wait_for("Its args").contains("Run it?"));
-
-    project.save("await check('echo other >> proof')");
     pick().wait_for("Run it?");
 }
 
@@ -140,10 +137,26 @@ fn the_picker_resumes_a_failed_run() {
     project.run(&["flow"]);
     project.save("return `${await agent('x')} again`");
     let screen = project.on_screen(&["workflow", "pick"]);
-    screen.wait_for("5  flow  failed");
+    screen.wait_for("failed wf_");
     screen.send("5\r");
     assert_has(&screen.wait_for("Resume it?"), "typo");
-    screen.send("y\ry\r");
+    screen.send("y\r");
     screen.wait_for("first again");
     assert_eq!(project.asked(), ["first"]);
+}
+
+#[test]
+fn the_interfaces_dialog_shows_the_commands_and_runs_the_script_with_its_args() {
+    let project = served("echo done");
+    project.save("await check(`echo ${args} >> proof`)");
+    let screen = Screen::attach(&project.sandbox, 120, 40);
+    screen.wait_for("project");
+    screen.press(&["ctrl+b", "f"]);
+    screen.wait_for("flow: A test");
+    screen.send("\r");
+    screen.wait_for("echo ${args} >> proof");
+    screen.send("\t");
+    screen.wait_for("[x] Its agents may edit");
+    screen.send("typed\r");
+    wait_until("the run", || project.read("proof") == "typed\n");
 }

@@ -41,7 +41,7 @@ variants! {
         /// Finished work that nobody has reviewed, landed or dismissed.
         Review,
         /// A branch is held, or its pull request fails. `log` has the files or the end of the log.
-        Landing { reason?: Option<LandingReason>, log?: Option<String> },
+        Landing { reason?: Option<LandingReason>, log?: Option<String>, url?: Option<String> },
     }
 }
 
@@ -55,7 +55,8 @@ impl Need {
             Self::Agent { reason, .. } => reason.word(),
             Self::FailedChecks => "failed",
             Self::Review => "to review",
-            Self::Landing { .. } => "not landed",
+            Self::Landing { url: Some(_), .. } => "PR failed",
+            Self::Landing { .. } => "held",
             Self::Verdict { reason } => reason.label(),
             Self::Decision { decision } if decision.test_hunks.is_some() => {
                 Reason::TestsChanged.label()
@@ -141,7 +142,8 @@ fn need_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
         |it: &&Landing| it.needs_person() && !it.reason.is_some_and(LandingReason::awaits_answer);
     let is_at_rest = !matches!(facts.status(), Status::Working | Status::Blocked);
     if let Some(landing) = facts.landing.as_ref().filter(is_stuck).filter(|_| is_at_rest) {
-        let need = Need::Landing { reason: landing.reason, log: landing.log.clone() };
+        let Landing { reason, log, url, .. } = landing.clone();
+        let need = Need::Landing { reason, log, url };
         return Some((need, landing.detail.clone(), landing.since_unix_ms));
     }
     let since = agent.map(|it| it.since_unix_ms);

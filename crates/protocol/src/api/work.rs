@@ -24,6 +24,8 @@ operations! {
     "work.close" WorkClose(WorkTarget) -> OkReply, Changes, |it| Pane(&it.pane_id);
     /// Fix the route of a pane's prompts, or let the policy decide again.
     "work.route" WorkRoute(WorkRoute) -> OkReply, Changes, |_| Nothing;
+    /// Say whether the caller runs under an agent.
+    "work.caller" WorkCaller(Empty) -> WorkCallerReply, Reads, |_| Nothing;
     /// Confirm that a pane's last input came from a person's keyboard.
     "work.typed" WorkTyped(WorkTyped) -> OkReply, Reads, |_| Nothing;
 }
@@ -31,6 +33,7 @@ operations! {
 replies! {
     "work_inspection" WorkInspectionReply { inspection: Inspection }
     "work_text" WorkTextReply { text: String }
+    "work_caller" WorkCallerReply { under_agent: bool }
 }
 
 records! {

@@ -37,7 +37,7 @@ impl Agent {
     /// A queue holds at an error, so its prompts are then on no way.
     fn has_prompt_on_its_way(&self, attention: Option<&Attention>) -> bool {
         let has_erred = attention.is_some_and(|it| it.reason == AttentionReason::Error);
-        !self.queued.is_empty() && !has_erred
+        !self.queued.is_empty() && !has_erred || self.keyboard.try_lock().is_err()
     }
 }
 

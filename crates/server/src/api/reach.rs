@@ -3,6 +3,8 @@
 //! They stop an agent's mistakes. A process of the same user can always find a way around them.
 
 use muster_config::PaneReach;
+use muster_ledger::{CHECKED_LEDGER, Origin};
+use muster_os::process;
 use muster_protocol::api::{ApiError, Description, Touches};
 use muster_session::WorkspaceId;
 
@@ -17,6 +19,22 @@ impl Caller {
             Some(id) => server.clients.get(id).and_then(|it| it.agent.clone()).unwrap_or_default(),
             None => Actor::of_process(server, self.pid.unwrap_or_default()),
         }
+    }
+
+    /// An agent need not be in a pane, and a check runs an agent's code.
+    pub fn is_agents(self, server: &Server) -> bool {
+        let is_agents = |pid| {
+            process::variable(pid, &[Origin::AGENT_VARIABLES, &[CHECKED_LEDGER]].concat()).is_some()
+                || process::ancestors(pid).any(|it| agents::is_coding_agent(server, it))
+        };
+        self.client.is_none() && self.pid.is_some_and(is_agents)
+            || self.actor(server).is_under_agent()
+    }
+
+    /// A script outside any agent counts as its person.
+    pub fn require_person(self, server: &Server) -> Result<(), ApiError> {
+        let refusal = "only a person can do this, and an agent is asking";
+        if self.is_agents(server) { Err(ApiError::new("human_required", refusal)) } else { Ok(()) }
     }
 }
 

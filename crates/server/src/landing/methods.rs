@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use muster_landing::Target;
-use muster_ledger::{CHECKED_LEDGER, Origin};
 use muster_os::git::Location;
-use muster_os::process;
 use muster_protocol::api::*;
 use muster_queue::{Activity, Asker, Event, MAX_ENTRIES, Request, Way};
 use muster_worktree::{Repository, Trash};
@@ -17,7 +15,7 @@ use super::{scene, tell};
 use crate::api::{Caller, Outcome};
 use crate::handle::{off_loop, within};
 use crate::server::now_unix_ms;
-use crate::{Handle, Server, agents, work};
+use crate::{Handle, Server, work};
 
 /// How long a list waits for news of pull requests.
 const FOLLOWING: Duration = Duration::from_secs(5);
@@ -31,24 +29,8 @@ serve! {
     LandUndo => undo,
 }
 
-/// An agent need not be in a pane, and a check runs an agent's code.
 fn asker(server: &Server, caller: Caller) -> Asker {
-    let is_agents = |pid| {
-        process::variable(pid, &[Origin::AGENT_VARIABLES, &[CHECKED_LEDGER]].concat()).is_some()
-            || process::ancestors(pid).any(|it| agents::is_coding_agent(server, it))
-    };
-    let is_script_of_agent = caller.client.is_none() && caller.pid.is_some_and(is_agents);
-    if is_script_of_agent || caller.actor(server).is_under_agent() {
-        Asker::Agent
-    } else {
-        Asker::Person
-    }
-}
-
-fn require_person(server: &Server, caller: Caller) -> Result<(), ApiError> {
-    let refusal =
-        || ApiError::new("human_required", "only a person can do this, and an agent is asking");
-    (asker(server, caller) == Asker::Person).then_some(()).ok_or_else(refusal)
+    if caller.is_agents(server) { Asker::Agent } else { Asker::Person }
 }
 
 fn folder(server: &Server, cwd: Option<&str>) -> Result<PathBuf, ApiError> {
@@ -269,7 +251,7 @@ fn act(
 }
 
 fn cancel(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<LandingsReply> {
-    require_person(server, caller)?;
+    caller.require_person(server)?;
     let landings = known(server, &request)?;
     let reply = act(server, landings, Event::Cancelled);
     match reply.landings.iter().find(|it| it.state != LandingState::Cancelled) {
@@ -284,7 +266,7 @@ fn cancel(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<
 }
 
 fn send(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<LandingsReply> {
-    require_person(server, caller)?;
+    caller.require_person(server)?;
     let landings = known(server, &request)?;
     for (_, landing @ Landing { branch, path, .. }) in &landings {
         if !landing.needs_person() || landing.reason.is_some_and(LandingReason::awaits_answer) {
@@ -302,7 +284,7 @@ fn send(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<La
 
 async fn undo(handle: &Handle, caller: Caller, request: LandUndo) -> Outcome<LandUndoneReply> {
     let folder = handle.with(|server| {
-        require_person(server, caller)?;
+        caller.require_person(server)?;
         folder(server, request.cwd.as_deref())
     })?;
     let undone = off_loop(move || {

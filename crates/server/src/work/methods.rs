@@ -26,6 +26,9 @@ serve! {
     WorkClose => close,
     WorkRoute => route,
     WorkTyped => typed,
+    WorkCaller => |server: &mut Server, caller: Caller, _| {
+        Ok(WorkCallerReply { under_agent: caller.is_agents(server) })
+    },
 }
 
 fn find(handle: &Handle, pane_id: &str) -> Result<TerminalId, ApiError> {
