@@ -146,6 +146,8 @@ settings! {
         record_prompts: bool = true,
         /// How many worktrees' checks run by themselves at once; 0 means half the cores.
         max_running_checks: usize = 0,
+        /// Tasks from a list, or with `--after`, wait while this many work; 0 means no limit.
+        max_running_tasks: usize = 8,
     }
 }
 

@@ -24,12 +24,17 @@ pub struct Echo {
 
 impl Echo {
     pub fn expect(text: &str, screen: &dyn Screen) -> Self {
-        let lines: Vec<_> = last_chars(text, KEPT_CHARS).lines().map(bare).collect();
-        let mut echo = Self { text: lines.concat(), lines, at_cursor_before: None, rows_before: 0 };
+        let mut echo = Self::inherited(text);
         let lines = Snapshot::of(screen);
         echo.at_cursor_before = up_to_cursor(screen, &lines).map(|(_, row)| row);
         echo.rows_before = echo.rows_ending_in_it(&lines);
         echo
+    }
+
+    /// For a text that was sent while another server ran.
+    pub fn inherited(text: &str) -> Self {
+        let lines: Vec<_> = last_chars(text, KEPT_CHARS).lines().map(bare).collect();
+        Self { text: lines.concat(), lines, at_cursor_before: None, rows_before: 0 }
     }
 
     /// Whether the text's end, or a placeholder for it, has come to stand at the cursor.

@@ -49,7 +49,7 @@ fn lock(repository: &Repository) -> io::Result<Lock> {
     Lock::acquire(path(repository).with_extension("lock"))
 }
 
-fn read(repository: &Repository) -> Result<Vec<Landed>> {
+pub(crate) fn read(repository: &Repository) -> Result<Vec<Landed>> {
     let path = path(repository);
     let Some(text) = file::read_text_if_present(&path)? else { return Ok(Vec::new()) };
     let unusable = |why: String| Error::other(format!("{}: {why}", path.display()));

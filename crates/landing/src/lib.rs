@@ -4,9 +4,11 @@
 //! done again: each finds out from the repository what has happened already.
 
 mod branch;
+mod cleaning;
 mod combine;
 mod error;
 mod examine;
+mod forecast;
 mod history;
 mod main_line;
 mod prompt;
@@ -21,7 +23,9 @@ mod uncommitted;
 
 use muster_queue::{Event, Finding, Job, Moved};
 
+pub use self::cleaning::{Leftover, leftovers};
 pub use self::error::Error;
+pub use self::forecast::{Forecast, Outlook, Prospect};
 pub use self::history::{Landed, landed, undo};
 pub use self::prompt::{PROMPT_START, prompt};
 pub use self::questions::withdraw_questions;

@@ -44,7 +44,7 @@ impl Project {
     }
 
     /// The tree of a revision.
-    pub(crate) fn tree_of(&self, revision: &str) -> Result<String> {
+    pub fn tree_of(&self, revision: &str) -> Result<String> {
         self.resolve(&format!("{revision}^{{tree}}"))?.ok_or_else(|| {
             Error::new("git_failed", format!("git knows no revision named {revision:?}"))
         })

@@ -47,6 +47,14 @@ impl Api {
         reply_in(&self.exchange(operation.into())?)
     }
 
+    /// Asks again of each server that takes the place of one that died, for a request that does no
+    /// harm when it arrives twice.
+    pub fn insist<O: Operation + Clone>(&self, operation: O) -> Result<O::Reply, ApiError> {
+        let is_lost = |error: &ApiError| error.code == "server_unavailable";
+        let mut outcomes = (0..MAX_REPEATS).map(|_| self.call(operation.clone()));
+        outcomes.find(|it| !it.as_ref().is_err_and(is_lost)).unwrap_or_else(|| self.call(operation))
+    }
+
     /// The `result` object as the server sent it, with any fields that this build does not know.
     pub fn call_json(&self, method: impl Into<Method>) -> Result<Value, ApiError> {
         reply_in(&self.exchange(method.into())?)

@@ -35,3 +35,9 @@ pub fn find_option(words: &[OsString], option: &str) -> Option<Range<usize>> {
         _ => None,
     })
 }
+
+/// The current directory, if it is in a git repository.
+pub fn repository_folder() -> Option<String> {
+    let here = std::env::current_dir().ok()?;
+    muster_os::git::Location::around(&here).map(|_| here.display().to_string())
+}

@@ -3,17 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use muster_os::git::Location;
 use muster_protocol::api::*;
 
 use crate::call::{self, Api};
-use crate::context::Context;
+use crate::context::{Context, repository_folder};
 use crate::ledger::human;
 use crate::lifecycle::ensure_server;
 use crate::output::{self, Output, Table};
-
-/// How many servers in a row may end under the request. Asking twice queues a branch once.
-const MAX_REPEATS: u32 = 64;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("other").conflicts_with_all(["all", "pr", "no_wait", "unchecked", "any_files"])))]
@@ -59,8 +55,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
 
 fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let Args { names, all, pr, unchecked, any_files, output, .. } = args;
-    let cwd = std::env::current_dir().ok().filter(|it| Location::around(it).is_some());
-    let cwd = cwd.map(|it| it.display().to_string());
+    let cwd = repository_folder();
     if cwd.is_none() && names.is_empty() && !(all || args.list || args.undo) {
         return Err(ApiError::new(
             "not_git_worktree",
@@ -98,7 +93,7 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     }
 
     let request = LandQueue { names, all, cwd, pull_request: pr, unchecked, any_files };
-    let mut reply = insist(&api, op::LandQueue(request.clone()))?;
+    let mut reply = api.insist(op::LandQueue(request.clone()))?;
     let (skipped, asked) = (std::mem::take(&mut reply.skipped), reply.landings.len());
     let mut progress = Progress { output, told: Vec::new() };
     for SkippedBranch { branch, detail } in &skipped {
@@ -120,7 +115,7 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
             && reply.landings.iter().any(lacks_checks)
             && human::ask("Land without checks? [y/N] ")?
         {
-            let again = insist(&api, op::LandQueue(LandQueue { unchecked: true, ..request }))?;
+            let again = api.insist(op::LandQueue(LandQueue { unchecked: true, ..request }))?;
             reply = progress.follow(&api, again)?;
         }
     }
@@ -135,16 +130,47 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     if reply.landings.len() < asked {
         progress.say("some have left the queue with their worktrees")?;
     }
+    if !output.json && reply.landings.iter().any(|it| it.state == LandingState::Landed) {
+        offer_to_discard_rivals(&api, &reply.landings)?;
+    }
     output.result(&LandingsReply { skipped, ..reply }, String::new)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn insist<O: Operation + Clone>(api: &Api, operation: O) -> Result<O::Reply, ApiError> {
-    let is_lost = |error: &ApiError| error.code == "server_unavailable";
-    let mut outcomes = (0..MAX_REPEATS).map(|_| api.call(operation.clone()));
-    outcomes
-        .find(|it| !it.as_ref().is_err_and(is_lost))
-        .unwrap_or_else(|| api.call(operation.clone()))
+/// Of the agents that raced for a task, the others are of no more use once one has landed.
+fn offer_to_discard_rivals(api: &Api, landings: &[Landing]) -> anyhow::Result<()> {
+    let tasks = api.call(op::AssignmentList(Empty {}))?.tasks;
+    let has_won = |it: &&Assignment| {
+        it.state == AssignmentState::Landed
+            && landings.iter().any(|landed| Some(&landed.path) == it.path.as_ref())
+    };
+    let races = Vec::from_iter(tasks.iter().filter(has_won).filter_map(|it| it.race.as_ref()));
+    let is_rival = |it: &&Assignment| {
+        it.state == AssignmentState::Started
+            && it.race.as_ref().is_some_and(|it| races.contains(&it))
+    };
+    let rivals = Vec::from_iter(
+        tasks
+            .iter()
+            .filter(is_rival)
+            .filter_map(|it| Some((it.name.as_str(), it.pane_id.clone()?))),
+    );
+    let names = Vec::from_iter(rivals.iter().map(|it| it.0)).join(", ");
+    if rivals.is_empty() {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal()
+        || !human::ask(&format!("Discard the other attempts, {names}? [y/N] "))?
+    {
+        return output::print_text(format!(
+            "`muster review discard NAME`, or the inbox, discards the other attempts: {names}"
+        ))
+        .map(drop);
+    }
+    for (_, target) in rivals {
+        api.call(op::ReviewDiscard(ReviewDiscard { target, undo: false }))?;
+    }
+    output::print_text("they are discarded; `muster clean` removes them").map(drop)
 }
 
 /// Prints a line whenever a landing has got further.
@@ -179,7 +205,7 @@ impl Progress {
         while reply.landings.iter().any(Landing::is_under_way) {
             let wait =
                 LandWait { paths: paths.clone(), seen: Some(reply.revision), timeout_ms: None };
-            reply = insist(api, op::LandWait(wait))?;
+            reply = api.insist(op::LandWait(wait))?;
             self.show(&reply.landings)?;
         }
         Ok(reply)

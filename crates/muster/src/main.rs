@@ -1,6 +1,7 @@
 //! The `muster` command line: parses arguments and hands each command to its module.
 
 mod call;
+mod clean;
 mod context;
 mod demo;
 mod help;
@@ -10,6 +11,7 @@ mod inbox;
 mod land;
 mod ledger;
 mod lifecycle;
+mod new;
 mod output;
 mod reference;
 mod remote;
@@ -58,10 +60,14 @@ enum Command {
     Herdr(herdr::Command),
     #[command(flatten)]
     Ledger(ledger::Command),
+    /// Give a task to a new agent, in a worktree of its own
+    New(new::Args),
     /// List all that waits for you, the most pressing first
     Inbox(output::Output),
     /// Put branches on the main line, once the combined tree has passed the checks
     Land(land::Args),
+    /// Remove the worktrees, branches and panes of what has landed or been discarded
+    Clean(clean::Args),
     /// Read an agent's changes, write notes on lines, and send them to it
     #[command(subcommand)]
     Review(review::Command),
@@ -112,6 +118,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Demo(args)) => demo::run(args, &context),
         Some(Command::Herdr(command)) => herdr::run(command, &context),
         Some(Command::Ledger(command)) => ledger::run(command, &context),
+        Some(Command::New(args)) => new::run(args, &context),
+        Some(Command::Clean(args)) => clean::run(args, &context),
         Some(Command::Inbox(output)) => inbox::run(output, &context),
         Some(Command::Land(args)) => land::run(args, &context),
         Some(Command::Review(command)) => review::run(command, &context),

@@ -3,10 +3,12 @@
 //! ```text
 //! diff ─▶ rows ─▶ a page of one file      (with words, syntax and text)
 //! diff ─▶ notes                           (which follow their lines, and become one prompt)
+//! diff ─▶ footprint                       (whether two branches conflict)
 //! timeline                                (the turns, and which of them broke a check)
 //! ```
 
 mod diff;
+mod footprint;
 mod generated;
 mod notes;
 mod rows;
@@ -16,6 +18,7 @@ mod timeline;
 mod words;
 
 pub use crate::diff::{FileDiff, MAX_LINES, has_too_many_lines, is_binary};
+pub use crate::footprint::{Footprint, Touch};
 pub use crate::generated::is_generated;
 pub use crate::notes::{Anchor, MAX_NOTE_BYTES, MAX_NOTES, NOTES_PROMPT, Notes, Version};
 pub use crate::rows::{Page, Query};

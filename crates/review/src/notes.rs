@@ -139,7 +139,8 @@ impl Anchor {
         let starts = 0..(lines.len() as u32 + 1).saturating_sub(length);
         let starts = starts.filter(|_| self.quote.iter().any(|line| !line.trim().is_empty()));
         let start = starts.filter(is_at).min_by_key(|start| start.abs_diff(self.lines.start))?;
-        let length = length.max(self.lines.len() as u32);
+        let is_cut = self.quote.len() == MAX_QUOTED_LINES;
+        let length = if is_cut { length.max(self.lines.len() as u32) } else { length };
         Some(start..(start + length).min(lines.len() as u32))
     }
 

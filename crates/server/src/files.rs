@@ -42,6 +42,11 @@ pub struct FolderChanges {
 }
 
 impl FolderChanges {
+    /// Counts as a change, for news that no file brings.
+    pub fn announce(&self) {
+        self.changed.notify_one();
+    }
+
     pub async fn next(&self) {
         self.changed.notified().await;
         tokio::time::sleep(SETTLING).await;

@@ -4,6 +4,7 @@
 mod api;
 
 mod agents;
+mod assignments;
 mod branches;
 mod clients;
 mod commands;
@@ -22,6 +23,7 @@ mod readiness;
 mod runtime;
 mod server;
 mod settings;
+mod store;
 mod survival;
 mod topology;
 mod work;

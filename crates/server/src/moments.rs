@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use muster_ledger::Project;
 use muster_protocol::api::{AgentInfo, Event, PaneInfo};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
 use crate::commands::passing;
-use crate::{Server, agents, landing, metadata, plugins, survival, work, worktrees};
+use crate::{Server, agents, assignments, landing, metadata, plugins, survival, work, worktrees};
 
 /// The settings are loaded, and the last server's panes are about to come back.
 pub fn starting(server: &mut Server) {
@@ -22,12 +23,14 @@ pub fn started(server: &mut Server) {
     plugins::start(server);
     metadata::started(server);
     landing::started(server);
+    assignments::started(server);
 }
 
 /// The server is about to end for good; its panes still run.
 pub fn stopping(server: &mut Server) {
     survival::stopping(server);
     landing::flush(server);
+    assignments::flush(server);
 }
 
 /// After every visit to the server, and so on the hot path.
@@ -46,6 +49,7 @@ pub fn session_changed(server: &mut Server) {
     metadata::session_changed(server);
     passing::session_changed(server);
     work::inform_queue(server);
+    assignments::session_changed(server);
 }
 
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {
@@ -94,6 +98,7 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     metadata::facts_changed(server, pane);
     work::facts_changed(server, pane, before);
     landing::facts_changed(server, pane, before);
+    assignments::facts_changed(server, pane, before);
 }
 
 /// A prompt reached the pane's agent, from `agent.prompt` or from its input box.
@@ -111,7 +116,30 @@ pub fn turn_ended(server: &mut Server, pane: TerminalId) {
 }
 
 /// The main line of the repository with this git folder has a branch's work now.
-pub fn branch_landed(_server: &mut Server, _repository: &Path, _branch: &str) {}
+pub fn branch_landed(server: &mut Server, repository: &Path, branch: &str) {
+    assignments::branch_landed(server, repository, branch);
+}
+
+pub fn branch_removed(server: &mut Server, repository: &Path, branch: &str) {
+    assignments::branch_removed(server, repository, branch);
+}
+
+/// Between turns, a worktree's files are others than before; or its last pane has left.
+pub fn worktree_changed(server: &mut Server, project: &Project) {
+    if let Some(repository) = project.common_dir().filter(|_| project.is_linked()) {
+        landing::forecasts::renew(server, repository, &project.root);
+    }
+}
+
+/// Whether all that follows from the pane's last turn is known.
+pub fn has_settled(server: &mut Server, pane: TerminalId) -> bool {
+    work::checks_are_over(server, pane) && landing::forecasts::is_current(server, pane)
+}
+
+/// muster has pressed Enter for a prompt that it typed.
+pub fn prompt_entered(server: &mut Server, pane: TerminalId) {
+    assignments::prompt_entered(server, pane);
+}
 
 /// Someone focused this tab, or came back to the window that shows it.
 pub fn tab_seen(server: &mut Server, tab: TabId) {
@@ -135,4 +163,9 @@ pub fn agent_list(server: &Server) -> Vec<AgentInfo> {
 /// Variables for a process that is about to start, which its caller's own may override.
 pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
     worktrees::environment(server, pane).into_iter().chain(server.ssh_agent_variable()).collect()
+}
+
+/// Why no new task may start with this kind of agent now.
+pub fn obstacle_to_starting(_server: &Server, _kind: &str) -> Option<String> {
+    None
 }

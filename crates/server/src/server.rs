@@ -12,6 +12,7 @@ use muster_session::{Session, WorkspaceId};
 use tokio::sync::Notify;
 
 use crate::agents::Agents;
+use crate::assignments::Assignments;
 use crate::branches::Branches;
 use crate::clients::Clients;
 use crate::commands::passing::Passing;
@@ -49,6 +50,7 @@ pub struct Server {
     pub survival: Survival,
     pub work: Projects,
     pub landings: Landings,
+    pub assignments: Assignments,
     pub stop: Rc<Notify>,
 }
 
@@ -76,6 +78,7 @@ impl Server {
                 survival: Survival::default(),
                 work: Projects::default(),
                 landings: Landings::default(),
+                assignments: Assignments::default(),
                 stop: Rc::default(),
             })
         }))

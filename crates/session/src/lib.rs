@@ -16,5 +16,7 @@ pub use session::{
     Cutting, Focus, MAX_LABEL_CHARS, Origin, Pane, Removed, RightClick, Session, Workspace,
     clean_label,
 };
-pub use status::{Attention, AttentionReason, DiffSize, ReviewStatus, Status, Work};
+pub use status::{
+    Attention, AttentionReason, BranchStanding, DiffSize, ReviewStatus, Status, Work,
+};
 pub use tab::Tab;

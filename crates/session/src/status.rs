@@ -94,11 +94,30 @@ pub struct Work {
     /// Present once a turn has changed files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewStatus>,
+    /// The main line and the other live worktrees' branches that its own cannot be merged with.
+    #[serde(default)]
+    pub conflicts_with: Vec<String>,
+    /// Present in a linked worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<BranchStanding>,
 }
 
 impl Work {
     pub fn awaits_review(&self) -> bool {
         self.review.as_ref().is_some_and(|it| it.waiting_since_unix_ms.is_some() && !it.discarded)
+    }
+
+    /// Such as `conflicts with main, fix-login`.
+    pub fn conflict_line(&self) -> Option<String> {
+        (!self.conflicts_with.is_empty())
+            .then(|| format!("conflicts with {}", self.conflicts_with.join(", ")))
+    }
+
+    /// Of all that would land, or in a main checkout, of what waits for a review.
+    pub fn size(&self) -> Option<DiffSize> {
+        let size =
+            self.branch.as_ref().map(|it| it.size).or(self.review.as_ref().map(|it| it.size));
+        size.filter(|it| it.file_count > 0)
     }
 }
 
@@ -118,6 +137,18 @@ pub struct ReviewStatus {
     pub discarded: bool,
     /// Changes with each turn, restore and note.
     pub revision: u64,
+}
+
+/// How a worktree's branch, with its uncommitted work, stands to the main line.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BranchStanding {
+    #[serde(flatten)]
+    pub size: DiffSize,
+    /// The main line's commits that it lacks.
+    pub behind: u32,
+    /// The main line has all of its work.
+    pub merged: bool,
+    pub conflicting_files: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,7 @@
 //! Which branch a new worktree is on, and where that starts.
 
+use std::collections::BTreeSet;
+
 use muster_os::git;
 use muster_protocol::api::ApiError;
 
@@ -34,11 +36,16 @@ impl Repository {
         })
     }
 
+    pub fn require_branch_name(&self, name: &str) -> Result<()> {
+        let is_name = self.git(&["check-ref-format", "--branch", name]).is_ok_and(|it| it == name);
+        is_name
+            .then_some(())
+            .ok_or_else(|| ApiError::invalid_request(format!("{name:?} is no name for a branch")))
+    }
+
     /// A local branch, or else a remote's, or else a new one at `base`.
     pub(crate) fn branch(&self, name: &str, base: Option<&str>) -> Result<Branch> {
-        if self.git(&["check-ref-format", "--branch", name]).ok().as_deref() != Some(name) {
-            return Err(ApiError::invalid_request(format!("{name:?} is no name for a branch")));
-        }
+        self.require_branch_name(name)?;
         let local = |name: &str| {
             let branch = Branch { name: name.to_owned(), start: None, upstream: None };
             self.commit(&format!("refs/heads/{name}")).map(|_| branch)
@@ -67,6 +74,33 @@ impl Repository {
         Ok(Branch { name: name.to_owned(), start: Some(start), upstream: None })
     }
 
+    /// Deletes a branch, unless it has left `tip` or is checked out.
+    pub fn delete_branch(&self, name: &str, tip: &str) -> Result<()> {
+        if self.commit(&format!("refs/heads/{name}")).as_deref() != Some(tip) {
+            return Err(failed(format!("the branch {name} has moved, and stays")));
+        }
+        git::run(&self.main.path, &["branch", "--delete", "--force", "--", name])
+            .map(drop)
+            .map_err(failed)
+    }
+
+    /// The names of the local branches, and of the remotes' without their remote.
+    pub fn branch_names(&self) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+        for (format, place) in [
+            ("--format=%(refname:lstrip=2)", "refs/heads"),
+            ("--format=%(refname:lstrip=3)", "refs/remotes"),
+        ] {
+            names.extend(
+                self.git(&["for-each-ref", format, place])
+                    .map_err(failed)?
+                    .lines()
+                    .map(String::from),
+            );
+        }
+        Ok(names)
+    }
+
     /// The one that `checkout.defaultRemote` names comes first, and then `origin`.
     fn remotes(&self) -> Vec<String> {
         let preferred = self.git(&["config", "checkout.defaultRemote"]).unwrap_or_default();
@@ -76,7 +110,7 @@ impl Repository {
         remotes
     }
 
-    fn commit(&self, name: &str) -> Option<String> {
+    pub fn commit(&self, name: &str) -> Option<String> {
         self.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
     }
 

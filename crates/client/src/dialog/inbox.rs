@@ -4,7 +4,10 @@
 //! place.
 
 use muster_config::Action;
-use muster_protocol::api::{AgentAnswer, AgentPrompt, ApiError, Need, ReviewEnd, WorkTarget, op};
+use muster_protocol::api::{
+    AgentAnswer, AgentPrompt, ApiError, AssignmentNames, Need, ReviewDiscard, ReviewEnd,
+    WorkTarget, op,
+};
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
 use ratatui::layout::Rect;
@@ -187,6 +190,23 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
         }
         (Need::Landing { .. }, 's') => landing::send_fault(server, pane_id),
         (Need::Landing { .. }, 'x') => landing::cancel(server, pane_id),
+        (Need::Task { name }, 'y') => Call::announced(
+            server,
+            op::AssignmentStart(AssignmentNames { names: vec![name.clone()] }),
+            "Starting",
+        ),
+        (Need::Task { name }, 'x') => {
+            let request = op::AssignmentCancel(AssignmentNames { names: vec![name.clone()] });
+            Call::then(server, request, |state, reply| {
+                state.yanked = reply.tasks.into_iter().filter_map(|it| it.text).collect();
+                state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
+            })
+        }
+        (Need::Beaten { .. }, 'y') => Call::announced(
+            server,
+            op::ReviewDiscard(ReviewDiscard { target: pane_id, undo: false }),
+            "Discarded",
+        ),
         (Need::Decision { decision }, 'y' | 'n') => decide(server, pane_id, &decision.id, typed),
         (Need::FailedChecks | Need::Verdict { reason: Reason::CannotRun }, 's') => {
             Call::announced(server, op::WorkSendFailure(WorkTarget { pane_id }), "Failure sent")
@@ -248,6 +268,8 @@ fn hints(need: &Waiting) -> Vec<Hint> {
             vec![press('s', "send the failure"), press('v', "review"), press('c', "check again")]
         }
         Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
+        Need::Task { .. } => vec![press('y', "start it now"), press('x', "cancel it")],
+        Need::Beaten { .. } => vec![press('y', "discard"), press('v', "review")],
         Need::Landing { url: Some(_), .. } => vec![press('s', "send it to the agent")],
         Need::Landing { .. } => {
             vec![

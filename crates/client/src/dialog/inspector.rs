@@ -253,6 +253,20 @@ impl Dialog for Inspector {
             let y = if index == 0 { top.y } else { cut_top(&mut inside, 1).y };
             canvas.text(Rect { y, ..top }, Span::styled(row, look.soft));
         }
+        let work = state.facts(self.pane).and_then(|it| it.work.as_ref());
+        if let Some((work, branch)) = work.and_then(|it| Some((it, it.branch.as_ref()?))) {
+            let behind = (branch.behind > 0).then(|| format!("{} behind", branch.behind));
+            let parts =
+                [Some(branch.size.to_string()), behind, branch.merged.then(|| "merged".into())];
+            let line = Vec::from_iter(parts.into_iter().flatten()).join(" · ");
+            canvas.text(padded(cut_top(&mut inside, 1)), Span::styled(line, look.soft));
+            let conflicts = work
+                .conflict_line()
+                .map(|it| format!("{it} in {}", branch.conflicting_files.join(", ")));
+            for row in wrap(&conflicts.unwrap_or_default(), padded(inside).width, MAX_LINE_ROWS) {
+                canvas.text(padded(cut_top(&mut inside, 1)), Span::styled(row, look.urgent));
+            }
+        }
         if let Some(landing) = self.landing(state) {
             let text = format!("{}: {}", landing.label(), landing.detail);
             for row in wrap(&text, padded(inside).width, MAX_LINE_ROWS) {

@@ -15,12 +15,14 @@ pub struct Waiting {
 impl Waiting {
     pub fn standing(&self) -> Standing {
         match self.entry.need {
-            Need::Agent { reason: AttentionReason::Finished, .. } | Need::Review => Standing::Done,
+            Need::Agent { reason: AttentionReason::Finished, .. }
+            | Need::Review
+            | Need::Beaten { .. } => Standing::Done,
             Need::Agent { reason: AttentionReason::Crashed, .. } => Standing::Crashed,
             Need::Agent { reason: AttentionReason::Error, .. } => Standing::Error,
             Need::Agent { reason: AttentionReason::Question, question: None } => Standing::Question,
             Need::Agent { .. } => Standing::Blocked,
-            Need::FailedChecks | Need::Landing { .. } => Standing::Failed,
+            Need::FailedChecks | Need::Landing { .. } | Need::Task { .. } => Standing::Failed,
             _ => Standing::Question,
         }
     }
@@ -57,7 +59,7 @@ impl Waiting {
             Standing::Crashed => false,
             // Enter after the text could approve a dialog that was not understood.
             Standing::Blocked => self.question().is_some(),
-            _ => !matches!(self.entry.need, Need::Decision { .. }),
+            _ => !matches!(self.entry.need, Need::Decision { .. } | Need::Task { .. }),
         }
     }
 

@@ -123,6 +123,12 @@ impl Server {
         self.session.workspace(self.session.pane(pane)?.tab.workspace)
     }
 
+    /// The name of the repository that a pane is in, or else of its workspace.
+    pub fn repository_of(&self, pane: TerminalId) -> Option<String> {
+        let workspace = self.workspace_of(pane)?;
+        Some(workspace.origin.as_ref().map_or(&workspace.label, |it| &it.repo_name).clone())
+    }
+
     pub fn is_in_linked_worktree(&self, pane: TerminalId) -> bool {
         let origin = self.workspace_of(pane).and_then(|workspace| workspace.origin.as_ref());
         origin.is_some_and(|origin| origin.is_linked_worktree)

@@ -247,7 +247,10 @@ impl State {
                         "Ignored files, such as an edited .env, go to a trash.".to_owned(),
                     ],
                     verb: "remove",
-                    call: removal(id, api::WorktreeRemove { workspace_id, force: false }),
+                    call: removal(
+                        id,
+                        api::WorktreeRemove { workspace_id: in_workspace, ..Default::default() },
+                    ),
                 });
             }
             Action::NewTab => {
@@ -301,9 +304,14 @@ impl State {
                 self.call(Call::new(id, op::PaneReset(api::PaneTarget { pane_id })))
             }
             Action::Workflows => self.call(crate::dialog::Workflow::list(id, pane_id)),
-            Action::Land | Action::LandAll | Action::OpenPullRequest | Action::UndoLanding => {
+            Action::Land
+            | Action::LandAll
+            | Action::OpenPullRequest
+            | Action::UndoLanding
+            | Action::Clean => {
                 return self.act_on_landing(key, action);
             }
+            Action::NewTask => _ = self.open(crate::dialog::NewTaskForm::beside(key)),
             Action::Review => _ = self.open(crate::dialog::Review::of(key)),
             Action::Inspector => _ = self.open(Inspector::of(key)),
             Action::Zoom => {

@@ -1,7 +1,9 @@
 //! The requests that land branches, wherever their key is pressed.
 
 use muster_config::Action;
-use muster_protocol::api::{LandQueue, LandTargets, LandUndo, LandingsReply, op};
+use muster_protocol::api::{
+    CleanedReply, LandClean, LandQueue, LandTargets, LandUndo, LandingsReply, op,
+};
 
 use crate::dialog::Confirm;
 use crate::state::{Call, PaneKey, ServerId, State, Tone};
@@ -34,12 +36,44 @@ fn queue(server: ServerId, request: LandQueue) -> Call {
     })
 }
 
+fn offer_to_clean(server: ServerId) -> Call {
+    let request = |dry_run| op::LandClean(LandClean { cwd: None, dry_run });
+    Call::then(server, request(true), move |state, CleanedReply { removed, .. }| {
+        if removed.is_empty() {
+            return state.toast(Tone::Plain, "Nothing to clean", "", None);
+        }
+        let lines = removed.iter().map(|it| format!("{} ({})", it.branch, it.reason)).collect();
+        let call =
+            Call::then(server, request(false), |state, CleanedReply { removed, skipped }| {
+                let kept = Vec::from_iter(
+                    skipped.iter().map(|it| format!("{} stays: {}", it.branch, it.detail)),
+                );
+                state.toast(
+                    Tone::Good,
+                    format!("Removed {}", removed.len()),
+                    kept.join("\n"),
+                    None,
+                );
+            });
+        state.open(Confirm {
+            title: "Remove these worktrees and branches?".into(),
+            lines,
+            verb: "remove",
+            call,
+        });
+    })
+}
+
 impl State {
     pub(super) fn act_on_landing(&mut self, key: PaneKey, action: Action) -> Option<()> {
         let (server, names) = (key.server, vec![self.pane_id(key)?]);
         let cwd = self.facts(key)?.cwd.clone();
         let request = match action {
             Action::LandAll => LandQueue { all: true, cwd, ..LandQueue::default() },
+            Action::Clean => {
+                self.call(offer_to_clean(server));
+                return Some(());
+            }
             Action::UndoLanding => {
                 let call = Call::then(server, op::LandUndo(LandUndo { cwd }), |state, undone| {
                     let title = format!("{} is back as it was", undone.main_line);

@@ -72,6 +72,7 @@ macro_rules! actions {
 
 actions! {
     Attention {
+        NewTask "new_task" ["prefix+t"] "Give a task to a new agent",
         Inbox "inbox" ["prefix+i"] "Open the inbox of all that needs you",
         NextAttention "next_attention" ["prefix+a"] "Go to the agent that has waited longest",
         Inspector "inspector" ["prefix+d"] "Inspect this pane's plan, checks and evidence",
@@ -79,6 +80,7 @@ actions! {
         Land "land" ["prefix+y"] "Land this pane's branch",
         LandAll "land_all" ["prefix+shift+y"] "Land all that is verified in this repository",
         OpenPullRequest "open_pull_request" [] "Push this pane's branch and open a pull request",
+        Clean "clean" [] "Remove what has landed or been discarded",
         UndoLanding "undo_landing" [] "Undo this repository's last landing",
         Workflows "workflows" ["prefix+f"] "Start or resume a workflow",
         OpenNotificationTarget "open_notification_target" ["prefix+o"] "Go to the last notification",

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::ledger::{self, human};
 use crate::output::print_text;
 
-const NOTIFY_TIME_LIMIT: Duration = Duration::from_secs(2);
+const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn trust(context: &Context) -> anyhow::Result<ExitCode> {
     trusted_setup(&ledger::open(context)?, context)?;
@@ -20,33 +20,48 @@ pub fn trust(context: &Context) -> anyhow::Result<ExitCode> {
 }
 
 pub fn ask_and_run(context: &Context) -> anyhow::Result<ExitCode> {
-    let ledger = ledger::open(context)?;
-    run(&ledger, &trusted_setup(&ledger, context)?, context)
+    reported(context, |ledger| run(ledger, &trusted_setup(ledger, context)?))
 }
 
 pub fn run_if_trusted(context: &Context) -> anyhow::Result<ExitCode> {
-    let ledger = ledger::open(context).context("set-up failed")?;
-    let setup = find(&ledger).context("set-up failed")?;
-    if ledger.trusts_setup(&setup)? {
-        return run(&ledger, &setup, context);
-    }
-    let advice = "a person can review and run it with `muster worktree setup`";
-    let command = muster_ledger::text::one_line(&setup.command, 200);
-    print_text(format!("muster: set-up skipped: `{command}` is not trusted; {advice}"))?;
-    Ok(ExitCode::FAILURE)
+    reported(context, |ledger| {
+        let setup = find(ledger)?;
+        if ledger.trusts_setup(&setup)? {
+            return run(ledger, &setup);
+        }
+        let advice = "a person can review and run it with `muster worktree setup`";
+        let command = muster_ledger::text::one_line(&setup.command, 200);
+        Ok((
+            SetupProgress::Skipped,
+            format!("set-up skipped: `{command}` is not trusted; {advice}"),
+        ))
+    })
 }
 
-/// Waits for the last line of the set-up that a new worktree's first pane runs.
-pub fn wait(pane_id: String, timeout_ms: Option<u64>, context: &Context) -> Result<(), ApiError> {
-    let pattern = Match::Regex { value: "muster: set-up (done|failed|skipped)".to_owned() };
-    let (source, lines) = (ReadSource::Recent, None);
-    let request = PaneWaitForOutput { pane_id, source, pattern, lines, timeout_ms };
-    let result = Api::new(context)?.call_json(op::PaneWaitForOutput(request))?;
-    let line = result["matched_line"].as_str().unwrap_or_default();
-    match line.rsplit("muster: ").next().unwrap_or_default() {
-        "set-up done" => Ok(()),
-        trouble => Err(ApiError::new("worktree_setup_failed", trouble)),
-    }
+/// Tells the pane's server, for those who wait, when the set-up begins and how it ends.
+fn reported(
+    context: &Context,
+    act: impl FnOnce(&Ledger) -> anyhow::Result<(SetupProgress, String)>,
+) -> anyhow::Result<ExitCode> {
+    let report = |progress, detail: &str| {
+        let report = SetupReport {
+            pane_id: muster_os::env::var("PANE_ID")?,
+            progress,
+            detail: detail.to_owned(),
+        };
+        Api::new(context)
+            .ok()?
+            .with_timeout(SERVER_PATIENCE)
+            .insist(op::WorktreeReportSetup(report))
+            .ok()
+    };
+    report(SetupProgress::Running, "");
+    let outcome = ledger::open(context).and_then(|ledger| act(&ledger));
+    let (progress, detail) = outcome
+        .unwrap_or_else(|error| (SetupProgress::Failed, format!("set-up failed: {error:#}")));
+    print_text(format!("muster: {detail}"))?;
+    report(progress, &detail);
+    Ok(if progress == SetupProgress::Done { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn find(ledger: &Ledger) -> anyhow::Result<Setup> {
@@ -65,21 +80,8 @@ fn trusted_setup(ledger: &Ledger, context: &Context) -> anyhow::Result<Setup> {
     Ok(setup)
 }
 
-fn run(ledger: &Ledger, setup: &Setup, context: &Context) -> anyhow::Result<ExitCode> {
-    let project = ledger.project();
-    let status =
-        ledger::setup::run_here(project, setup, Stdio::inherit()).context("set-up failed")?;
-    if status.success() {
-        return print_text("muster: set-up done");
-    }
-    print_text(format!("muster: set-up failed: {status}"))?;
-    let notice = NotificationShow {
-        title: "Worktree set-up failed".to_owned(),
-        body: Some(project.root.display().to_string()),
-        sound: Sound::Request,
-        position: None,
-    };
-    // Without a server, the line above is all there is to say.
-    let _ = Api::new(context)?.with_timeout(NOTIFY_TIME_LIMIT).call(op::NotificationShow(notice));
-    Ok(ExitCode::FAILURE)
+fn run(ledger: &Ledger, setup: &Setup) -> anyhow::Result<(SetupProgress, String)> {
+    let status = ledger::setup::run_here(ledger.project(), setup, Stdio::inherit())?;
+    anyhow::ensure!(status.success(), "{status}");
+    Ok((SetupProgress::Done, "set-up done".to_owned()))
 }

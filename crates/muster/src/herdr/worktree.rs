@@ -13,7 +13,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   muster worktree create --cwd . --branch fix-login --focus
   muster worktree list --cwd .
-  muster worktree remove --workspace w4";
+  muster worktree remove fix-login";
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -41,9 +41,18 @@ Example:
     Open(Opening),
     /// Delete a worktree and close its workspace; the branch stays, and unsaved files go to a trash
     Remove {
+        /// The worktree's branch, in the repository that this runs in
+        #[arg(required_unless_present_any = ["workspace", "named"], conflicts_with_all = ["workspace", "named"])]
+        branch: Option<String>,
+        /// The same as an option
+        #[arg(long = "branch", value_name = "BRANCH", conflicts_with = "workspace")]
+        named: Option<String>,
+        /// The repository of this directory
+        #[arg(long, value_name = "DIR", value_parser = args::path, conflicts_with = "workspace")]
+        cwd: Option<String>,
         /// The worktree's workspace
         #[arg(long)]
-        workspace: String,
+        workspace: Option<String>,
         /// Even if it has uncommitted or unmerged work, or an agent works in it
         #[arg(long)]
         force: bool,
@@ -103,8 +112,11 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::Setup { if_trusted: false } => return setup::ask_and_run(caller.context),
         Command::Trust => return setup::trust(caller.context),
         Command::Open(opening) => Call::json(op::WorktreeOpen(opening.into())),
-        Command::Remove { workspace: workspace_id, force } => {
-            Call::json(op::WorktreeRemove(WorktreeRemove { workspace_id, force }))
+        Command::Remove { branch, named, cwd, workspace: workspace_id, force } => {
+            let branch = branch.or(named);
+            let cwd =
+                cwd.or_else(|| branch.as_ref().and_then(|_| crate::context::repository_folder()));
+            Call::json(op::WorktreeRemove(WorktreeRemove { workspace_id, branch, cwd, force }))
         }
     })
 }
@@ -119,7 +131,8 @@ fn create_and_wait(
         let id = call::request_id(op::WorktreeCreate::DESCRIPTION);
         print_json(&Response::new(id, Ok(&reply)))?;
         if reply.preparation.setup.is_some() {
-            setup::wait(reply.root_pane.pane_id, timeout_ms, caller.context)?;
+            let wait = SetupWait { pane_id: reply.root_pane.pane_id, timeout_ms };
+            call::Api::new(caller.context)?.call(op::WorktreeWaitForSetup(wait))?;
         }
         Ok(ExitCode::SUCCESS)
     })

@@ -2,11 +2,14 @@
 
 mod agents;
 mod chaos;
+mod cleaning;
+mod forecast;
 mod gates;
 mod interface;
 mod pull_requests;
 mod queue;
 mod repositories;
+mod starting;
 
 use std::path::PathBuf;
 
@@ -63,6 +66,7 @@ impl Shop {
             &[("app.txt", "one\n"), ("notes.txt", "notes\n"), (".gitignore", "*.local\n")],
         );
         sandbox.script("helper", AGENT);
+        sandbox.write(".config/muster/agent-detection/helper.toml", "id = 'helper'");
         Self { sandbox }
     }
 
@@ -107,6 +111,45 @@ impl Shop {
         self.sandbox.type_line(&pane, "helper");
         wait_until("the agent", || self.pane(&pane)["agent_status"] == "idle");
         pane
+    }
+
+    /// `muster new`, with an agent that answers prompts by running `turn`. Returns its pane.
+    #[track_caller]
+    fn task(&self, name: &str, turn: &str, more: &[&str]) -> Value {
+        self.sandbox.write(format!("turn-{name}"), turn);
+        let text = format!("fix the typo in {name}");
+        let args = [&["new", &text, "--name", name, "--agent", "helper", "--json"], more].concat();
+        self.muster(&args).json()["started"][0].take()
+    }
+
+    /// The work of an agent, once its turn and all that follows from that are over.
+    #[track_caller]
+    fn settled(&self, name: &str) -> Value {
+        self.sandbox.api("agent.wait", json!({ "target": name, "until": ["settled"] }))["agent"]["work"].take()
+    }
+
+    /// Each task as `name state`.
+    fn tasks(&self) -> Vec<String> {
+        let reply =
+            wait_for("a server", || self.sandbox.try_api("assignment.list", json!({})).ok());
+        let line = |it: &Value| {
+            format!("{} {}", it["name"].as_str().unwrap(), it["state"].as_str().unwrap())
+        };
+        reply["tasks"].as_array().unwrap().iter().map(line).collect()
+    }
+
+    fn branches(&self) -> String {
+        self.sh("shop", "git branch --format='%(refname:short)' | xargs")
+    }
+
+    fn kill_server(&self) {
+        let pid =
+            || self.sandbox.try_api("server.status", json!({})).ok()?["server"]["pid"].as_u64();
+        muster_os::process::signal(
+            wait_for("a server", pid) as u32,
+            muster_os::process::Signal::KILL,
+        )
+        .unwrap();
     }
 
     fn pane(&self, pane: &str) -> Value {

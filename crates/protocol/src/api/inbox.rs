@@ -42,12 +42,21 @@ variants! {
         Review,
         /// A branch is held, or its pull request fails. `log` has the files or the end of the log.
         Landing { reason?: Option<LandingReason>, log?: Option<String>, url?: Option<String> },
+        /// A task of `muster new` has failed to start, or waits for one that will not land.
+        Task { name: String },
+        /// Another attempt at the same task has landed, so this one can be discarded.
+        Beaten { by: String },
     }
 }
 
 impl Need {
     fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Review | Self::Agent { reason: AttentionReason::Finished, .. })
+        !matches!(
+            self,
+            Self::Review
+                | Self::Beaten { .. }
+                | Self::Agent { reason: AttentionReason::Finished, .. }
+        )
     }
 
     fn word(&self) -> &'static str {
@@ -55,6 +64,8 @@ impl Need {
             Self::Agent { reason, .. } => reason.word(),
             Self::FailedChecks => "failed",
             Self::Review => "to review",
+            Self::Task { .. } => "not started",
+            Self::Beaten { .. } => "beaten",
             Self::Landing { url: Some(_), .. } => "PR failed",
             Self::Landing { .. } => "held",
             Self::Verdict { reason } => reason.label(),
@@ -85,9 +96,14 @@ pub fn inbox<'a>(
     let (mut entries, mut listed) = (Vec::new(), Vec::new());
     for (terminal, pane_id, facts) in panes {
         let mut needs = Vec::from_iter(match (need_of(facts), review_of(facts)) {
+            _ if let Some(beaten) = defeat_of(facts) => Some(beaten),
             (Some(need), review) if review.is_none() || need.0.is_urgent() => Some(need),
             (_, review) => review,
         });
+        needs.extend(facts.backlog.iter().filter(|it| it.stuck).map(|it| {
+            let text = format!("{}: {}", it.name, it.detail);
+            (Need::Task { name: it.name.clone() }, text, it.since_unix_ms)
+        }));
         for decision in &facts.decisions {
             if !listed.contains(&decision) {
                 listed.push(decision);
@@ -111,6 +127,18 @@ fn is_waiting_run(facts: &PaneFacts) -> bool {
     is_run && facts.status() == Status::Blocked
 }
 
+fn defeat_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
+    let is_discarded =
+        facts.work.as_ref().and_then(|it| it.review.as_ref()).is_some_and(|it| it.discarded);
+    let attempt = facts.attempt.as_ref().filter(|_| !is_discarded && facts.landing.is_none())?;
+    let by = attempt.beaten_by.clone()?;
+    Some((
+        Need::Beaten { by: by.clone() },
+        format!("{by} has landed; discard this attempt?"),
+        attempt.started_unix_ms,
+    ))
+}
+
 /// A decision about the work stands for its review, until it is answered.
 fn review_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
     let work = facts
@@ -120,7 +148,8 @@ fn review_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
     let review = work.review.as_ref()?;
     let is_asked = work.ruling.reason.is_some() && !facts.decisions.is_empty();
     let since = review.waiting_since_unix_ms.filter(|_| !is_asked)?;
-    Some((Need::Review, format!("{}, {}", work.ruling.label(), review.size), since))
+    let conflicts = work.conflict_line().map(|it| format!("; {it}")).unwrap_or_default();
+    Some((Need::Review, format!("{}, {}{conflicts}", work.ruling.label(), review.size), since))
 }
 
 /// What one pane's agent needs apart from decisions, with its text and since when.

@@ -15,6 +15,8 @@ operations! {
     "land.send" LandSend(LandTargets) -> LandingsReply, Changes, |_| Nothing;
     /// Move the main line back to where it was before the last landing.
     "land.undo" LandUndo(LandUndo) -> LandUndoneReply, Changes, |_| Nothing;
+    /// Remove the worktrees, branches and panes of what has landed or been discarded.
+    "land.clean" LandClean(LandClean) -> CleanedReply, Changes, |_| Session;
 }
 
 replies! {
@@ -25,6 +27,7 @@ replies! {
         /// Differs whenever `landings` does.
         revision: String,
     }
+    "cleaned" CleanedReply { removed: Vec<Cleaned>, skipped: Vec<SkippedBranch> }
     "land_undone" LandUndoneReply { main_line: String, commit: String, branches: Vec<String> }
 }
 
@@ -62,6 +65,24 @@ records! {
     #[derive(Default)]
     struct LandUndo { cwd?: Option<String> }
 
+    #[derive(Default)]
+    struct LandClean {
+        /// A folder of the repository. The default is every repository that has a pane.
+        cwd?: Option<String>,
+        /// Only say what would be removed.
+        dry_run?: bool,
+    }
+
+    struct Cleaned {
+        branch: String,
+        /// Where the branch was. git keeps the commit for some weeks.
+        commit: String,
+        reason: CleanReason,
+        path?: Option<String>,
+        /// The folder that keeps the files that existed nowhere else.
+        trash?: Option<String>,
+    }
+
     struct SkippedBranch { branch: String, detail: String }
 
     /// A branch that was asked to land.
@@ -85,6 +106,8 @@ records! {
 }
 
 words! {
+    enum CleanReason { Landed, Discarded }
+
     enum LandingState { Queued, Checking, SentBack, Held, Landed, PullRequest, Cancelled }
 
     enum LandingReason {

@@ -8,6 +8,7 @@
 mod declare;
 
 mod agent;
+mod assignment;
 mod event;
 mod hook;
 mod inbox;
@@ -47,6 +48,7 @@ topics! {
     text "Reading panes",
     layout "Arranging panes",
     agent "Agents",
+    assignment "Starting tasks",
     inbox "The inbox",
     work "A pane's work",
     review "Reviews and turns",

@@ -11,7 +11,11 @@ operations! {
     "worktree.open" WorktreeOpen(WorktreeOpen) -> WorktreeOpenedReply, Changes, |_| Nothing;
     /// Remove a worktree and close its workspace.
     "worktree.remove" WorktreeRemove(WorktreeRemove) -> WorktreeRemovedReply, Changes,
-        |it| Workspace(&it.workspace_id);
+        |it| it.workspace_id.as_deref().map_or(Session, Workspace);
+    /// Say how the set-up in a pane stands. `muster worktree setup` does.
+    "worktree.report_setup" WorktreeReportSetup(SetupReport) -> OkReply, Changes, |_| Nothing;
+    /// Wait for the set-up in a new worktree's first pane, and fail unless it succeeds.
+    "worktree.wait_for_setup" WorktreeWaitForSetup(SetupWait) -> OkReply, Waits, |_| Nothing;
 }
 
 replies! {
@@ -31,6 +35,7 @@ replies! {
         already_open: bool,
     }
     "worktree_removed" WorktreeRemovedReply {
+        /// Empty if it had none.
         workspace_id: String,
         path: String,
         forced: bool,
@@ -100,6 +105,10 @@ records! {
         focus?: bool,
     }
 
+    struct SetupReport { pane_id: String, progress: SetupProgress, detail?: String }
+
+    struct SetupWait { pane_id: String, timeout_ms?: Option<u64> }
+
     #[derive(Default)]
     struct WorktreeOpen {
         workspace_id?: Option<String>,
@@ -112,7 +121,10 @@ records! {
 
     #[derive(Default)]
     struct WorktreeRemove {
-        workspace_id: String,
+        workspace_id?: Option<String>,
+        /// In place of `workspace_id`: a branch of the repository that `cwd`, or else the focus, is in.
+        branch?: Option<String>,
+        cwd?: Option<String>,
         /// Remove it even with uncommitted or unmerged work, or under an agent.
         force?: bool,
     }
@@ -121,4 +133,6 @@ records! {
 words! {
     /// What became of the project's set-up command.
     enum Setup { Started, NeedsTrust }
+
+    enum SetupProgress { Running, Done, Failed, Skipped }
 }

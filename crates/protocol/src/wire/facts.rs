@@ -6,8 +6,8 @@ use muster_session::{Attention, Status, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::Landing;
 pub use crate::api::Question;
+use crate::api::{Assignment, Attempt, Landing};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +20,14 @@ pub struct PaneFacts {
     pub work: Option<Work>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
+    /// `muster new`'s text, or else the last prompt that asked for work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
+    /// The tasks that have no pane yet. Their repository's first pane carries them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backlog: Vec<Assignment>,
     /// Changes whenever `work.inspect` may answer differently.
     pub work_revision: u64,
     /// Open decisions of the pane's project.

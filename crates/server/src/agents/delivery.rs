@@ -13,7 +13,7 @@ use muster_session::TerminalId;
 use tokio::time::{sleep, timeout};
 
 use super::{Run, ending, keyboard, methods, presence, status};
-use crate::{Handle, Server, work};
+use crate::{Handle, Server, moments, work};
 
 /// How long an agent may take to be ready when it has just started, and to redraw when it hasn't.
 const STARTING: Duration = Duration::from_secs(60);
@@ -66,6 +66,8 @@ pub(super) struct Sight {
     seems_to_ask: bool,
     /// The text that waits for its Enter is where that would submit it.
     pub shows_sent_text: bool,
+    /// That text is there since before a crash, and lacks only its Enter.
+    shows_inherited_text: bool,
     pub turns_begun: u64,
 }
 
@@ -107,6 +109,7 @@ fn sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
     Ok(Sight {
         seems_to_ask: agent.seems_to_ask(terminal),
         shows_sent_text,
+        shows_inherited_text: shows_sent_text && agent.sent.is_inherited,
         state: if agent.tracker.may_be_blocked() {
             State::Blocked
         } else {
@@ -143,7 +146,7 @@ impl Sight {
                 "the agent seems to show a dialog, which Enter would answer; see `muster agent read`, then use `muster agent send-keys`, or --queue",
             ),
             _ if !self.ready => ("agent_not_ready", "the agent has not finished starting"),
-            _ if self.has_text() || self.person_is_typing => (
+            _ if self.has_text() && !self.shows_inherited_text || self.person_is_typing => (
                 "agent_has_draft",
                 "the agent's input box holds a draft; clear it with ctrl+u, or use --queue",
             ),
@@ -204,7 +207,8 @@ pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Del
     handle.with(|server| {
         if let Ok(agent) = server.agents.running(run) {
             agent.sent.settle();
-            agent.entered_prompt = None;
+            (agent.entered_prompt, agent.dequeued) = (None, None);
+            server.survival.pane_changed(run.pane);
         }
         server.events.watchers.wake();
     });
@@ -229,7 +233,13 @@ async fn paste(handle: &Handle, run: Run, text: &str) -> Result<Pasted, ApiError
         })
     })?;
     let patience = if is_asking { Duration::ZERO } else { REDRAWING };
-    watch(handle, run, patience, settled).await?.obstacle().map_or(Ok(()), Err)?;
+    let seen = watch(handle, run, patience, settled).await?;
+    seen.obstacle().map_or(Ok(()), Err)?;
+    if seen.shows_inherited_text {
+        let old_reply =
+            handle.with(|it| it.agents.running(run).map(|it| it.tracker.last_reply("")))?;
+        return Ok(Pasted { has_box: seen.draft.is_some(), old_reply });
+    }
     let field = keyboard::find_field(handle, run).await?;
 
     handle.with(|server| work::expect_turn(server, run.pane));
@@ -317,8 +327,10 @@ fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiErr
         ending::may_quit(server, run.pane);
     }
     let changes = server.agents.changes;
+    server.survival.pane_changed(run.pane);
+    moments::prompt_entered(server, run.pane);
     let agent = server.agents.running(run)?;
-    agent.entered_prompt = Some(text.to_owned());
+    (agent.entered_prompt, agent.dequeued) = (Some(text.to_owned()), None);
     let tracker = &mut agent.tracker;
     tracker.set_prompt(text);
     let joined = tracker.is_in_turn();

@@ -22,11 +22,14 @@ const TRIAL_ECHO: Duration = Duration::from_secs(5);
 pub(super) struct Sent {
     earlier: Vec<Echo>,
     pub unsubmitted: Option<Echo>,
+    /// That text was pasted by a server that died before it could press Enter.
+    pub is_inherited: bool,
 }
 
 impl Sent {
     /// The text has been submitted, or given up.
     pub fn settle(&mut self) {
+        self.is_inherited = false;
         self.earlier.extend(self.unsubmitted.take());
         self.earlier.drain(..self.earlier.len().saturating_sub(MAX_REMEMBERED));
     }
@@ -116,6 +119,7 @@ pub(super) fn put(server: &mut Server, run: Run, field: Field, text: &str) -> Re
     let echo = Echo::expect(&text, &server.running(run.pane)?.terminal);
     server.write_input(run.pane, &[Input::Paste(text)])?;
     server.agents.running(run)?.sent.unsubmitted = Some(echo);
+    server.survival.pane_changed(run.pane);
     Ok(())
 }
 

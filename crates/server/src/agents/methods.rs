@@ -104,6 +104,19 @@ pub(super) fn check_name(
     }
 }
 
+pub fn is_name_taken(server: &Server, name: &str) -> bool {
+    server.agents.named(name).is_some()
+}
+
+/// An agent that a crash parted from its launch has no name yet.
+pub fn name_if_unnamed(server: &mut Server, pane: TerminalId, name: &str) {
+    let is_free = !is_name_taken(server, name);
+    if let Some(agent) = server.agents.of_mut(pane).filter(|it| is_free && it.name.is_none()) {
+        agent.name = Some(name.to_owned());
+        status::publish(server, pane);
+    }
+}
+
 pub fn rename(server: &mut Server, request: AgentRename) -> Outcome<AgentInfoReply> {
     let run = find_running(server, &request.target)?;
     request.name.iter().try_for_each(|name| check_name(server, name, Some(run.pane)))?;

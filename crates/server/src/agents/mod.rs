@@ -36,12 +36,13 @@ use tokio::task::AbortHandle;
 pub use self::actors::{Actor, acting, may_answer, may_type};
 pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::follow_manifests;
-pub use self::methods::list;
+pub use self::methods::{is_name_taken, list, name_if_unnamed};
 pub use self::presence::{is_coding_agent, is_own_process, pane_opened};
 pub use self::prompt::{queue_prompt, queue_prompt_or};
 pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
 pub use self::reports::{HookNote, note_hook};
 pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};
+pub use self::start::{check_kind, start};
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
 use crate::Server;
 use crate::server::now_unix_ms;
@@ -118,6 +119,8 @@ struct Agent {
     /// Held by the queued prompt whose turn it is.
     queue_head: Rc<Mutex<()>>,
     queued: VecDeque<Rc<str>>,
+    /// The prompt that has left that queue, until Enter is pressed for it.
+    dequeued: Option<Rc<str>>,
 }
 
 /// Names one stay of an agent, so that a wait never follows the pane's next one by mistake.
@@ -184,6 +187,7 @@ impl Agents {
             keyboard: Rc::default(),
             queue_head: Rc::default(),
             queued: VecDeque::new(),
+            dequeued: None,
         };
         watch.agent.insert(agent)
     }
@@ -231,6 +235,17 @@ pub fn conversation(server: &Server, pane: TerminalId) -> Option<&AgentSession> 
 /// The id of the pane's agent, such as `claude`.
 pub fn kind(server: &Server, pane: TerminalId) -> Option<&String> {
     server.agents.of(pane).map(|agent| &agent.kind)
+}
+
+/// Whether the pane's agent is at work, waits for an answer, or is about to be given a prompt.
+pub fn is_occupied(server: &Server, pane: TerminalId) -> bool {
+    let status = server.panes.get(&pane).map(|it| it.facts.status());
+    matches!(status, Some(Status::Working | Status::Blocked)) || has_prompt_coming(server, pane)
+}
+
+/// Whether a prompt or an answer is being typed for the pane's agent.
+pub fn is_being_prompted(server: &Server, pane: TerminalId) -> bool {
+    server.agents.of(pane).is_some_and(|it| it.keyboard.try_lock().is_err())
 }
 
 pub fn is_in_turn(server: &Server, pane: TerminalId) -> bool {

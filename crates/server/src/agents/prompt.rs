@@ -147,7 +147,7 @@ fn enqueue(
                 .await?;
             handle.with(|server| {
                 server.survival.pane_changed(run.pane);
-                server.agents.running(run).map(|agent| agent.queued.pop_front())
+                server.agents.running(run).map(|agent| agent.dequeued = agent.queued.pop_front())
             })?;
             deliver(&handle, run, &text).await
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use muster_detect::{Reason, State, Testimony};
+use muster_detect::{Echo, Reason, State, Testimony};
 use muster_os::process;
 use muster_protocol::api::AgentSession;
 use muster_protocol::wire::AgentFacts;
@@ -49,6 +49,8 @@ struct Live {
     dialogs_past: u64,
     in_turn: bool,
     ready: bool,
+    /// The first prompt of the queue is in the input box.
+    has_pasted: bool,
 }
 
 impl Saved {
@@ -84,7 +86,11 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
         transcript: watch.transcript.clone(),
         launched: watch.launched.clone(),
         origin: agent.map(|agent| (agent.key.clone(), agent.starter.clone())),
-        queue: agent.iter().flat_map(|agent| &agent.queued).map(|text| text.to_string()).collect(),
+        queue: agent
+            .iter()
+            .flat_map(|it| it.dequeued.iter().chain(&it.queued))
+            .map(|text| text.to_string())
+            .collect(),
         live: agent.map(|agent| Live {
             process: agent.process.as_ref().map(|running| running.identity),
             reporter: agent.reporter.clone(),
@@ -93,6 +99,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
             dialogs_past: agent.tracker.dialogs_past(),
             in_turn: agent.tracker.is_in_turn(),
             ready: agent.ready,
+            has_pasted: agent.dequeued.is_some() && agent.sent.unsubmitted.is_some(),
         }),
     })
 }
@@ -211,6 +218,9 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
     if ending.is_some() || live.in_turn {
         agent.tracker.take_over(if live.in_turn { State::Working } else { State::Idle }, ending);
         agent.announced = (agent.tracker.turns_begun(), agent.tracker.turns_ended());
+    }
+    if let Some(text) = saved.queue.first().filter(|_| live.has_pasted) {
+        (agent.sent.unsubmitted, agent.sent.is_inherited) = (Some(Echo::inherited(text)), true);
     }
     for text in saved.queue {
         if let Err(error) = prompt::queue_prompt(server, run.pane, &text) {

@@ -73,21 +73,27 @@ pub async fn start(
 /// The agent's id and its command.
 fn check(server: &Server, request: &AgentStart) -> Result<(String, Vec<String>), ApiError> {
     methods::check_name(server, &request.name, None)?;
-    let catalog = &server.agents.catalog;
-    let manifest = catalog.get(&request.kind).ok_or_else(|| {
-        let known = catalog.ids().collect::<Vec<_>>().join(", ");
-        ApiError::new(
-            "unsupported_agent_kind",
-            format!("no agent is called {:?}; these are: {known}", request.kind),
-        )
-    })?;
+    let (kind, argv) = check_kind(server, &request.kind, &request.args)?;
     if request.timeout_ms.is_some_and(|limit| !TIMEOUTS_MS.contains(&limit)) {
         return Err(ApiError::new(
             "invalid_agent_timeout",
             format!("the timeout must be {} to {} ms", TIMEOUTS_MS.start(), TIMEOUTS_MS.end()),
         ));
     }
-    let argv = [manifest.command(), request.args.clone()].concat();
+    Ok((kind, argv))
+}
+
+/// The id of the agent that a name or an alias means, and its command with these arguments.
+pub fn check_kind(server: &Server, kind: &str, args: &[String]) -> Outcome<(String, Vec<String>)> {
+    let catalog = &server.agents.catalog;
+    let manifest = catalog.get(kind).ok_or_else(|| {
+        let known = catalog.ids().collect::<Vec<_>>().join(", ");
+        ApiError::new(
+            "unsupported_agent_kind",
+            format!("no agent is called {kind:?}; these are: {known}"),
+        )
+    })?;
+    let argv = [manifest.command(), args.to_vec()].concat();
     let is_unprintable = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
     for (number, word) in argv.iter().enumerate() {
         let fault = match word.len() {

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{Agent, Run, find_running, methods};
 use crate::api::Outcome;
 use crate::handle::within;
-use crate::{Handle, Server, work};
+use crate::{Handle, Server, moments, work};
 
 /// Some agents hold a dialog back for a moment after the last key.
 const DRAWING_A_DIALOG: Duration = Duration::from_secs(3);
@@ -67,7 +67,7 @@ pub(super) fn reached(
     since: u64,
 ) -> Result<Option<AgentInfo>, ApiError> {
     let verdict_is_current = work::is_current(server, run.pane);
-    let checks_are_over = work::checks_are_over(server, run.pane);
+    let checks_are_over = moments::has_settled(server, run.pane);
     let facts = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.facts;
     let agent = server.agents.running(run)?;
     let status = facts.status();

@@ -33,7 +33,7 @@ fn asker(server: &Server, caller: Caller) -> Asker {
     if caller.is_agents(server) { Asker::Agent } else { Asker::Person }
 }
 
-fn folder(server: &Server, cwd: Option<&str>) -> Result<PathBuf, ApiError> {
+pub fn folder(server: &Server, cwd: Option<&str>) -> Result<PathBuf, ApiError> {
     match cwd.map(PathBuf::from) {
         Some(cwd) if cwd.is_absolute() => Ok(cwd),
         Some(_) => Err(ApiError::invalid_request("cwd must be an absolute path")),

@@ -3,26 +3,29 @@
 //! `muster_queue` decides, and `muster_landing` does its jobs on a thread of their own. This side
 //! tells the queue what happens in the panes, and carries out what it asks for.
 
+mod cleaning;
+pub mod forecasts;
 mod jobs;
 mod methods;
 mod scene;
-mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use muster_ledger::text;
+use muster_os::git::Location;
 use muster_protocol::api::{self, Landing, LandingReason, LandingState, WorktreeOpen};
 use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
 use muster_queue::{Asker, Effect, Event, Fault, Queue, Request, Way};
 use muster_session::{Status, TerminalId, Verdict};
 
-pub use self::store::flush;
 use crate::handle::off_loop;
 use crate::server::now_unix_ms;
+use crate::store::{Name, Store};
 use crate::{Server, agents, moments, work, worktrees};
 
+const STORE: Name = Name { file: "landing-queue.json", version: 1, what: "The landing queue" };
 /// How long an agent that is not at work may leave its prompt waiting, as behind a draft.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(60);
 /// GitHub tells nobody when checks end, so `gh` is asked, ever more rarely, while they run.
@@ -39,7 +42,8 @@ pub struct Landings {
     /// Each queue's landings as they were last published, and whether their panes show them.
     shown: BTreeMap<PathBuf, Vec<(Landing, bool)>>,
     is_watching: bool,
-    store: store::Store,
+    forecasts: forecasts::Forecasts,
+    store: Store,
 }
 
 impl Landings {
@@ -51,7 +55,7 @@ impl Landings {
 }
 
 pub fn started(server: &mut Server) {
-    server.landings.queues = store::load(server);
+    server.landings.queues = STORE.load(server);
     let panes = Vec::from_iter(server.session().panes());
     if !server.landings.queues.is_empty() {
         // A queue has to know whose turn is under way before it commits anything.
@@ -66,6 +70,10 @@ pub fn started(server: &mut Server) {
             facts_changed(server, pane, &PaneFacts::default());
         }
     });
+}
+
+pub fn flush(server: &Server) {
+    server.landings.store.flush(server, &STORE);
 }
 
 /// Offers a branch that has just become verified to a project that lands by itself.
@@ -101,7 +109,14 @@ fn tell(server: &mut Server, repository: &Path, event: Event) {
             Effect::Start(job) => jobs::start(server, repository, job),
             Effect::Abort => jobs::abort(server, repository),
             Effect::SendBack(request, fault) => send_back(server, repository, request, &fault),
-            Effect::Alert(landing) => call_person(server, landing),
+            Effect::Alert(landing) => {
+                let is_main_failing = landing.reason == Some(LandingReason::MainFails);
+                let main = Location::at(Path::new(&landing.path)).and_then(|it| it.main_checkout());
+                main.iter()
+                    .filter(|_| is_main_failing)
+                    .for_each(|it| work::check_unless_known(server, it));
+                call_person(server, landing)
+            }
             Effect::Landed(landing) => {
                 alert(server, AlertKind::Notice, &landing);
                 moments::branch_landed(server, repository, &landing.branch);
@@ -120,7 +135,8 @@ fn tell(server: &mut Server, repository: &Path, event: Event) {
     publish(server, repository);
     server.landings.queues.retain(|_, queue| !queue.is_empty());
     follow_pull_requests(server, repository);
-    store::save(server);
+    let queues = serde_json::json!(server.landings.queues);
+    server.landings.store.clone().save(server, &STORE, queues);
     scene::watch(server);
 }
 

@@ -13,8 +13,9 @@ use tokio::task::AbortHandle;
 
 use super::worktree::{Job, Message, Report, Update};
 use super::{MEMO, announce};
-use crate::Server;
+use crate::landing::forecasts;
 use crate::survival::Lasts;
+use crate::{Server, moments};
 
 /// Jobs that may wait for one worktree; more are dropped.
 const MAX_WAITING_JOBS: u64 = 4096;
@@ -118,8 +119,12 @@ fn publish(server: &mut Server, project: &Project, update: Update) {
             server.remember(shown.pane, MEMO, Lasts::Pane, &shown.memory);
             server.update_facts(shown.pane, |facts| {
                 (facts.decisions, facts.work_revision) = (shown.decisions, update.revision);
+                facts.task = shown.memory.task;
             });
         }
+    }
+    if update.has_new_files {
+        moments::worktree_changed(server, project);
     }
     show_all(server, project);
     announce(server, project, update.events);
@@ -143,13 +148,25 @@ pub fn show(server: &mut Server, pane: TerminalId) {
     let mut work = link.reported.entry(pane).or_insert(restored).clone();
     let says_nothing_yet = work.as_ref().is_none_or(|it| it.ruling.verdict == Verdict::Unchecked);
     if !says_nothing_yet || link.is_stuck() && link.project.root.join(SETTINGS_NAME).exists() {
-        let (route, plan) = (Route::Noop.to_string(), PlanAction::None.to_string());
-        let ruling = &mut work.get_or_insert(Work { route, plan, ..Work::default() }).ruling;
+        let ruling = &mut work.get_or_insert_with(no_work).ruling;
         *ruling = link.silence.temper(std::mem::take(ruling), Instant::now());
         if is_failed_workflow && ruling.verdict == Verdict::Verified {
             let detail = Some("the checks pass, but the workflow failed".to_owned());
             *ruling = Ruling { detail, ..Verdict::Failed.into() };
         }
     }
+    // An untouched worktree has nothing to say.
+    let prospect = forecasts::prospect_of(server, pane).cloned();
+    if prospect.as_ref().is_some_and(|it| it.standing.size.file_count > 0) {
+        work.get_or_insert_with(no_work);
+    }
+    if let Some(work) = &mut work {
+        let (conflicts, branch) = prospect.map(|it| (it.conflicts_with, it.standing)).unzip();
+        (work.conflicts_with, work.branch) = (conflicts.unwrap_or_default(), branch);
+    }
     server.update_facts(pane, |facts| facts.work = work);
+}
+
+fn no_work() -> Work {
+    Work { route: Route::Noop.to_string(), plan: PlanAction::None.to_string(), ..Work::default() }
 }

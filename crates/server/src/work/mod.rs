@@ -13,7 +13,7 @@ mod routing;
 mod worktree;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,7 @@ use tokio::task::AbortHandle;
 
 pub use self::environment::of as environment_of;
 use self::link::Link;
+pub use self::link::show;
 pub use self::methods::hook;
 pub use self::queue::Ticket;
 use self::queue::{Queue, Rules};
@@ -39,7 +40,7 @@ use self::routing::Routing;
 use self::worktree::{Memory, Shared, Source, Worktree};
 use crate::clients::is_deliberate;
 use crate::files::FolderChanges;
-use crate::{Handle, Server};
+use crate::{Handle, Server, moments};
 
 const MEMO: &str = "work";
 /// How long a reply that shows a pane's work waits for that to be up to date.
@@ -199,9 +200,12 @@ fn leave(server: &mut Server, pane: TerminalId) {
         let is_member = |it: &Place| it.dormant.is_none() && it.project.root == project.root;
         if !server.work.panes.values().any(is_member) {
             server.work.worktrees.remove(&project.root);
+            moments::worktree_changed(server, &project);
         }
     }
-    server.update_facts(pane, |facts| (facts.work, facts.decisions) = (None, Vec::new()));
+    server.update_facts(pane, |facts| {
+        (facts.work, facts.decisions, facts.task) = (None, Vec::new(), None)
+    });
 }
 
 /// A pane whose agent has left keeps that agent's environment, which knows more than its shell's.
@@ -280,6 +284,24 @@ pub fn checks_are_over(server: &mut Server, pane: TerminalId) -> bool {
 pub async fn catch_up(handle: &Handle, pane: TerminalId) {
     let current = handle.until(|server| is_current(server, pane).then_some(()));
     let _ = tokio::time::timeout(CATCHING_UP, current).await;
+}
+
+/// Gives a pane the task that `muster new` starts in it, and opens its goal.
+pub async fn assign(
+    handle: &Handle,
+    pane: TerminalId,
+    name: String,
+    text: Option<String>,
+) -> Result<(), ApiError> {
+    ask(handle, pane, move |worktree| worktree.assign(pane, &name, text)).await
+}
+
+/// Gets a checkout its verdict, if it has a pane to show that.
+pub fn check_unless_known(server: &mut Server, checkout: &Path) {
+    let there = server.work.panes.iter().filter(|(_, it)| it.project.root == checkout);
+    if let Some(pane) = there.map(|(pane, _)| *pane).min() {
+        tell(server, pane, move |worktree| worktree.check_unless_known(pane));
+    }
 }
 
 /// Takes in even an edit whose file event is still on its way.

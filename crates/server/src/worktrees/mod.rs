@@ -1,6 +1,8 @@
 //! The `worktree.*` methods. Git runs off the event loop; only workspaces are changed on it.
 
 mod occupants;
+mod removal;
+pub mod setup;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
@@ -10,20 +12,19 @@ use muster_protocol::api::*;
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::{TerminalId, clean_label};
 use muster_term::Input;
-use muster_worktree::{Addition, Checkout, Ports, Removal, Repository, Trash};
+use muster_worktree::{Addition, Checkout, Ports, Repository, Trash};
 
-pub use self::workspaces::environment;
+pub use self::removal::{remove_by_force, require_unoccupied};
 use self::workspaces::{Opened, Source, describe, disown, open_at, workspace_at};
+pub use self::workspaces::{environment, open_repository};
 use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
-use crate::topology::Closing;
 use crate::{Handle, Server};
 
 serve! {
     WorktreeList => list,
     WorktreeCreate => create,
     WorktreeOpen => open,
-    WorktreeRemove => remove,
 }
 
 pub async fn list(handle: &Handle, request: WorktreeList) -> Outcome<WorktreeListReply> {
@@ -121,64 +122,8 @@ pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome<WorktreeOpe
     })
 }
 
-pub async fn remove(handle: &Handle, request: WorktreeRemove) -> Outcome<WorktreeRemovedReply> {
-    let (id, origin, cwd) = handle.with(|server| {
-        let workspace = server.workspace(server.find_workspace(&request.workspace_id)?)?;
-        Ok::<_, ApiError>((workspace.id, workspace.origin.clone(), workspace.cwd.clone()))
-    })?;
-    let was_linked = origin.as_ref().is_some_and(|origin| origin.is_linked_worktree);
-    // The worktree's own directory may be gone already.
-    let (known, path) =
-        origin.map_or((cwd.clone(), cwd), |it| (it.repo_key.into(), it.checkout_path.into()));
-    let (forced, bin) = (request.force, trash(handle));
-    let found = off_loop(move || {
-        let repository = Repository::find(&known).and_then(|found| found.tidied(&bin)).ok();
-        match repository.as_ref().and_then(|it| it.at(&path).ok()).filter(|it| it.is_linked) {
-            Some(checkout) => {
-                Ok((checkout.clone(), process::working_in(&checkout.path), repository))
-            }
-            // Both the folder and git's record are gone, so only the workspace is left.
-            None if was_linked && !path.exists() => {
-                Ok((Checkout { path, is_linked: true, ..Checkout::default() }, Vec::new(), None))
-            }
-            None => {
-                Err(ApiError::new("not_linked_worktree", format!("{id} is not a linked worktree")))
-            }
-        }
-    });
-    let (checkout, inside, repository) = found.await?;
-    let agents = handle.with(|server| occupants::agents_in(server, id, &checkout.path, &inside));
-    let (worktree, bin) = (checkout.info(), trash(handle));
-    let removed = off_loop(move || match repository {
-        Some(repository) if forced => repository.remove_by_force(&checkout, &bin),
-        Some(repository) => repository.remove(&checkout, &agents, &bin),
-        None if forced || agents.is_empty() => Ok(Removal::default()),
-        None => Err(ApiError::new(
-            "busy_worktree_requires_force",
-            format!("{}; --force closes {id} all the same", agents.join(", ")),
-        )),
-    });
-    let Removal { trash, warnings } = removed.await?;
-    handle.with(|server| {
-        let (workspace_id, workspace) = (id.to_string(), server.workspace_info(id).ok());
-        if workspace.is_some() {
-            workspaces::leave_for_repository(server, id);
-            server.close(Closing::Workspace(id))?;
-        }
-        let reply = WorktreeRemovedReply {
-            workspace_id: workspace_id.clone(),
-            path: worktree.path.clone(),
-            forced,
-            trash: trash.map(|folder| folder.display().to_string()),
-            warnings,
-        };
-        server.emit(Event::WorktreeRemoved { workspace_id, workspace, worktree, forced });
-        Ok(reply)
-    })
-}
-
 /// The repository of a directory, or of a workspace, by default the focused one.
-async fn find(
+pub async fn find(
     handle: &Handle,
     workspace: Option<&str>,
     cwd: Option<&str>,
@@ -242,6 +187,7 @@ fn finish_preparing(
         let binary = shlex::try_quote(&binary).unwrap_or_default();
         let line = format!(" {binary} worktree setup{option}\r");
         server.write_input(pane, &[Input::Bytes(line.into_bytes())])?;
+        setup::note_typed(server, pane);
     }
     let (kind, title, body) = match (preparation.setup, preparation.warnings.first()) {
         (Some(Setup::NeedsTrust), _) if caller.client.is_none() => {

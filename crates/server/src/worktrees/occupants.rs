@@ -12,7 +12,7 @@ use crate::Server;
 /// that. `inside` are the processes in the folder, which may be of any session, or of none.
 pub fn agents_in(
     server: &Server,
-    workspace: WorkspaceId,
+    workspace: Option<WorkspaceId>,
     folder: &Path,
     inside: &[Process],
 ) -> Vec<String> {
@@ -31,8 +31,9 @@ pub fn agents_in(
     let occupant = |id: TerminalId| {
         let pane = server.panes.get(&id)?;
         let agent = pane.facts.agent.as_ref()?;
-        let counts = if server.placed(id).ok()?.tab.workspace == workspace {
+        let counts = if Some(server.placed(id).ok()?.tab.workspace) == workspace {
             !matches!(agent.status, Status::Idle | Status::Done)
+                || crate::agents::has_prompt_coming(server, id)
         } else {
             panes.contains(&id) || pane.cwd().starts_with(folder)
         };

@@ -119,6 +119,14 @@ pub fn open_at(
     Ok(Opened { tab, pane: server.tab(tab)?.layout.first_pane(), already_open: true })
 }
 
+/// Sees to it that the main checkout has a workspace.
+pub fn open_repository(server: &mut Server, repository: &Repository) -> Result<(), ApiError> {
+    if repository.main.is_bare {
+        return Ok(());
+    }
+    open_at(server, repository, &repository.main, None, None).map(drop)
+}
+
 /// Whether a pane is in the main checkout, and its workspace stands for nothing yet.
 fn is_inside(server: &Server, pane: TerminalId, repository: &Repository) -> bool {
     let workspace = server.placed(pane).and_then(|placed| server.workspace(placed.tab.workspace));

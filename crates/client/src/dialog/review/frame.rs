@@ -173,6 +173,9 @@ fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
             _ => {}
         }
     }
+    said.extend(
+        work.and_then(|it| it.conflict_line()).map(|it| (format!("It {it}."), look.urgent)),
+    );
     if let Some(landing) = state.facts(review.pane).and_then(|it| it.landing.as_ref()) {
         said.push((format!("{}: {}", landing.label(), landing.detail), look.landing(landing)));
     }

@@ -82,6 +82,17 @@ impl Worktree {
         }
     }
 
+    /// Runs the checks, if they may run by themselves and have no result for these files.
+    pub fn check_unless_known(&mut self, pane: TerminalId) {
+        self.look();
+        self.refresh();
+        let is_known = self.status_of(pane).is_some_and(|it| it.checked);
+        if self.automation.verdicts.auto && !is_known && !self.has_turn() {
+            // What keeps them from running shows in the verdict.
+            let _ = self.check_now(pane);
+        }
+    }
+
     fn join_queue(&mut self) {
         let ticket = self.queue.join(self.project.root.clone());
         let (queue, number) = (Arc::clone(&self.queue), ticket.number);

@@ -75,6 +75,8 @@ pub struct Update {
     /// Grows whenever an inspection may have changed.
     pub revision: u64,
     pub awaiting: Awaiting,
+    /// No turn is under way, and the files are others than when this was last set.
+    pub has_new_files: bool,
     /// All of them, or none if nothing has changed.
     pub panes: Vec<Shown>,
     pub events: Vec<muster_ledger::Event>,
@@ -88,11 +90,15 @@ pub struct Shown {
     pub memory: Memory,
 }
 
-/// What the next server gets to know about a pane. It holds no prompt.
+/// What the next server gets to know about a pane.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
     pub owner: String,
+    /// The start of the last prompt that asked for work, less its secrets.
+    pub task: Option<String>,
+    /// The goal of a task that `muster new` gave. Until that is over, no prompt replaces `task`.
+    assigned_goal: Option<GoalId>,
     /// Names its review in a main checkout. Unlike `owner`, no later pane has the same.
     review_key: String,
     root: PathBuf,
@@ -174,6 +180,8 @@ pub struct Worktree {
     /// The start of each open decision's diff, for those that are about tests.
     test_hunks: HashMap<DecisionId, String>,
     reviews: review::Reviews,
+    /// The files, and whether they were discarded, as of the last `has_new_files`.
+    announced_files: Option<(String, bool)>,
     update: Update,
 }
 
@@ -208,6 +216,7 @@ impl Worktree {
             last_event,
             test_hunks: HashMap::new(),
             reviews: review::Reviews::default(),
+            announced_files: None,
             update: Update::default(),
         };
         std::thread::Builder::new()
@@ -256,6 +265,10 @@ impl Worktree {
                 self.tell_referee(Event::DeadlineCame);
             }
             self.refresh();
+            let files = self.tree().map(|tree| (tree.clone(), self.project.is_discarded()));
+            if !self.has_turn() && files != self.announced_files {
+                (self.announced_files, self.update.has_new_files) = (files, true);
+            }
             let Update { handled, revision, .. } = self.update;
             let next = Update { handled, revision, ..Update::default() };
             self.update.awaiting = self.referee.awaiting();

@@ -132,6 +132,13 @@ impl Worktree {
         };
         let decision = self.routing.decide(prompt, active);
         let member = self.member(pane);
+        let is_assigned = member.goal.is_some() && member.goal == member.memory.assigned_goal;
+        let asks_for_work = decision.route >= Route::Guarded && decision.plan != PlanAction::Reuse;
+        // A screen shows a long paste only as a note in brackets.
+        let is_first = member.memory.task.is_none() && decision.route != Route::Noop;
+        if (asks_for_work || is_first) && !is_assigned && !title.starts_with("[Pasted") {
+            member.memory.task = Some(title.clone());
+        }
         member.prompt = Some(Prompt { title, active, heard_once });
         (member.memory.decision, member.memory.stops_refused) = (Some(decision), 0);
         self.carry_out_plan(pane)?;
@@ -197,6 +204,11 @@ impl Worktree {
         let member = self.member(pane);
         let active = member.prompt.as_ref().map(|prompt| prompt.active);
         match member.decision().map(|decision| decision.plan) {
+            Some(PlanAction::Create)
+                if member.goal.is_some() && member.goal == member.memory.assigned_goal =>
+            {
+                Ok(())
+            }
             Some(PlanAction::Create) => self.start_goal(pane, &ledger, "Planned work"),
             Some(PlanAction::Reuse) if active == Some(ActivePlan::OtherPane) => {
                 let goals = ledger.goals_here()?;
@@ -222,6 +234,20 @@ impl Worktree {
         let prompted = &mut member.memory.prompted_goals;
         prompted.push(goal.goal_id);
         prompted.drain(..prompted.len().saturating_sub(MAX_PROMPTED_GOALS));
+        Ok(())
+    }
+
+    /// Opens the goal of a task that `muster new` is about to give. Its `text` is without secrets,
+    /// and absent if prompts are not recorded.
+    pub fn assign(&mut self, pane: TerminalId, name: &str, text: Option<String>) -> Result<()> {
+        self.look();
+        let text = text.filter(|_| self.automation.prompts.record);
+        let ledger = self.ledger_to_change(pane)?;
+        if self.member(pane).own(&ledger.goals_here()?).is_none() {
+            self.start_goal(pane, &ledger, text.as_deref().unwrap_or(name))?;
+        }
+        let memory = &mut self.member(pane).memory;
+        (memory.task, memory.assigned_goal) = (text, memory.prompted_goals.last().copied());
         Ok(())
     }
 

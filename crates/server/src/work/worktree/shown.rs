@@ -207,6 +207,7 @@ impl Worktree {
             review: self.review_status(pane, member, &mut ruling),
             ruling,
             ungated: has_gate && member.has_agent && !member.hooks.are_live,
+            ..Work::default()
         }
     }
 
