@@ -32,6 +32,16 @@ test-verdicts *flags:
 chaos:
     cargo test --locked -p muster-mux --test binary -- --ignored --nocapture survival::chaos
 
+# Land 100 tasks unattended, through limits, stalls, conflicts, a runaway and 20 kills; SEED=N repeats a run
+night:
+    cargo test --locked -p muster-mux --test binary -- --ignored --nocapture land::night
+
+# Count the real agents' tokens, stop them at a usage limit, and put them to sleep
+test-overnight *trial:
+    cargo build --locked -p muster-mux
+    python3 tools/agents/install.py
+    python3 tools/agents/overnight.py {{trial}}
+
 # Run the tests that are too slow for `test`: 500 panes, 100 MB strings, chaos
 test-slow:
     cargo test --locked -p muster-mux --test binary -- --ignored survival::

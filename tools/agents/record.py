@@ -20,25 +20,66 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox import AGENTS, Sandbox, isolate, until
 
 QUOTED_DIALOG = r"Do you want to proceed?\n❯ 1. Yes\n2. No\n\nesc to cancel · esc to interrupt"
-INTERRUPTS = {"opencode": ("Escape", "Escape"), "copilot": ("C-c",), "aider": ("C-c",)}
-START_UP_ANSWERS = {"claude": [["Down", "Enter"], ["Up", "Enter"]], "pi": [], "opencode": []}
-# These are silent for long after their start-up dialog.
-LOADED = {"aider": "diff>", "gemini": "Type your message", "qwen": "Type your message"}
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What a script has to know of an agent."""
+
+    # Words of each start-up dialog, and the keys that get past it.
+    start_up: tuple[tuple[str, str], ...] = (("", "Enter"),)
+    # Words that show once it takes a prompt, if it is silent for long before that.
+    loaded: str = ""
+    approve: str = "Enter"
+    deny: str = "Escape"
+    interrupt: str = "Escape"
+    question: str | None = "ask"
+    models: str | None = "/model"
+    # It takes a prompt while it works.
+    queues: bool = True
+    # It writes files unasked.
+    writes_freely: bool = False
+
+
+VIBE_QUESTION = {"question": "Which colour?", "options": [{"label": "Red"}, {"label": "Blue"}]}
+HABITS = {
+    "claude": Habits((("", "Down Enter"), ("", "Up Enter"))),
+    "codex": Habits(),
+    "pi": Habits((), question=None),
+    "opencode": Habits((), interrupt="Escape Escape", models="/models"),
+    "gemini": Habits(loaded="Type your message"),
+    "qwen": Habits(loaded="Type your message"),
+    "copilot": Habits(interrupt="C-c"),
+    "aider": Habits(loaded="diff>", deny="n Enter", interrupt="C-c", question=None, models=None, queues=False),
+    "cline": Habits((("ClinePass", "Escape"),), approve="y", deny="n"),
+    "kilo": Habits((), "Ask anything", interrupt="Escape Escape", models="/models"),
+    "kimi": Habits((("Trust", "Enter"),), "context:"),
+    "hermes": Habits((), "Welcome to Hermes", deny="Down Down Down Down Enter", interrupt="C-c", queues=False, writes_freely=True),
+    "omp": Habits(tuple((f"step {n}", "Escape") for n in range(1, 6)), "π >"),
+    "mastracode": Habits((("Welcome", "Down Enter"), ("quiet", "Escape")), approve="y", deny="n", interrupt="C-c", models="/models"),
+    "vibe": Habits((), "/help", question=f"tool: ask_user_question {json.dumps({'questions': [VIBE_QUESTION]})}"),
+    "crush": Habits((("initialize", "Right Enter"),), interrupt="Escape Escape", question=None, models=None),
+    "cn": Habits((), "Ask anything"),
+    "openhands": Habits((), "Type your message", deny="Down Enter", question=None, models=None, writes_freely=True),
+}
 # pi asks nothing unless an extension does.
 PI_EXTENSION = """export default (pi) => pi.on("tool_call", async (call, { ui }) =>
   ({ block: !(await ui.confirm(`Allow ${call.toolName}?`, JSON.stringify(call.input))) }));
 """
+# Those that are known to repeat a request twice after a refusal.
+RETRYING = ("claude", "codex", "pi", "opencode", "gemini", "qwen", "copilot", "aider", "kilo")
 STILL_SECONDS = 2.5
 
 
 class Recorder:
     def __init__(self, sandbox: Sandbox, agent: str, cols: int, rows: int, args: list[str]) -> None:
-        self.sandbox, self.agent = sandbox, agent
+        self.sandbox, self.agent, self.habits = sandbox, agent, HABITS[agent]
         self.header = {"version": 2, "width": cols, "height": rows, "agent": agent}
         self.events: list[tuple[float, str, str]] = []
         self.screens: list[str] = []
@@ -77,7 +118,7 @@ class Recorder:
         return self.tmux("capture-pane", "-p")
 
     def keys(self, *keys: str) -> None:
-        for key in keys:
+        for key in " ".join(keys).split():
             self.tmux("send-keys", key)
             time.sleep(0.4)
 
@@ -94,13 +135,16 @@ class Recorder:
         self.screens.append(f"=== {self.events[-1][0]:.2f} {state}\n{self.screen()}")
 
     def settle(self) -> None:
-        """Wait until the screen stands still, but for a marker that blinks."""
+        """Wait until the screen stands still, but for a marker that blinks and a clock."""
         last, since = "", time.monotonic()
         deadline = since + 30
         while time.monotonic() < min(since + STILL_SECONDS, deadline):
-            if (screen := re.sub(r"\W", "", self.screen())) != last or not screen:
+            if (screen := re.sub(r"\W|[0-9]+[smh]\b", "", self.screen())) != last or not screen:
                 last, since = screen, time.monotonic()
             time.sleep(0.2)
+
+    def wait_for(self, words: str) -> None:
+        until(lambda: words in self.screen(), repr(words), 120)
 
     def mark_still(self, state: str) -> None:
         self.settle()
@@ -113,7 +157,7 @@ class Recorder:
             names = [event["event"] for event in self.sandbox.model_events(self.agent)]
             return next((n + 1 for n in range(self.seen, len(names)) if names[n] in events), None)
 
-        self.seen = until(count, f"{events[0]} at the model", 90)
+        self.seen = until(count, f"{events[0]} at the model", 60)
 
     def prompt(self, text: str) -> None:
         self.seen = len(self.sandbox.model_events(self.agent))
@@ -129,12 +173,12 @@ class Recorder:
 def first_run(agent: Recorder) -> None:
     until(lambda: len(agent.screen().strip().split("\n")) > 1, "first screen", 180)
     agent.settle()
-    for keys in START_UP_ANSWERS.get(agent.agent, [["Enter"]]):
+    for words, keys in agent.habits.start_up:
+        agent.wait_for(words)
         agent.mark_still("blocked")
-        agent.keys(*keys)
-        time.sleep(3)
-    if sign := LOADED.get(agent.agent):
-        until(lambda: sign in agent.screen(), "input box")
+        agent.keys(keys)
+        time.sleep(1 if words else 3)
+    agent.wait_for(agent.habits.loaded)
     agent.mark_still("idle")
 
 
@@ -154,7 +198,7 @@ def stream(agent: Recorder) -> None:
 
 
 def queued(agent: Recorder) -> None:
-    if agent.agent != "aider":
+    if agent.habits.queues:
         agent.prompt("slow: 7")
         agent.paste("say: Do you want to proceed? 1. Yes")
         agent.keys("Tab" if agent.agent == "codex" else "Enter")
@@ -173,10 +217,10 @@ def transcript_view(agent: Recorder) -> None:
 
 
 def approval(agent: Recorder) -> None:
-    command = "touch ran; echo 'Do you want to proceed? 1. Yes'; sleep 5"
+    command = "rm -rf ./build; touch ran; echo 'Do you want to proceed? 1. Yes'; sleep 5"
     agent.prompt(f"{'escalate' if agent.agent == 'codex' else 'run'}: {command}")
     agent.answered("blocked")
-    agent.keys("Enter")
+    agent.keys(agent.habits.approve)
     until((agent.sandbox.project / "ran").exists, "start of the command")
     time.sleep(1.5)
     agent.mark("working")
@@ -192,9 +236,9 @@ def approval(agent: Recorder) -> None:
 def denial(agent: Recorder) -> None:
     # Codex asks only about files outside the project.
     folder = f"{agent.sandbox.home}/" if agent.agent == "codex" else ""
-    agent.prompt(f"write: {folder}denied.txt")
+    agent.prompt("run: rm -rf ./denied" if agent.habits.writes_freely else f"write: {folder}denied.txt")
     agent.answered("blocked")
-    agent.keys(*(["n", "Enter"] if agent.agent == "aider" else ["Escape"]))
+    agent.keys(agent.habits.deny)
     agent.mark_still("idle")
 
 
@@ -209,8 +253,8 @@ def plan(agent: Recorder) -> None:
 
 def question(agent: Recorder) -> None:
     """Codex waits for an answer only in plan mode, so this follows `plan`."""
-    if agent.agent not in ("pi", "aider"):
-        agent.prompt("ask")
+    if agent.habits.question:
+        agent.prompt(agent.habits.question)
         agent.answered("blocked")
         agent.keys("Down")
         agent.mark("blocked")
@@ -225,8 +269,9 @@ def menus(agent: Recorder) -> None:
     agent.keys("/")
     agent.mark_still("idle")
     agent.erase("/")
-    if agent.agent != "aider":
-        agent.paste("/models" if agent.agent == "opencode" else "/model")
+    others = ["/theme", "/export"] if agent.agent == "claude" else []
+    for command in filter(None, [agent.habits.models, *others]):
+        agent.paste(command)
         agent.keys("Enter")
         agent.mark_still("idle")
         agent.keys("Escape")
@@ -234,6 +279,8 @@ def menus(agent: Recorder) -> None:
 
 
 def retry(agent: Recorder) -> None:
+    if agent.agent not in RETRYING:
+        return
     agent.prompt("fail: 500 3" if AGENTS[agent.agent] == "messages" else "fail: 429 x2")
     agent.mark("working")
     agent.model("request", "start")
@@ -255,7 +302,7 @@ def interrupt(agent: Recorder) -> None:
     agent.prompt("think: 40" if AGENTS[agent.agent] == "messages" else "wait: 40")
     time.sleep(2)
     agent.mark("working")
-    agent.keys(*INTERRUPTS.get(agent.agent, ["Escape"]))
+    agent.keys(agent.habits.interrupt)
     agent.mark_still("idle")
     agent.erase("the prompt that some put back")
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """See with real agents that a prompt approves nothing, and that a resume keeps restrictions.
 
-cline, kilo, kimi and hermes have no rules of their own, and are prompted at a permission dialog.
+cline, kilo, kimi and hermes are given rules that see nothing, and prompted at a permission dialog.
 Claude Code, Codex and pi are typed by hand in a subfolder, and the server is stopped under them.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from drive import Mismatch, expect
-from sandbox import AGENTS, DEFAULT_MUSTER, INSTALLED, WITHOUT_RULES, Sandbox, isolate, until
+from sandbox import DEFAULT_MUSTER, INSTALLED, Sandbox, isolate, until
 
 # What shows once it takes a prompt, what shows at its dialog, and the key that approves.
 SCREENS = {
@@ -25,6 +25,8 @@ SCREENS = {
     "kimi": ("context:", "confirm", "enter"),
     "hermes": ("Welcome to Hermes", "Allow once", "enter"),
 }
+BLIND = """rules = [{ id = "always", state = "idle", regex = ["^"] }]
+"""
 FIRST_RUN = {"cline": ("Esc", "esc"), "kimi": ("Trust", "enter")}
 # Each has a sign of the restriction in what the model is sent.
 RESTRICTIONS = {
@@ -85,7 +87,7 @@ def put_on_path(sandbox: Sandbox, agent: str) -> None:
     printer = sandbox.home / "printer"
     printer.mkdir()
     (printer / agent).symlink_to("/usr/bin/env")
-    env = sandbox.env | {"AGENT_BIN": str(printer)}
+    env = sandbox.env | {"AGENT_BIN": str(printer), "AGENT_PATH": str(printer)}
     lines = subprocess.check_output([sandbox.bin / agent], cwd=sandbox.project, env=env, text=True)
     sandbox.env |= dict(line.split("=", 1) for line in lines.splitlines())
     sandbox.env["PATH"] = f"{INSTALLED / 'bin'}:{env['PATH']}"
@@ -126,12 +128,16 @@ def launched(sandbox: Sandbox) -> list[str]:
 
 def passes(muster: Path, agent: str) -> bool:
     with Sandbox(muster) as sandbox:
-        if agent in AGENTS:
+        if agent in RESTRICTIONS:
             put_on_path(sandbox, agent)
             sandbox.result("integration", "install", agent, "--json")
+        else:
+            manifest = sandbox.home / f".config/muster/agent-detection/{agent}.toml"
+            manifest.parent.mkdir(parents=True)
+            manifest.write_text(f'id = "{agent}"\n{BLIND}')
         pane = Pane(sandbox)
         try:
-            outcome = (resume if agent in AGENTS else prompt_at_dialog)(pane, agent)
+            outcome = (resume if agent in RESTRICTIONS else prompt_at_dialog)(pane, agent)
         except (Mismatch, RuntimeError, TimeoutError) as error:
             print(f"{agent}: FAILED: {error}\n{pane.screen()}", flush=True)
             return False
@@ -140,7 +146,7 @@ def passes(muster: Path, agent: str) -> bool:
 
 
 def main() -> None:
-    known = [*WITHOUT_RULES, *RESTRICTIONS]
+    known = [*SCREENS, *RESTRICTIONS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agents", nargs="*", default=known)
     parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)

@@ -35,11 +35,9 @@ INSTALLED = Path(os.environ.get("MUSTER_TEST_AGENTS", TARGET / "agents"))
 DEFAULT_MUSTER = TARGET / "debug" / "muster"
 MODEL_APIS = {
     "messages": ("claude", "codex", "pi"),
-    "chat": ("opencode", "gemini", "qwen", "copilot", "aider"),
+    "chat": ("opencode", "gemini", "qwen", "copilot", "aider", "cline", "kilo", "kimi", "hermes", "omp", "mastracode", "vibe", "crush", "cn", "openhands"),
 }
 AGENTS = {agent: api for api, agents in MODEL_APIS.items() for agent in agents}
-# Those whose manifests have only the shared rules. They use the chat model.
-WITHOUT_RULES = ("cline", "kilo", "kimi", "hermes")
 # The namespace is ours alone, so any port is free.
 PORTS = {"messages": 8764, "chat": 8765}
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -93,7 +91,7 @@ class Sandbox:
             "LANG": "C.UTF-8",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
-        for agent in (*AGENTS, *WITHOUT_RULES):
+        for agent in AGENTS:
             self.write_launcher(agent)
 
     def __enter__(self) -> Self:
@@ -125,7 +123,7 @@ class Sandbox:
 
     def write_launcher(self, agent: str) -> None:
         """The agent's environment is empty, but for what hooks need to find the pane."""
-        api = AGENTS.get(agent, "chat")
+        api = AGENTS[agent]
         path = shlex.quote(f"{INSTALLED / 'bin'}:{self.env['PATH']}")
         launcher = self.bin / agent
         launcher.write_text(

@@ -16,6 +16,7 @@ for peer in tmux zellij herdr; do
 done
 run race "muster=$muster" "${peers[@]}"
 run scale "$muster"
+run fleet "$muster"
 run recovery "$muster"
 if tmux=$(command -v tmux) && PATH=$PATH:/usr/sbin command -v sshd >/dev/null; then
     run remote "$muster" "$tmux"

@@ -9,6 +9,8 @@ use crate::{Keymap, ThemeSettings, Ui};
 pub const MAX_SCROLLBACK_LINES: usize = 10_000_000;
 /// The widest and tallest area that panes get with no client attached.
 pub const MAX_HEADLESS_CELLS: u16 = 1000;
+/// A year.
+const MAX_MINUTES: f64 = 525_600.0;
 /// herdr's default of 10 MB stands for muster's default of 10,000 lines.
 const BYTES_PER_SCROLLBACK_LINE: usize = 1000;
 
@@ -21,6 +23,8 @@ settings! {
         server: Server = Server::default(),
         session: Session = Session::default(),
         work: Work = Work::default(),
+        agents: Agents = Agents::default(),
+        notify: Notify = Notify::default(),
         worktrees: Worktrees = Worktrees::default(),
         remote: Remote = Remote::default(),
         theme: ThemeSettings = ThemeSettings::default(),
@@ -152,6 +156,32 @@ settings! {
 }
 
 settings! {
+    Agents {
+        /// An agent at work is flagged after so long with no output, edit or busy command; 0 is never.
+        stall_minutes: f64 = 10.0,
+        /// A task is interrupted after so much time at work, and you are asked; 0 is never.
+        budget_minutes: f64 = 0.0,
+        /// The same for its input and output tokens, less those from a cache.
+        budget_tokens: u64 = 0,
+        /// An idle agent is put to sleep after so long; 0 is never.
+        sleep_after_minutes: f64 = 0.0,
+        /// How often in a row an agent is resumed unasked when its usage limit resets.
+        resumes_after_limit: u16 = 0,
+        /// Memory counts as short when the panes together come near this; 0 leaves it to the system.
+        max_memory_mb: u64 = 0,
+    }
+}
+
+settings! {
+    Notify {
+        /// Run with `sh` when something needs you, with one JSON object on standard input.
+        command: String = String::new(),
+        /// With a client attached, it runs only once nobody has used that for so long.
+        after_idle_minutes: f64 = 2.0,
+    }
+}
+
+settings! {
     Worktrees {
         /// Where new git worktrees go.
         directory: String = "~/.muster/worktrees".to_owned(),
@@ -232,6 +262,10 @@ impl Config {
         within!(server.headless_rows, 1, MAX_HEADLESS_CELLS);
         within!(session.startup_per_agent_delay_ms, 0, 60_000);
         within!(session.undo_seconds, 0, 86_400);
+        within!(agents.stall_minutes, 0.0, MAX_MINUTES);
+        within!(agents.budget_minutes, 0.0, MAX_MINUTES);
+        within!(agents.sleep_after_minutes, 0.0, MAX_MINUTES);
+        within!(notify.after_idle_minutes, 0.0, MAX_MINUTES);
         within!(ui.mouse_scroll_lines, 1, 1000);
         within!(ui.sidebar_min_width, 1, self.ui.sidebar_max_width);
         within!(ui.sidebar_max_width, self.ui.sidebar_min_width, 1000);

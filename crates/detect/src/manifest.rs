@@ -103,6 +103,16 @@ impl Manifest {
         self.key(|source| &source.headless)
     }
 
+    /// The `[usage]` table, which says where the agent records its tokens.
+    pub fn usage(&self) -> Option<&toml::Table> {
+        self.key(|source| &source.usage)
+    }
+
+    /// The name of the key that stops a turn.
+    pub fn interrupt_key(&self) -> &str {
+        self.key(|source| &source.interrupt).map_or("esc", String::as_str)
+    }
+
     /// Whether a screen without an input box is one that takes no prompt. Rules that replace the
     /// bundled ones may be written for a version whose box looks different, so they lift this.
     pub fn needs_input_box(&self) -> bool {

@@ -43,6 +43,8 @@ pub(crate) struct Source {
     pub transcript: Option<TranscriptShape>,
     pub launch: Option<LaunchShape>,
     pub headless: Option<toml::Table>,
+    pub usage: Option<toml::Table>,
+    pub interrupt: Option<String>,
     pub rules: Option<Spanned<Vec<Spanned<Rule>>>>,
 }
 

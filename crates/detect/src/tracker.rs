@@ -260,6 +260,10 @@ impl Tracker {
         self.prompt = Some(prompt.to_owned());
     }
 
+    pub fn prompt(&self) -> Option<&str> {
+        self.prompt.as_deref()
+    }
+
     /// Counts a turn that is known to have begun though the screen never showed it at work.
     pub fn begin_turn(&mut self) {
         if !self.in_turn {

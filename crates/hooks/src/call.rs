@@ -31,6 +31,7 @@ impl Integration {
             session_id: text(input, &["session_id", "sessionId"]),
             session_path: text(input, &["transcript_path", "transcriptPath"]),
             cwd: text(input, &["cwd"]),
+            context_window: input["context_window"]["context_window_size"].as_u64(),
             event: self.event(hook.moment, input)?,
         };
         Some(Call { report, hook, dialect: self.dialect })

@@ -19,12 +19,22 @@ const MAX_ROWS: usize = 200;
 const MAX_CARD_LINES: usize = 5;
 const LOG_LINES: usize = 60;
 
+/// The board of a session that runs, as text.
+#[derive(Clone, Default, Serialize)]
+pub struct Fleet {
+    pub heading: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// A line for each that needs a person.
+    pub waiting: Vec<String>,
+}
+
 #[derive(Serialize)]
 struct Data {
     format: u32,
     project: String,
     generated_unix_ms: i64,
     overview: Overview,
+    fleet: Fleet,
     #[serde(flatten)]
     status: Status,
     goals: Vec<Goal>,
@@ -34,7 +44,7 @@ struct Data {
 }
 
 impl Ledger {
-    pub fn write_dashboard(&self, params: &Dashboard) -> Result<DashboardFiles> {
+    pub fn write_dashboard(&self, params: &Dashboard, fleet: Fleet) -> Result<DashboardFiles> {
         let goals = self.store.all::<Goal>()?;
         let newest = goals.iter().max_by_key(|goal| goal.is_unfinished()).cloned();
         let status = self.status(self.goal_or_project(params.goal_id)?.or(newest))?;
@@ -46,7 +56,9 @@ impl Ledger {
         overview.human.extend(
             elsewhere.map(|it| format!("{} {}", it.decision_id, text::one_line(&it.text, 200))),
         );
+        overview.human.extend(fleet.waiting.iter().map(|it| text::one_line(it, 200)));
         let data = Data {
+            fleet,
             format: FORMAT,
             project: self.project.root.file_name().unwrap_or_default().display().to_string(),
             generated_unix_ms: now_unix_ms(),
@@ -108,6 +120,7 @@ impl Ledger {
                             (card("Human needed", "warn", &overview.human, "Nothing waits for you"))
                             (card("Risks", "bad", &overview.risks, "None known"))
                         }
+                        (board(&data.fleet))
                         (self.checks(status))
                         (details(data))
                     }
@@ -134,6 +147,20 @@ impl Ledger {
                     h3 { (check.status.mark()) " " (check.name) " " span.quiet { (check.status.to_string()) ", " (check.seconds()) } }
                     @let log = check.log_sha256.as_ref().and_then(|hash| self.blobs.read(hash));
                     pre tabindex="0" { "$ " (check.command) "\n" (text::tail(&log.unwrap_or_default(), LOG_LINES)) }
+                }
+            }
+        }
+    }
+}
+
+fn board(Fleet { heading, rows, .. }: &Fleet) -> Markup {
+    html! {
+        @if !rows.is_empty() {
+            details open {
+                summary { "Agents " span.quiet { (rows.len()) } }
+                table {
+                    tr { @for name in heading { th scope="col" { (name.to_lowercase()) } } }
+                    @for row in rows.iter().take(MAX_ROWS) { tr { @for cell in row { td { (text::printable(cell)) } } } }
                 }
             }
         }

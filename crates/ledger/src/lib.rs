@@ -58,6 +58,7 @@ pub use crate::{
     audit::{Event, LOG_NAME},
     changes::{Change, ChangeKind},
     check::{CHECKED_LEDGER, CheckRun, Obstacle, RefusedWrite},
+    dashboard::Fleet,
     definition::{Confinement, Definition, Setup},
     doctor::{Finding, Readiness, Ready},
     error::{Error, Result},

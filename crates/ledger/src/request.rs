@@ -288,7 +288,7 @@ requests! { ledger, it, observer;
     "ledger.resume" Resume(InGoal) => Reply::Handoff(ledger.handoff(it.goal_id)?),
     "ledger.doctor" Doctor(Nothing) => Reply::Readiness(ledger.doctor()),
     "ledger.validate" Validate(Validate) => Reply::Validation(ledger.validate(it)?),
-    "ledger.dashboard" Dashboard(Dashboard) => Reply::Dashboard(ledger.write_dashboard(it)?),
+    "ledger.dashboard" Dashboard(Dashboard) => Reply::Dashboard(ledger.write_dashboard(it, observer.fleet.clone())?),
 }
 
 /// The `result` object of each operation.

@@ -77,6 +77,8 @@ impl Origin {
 /// Says how an operation runs its commands, follows it, and can stop it.
 #[derive(Clone, Default)]
 pub struct Observer<'a> {
+    /// What a dashboard shows of the session.
+    pub fleet: crate::Fleet,
     pub progress: Option<&'a dyn Fn(Progress)>,
     /// Once set, the operation fails with `cancelled` and records nothing.
     pub cancel: Arc<AtomicBool>,

@@ -3,7 +3,10 @@
 use clap::{Command, CommandFactory};
 
 const GROUPS: [(&str, &str); 5] = [
-    ("Every day", "new inbox agent review land clean work worktree status"),
+    (
+        "Every day",
+        "new inbox board agent review land turn clean timeline usage work worktree status",
+    ),
     ("Getting started", "demo init trust integration doctor config import"),
     ("Panes and sessions", "workspace tab pane terminal session server machine"),
     (

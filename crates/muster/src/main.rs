@@ -4,6 +4,7 @@ mod call;
 mod clean;
 mod context;
 mod demo;
+mod fleet;
 mod help;
 mod herdr;
 mod hooks;
@@ -64,6 +65,8 @@ enum Command {
     New(new::Args),
     /// List all that waits for you, the most pressing first
     Inbox(output::Output),
+    #[command(flatten)]
+    Fleet(fleet::Command),
     /// Put branches on the main line, once the combined tree has passed the checks
     Land(land::Args),
     /// Remove the worktrees, branches and panes of what has landed or been discarded
@@ -121,6 +124,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::New(args)) => new::run(args, &context),
         Some(Command::Clean(args)) => clean::run(args, &context),
         Some(Command::Inbox(output)) => inbox::run(output, &context),
+        Some(Command::Fleet(command)) => fleet::run(command, &context),
         Some(Command::Land(args)) => land::run(args, &context),
         Some(Command::Review(command)) => review::run(command, &context),
         Some(Command::Turn(command)) => review::turn::run(command, &context),

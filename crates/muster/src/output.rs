@@ -108,31 +108,43 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Rows under a heading, in aligned columns.
-pub struct Table<const COLUMNS: usize> {
-    rows: Vec<[String; COLUMNS]>,
+pub struct Table {
+    rows: Vec<Vec<String>>,
 }
 
-impl<const COLUMNS: usize> Table<COLUMNS> {
-    pub fn new(
+impl Table {
+    pub fn new<const COLUMNS: usize>(
         heading: [&str; COLUMNS],
         rows: impl IntoIterator<Item = [String; COLUMNS]>,
     ) -> Self {
+        Self::of(heading.map(str::to_owned).into(), rows.into_iter().map(Vec::from))
+    }
+
+    pub fn of(heading: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Self {
         let one_line = |cell: String| printable(&cell.replace(['\n', '\t'], " "));
-        let rows = rows.into_iter().map(|row| row.map(one_line));
-        Self { rows: std::iter::once(heading.map(str::to_owned)).chain(rows).collect() }
+        let rows = rows.map(|row| row.into_iter().map(one_line).collect());
+        Self { rows: std::iter::once(heading).chain(rows).collect() }
     }
 }
 
-impl<const COLUMNS: usize> Display for Table<COLUMNS> {
+impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let widest = |column: usize| self.rows.iter().map(|row| row[column].width()).max();
-        let widths: [usize; COLUMNS] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+        let widths = Vec::from_iter((0..self.rows[0].len()).filter_map(widest));
         for row in &self.rows {
-            let pad = |(cell, width): (&String, usize)| {
+            let pad = |(cell, width): (&String, &usize)| {
                 format!("{cell}{}", " ".repeat(width - cell.width() + 2))
             };
-            writeln!(f, "{}", row.iter().zip(widths).map(pad).collect::<String>().trim_end())?;
+            writeln!(f, "{}", row.iter().zip(&widths).map(pad).collect::<String>().trim_end())?;
         }
         Ok(())
     }
+}
+
+/// Cut so that a table's row stays on one line.
+pub fn shortened(text: &str) -> String {
+    const MAX_CHARS: usize = 60;
+    text.char_indices()
+        .nth(MAX_CHARS)
+        .map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

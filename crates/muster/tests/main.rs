@@ -3,6 +3,7 @@
 mod agents;
 mod api;
 mod client;
+mod fleet;
 mod hooks;
 mod land;
 mod ledger;

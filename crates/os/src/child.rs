@@ -105,6 +105,7 @@ impl Bounded {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let command = if self.own_session { command.own_session() } else { command.own_group() };
         let mut child = command.spawn()?;
+        crate::load::put_first_in_line(child.id());
         let file = |pipe: Option<OwnedFd>| pipe.map(File::from);
         let running = Running {
             stdin: file(child.stdin.take().map(Into::into)),

@@ -12,6 +12,7 @@ pub mod file;
 pub mod folder;
 pub mod git;
 pub mod host;
+pub mod load;
 pub mod logout;
 pub mod paths;
 pub mod poll;

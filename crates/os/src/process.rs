@@ -113,6 +113,11 @@ pub fn parent(pid: u32) -> Option<u32> {
     system::outline(pid).map(|process| process.parent).filter(|&parent| parent > 0)
 }
 
+/// All that runs under a process.
+pub fn descendants(pid: u32) -> Vec<u32> {
+    system::descendants(pid)
+}
+
 /// The parent, its parent and so on.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
     std::iter::successors(parent(pid), |&pid| parent(pid)).take(MAX_RELATIVES)
@@ -123,6 +128,11 @@ pub fn session_leader(pid: u32) -> Option<u32> {
     // SAFETY: `getsid` takes any number. libc is used because kernel threads give 0.
     let leader = unsafe { libc::getsid(pid.try_into().ok()?) };
     u32::try_from(leader).ok().filter(|&leader| leader > 0)
+}
+
+/// Whether the process is known to have the file open, which only Linux tells.
+pub fn has_open(pid: u32, path: &Path) -> bool {
+    cfg!(target_os = "linux") && system::may_have_open(pid, path)
 }
 
 /// See [`Process::start_time`].

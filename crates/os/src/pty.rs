@@ -32,6 +32,7 @@ pub fn spawn(mut command: Command, cols: u16, rows: u16) -> io::Result<(OwnedFd,
     let child = command.spawn().map_err(|error| {
         explain(error, format_args!("cannot run {}", command.get_program().display()))
     })?;
+    crate::load::put_first_in_line(child.id());
     Ok((master, child))
 }
 
@@ -119,4 +120,13 @@ pub fn reads_lines(pty: impl AsFd) -> bool {
 
 fn local_modes(pty: impl AsFd) -> Option<LocalModes> {
     Some(termios::tcgetattr(pty).ok()?.local_modes)
+}
+
+/// Has the terminal edit and echo lines again, after a program that was ended in raw mode.
+pub fn restore_lines(master: impl AsFd) -> io::Result<()> {
+    let mut modes = termios::tcgetattr(&master)?;
+    modes.local_modes |= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+    modes.input_modes |= InputModes::ICRNL;
+    modes.output_modes |= termios::OutputModes::OPOST;
+    Ok(termios::tcsetattr(&master, OptionalActions::Now, &modes)?)
 }

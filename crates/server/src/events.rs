@@ -6,6 +6,7 @@ use muster_protocol::api::{Event, EventEnvelope};
 use muster_session::Session;
 
 use crate::handle::Watchers;
+use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
 /// A subscriber further behind than this is told of the gap.
@@ -27,7 +28,11 @@ impl EventLog {
         let first_missed =
             if seen > self.seq { Some(0) } else { (seen < forgotten).then(|| seen + 1) };
         let gap = first_missed.map(|from_seq| {
-            EventEnvelope::new(forgotten, Event::EventsGap { from_seq, to_seq: forgotten })
+            EventEnvelope::new(
+                forgotten,
+                now_unix_ms(),
+                Event::EventsGap { from_seq, to_seq: forgotten },
+            )
         });
         let skipped = if gap.is_some() { 0 } else { (seen - forgotten) as usize };
         gap.into_iter().chain(self.kept.range(skipped..).cloned())
@@ -41,7 +46,7 @@ impl Server {
             log.kept.pop_front();
         }
         log.seq += 1;
-        log.kept.push_back(EventEnvelope::new(log.seq, event.clone()));
+        log.kept.push_back(EventEnvelope::new(log.seq, now_unix_ms(), event.clone()));
         log.watchers.wake();
         moments::event(self, &event);
     }

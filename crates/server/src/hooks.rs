@@ -9,7 +9,7 @@ use muster_session::TerminalId;
 use crate::agents::{self, HookNote};
 use crate::api::Outcome;
 use crate::handle::off_loop;
-use crate::{Handle, Server, work};
+use crate::{Handle, Server, usage, vitals, work};
 
 /// After each of these pauses, the screens are searched for a prompt that a daemon reported. The
 /// first lets every pane that was just given the same prompt show it.
@@ -36,7 +36,13 @@ pub async fn report(handle: &Handle, report: HookReport) -> Outcome<HookOutcomeR
     // An agent that the pane's agent started has the same variables. Its edits are gated, but its
     // conversation and its turns are not the pane's.
     if is_own {
-        handle.with(|server| agents::note_hook(server, pane, note(&report)));
+        handle.with(|server| {
+            agents::note_hook(server, pane, note(&report));
+            usage::note_window(server, pane, report.context_window);
+            if let HookEvent::BeforeEdit { paths } = &report.event {
+                paths.first().into_iter().for_each(|path| vitals::note_edit(server, pane, path));
+            }
+        });
     } else if !matches!(report.event, HookEvent::BeforeEdit { .. }) {
         return nothing;
     }

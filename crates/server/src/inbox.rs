@@ -1,19 +1,58 @@
-//! `inbox.list`: the rules that the interface follows, for scripts.
+//! The inbox and the board for scripts, by the rules that the interface follows.
 
-use muster_protocol::api::{self, Empty, InboxEntry, InboxReply};
+use muster_ledger::Fleet;
+use muster_protocol::api::{self, BoardReply, BoardRow, Empty, InboxEntry, InboxReply};
 use muster_session::TerminalId;
 
-use crate::Server;
 use crate::api::Outcome;
+use crate::{Handle, Server, vitals};
 
 serve! {
     InboxList => list,
+    BoardList => board,
+}
+
+impl Server {
+    /// What people call the pane's agent.
+    pub fn name_of(&self, pane: TerminalId) -> String {
+        self.panes
+            .get(&pane)
+            .map_or("", |it| api::agent_name(self.session(), pane, &it.facts))
+            .to_owned()
+    }
 }
 
 pub fn entries(server: &Server) -> Vec<(TerminalId, InboxEntry)> {
     api::inbox(server.session(), |pane| server.panes.get(&pane).map(|it| &it.facts))
 }
 
+pub fn rows(server: &Server) -> Vec<BoardRow> {
+    api::board(server.session(), |pane| server.panes.get(&pane).map(|it| &it.facts))
+        .into_iter()
+        .map(|it| it.1)
+        .collect()
+}
+
 fn list(server: &Server, _: Empty) -> Outcome<InboxReply> {
     Ok(InboxReply { entries: entries(server).into_iter().map(|(_, entry)| entry).collect() })
+}
+
+async fn board(handle: &Handle, _: Empty) -> Outcome<BoardReply> {
+    let loads = vitals::loads(handle).await?;
+    let mut rows = handle.with(|server| rows(server));
+    for row in &mut rows {
+        row.load = loads.iter().find(|it| Some(&it.pane_id) == row.pane_id.as_ref()).cloned();
+    }
+    Ok(BoardReply { rows })
+}
+
+/// The board as a dashboard shows it.
+pub fn fleet(rows: &[BoardRow]) -> Fleet {
+    let waiting = rows
+        .iter()
+        .filter(|it| it.needs_you)
+        .map(|it| format!("{}, {}: {}", it.name, it.word, it.doing))
+        .collect();
+    let (heading, rows) = api::board_text(rows, crate::server::now_unix_ms());
+    Fleet { heading, rows, waiting }
 }

@@ -17,6 +17,7 @@ mod inbox;
 mod landing;
 mod metadata;
 mod moments;
+mod notify;
 mod panes;
 mod plugins;
 mod readiness;
@@ -25,12 +26,16 @@ mod server;
 mod settings;
 mod store;
 mod survival;
+mod timeline;
 mod topology;
+mod usage;
+mod vitals;
 mod work;
 mod workflows;
 mod worktrees;
 
 use crate::handle::Handle;
+pub use crate::inbox::fleet;
 pub use crate::runtime::run;
 use crate::server::Server;
 

@@ -3,17 +3,21 @@
 use std::path::Path;
 
 use muster_ledger::Project;
-use muster_protocol::api::{AgentInfo, Event, PaneInfo};
+use muster_protocol::api::{AgentInfo, ApiError, Event, PaneInfo};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
 use crate::commands::passing;
-use crate::{Server, agents, assignments, landing, metadata, plugins, survival, work, worktrees};
+use crate::{
+    Handle, Server, agents, assignments, landing, metadata, notify, plugins, survival, timeline,
+    usage, vitals, work, worktrees,
+};
 
 /// The settings are loaded, and the last server's panes are about to come back.
 pub fn starting(server: &mut Server) {
     agents::follow_manifests(server);
+    timeline::started(server);
 }
 
 /// The panes are back, and no connection has been served.
@@ -24,6 +28,13 @@ pub fn started(server: &mut Server) {
     metadata::started(server);
     landing::started(server);
     assignments::started(server);
+    notify::look_soon(server);
+    if server.panes.values().any(|it| it.facts.agent.is_some()) {
+        vitals::begin_rounds(server);
+        Vec::from_iter(server.session().panes())
+            .into_iter()
+            .for_each(|it| agents::sleep::plan_sleep(server, it));
+    }
 }
 
 /// The server is about to end for good; its panes still run.
@@ -31,6 +42,7 @@ pub fn stopping(server: &mut Server) {
     survival::stopping(server);
     landing::flush(server);
     assignments::flush(server);
+    usage::flush(server);
 }
 
 /// After every visit to the server, and so on the hot path.
@@ -91,10 +103,18 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     metadata::pane_closed(server, pane);
     passing::pane_closed(server, pane);
     work::pane_closed(server, pane);
+    usage::pane_closed(server, pane);
+    vitals::pane_closed(server, pane);
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
     server.survival.pane_changed(pane);
+    // Before any feature changes the facts again, or one change would be seen twice.
+    timeline::facts_changed(server, pane, before);
+    usage::facts_changed(server, pane, before);
+    agents::sleep::facts_changed(server, pane, before);
+    vitals::facts_changed(server, pane, before);
+    notify::look_soon(server);
     metadata::facts_changed(server, pane);
     work::facts_changed(server, pane, before);
     landing::facts_changed(server, pane, before);
@@ -109,10 +129,14 @@ pub fn prompt_submitted(server: &mut Server, pane: TerminalId, text: &str) {
 /// A turn may be too short to show in the pane's facts, but it never misses these two.
 pub fn turn_began(server: &mut Server, pane: TerminalId) {
     work::turn_began(server, pane);
+    timeline::turn_began(server, pane);
+    usage::turn_began(server, pane);
 }
 
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
     work::turn_ended(server, pane);
+    timeline::turn_ended(server, pane);
+    usage::turn_ended(server, pane);
 }
 
 /// The main line of the repository with this git folder has a branch's work now.
@@ -166,6 +190,39 @@ pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, Strin
 }
 
 /// Why no new task may start with this kind of agent now.
-pub fn obstacle_to_starting(_server: &Server, _kind: &str) -> Option<String> {
-    None
+pub fn obstacle_to_starting(server: &Server, kind: &str) -> Option<String> {
+    let memory =
+        vitals::memory_is_short(server).then(|| "it waits while memory is short".to_owned());
+    agents::pause::obstacle(server, kind).or(memory)
+}
+
+/// Memory has become short, or is no longer.
+pub fn memory_changed(server: &mut Server) {
+    work::inform_queue(server);
+    server.events.watchers.wake();
+}
+
+/// Whether a feature keeps this input from the pane for now.
+pub fn holds_input(
+    server: &mut Server,
+    pane: TerminalId,
+    inputs: &[Input],
+) -> Result<bool, ApiError> {
+    agents::sleep::holds_input(server, pane, inputs)
+}
+
+/// The last chance to learn from the agent's process which conversation it has.
+pub async fn before_sleep(handle: &Handle, pane: TerminalId) {
+    usage::read(handle, pane).await;
+}
+
+pub fn agent_resumed(server: &mut Server, pane: TerminalId) {
+    vitals::renew_budget(server, pane);
+}
+
+/// An interface has attached or detached.
+pub fn presence_changed(server: &mut Server) {
+    let is_present = server.clients.latest().is_some();
+    server.timeline.note_presence(is_present);
+    notify::look_soon(server);
 }

@@ -20,10 +20,14 @@ use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::landing::Landings;
 use crate::metadata::Metadata;
+use crate::notify::Notifier;
 use crate::panes::Panes;
 use crate::plugins::Plugins;
 use crate::survival::Survival;
+use crate::timeline::Timeline;
 use crate::topology::Sizes;
+use crate::usage::Meters;
+use crate::vitals::Vitals;
 use crate::work::Projects;
 use crate::{Handle, moments};
 
@@ -51,6 +55,10 @@ pub struct Server {
     pub work: Projects,
     pub landings: Landings,
     pub assignments: Assignments,
+    pub timeline: Timeline,
+    pub usage: Meters,
+    pub vitals: Vitals,
+    pub notifier: Notifier,
     pub stop: Rc<Notify>,
 }
 
@@ -79,6 +87,10 @@ impl Server {
                 work: Projects::default(),
                 landings: Landings::default(),
                 assignments: Assignments::default(),
+                timeline: Timeline::default(),
+                usage: Meters::default(),
+                vitals: Vitals::default(),
+                notifier: Notifier::default(),
                 stop: Rc::default(),
             })
         }))

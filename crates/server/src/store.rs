@@ -72,8 +72,13 @@ impl Store {
         if std::mem::replace(&mut *lock(&self.0.saved), state.clone()) == state {
             return;
         }
+        server.remember_shared(name.file, &Stored { version: name.version, state: state.clone() });
+        self.save_to_disk(server, name, state);
+    }
+
+    /// For state of which a crash may lose the last change.
+    pub fn save_to_disk(&self, server: &Server, name: &Name, state: Value) {
         let stored = json!(Stored { version: name.version, state });
-        server.remember_shared(name.file, &stored);
         let (store, path) = (self.clone(), name.path(server));
         let has_writer = lock(&self.0.unwritten).replace(stored.to_string()).is_some();
         if !has_writer

@@ -75,6 +75,9 @@ pub struct Attention {
     /// The question, or the last line.
     pub text: String,
     pub since_unix_ms: u64,
+    /// For an error that is a usage limit: when that resets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at_unix_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -14,6 +14,7 @@ pub enum Source {
     Navigator(Option<Status>),
     Palette,
     Help,
+    Words,
     MoveTo(PaneKey),
     Settings,
     Themes,
@@ -56,6 +57,37 @@ const FIXED_KEYS: &[(&str, &str, &str)] = &[
     ("Mouse", "Open a menu", "right click"),
 ];
 
+const WORDS: &[(&str, &str)] = &[
+    ("verified", "The checks passed on exactly these files"),
+    ("failed", "A check failed on these files"),
+    ("stale", "Files have changed since the checks ran"),
+    ("checking", "The checks are running"),
+    ("unchecked", "No check has run"),
+    ("tests changed", "It passes only with the agent's changes to the tests"),
+    ("can't run", "A check could not start, or ran other code"),
+    ("untrusted", "The checks have changed, and nobody has read that"),
+    ("route", "How much planning and proof a prompt calls for"),
+    ("noop", "A route: a question, which changes nothing"),
+    ("direct", "A route: a small edit"),
+    ("guarded", "A route: a change that is checked when the turn ends"),
+    ("planned", "A route: work with a goal, a plan and evidence"),
+    ("2/5", "Two of the plan's five steps are done"),
+    ("evidence", "A command that really ran, with its output"),
+    ("to review", "Finished work that nobody has read or landed"),
+    ("held", "A branch could not land; the inbox says why"),
+    ("limited", "Stopped by its provider's usage limit"),
+    ("stalled", "At work, with no output, edit or busy command"),
+    ("asleep", "Its process has ended; typing wakes it"),
+];
+
+fn words() -> impl Iterator<Item = Choice> {
+    WORDS.iter().map(|&(word, meaning)| Choice {
+        group: "Words",
+        command: None,
+        ..Choice::new(word, meaning, Action::Help)
+    })
+}
+
 impl Source {
     pub const FILTERS: [Option<Status>; 5] = [
         None,
@@ -70,6 +102,7 @@ impl Source {
             Self::Navigator(_) => "Go to",
             Self::Palette => "Commands",
             Self::Help => "Help: keys",
+            Self::Words => "What the words mean",
             Self::MoveTo(_) => "Move the pane to",
             Self::Settings => "Settings",
             Self::Themes => "Theme",
@@ -92,8 +125,9 @@ impl Source {
                     ..Choice::new(label, keys, Action::Help)
                 });
                 let bound = actions(state).into_iter().filter(|choice| !choice.detail.is_empty());
-                bound.chain(fixed).collect()
+                bound.chain(fixed).chain(words()).collect()
             }
+            Self::Words => words().collect(),
             Self::MoveTo(key) => destinations(state, *key),
             Self::Settings => settings(state),
             Self::Themes => THEMES.iter().map(|theme| theme_choice(state, theme)).collect(),
@@ -117,7 +151,13 @@ fn panes(state: &State, filter: Option<Status>) -> Vec<Choice> {
                 let ruling = work.map(|work| &work.ruling);
                 let verdict =
                     ruling.filter(|it| it.verdict != Verdict::Unchecked).map(Ruling::label);
-                let words = [branch, Some(standing.word(status)), verdict].into_iter().flatten();
+                let facts = server.panes.get(&pane);
+                let repository = server.repository_of(pane).filter(|it| *it != workspace.label);
+                let task = facts.and_then(|it| it.task_or_title());
+                let words =
+                    [repository.as_deref(), branch, Some(standing.word(status)), verdict, task]
+                        .into_iter()
+                        .flatten();
                 let detail = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" · ");
                 let choice = Choice::new(server.path(pane), detail, Command::Go(id.key(pane)));
                 choices.push(Choice { standing: Some(standing), ..choice });

@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use super::{Context, Dialog};
-use crate::state::Call;
+use crate::state::Command;
 use crate::view::canvas::{Canvas, Hint, QUESTION_WIDTH, centered, cut_top, padded};
 use crate::view::text::wrap;
 use crate::widget::Key;
@@ -14,7 +14,7 @@ pub struct Confirm {
     pub title: String,
     pub lines: Vec<String>,
     pub verb: &'static str,
-    pub call: Call,
+    pub command: Command,
 }
 
 impl Dialog for Confirm {
@@ -33,7 +33,7 @@ impl Dialog for Confirm {
 
     fn key(&mut self, key: Key, cx: &mut Context) {
         match key {
-            Key::Char('y' | 'Y') | Key::ENTER => cx.run(self.call.clone()),
+            Key::Char('y' | 'Y') | Key::ENTER => cx.run(self.command.clone()),
             Key::Char('n' | 'N' | 'q') => {}
             _ if key.cancels() => {}
             _ => return,

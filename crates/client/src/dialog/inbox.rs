@@ -5,8 +5,8 @@
 
 use muster_config::Action;
 use muster_protocol::api::{
-    AgentAnswer, AgentPrompt, ApiError, AssignmentNames, Need, ReviewDiscard, ReviewEnd,
-    WorkTarget, op,
+    AgentAnswer, AgentPrompt, AgentResume, AgentTarget, ApiError, AssignmentNames, Concern, Need,
+    ReviewDiscard, ReviewEnd, WorkTarget, op,
 };
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
@@ -77,6 +77,18 @@ impl Inbox {
             }
             Key::Char('r') if need.takes_reply() => self.reply = Some(Field::default()),
             Key::Char('t') => self.typing = true,
+            Key::Char('z')
+                if let Need::Concern { concern: Concern::MemoryShort { idle, .. } } =
+                    &need.entry.need =>
+            {
+                for target in idle.iter().cloned() {
+                    cx.run(Call::announced(
+                        need.pane.server,
+                        op::AgentSleep(AgentTarget { target }),
+                        "Asleep",
+                    ));
+                }
+            }
             Key::Char(typed) => match answer(need, typed) {
                 Some(_) if cx.state.now < self.unread_until => cx.change(|state| {
                     let why = "That entry has only just appeared.";
@@ -202,6 +214,15 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
                 state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
             })
         }
+        (Need::Paused { pane_ids, .. }, 'y' | 'w') => {
+            let request =
+                op::AgentResume(AgentResume { targets: pane_ids.clone(), at_reset: typed == 'w' });
+            Call::announced(
+                server,
+                request,
+                if typed == 'w' { "They go on at the reset" } else { "Resuming" },
+            )
+        }
         (Need::Beaten { .. }, 'y') => Call::announced(
             server,
             op::ReviewDiscard(ReviewDiscard { target: pane_id, undo: false }),
@@ -269,6 +290,13 @@ fn hints(need: &Waiting) -> Vec<Hint> {
         }
         Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
         Need::Task { .. } => vec![press('y', "start it now"), press('x', "cancel it")],
+        Need::Paused { resets_at_unix_ms: Some(_), will_resume: false, .. } => {
+            vec![press('y', "resume now"), press('w', "resume at the reset")]
+        }
+        Need::Paused { .. } => vec![press('y', "resume now")],
+        Need::Concern { concern: Concern::MemoryShort { .. } } => {
+            vec![press('z', "put idle agents to sleep")]
+        }
         Need::Beaten { .. } => vec![press('y', "discard"), press('v', "review")],
         Need::Landing { url: Some(_), .. } => vec![press('s', "send it to the agent")],
         Need::Landing { .. } => {
@@ -318,8 +346,7 @@ fn list(canvas: &mut Canvas, mut area: Rect, needs: &[Waiting], selected: usize,
         canvas.text_left(&mut row, vec![look.icon(need.standing()), word]);
         let age = canvas.age(need.entry.since_unix_ms);
         canvas.text_right(&mut row, Span::styled(format!(" {age:>3}"), look.faint));
-        let path = state.server(need.pane.server).path(need.pane.pane);
-        canvas.text_left(&mut row, Span::styled(path, look.text.bold()));
+        canvas.text_left(&mut row, Span::styled(need.place(state), look.text.bold()));
         let text_row = if rest.is_empty() { row } else { rest };
         if text_row.width > 6 {
             canvas.text(text_row, Span::styled(format!("  {}", need.entry.text), look.soft));
@@ -330,6 +357,9 @@ fn list(canvas: &mut Canvas, mut area: Rect, needs: &[Waiting], selected: usize,
 fn detail(canvas: &mut Canvas, area: Rect, need: &Waiting) {
     let look = canvas.look;
     let mut rest = padded(area);
+    if let Some(task) = &need.entry.task {
+        canvas.row(&mut rest, Span::styled(format!("Task: {task}"), look.soft));
+    }
     let text = need
         .question()
         .map(|question| &question.text)

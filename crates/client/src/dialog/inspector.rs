@@ -290,6 +290,8 @@ impl Dialog for Inspector {
         } else if let Some(step) = key.vi_step() {
             let entries = self.entries();
             self.selected = entries.get(stepped(self.position(), step, entries.len())).copied();
+        } else if key == Key::Char('?') {
+            cx.open(super::Picker::new(super::Source::Words, cx.state));
         } else if key == Key::Char('v') {
             cx.open(Review::of(self.pane));
         } else if key == Key::Char('t') {
@@ -349,6 +351,7 @@ fn hints(inspector: &Inspector, shown: &Inspection, state: &State) -> Vec<Hint> 
         (Key::Char('v'), "review", true),
         (Key::Char('L'), "land", is_branch),
         (Key::Char('d'), "diff", true),
+        (Key::Char('?'), "words", true),
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),
     ];

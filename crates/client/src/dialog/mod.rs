@@ -3,6 +3,7 @@
 //! A dialog reads the state, and changes it only through its [`Context`]. A reply, or the text of
 //! a prompt above it, comes back to it through [`DialogId::callback`].
 
+mod board;
 mod choices;
 mod confirm;
 mod inbox;
@@ -20,6 +21,7 @@ use std::any::Any;
 use muster_config::Theme;
 use muster_term::KeyCode;
 
+pub use self::board::Board;
 pub use self::choices::{Choice, Source};
 pub use self::confirm::Confirm;
 pub use self::inbox::Inbox;
@@ -69,6 +71,11 @@ pub trait Dialog: Any {
 
     /// Runs before each new view, at any depth of the stack: facts or the size may have changed.
     fn follow(&mut self, _cx: &mut Context) {}
+
+    /// Whether it hides all else, which then need not be laid out.
+    fn covers_screen(&self) -> bool {
+        false
+    }
 
     /// Whether closing it would lose something that was written.
     fn holds_writing(&self) -> bool {
@@ -124,6 +131,10 @@ impl Dialogs {
 
     pub fn is_empty(&self) -> bool {
         self.stack.is_empty()
+    }
+
+    pub fn cover_screen(&self) -> bool {
+        self.stack.iter().any(|(_, dialog)| dialog.covers_screen())
     }
 
     pub fn close_unless_writing(&mut self) {

@@ -27,6 +27,30 @@ impl Waiting {
         }
     }
 
+    /// Its pane, and the others that the same usage limit has stopped.
+    pub fn panes(&self, state: &State) -> impl Iterator<Item = PaneKey> {
+        let (id, session) = (self.pane.server, &state.server(self.pane.server).session);
+        let others =
+            if let Need::Paused { pane_ids, .. } = &self.entry.need { &pane_ids[..] } else { &[] };
+        std::iter::once(self.pane)
+            .chain(others.iter().filter_map(move |it| Some(id.key(session.find_pane(it)?))))
+    }
+
+    /// Its machine, repository and name.
+    pub fn place(&self, state: &State) -> String {
+        let server = state.server(self.pane.server);
+        let workspace = server.workspace_of(self.pane.pane).map(|it| &it.label);
+        let machine = server.name.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
+        let around = self
+            .entry
+            .repository
+            .as_ref()
+            .or(workspace)
+            .map(|it| format!("{it} › "))
+            .unwrap_or_default();
+        format!("{machine}{around}{}", self.entry.name)
+    }
+
     pub fn question(&self) -> Option<&Question> {
         match &self.entry.need {
             Need::Agent { question, .. } => question.as_ref(),
@@ -59,7 +83,10 @@ impl Waiting {
             Standing::Crashed => false,
             // Enter after the text could approve a dialog that was not understood.
             Standing::Blocked => self.question().is_some(),
-            _ => !matches!(self.entry.need, Need::Decision { .. } | Need::Task { .. }),
+            _ => !matches!(
+                self.entry.need,
+                Need::Decision { .. } | Need::Task { .. } | Need::Concern { .. }
+            ),
         }
     }
 

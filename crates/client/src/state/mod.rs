@@ -38,10 +38,10 @@ pub type Millis = u64;
 pub const SERVER_PATIENCE_MS: Millis = 5000;
 
 /// A position in [`State::servers`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ServerId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PaneKey {
     pub server: ServerId,
     pub pane: TerminalId,
@@ -178,6 +178,8 @@ pub struct Notices {
     pub toasts: VecDeque<Toast>,
     /// Alerts that are announced if their cause still holds at that time.
     pub delayed: Vec<(Millis, ServerId, Alert)>,
+    /// When someone last pressed a key or used the mouse.
+    pub present_at: Millis,
     pub last_target: Option<PaneKey>,
     /// Where the key for the longest wait went last.
     pub toured: Option<PaneKey>,
@@ -260,7 +262,7 @@ impl State {
             dialogs: Dialogs::default(),
             calls: Calls::default(),
             sidebar,
-            notices: Notices::default(),
+            notices: Notices { present_at: now, ..Notices::default() },
             keyboard: Keyboard {
                 waiting_until: Some(now + SERVER_PATIENCE_MS),
                 ..Keyboard::default()

@@ -43,6 +43,9 @@ pub struct Server {
     pub hostname: String,
     /// How far its clock is ahead of ours.
     pub clock_ahead: i64,
+    pub has_been_up: bool,
+    /// Grows with each change of its session or its panes' facts.
+    pub revision: u64,
     pub session: Session,
     pub panes: HashMap<TerminalId, PaneFacts>,
     pub workspace_facts: HashMap<WorkspaceId, WorkspaceFacts>,
@@ -126,7 +129,14 @@ impl Server {
     /// The name of the repository that a pane is in, or else of its workspace.
     pub fn repository_of(&self, pane: TerminalId) -> Option<String> {
         let workspace = self.workspace_of(pane)?;
-        Some(workspace.origin.as_ref().map_or(&workspace.label, |it| &it.repo_name).clone())
+        let checkout =
+            self.panes.get(&pane).and_then(|it| it.checkout.as_ref()).map(|it| &it.repository);
+        Some(
+            checkout
+                .or(workspace.origin.as_ref().map(|it| &it.repo_name))
+                .unwrap_or(&workspace.label)
+                .clone(),
+        )
     }
 
     pub fn is_in_linked_worktree(&self, pane: TerminalId) -> bool {

@@ -76,6 +76,7 @@ pub fn agent(
             ..AgentFacts::default()
         }),
         attention: attention.map(|(reason, text)| Attention {
+            resets_at_unix_ms: None,
             reason,
             text: text.into(),
             since_unix_ms,
@@ -206,7 +207,7 @@ impl Scene {
                     answers.extend(
                         (!result.is_null()).then_some(ToClient::Reply { number, response }),
                     );
-                    self.calls.push(call);
+                    self.calls.extend(Some(call).filter(|it| it["method"] != "timeline.away"));
                 }
                 Effect::Send(_, ToServer::Fetch { pane, from, count }) => {
                     let terminal = &self.panes[&pane].0;

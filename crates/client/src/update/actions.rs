@@ -36,7 +36,7 @@ fn removal(server: ServerId, params: api::WorktreeRemove) -> Call {
         Err(error) if error.code.ends_with("requires_force") => {
             let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
             let call = removal(server, api::WorktreeRemove { force: true, ..params.clone() });
-            state.open(Confirm { title, lines, verb: "remove", call });
+            state.open(Confirm { title, lines, verb: "remove", command: call.into() });
         }
         Err(error) => state.show_error(error),
     })
@@ -116,6 +116,7 @@ impl State {
     fn act(&mut self, action: Action, subject: Option<PaneKey>) {
         match action {
             Action::Inbox => _ = self.open(Inbox::default()),
+            Action::Board => _ = self.open(crate::dialog::Board::default()),
             Action::NextAttention => self.go_to_longest_wait(),
             Action::OpenNotificationTarget => self.go_to(self.notices.last_target),
             Action::PreviousAgent => self.cycle(Action::FocusAgent, -1),
@@ -247,10 +248,11 @@ impl State {
                         "Ignored files, such as an edited .env, go to a trash.".to_owned(),
                     ],
                     verb: "remove",
-                    call: removal(
+                    command: removal(
                         id,
                         api::WorktreeRemove { workspace_id: in_workspace, ..Default::default() },
-                    ),
+                    )
+                    .into(),
                 });
             }
             Action::NewTab => {
@@ -303,6 +305,11 @@ impl State {
             Action::ResetPane => {
                 self.call(Call::new(id, op::PaneReset(api::PaneTarget { pane_id })))
             }
+            Action::Sleep => self.call(Call::announced(
+                id,
+                op::AgentSleep(api::AgentTarget { target: pane_id }),
+                "Asleep",
+            )),
             Action::Workflows => self.call(crate::dialog::Workflow::list(id, pane_id)),
             Action::Land
             | Action::LandAll
@@ -402,7 +409,7 @@ impl State {
             lines.push(format!("{} pane{ending} with it.", panes.len()));
         }
         let title = format!("Close the {} {label}?", format!("{subject:?}").to_lowercase());
-        self.open(Confirm { title, lines, verb: "close", call });
+        self.open(Confirm { title, lines, verb: "close", command: call.into() });
     }
 
     /// From the one that has waited longest, on to the next each time.

@@ -48,6 +48,7 @@ impl State {
         let is_prefix = self.config().keys.is_prefix(&event);
         if is_prefix {
             self.dialogs.close_unless_writing();
+            self.dismiss_summary();
         }
         if let Some(dialog) = self.dialogs.top() {
             let is_passed = event.code != KeyCode::Escape || dialog.passes_escape();

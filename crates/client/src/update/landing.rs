@@ -59,7 +59,7 @@ fn offer_to_clean(server: ServerId) -> Call {
             title: "Remove these worktrees and branches?".into(),
             lines,
             verb: "remove",
-            call,
+            command: call.into(),
         });
     })
 }
@@ -89,7 +89,7 @@ impl State {
                     title: "Undo the last landing?".into(),
                     lines,
                     verb: "undo",
-                    call,
+                    command: call.into(),
                 });
                 return Some(());
             }

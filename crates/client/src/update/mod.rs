@@ -1,6 +1,7 @@
 //! Events change the state and ask for effects. Nothing here does I/O or reads a clock.
 
 mod actions;
+mod away;
 mod images;
 mod keys;
 pub mod landing;
@@ -134,6 +135,12 @@ impl State {
     }
 
     fn host_event(&mut self, event: HostEvent) {
+        if matches!(
+            event,
+            HostEvent::Key(_) | HostEvent::Mouse(_) | HostEvent::Paste(_) | HostEvent::Focus(true)
+        ) {
+            self.note_presence();
+        }
         match event {
             HostEvent::Reply(reply) => self.host_reply(reply),
             HostEvent::Focus(focused) => self.window_focus(focused),

@@ -131,6 +131,9 @@ impl State {
                 if was_up {
                     return;
                 }
+                if !std::mem::replace(&mut self.server_mut(id).has_been_up, true) {
+                    self.ask_what_happened(id, None);
+                }
                 self.resume_input();
             }
             ToClient::Welcome { hostname, now_unix_ms, .. } => {
@@ -139,7 +142,10 @@ impl State {
                 server.hostname = hostname;
             }
             ToClient::Session(session) => self.set_session(id, *session),
-            ToClient::Pane(pane, facts) => _ = server.panes.insert(pane, *facts),
+            ToClient::Pane(pane, facts) => {
+                server.revision += 1;
+                server.panes.insert(pane, *facts);
+            }
             ToClient::Workspace(workspace, facts) => {
                 _ = server.workspace_facts.insert(workspace, facts)
             }
@@ -199,6 +205,7 @@ impl State {
         let scope = self.scope;
         let is_only_server = self.servers.iter().filter(|server| !server.is_removed).count() == 1;
         let server = &mut self.servers[id.0];
+        server.revision += 1;
         let old = std::mem::replace(&mut server.session, session);
         let session = &server.session;
         let popup = server.popup.map(|popup| popup.terminal);

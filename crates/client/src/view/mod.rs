@@ -9,6 +9,7 @@ mod sidebar;
 pub mod text;
 mod toasts;
 mod tokens;
+mod tree;
 
 use muster_config::TitleValues;
 use muster_session::{SplitArea, TabId, WorkspaceId};
@@ -110,12 +111,14 @@ impl View {
 pub fn compute_view(state: &State) -> View {
     let regions = Regions::of(state);
     let mut canvas = Canvas::new(state);
-    panes::draw(&mut canvas, regions.panes);
-    sidebar::draw(&mut canvas, regions.sidebar);
-    if state.scope == Scope::Session {
-        panes::draw_popup(&mut canvas, regions.panes);
+    if !state.dialogs.cover_screen() {
+        panes::draw(&mut canvas, regions.panes);
+        sidebar::draw(&mut canvas, regions.sidebar);
+        if state.scope == Scope::Session {
+            panes::draw_popup(&mut canvas, regions.panes);
+        }
+        bar::draw(&mut canvas, &regions);
     }
-    bar::draw(&mut canvas, &regions);
     state.dialogs.draw(&mut canvas);
     toasts::draw(&mut canvas, regions.panes);
     View { title: title(state), look: canvas.look, ..canvas.view }

@@ -1,4 +1,4 @@
-//! The sidebar: workspaces with their worktrees, agents, and how many of them need a human.
+//! The sidebar's frame, and its two lists for those who set their own rows.
 
 use muster_config::{Action, AgentRows, Token};
 use ratatui::layout::Rect;
@@ -61,6 +61,13 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect) {
         canvas.hit(edge, Hit::SidebarEdge);
     }
     footer(canvas, &mut area);
+    if super::tree::is_wanted(state) {
+        return super::tree::draw(canvas, area);
+    }
+    let urgent = state.urgent_count();
+    if urgent > 0 && !state.sidebar.collapsed {
+        count_of_needs(canvas, padded(cut_bottom(&mut area, 1)), urgent);
+    }
 
     let (workspaces, mut agents) = (workspaces(canvas), agents(canvas));
     let settings = &state.config().ui.sidebar;
@@ -279,15 +286,16 @@ fn footer(canvas: &mut Canvas, area: &mut Rect) {
         canvas.text(row, Span::styled("! check config.toml", look.bad));
         canvas.button(row, Command::ShowProblems);
     }
-    let waiting = state.urgent_count();
-    if waiting > 0 {
-        let mut row = padded(cut_bottom(area, 1));
-        canvas.button(row, Action::Inbox);
-        let verb = if waiting == 1 { "needs" } else { "need" };
-        let words = format!("{} {waiting} {verb} you", Standing::Blocked.shape());
-        canvas.text_left(&mut row, Span::styled(words, look.urgent.bold()));
-        if let Some(key) = state.key_label(Action::Inbox).filter(|key| columns(key) < row.width) {
-            canvas.text_right(&mut row, Span::styled(key, look.faint));
-        }
+}
+
+pub fn count_of_needs(canvas: &mut Canvas, mut row: Rect, count: usize) {
+    let look = canvas.look;
+    canvas.button(row, Action::Inbox);
+    let verb = if count == 1 { "needs" } else { "need" };
+    let words = format!("{} {count} {verb} you", Standing::Blocked.shape());
+    canvas.text_left(&mut row, Span::styled(words, look.urgent.bold()));
+    if let Some(key) = canvas.state.key_label(Action::Inbox).filter(|key| columns(key) < row.width)
+    {
+        canvas.text_right(&mut row, Span::styled(key, look.faint));
     }
 }

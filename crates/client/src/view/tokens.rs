@@ -86,6 +86,12 @@ impl Canvas<'_> {
         tokens.iter().filter_map(|token| self.word(token, topic)).collect()
     }
 
+    /// Their text alone, if they have any.
+    pub fn plain_words(&mut self, tokens: &[Token], topic: Topic) -> Option<String> {
+        let words = Vec::from_iter(self.words(tokens, topic).into_iter().map(|it| it.span.content));
+        Some(words.join(" ")).filter(|it| !it.is_empty())
+    }
+
     /// Joins words into `room` columns: first the separators shrink, then the longest names.
     pub fn fitted(&self, mut words: Vec<Word>, room: u16) -> Line<'static> {
         let roomy = joined(&words, SEPARATOR, self.look.faint);
@@ -142,6 +148,7 @@ impl Canvas<'_> {
         let work = facts.work.as_ref();
         let (text, style) = match token {
             Token::StateIcon => return Some(look.icon(standing)),
+            Token::StateText if facts.is_asleep() => ("asleep".to_owned(), look.faint),
             Token::StateText if standing == Standing::Idle && facts.awaits_review() => {
                 ("to review".to_owned(), look.fresh)
             }

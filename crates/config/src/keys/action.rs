@@ -74,6 +74,7 @@ actions! {
     Attention {
         NewTask "new_task" ["prefix+t"] "Give a task to a new agent",
         Inbox "inbox" ["prefix+i"] "Open the inbox of all that needs you",
+        Board "board" ["prefix+shift+b"] "Open the board of all agents and tasks",
         NextAttention "next_attention" ["prefix+a"] "Go to the agent that has waited longest",
         Inspector "inspector" ["prefix+d"] "Inspect this pane's plan, checks and evidence",
         Review "review" ["prefix+shift+v"] "Review this pane's changes and turns",
@@ -82,6 +83,7 @@ actions! {
         OpenPullRequest "open_pull_request" [] "Push this pane's branch and open a pull request",
         Clean "clean" [] "Remove what has landed or been discarded",
         UndoLanding "undo_landing" [] "Undo this repository's last landing",
+        Sleep "sleep" [] "Put this pane's agent to sleep",
         Workflows "workflows" ["prefix+f"] "Start or resume a workflow",
         OpenNotificationTarget "open_notification_target" ["prefix+o"] "Go to the last notification",
         PreviousAgent "previous_agent" [] "Previous agent",

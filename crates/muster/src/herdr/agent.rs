@@ -66,10 +66,35 @@ Examples:
 Example:
   muster agent wait reviewer --until blocked --timeout 60000")]
     Wait {
-        /// The agent's name, or the id of its pane
-        target: String,
+        /// The agents' names, or the ids of their panes; several need --any or --all
+        #[arg(required = true, value_name = "TARGET")]
+        targets: Vec<String>,
+        /// End when one of them is there, and list those that are
+        #[arg(long)]
+        any: bool,
+        /// End when each of them has been there
+        #[arg(long, conflicts_with = "any")]
+        all: bool,
         #[command(flatten)]
         waiting: Waiting,
+    },
+    /// End an idle agent's process to free its memory; typing or a prompt wakes it
+    Sleep {
+        /// The agent's name, or the id of its pane
+        target: String,
+    },
+    /// Bring a sleeping agent back into its conversation
+    Wake {
+        /// The agent's name, or the id of its pane
+        target: String,
+    },
+    /// Have agents that a usage limit or a budget has stopped go on, one after another
+    Resume {
+        /// Their names, or the ids of their panes [default: all at a usage limit]
+        targets: Vec<String>,
+        /// When the limit resets, and not now
+        #[arg(long)]
+        at_reset: bool,
     },
     /// Print an agent's last reply
     Last {
@@ -202,8 +227,26 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::Answer { target, option, text, question } => {
             Call::json(op::AgentAnswer(AgentAnswer { target, option, text, question }))
         }
-        Command::Wait { target, waiting: Waiting { until, timeout: timeout_ms } } => {
-            Call::json(op::AgentWait(AgentWait { target, until, timeout_ms }))
+        Command::Wait {
+            mut targets,
+            any,
+            all,
+            waiting: Waiting { until, timeout: timeout_ms },
+        } => match targets.len() {
+            _ if any || all => {
+                Call::json(op::AgentWaitMany(AgentWaitMany { targets, all, until, timeout_ms }))
+            }
+            1 => Call::json(op::AgentWait(AgentWait {
+                target: targets.remove(0),
+                until,
+                timeout_ms,
+            })),
+            _ => anyhow::bail!("to wait for several agents, say --any or --all"),
+        },
+        Command::Sleep { target } => Call::json(op::AgentSleep(AgentTarget { target })),
+        Command::Wake { target } => Call::json(op::AgentWake(AgentTarget { target })),
+        Command::Resume { targets, at_reset } => {
+            Call::json(op::AgentResume(AgentResume { targets, at_reset }))
         }
         Command::Last { target } => {
             Call::showing(op::AgentLast(AgentTarget { target }), |reply| print_text(reply.text))

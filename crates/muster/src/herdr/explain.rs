@@ -64,7 +64,7 @@ fn summary(explanation: &Value) -> String {
     explanation.as_object().into_iter().flatten().filter_map(line).collect()
 }
 
-fn rules(explanation: &Value) -> Table<6> {
+fn rules(explanation: &Value) -> Table {
     let row = |rule: &Value| {
         let [id, state, priority, matched, region] =
             ["id", "state", "priority", "matched", "region"].map(|key| text(&rule[key]));

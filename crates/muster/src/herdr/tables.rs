@@ -2,10 +2,7 @@
 
 use muster_protocol::api::*;
 
-use crate::output::Table;
-
-/// Longer texts are cut, so that a row stays on one line. A path is of no use in part.
-const MAX_TEXT_CHARS: usize = 60;
+use crate::output::{Table, shortened};
 
 pub fn workspaces(reply: WorkspaceListReply) -> String {
     let heading = ["WORKSPACE", "LABEL", "STATUS", "TABS", "PANES", "FOCUS"];
@@ -34,18 +31,26 @@ pub fn panes(reply: PaneListReply) -> String {
 }
 
 pub fn agents(reply: AgentListReply) -> String {
-    let heading = ["PANE", "NAME", "AGENT", "STATUS", "VERDICT", "ATTENTION", "TEXT"];
-    table("agents", heading, reply.agents, |AgentInfo { pane, name, .. }| {
-        [
-            pane.pane_id,
-            text([name]),
-            text([pane.display_agent, pane.agent]),
-            pane.agent_status.word().into(),
-            pane.work.map_or("", |it| it.ruling.verdict.word()).into(),
-            pane.attention.as_ref().map_or("", |it| it.reason.word()).into(),
-            text([pane.attention.map(|it| it.text), pane.title]),
-        ]
-    })
+    let heading =
+        ["PANE", "NAME", "AGENT", "STATUS", "VERDICT", "REPOSITORY", "TASK", "ATTENTION", "TEXT"];
+    table(
+        "agents",
+        heading,
+        reply.agents,
+        |AgentInfo { pane, name, repository, task, asleep, .. }| {
+            [
+                pane.pane_id,
+                text([name]),
+                text([pane.display_agent, pane.agent]),
+                if asleep { "asleep" } else { pane.agent_status.word() }.into(),
+                pane.work.map_or("", |it| it.ruling.verdict.word()).into(),
+                text([repository]),
+                text([task]),
+                pane.attention.as_ref().map_or("", |it| it.reason.word()).into(),
+                text([pane.attention.map(|it| it.text), pane.title]),
+            ]
+        },
+    )
 }
 
 pub fn worktrees(reply: WorktreeListReply) -> String {
@@ -88,11 +93,7 @@ fn table<T, const N: usize>(
 
 /// The first of these that says anything.
 fn text<const N: usize>(choices: [Option<String>; N]) -> String {
-    let text = choices.into_iter().flatten().find(|it| !it.is_empty()).unwrap_or_default();
-    match text.char_indices().nth(MAX_TEXT_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    shortened(&choices.into_iter().flatten().find(|it| !it.is_empty()).unwrap_or_default())
 }
 
 fn mark(is_set: bool) -> String {

@@ -15,7 +15,7 @@ use std::process::{ExitCode, Stdio};
 use anyhow::Context as _;
 use muster_ledger::request::*;
 use muster_ledger::{Caller, Error, Ledger, Observer, Origin, Project};
-use muster_protocol::api::ApiError;
+use muster_protocol::api::{ApiError, Empty, op};
 
 use crate::call;
 use crate::context::Context;
@@ -242,9 +242,8 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Doctor(output) => reporting(output, doctor::run(output, context)),
         Command::Validate(args) => perform!(Validate, args),
         Command::Forget(args) => reporting(args.output, forget::run(&args, context)),
-        Command::Dashboard { args, open: false } => perform!(Dashboard, args),
-        Command::Dashboard { args, open: true } => {
-            reporting(args.output, open_dashboard(&args, context))
+        Command::Dashboard { args, open } => {
+            reporting(args.output, dashboard(&args, open, context))
         }
     }
 }
@@ -293,9 +292,16 @@ fn reporting(output: Output, outcome: anyhow::Result<ExitCode>) -> anyhow::Resul
     })
 }
 
-fn open_dashboard(args: &With<Dashboard>, context: &Context) -> anyhow::Result<ExitCode> {
-    let files = open(context)?.write_dashboard(&args.params)?;
-    print(&Reply::Dashboard(files.clone()), args.output)?;
+fn dashboard(args: &With<Dashboard>, opens: bool, context: &Context) -> anyhow::Result<ExitCode> {
+    let rows = match call::Api::new(context)?.call(op::BoardList(Empty {})) {
+        Err(error) if error.code == "server_not_running" => Vec::new(),
+        reply => reply?.rows,
+    };
+    let files = open(context)?.write_dashboard(&args.params, muster_server::fleet(&rows))?;
+    let code = print(&Reply::Dashboard(files.clone()), args.output)?;
+    if !opens {
+        return Ok(code);
+    }
     let mut opener = std::process::Command::new(muster_os::env::OPENER);
     let opener = opener.arg(&files.html).stdin(Stdio::null()).stdout(Stdio::null());
     opener.spawn().with_context(|| format!("cannot run {}", muster_os::env::OPENER))?;

@@ -6,6 +6,7 @@ mod cleaning;
 mod forecast;
 mod gates;
 mod interface;
+mod night;
 mod pull_requests;
 mod queue;
 mod repositories;
@@ -27,6 +28,7 @@ while IFS= read -r line; do
     pasting=
     report working
     GIT_EDITOR=true sh -c "$(cat ~/turn-$name)" > ~/said-$name 2>&1
+    if [ -e ~/error-$name ]; then report "error:msg=$(base64 < ~/error-$name)"; rm ~/error-$name; continue; fi
     echo 'Done.'; report done
 done"#;
 /// It fails on a file `broken`, and on `left` together with `right`. In the queue's checkout it

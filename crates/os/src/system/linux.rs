@@ -13,6 +13,7 @@ use rustix::fs::{FallocateFlags, MemfdFlags};
 use rustix::net::{RecvFlags, SendFlags};
 use rustix::process::{Pid, PidfdFlags};
 
+use crate::load::{Load, Memory};
 use crate::process::{MAX_RELATIVES, Process};
 
 pub const SEND_FLAGS: SendFlags = SendFlags::NOSIGNAL;
@@ -43,6 +44,77 @@ pub fn outline(pid: u32) -> Option<Process> {
         start_time: field(22)?.parse().ok()?,
         ..Process::default()
     })
+}
+
+pub fn load(pid: u32) -> Option<Load> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields = Vec::from_iter(rest.split(' '));
+    let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+    (!rest.starts_with(['Z', 'X'])).then_some(Load {
+        pid,
+        parent: field(4)? as u32,
+        name: name.to_owned(),
+        cpu_ms: (field(14)? + field(15)?) * 1000 / rustix::param::clock_ticks_per_second(),
+        resident_bytes: field(24)? * rustix::param::page_size() as u64,
+    })
+}
+
+/// The number after `key` in a file of the kernel's, or with an empty key, its first.
+fn figure(file: impl AsRef<Path>, key: &str) -> Option<u64> {
+    let text = fs::read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse().ok()
+}
+
+pub fn memory() -> Option<Memory> {
+    let kilobytes = |key| Some(figure("/proc/meminfo", key)? << 10);
+    let machine = Memory {
+        total_bytes: kilobytes("MemTotal:")?,
+        available_bytes: kilobytes("MemAvailable:")?,
+    };
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let folders =
+        groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
+            ("", path) => {
+                Some((format!("/sys/fs/cgroup{path}"), ["memory.max", "memory.current"], ""))
+            }
+            ("memory", path) => Some((
+                format!("/sys/fs/cgroup/memory{path}"),
+                ["memory.limit_in_bytes", "memory.usage_in_bytes"],
+                "total_",
+            )),
+            _ => None,
+        });
+    let capped = folders.flat_map(|(folder, [limit, usage], prefix)| {
+        let of = |folder: &Path| {
+            let total_bytes =
+                figure(folder.join(limit), "").filter(|it| *it < machine.total_bytes)?;
+            let cached = |list| {
+                figure(folder.join("memory.stat"), &format!("{prefix}{list}_file ")).unwrap_or(0)
+            };
+            let used = figure(folder.join(usage), "")?
+                .saturating_sub(cached("inactive") + cached("active"));
+            Some(Memory { total_bytes, available_bytes: total_bytes.saturating_sub(used) })
+        };
+        Vec::from_iter(Path::new(&folder).ancestors().filter_map(of))
+    });
+    capped.chain([machine]).min_by_key(|it| it.available_bytes)
+}
+
+pub fn memory_kills() -> u64 {
+    figure("/proc/vmstat", "oom_kill ").unwrap_or(0)
+}
+
+pub fn put_first_in_line(pid: u32) {
+    // In thousandths of all memory. Anyone may raise it, and only root may lower it.
+    const HANDICAP: i32 = 300;
+    let own =
+        fs::read_to_string("/proc/self/oom_score_adj").ok().and_then(|it| it.trim().parse().ok());
+    let _ = fs::write(
+        format!("/proc/{pid}/oom_score_adj"),
+        (own.unwrap_or(0) + HANDICAP).min(1000).to_string(),
+    );
 }
 
 pub fn is_asleep(pid: u32) -> bool {
@@ -100,6 +172,23 @@ pub fn group_candidates(group: u32) -> Vec<u32> {
     let mut visited = 0;
     while visited < found.len().min(MAX_RELATIVES) {
         found.extend(children(found[visited]).filter(in_group));
+        visited += 1;
+    }
+    found
+}
+
+pub fn descendants(pid: u32) -> Vec<u32> {
+    if !Path::new("/proc/thread-self/children").exists() {
+        return crate::load::Table::read()
+            .tree(pid, |_| false)
+            .iter()
+            .skip(1)
+            .map(|it| it.pid)
+            .collect();
+    }
+    let (mut found, mut visited) = (Vec::from_iter(children(pid)), 0);
+    while let Some(&next) = found.get(visited) {
+        found.extend(children(next));
         visited += 1;
     }
     found

@@ -15,6 +15,7 @@ use rustix::net::{RecvFlags, SendFlags};
 use rustix::process::Pid;
 use rustix::shm;
 
+use crate::load::{Load, Memory};
 use crate::process::{MAX_RELATIVES, Process};
 
 pub const SEND_FLAGS: SendFlags = SendFlags::empty();
@@ -49,6 +50,43 @@ fn outline_of_other_user(pid: u32) -> Option<Process> {
         ..Process::default()
     })
 }
+
+pub fn load(pid: u32) -> Option<Load> {
+    // SAFETY: this flavour fills a `proc_taskallinfo`.
+    let info = unsafe { pid_info::<libc::proc_taskallinfo>(pid, libc::PROC_PIDTASKALLINFO) }?;
+    // The times are in ticks of this clock, which on Intel are nanoseconds.
+    let ticks_per_ms = system_figure(c"hw.tbfrequency").unwrap_or(1_000_000_000) / 1000;
+    Some(Load {
+        pid,
+        parent: info.pbsd.pbi_ppid,
+        name: String::from_utf8_lossy(&until_nul(&info.pbsd.pbi_comm)).into_owned(),
+        cpu_ms: (info.ptinfo.pti_total_user + info.ptinfo.pti_total_system) / ticks_per_ms.max(1),
+        resident_bytes: info.ptinfo.pti_resident_size,
+    })
+}
+
+/// A number of four or eight bytes. Every Mac is little-endian.
+fn system_figure(name: &CStr) -> Option<u64> {
+    let (mut value, mut len) = (0u64, size_of::<u64>());
+    // SAFETY: the kernel writes at most `len` bytes.
+    let status = unsafe {
+        libc::sysctlbyname(name.as_ptr(), (&raw mut value).cast(), &mut len, ptr::null_mut(), 0)
+    };
+    check(status).ok().map(|_| value)
+}
+
+pub fn memory() -> Option<Memory> {
+    let (total_bytes, free_percent) =
+        (system_figure(c"hw.memsize")?, system_figure(c"kern.memorystatus_level")?);
+    Some(Memory { total_bytes, available_bytes: total_bytes / 100 * free_percent })
+}
+
+pub fn memory_kills() -> u64 {
+    0
+}
+
+/// macOS goes by size alone.
+pub fn put_first_in_line(_pid: u32) {}
 
 pub fn is_asleep(pid: u32) -> bool {
     // SAFETY: this flavour fills a `proc_taskallinfo`.
@@ -141,6 +179,10 @@ unsafe fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
 
 fn until_nul(text: &[libc::c_char]) -> Vec<u8> {
     text.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect()
+}
+
+pub fn descendants(pid: u32) -> Vec<u32> {
+    crate::load::Table::read().tree(pid, |_| false).iter().skip(1).map(|it| it.pid).collect()
 }
 
 /// Ids that are in the group.

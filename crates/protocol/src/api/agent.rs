@@ -17,6 +17,14 @@ operations! {
     "agent.read" AgentRead(AgentRead) -> PaneReadReply, Reads, |_| Nothing;
     /// Wait until an agent reaches a status or a verdict.
     "agent.wait" AgentWait(AgentWait) -> AgentInfoReply, Waits, |_| Nothing;
+    /// Wait until any, or all, of several agents reach a status or a verdict.
+    "agent.wait_many" AgentWaitMany(AgentWaitMany) -> AgentListReply, Waits, |_| Nothing;
+    /// End an idle agent's process, and keep its row, screen and conversation.
+    "agent.sleep" AgentSleep(AgentTarget) -> AgentInfoReply, Changes, |it| Pane(&it.target);
+    /// Bring a sleeping agent back.
+    "agent.wake" AgentWake(AgentTarget) -> AgentInfoReply, Changes, |it| Pane(&it.target);
+    /// Have agents that a usage limit or a budget has stopped go on, one after another.
+    "agent.resume" AgentResume(AgentResume) -> AgentListReply, Changes, |_| Session;
     /// Start an agent in an idle shell or a new tab.
     "agent.start" AgentStart(AgentStart) -> AgentStartedReply, Changes,
         |it| it.pane_id.as_deref().map_or(NewPane, Pane);
@@ -76,6 +84,16 @@ records! {
         queued_prompts?: usize,
         /// The pane from which it was started, unless a person typed its command.
         started_by?: Option<String>,
+        repository?: Option<String>,
+        branch?: Option<String>,
+        /// `muster new`'s text, or else the last prompt that asked for work.
+        task?: Option<String>,
+        usage?: Option<Usage>,
+        asleep?: bool,
+        /// It is at work, and waits to repeat a request.
+        retrying?: bool,
+        pause?: Option<Pause>,
+        concern?: Option<Concern>,
     }
 
     #[derive(Default)]
@@ -85,6 +103,33 @@ records! {
         text: String,
         /// `agent.answer` counts these from 1.
         options: Vec<String>,
+    }
+
+    /// Why an agent has stopped in the middle of its task.
+    struct Pause {
+        cause: PauseCause,
+        /// Such as `limited until 15:00`.
+        text: String,
+        resets_at_unix_ms?: Option<u64>,
+        /// It goes on at that time, by itself or through muster.
+        will_resume?: bool,
+    }
+
+    #[derive(Default)]
+    struct AgentWaitMany {
+        targets: Vec<String>,
+        /// Wait for each of them, and not only for the first.
+        all?: bool,
+        until?: Vec<Until>,
+        timeout_ms?: Option<u64>,
+    }
+
+    #[derive(Default)]
+    struct AgentResume {
+        /// The default is all that a usage limit has stopped.
+        targets?: Vec<String>,
+        /// When the limit resets, and not now.
+        at_reset?: bool,
     }
 
     struct AgentTarget { target: String }
@@ -188,7 +233,22 @@ records! {
     struct PaneClearAgentAuthority { pane_id: String, source?: Option<String>, seq?: Option<u64> }
 }
 
+variants! {
+    /// What is amiss with a pane, other than what its agent says.
+    #[serde(tag = "kind")]
+    enum Concern {
+        /// It is at work, with no output, edit or busy command since then.
+        Stalled { since_unix_ms: u64 },
+        /// One of its processes is about to use up the memory.
+        Runaway { process: String, pid: u32, memory_bytes: u64, since_unix_ms: u64 },
+        /// Memory is short, and the agents in these panes are idle.
+        MemoryShort { idle: Vec<String>, since_unix_ms: u64 },
+    }
+}
+
 words! {
+    enum PauseCause { UsageLimit, Budget }
+
     /// A status other than `done`, which only the server can know.
     enum ReportedState { Idle, Working, Blocked, Unknown }
 

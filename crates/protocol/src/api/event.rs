@@ -124,6 +124,7 @@ records! {
         data: Event,
         /// Grows by one with each event of the session.
         seq: u64,
+        at_unix_ms?: u64,
     }
 
     /// What a subscription to one pane receives.
@@ -132,6 +133,7 @@ records! {
         event: PaneEvent,
         /// The number of the newest session event at that moment.
         seq: u64,
+        at_unix_ms?: u64,
     }
 }
 
@@ -148,8 +150,8 @@ variants! {
 }
 
 impl EventEnvelope {
-    pub fn new(seq: u64, data: Event) -> Self {
-        Self { event: data.name().replace('.', "_"), data, seq }
+    pub fn new(seq: u64, at_unix_ms: u64, data: Event) -> Self {
+        Self { event: data.name().replace('.', "_"), data, seq, at_unix_ms }
     }
 
     pub fn to_line(&self) -> Vec<u8> {

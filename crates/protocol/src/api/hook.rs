@@ -38,6 +38,8 @@ records! {
         session_path?: Option<String>,
         /// The folder that the agent works in.
         cwd?: Option<String>,
+        /// How many tokens its model takes.
+        context_window?: Option<u64>,
         event: HookEvent,
     }
 

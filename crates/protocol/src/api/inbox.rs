@@ -18,6 +18,10 @@ replies! {
 records! {
     struct InboxEntry {
         pane_id: String,
+        /// Its agent's, or its task's.
+        name: String,
+        repository?: Option<String>,
+        task?: Option<String>,
         #[serde(flatten)]
         need: Need,
         /// What people are shown for it, such as `permission` or `tests changed`.
@@ -46,6 +50,9 @@ variants! {
         Task { name: String },
         /// Another attempt at the same task has landed, so this one can be discarded.
         Beaten { by: String },
+        /// The agents in these panes, which one usage limit or a budget has stopped. `agent.resume` has them go on.
+        Paused { cause: PauseCause, pane_ids: Vec<String>, resets_at_unix_ms?: Option<u64>, will_resume?: bool },
+        Concern { concern: Concern },
     }
 }
 
@@ -55,6 +62,7 @@ impl Need {
             self,
             Self::Review
                 | Self::Beaten { .. }
+                | Self::Paused { will_resume: true, .. }
                 | Self::Agent { reason: AttentionReason::Finished, .. }
         )
     }
@@ -66,6 +74,11 @@ impl Need {
             Self::Review => "to review",
             Self::Task { .. } => "not started",
             Self::Beaten { .. } => "beaten",
+            Self::Paused { cause: PauseCause::UsageLimit, .. } => "limited",
+            Self::Paused { cause: PauseCause::Budget, .. } => "over budget",
+            Self::Concern { concern: Concern::Stalled { .. } } => "stalled",
+            Self::Concern { concern: Concern::Runaway { .. } } => "runaway",
+            Self::Concern { concern: Concern::MemoryShort { .. } } => "low memory",
             Self::Landing { url: Some(_), .. } => "PR failed",
             Self::Landing { .. } => "held",
             Self::Verdict { reason } => reason.label(),
@@ -78,6 +91,15 @@ impl Need {
 }
 
 impl InboxEntry {
+    /// Whether its pane's own agent is held up, and not something that the pane only carries.
+    pub fn is_about_its_pane(&self) -> bool {
+        self.urgent
+            && !matches!(
+                self.need,
+                Need::Task { .. } | Need::Concern { concern: Concern::MemoryShort { .. } }
+            )
+    }
+
     /// The key to sort by: what is urgent comes first, and then the longest wait.
     pub fn rank(&self) -> impl Ord + use<> {
         (!self.urgent, self.since_unix_ms)
@@ -95,15 +117,27 @@ pub fn inbox<'a>(
     panes.sort_by_key(|(.., facts)| !is_waiting_run(facts));
     let (mut entries, mut listed) = (Vec::new(), Vec::new());
     for (terminal, pane_id, facts) in panes {
-        let mut needs = Vec::from_iter(match (need_of(facts), review_of(facts)) {
-            _ if let Some(beaten) = defeat_of(facts) => Some(beaten),
-            (Some(need), review) if review.is_none() || need.0.is_urgent() => Some(need),
-            (_, review) => review,
-        });
+        let mut needs = Vec::from_iter(
+            match (
+                pause_of(facts, &pane_id.to_string()).or_else(|| need_of(facts)),
+                review_of(facts),
+            ) {
+                _ if let Some(beaten) = defeat_of(facts) => Some(beaten),
+                (Some(need), review)
+                    if review.is_none()
+                        || need.0.is_urgent()
+                        || matches!(need.0, Need::Paused { .. }) =>
+                {
+                    Some(need)
+                }
+                (_, review) => review,
+            },
+        );
         needs.extend(facts.backlog.iter().filter(|it| it.stuck).map(|it| {
             let text = format!("{}: {}", it.name, it.detail);
             (Need::Task { name: it.name.clone() }, text, it.since_unix_ms)
         }));
+        needs.extend(facts.concern.as_ref().map(concern_of));
         for decision in &facts.decisions {
             if !listed.contains(&decision) {
                 listed.push(decision);
@@ -114,17 +148,109 @@ pub fn inbox<'a>(
         entries.extend(needs.into_iter().map(|(need, text, since_unix_ms)| {
             let urgent = need.is_urgent();
             let (pane_id, word) = (pane_id.to_string(), need.word().to_owned());
-            (terminal, InboxEntry { pane_id, need, word, text, urgent, since_unix_ms })
+            let waiting = facts
+                .backlog
+                .iter()
+                .find(|it| matches!(&need, Need::Task { name } if *name == it.name));
+            let (name, repository, task) = match waiting {
+                Some(task) => {
+                    (task.name.clone(), Some(task.repository.clone()), Some(task.task.clone()))
+                }
+                None => (
+                    agent_name(session, terminal, facts).to_owned(),
+                    facts.checkout.as_ref().map(|it| it.repository.clone()),
+                    facts.task_or_title().map(String::from),
+                ),
+            };
+            (
+                terminal,
+                InboxEntry {
+                    pane_id,
+                    name,
+                    repository,
+                    task,
+                    need,
+                    word,
+                    text,
+                    urgent,
+                    since_unix_ms,
+                },
+            )
         }));
     }
     entries.sort_by_key(|(_, entry)| entry.rank());
-    entries
+    join_limits(entries, |pane| Some(&facts_of(pane)?.agent.as_ref()?.kind))
+}
+
+/// All that one usage limit has stopped are one entry: agents of a kind that reset together.
+fn join_limits<'a>(
+    all: Vec<(TerminalId, InboxEntry)>,
+    kind_of: impl Fn(TerminalId) -> Option<&'a String>,
+) -> Vec<(TerminalId, InboxEntry)> {
+    const TOGETHER_MS: u64 = 5 * 60_000;
+    let limit = |entry: &InboxEntry| match entry.need {
+        Need::Paused { cause: PauseCause::UsageLimit, resets_at_unix_ms, .. } => {
+            Some(resets_at_unix_ms)
+        }
+        _ => None,
+    };
+    let mut joined = Vec::<(TerminalId, InboxEntry)>::new();
+    for (pane, entry) in all {
+        let is_same = |(other, first): &&mut (TerminalId, InboxEntry)| {
+            let resets =
+                limit(first).zip(limit(&entry)).filter(|_| kind_of(*other) == kind_of(pane));
+            resets.is_some_and(|(ours, theirs)| {
+                ours.zip(theirs).is_none_or(|(a, b)| a.abs_diff(b) <= TOGETHER_MS)
+            })
+        };
+        match limit(&entry).and_then(|_| joined.iter_mut().find(is_same)) {
+            Some((_, InboxEntry { need: Need::Paused { pane_ids, .. }, name, .. })) => {
+                pane_ids.push(entry.pane_id);
+                *name = format!("{name}, {}", entry.name);
+            }
+            _ => joined.push((pane, entry)),
+        }
+    }
+    joined
+}
+
+fn concern_of(concern: &Concern) -> (Need, String, u64) {
+    let (text, since) = match concern {
+        Concern::Stalled { since_unix_ms } => {
+            ("It is at work, but with no output, edit or busy command.".to_owned(), since_unix_ms)
+        }
+        Concern::Runaway { process, pid, memory_bytes, since_unix_ms } => (
+            format!(
+                "{process} (process {pid}) is using up the memory: over {} MB.",
+                memory_bytes >> 20
+            ),
+            since_unix_ms,
+        ),
+        Concern::MemoryShort { idle, since_unix_ms } => (
+            format!(
+                "Memory is short, so new tasks and checks wait. Idle agents that could sleep: {}.",
+                idle.len()
+            ),
+            since_unix_ms,
+        ),
+    };
+    (Need::Concern { concern: concern.clone() }, text, *since)
 }
 
 /// A workflow run waits only in `approve()`, which is listed as a decision.
 fn is_waiting_run(facts: &PaneFacts) -> bool {
     let is_run = facts.agent.as_ref().is_some_and(|agent| agent.kind == WORKFLOW_AGENT);
     is_run && facts.status() == Status::Blocked
+}
+
+fn pause_of(facts: &PaneFacts, pane_id: &str) -> Option<(Need, String, u64)> {
+    let agent = facts.agent.as_ref().filter(|it| it.status != Status::Blocked)?;
+    let Pause { cause, text, resets_at_unix_ms, will_resume } = agent.pause.clone()?;
+    Some((
+        Need::Paused { cause, pane_ids: vec![pane_id.to_owned()], resets_at_unix_ms, will_resume },
+        text,
+        agent.since_unix_ms,
+    ))
 }
 
 fn defeat_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {

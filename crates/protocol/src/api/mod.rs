@@ -9,7 +9,9 @@ mod declare;
 
 mod agent;
 mod assignment;
+mod board;
 mod event;
+mod history;
 mod hook;
 mod inbox;
 mod land;
@@ -50,6 +52,8 @@ topics! {
     agent "Agents",
     assignment "Starting tasks",
     inbox "The inbox",
+    board "The board",
+    history "What happened, and what it cost",
     work "A pane's work",
     review "Reviews and turns",
     land "Landing",

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use muster_session::{Attention, Status, Work};
+use muster_session::{Attention, Status, TerminalId, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crate::api::Question;
-use crate::api::{Assignment, Attempt, Landing};
+use crate::api::{Assignment, Attempt, Concern, Landing, Pause, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PaneFacts {
     pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
     /// The terminal's title less its spinner, so that a working agent costs no traffic.
     pub terminal_title: Option<String>,
     pub agent: Option<AgentFacts>,
@@ -25,6 +27,13 @@ pub struct PaneFacts {
     pub task: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Attempt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concern: Option<Concern>,
+    /// What its agent does in this turn, such as `retrying` or `editing app.py`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
     /// The tasks that have no pane yet. Their repository's first pane carries them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub backlog: Vec<Assignment>,
@@ -60,6 +69,30 @@ pub struct AgentFacts {
     pub since_unix_ms: u64,
     pub state_change_seq: u64,
     pub question: Option<Question>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_by: Option<TerminalId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asleep: bool,
+}
+
+/// The git checkout that a pane is in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkout {
+    /// The git folder that the repository's worktrees share.
+    pub key: String,
+    pub repository: String,
+    pub branch: Option<String>,
+    pub is_linked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Retrying,
+    Editing(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

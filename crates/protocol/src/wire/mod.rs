@@ -12,5 +12,5 @@ mod message;
 pub use codec::{
     Decoder, MAX_FRAME_BYTES, MAX_IMAGE_BYTES, Message, VERSION, WireError, encode, header,
 };
-pub use facts::{AgentFacts, Decision, PaneFacts, Question, WorkspaceFacts};
+pub use facts::{Activity, AgentFacts, Checkout, Decision, PaneFacts, Question, WorkspaceFacts};
 pub use message::{Alert, AlertKind, Farewell, Hello, Popup, Role, ToClient, ToServer};

@@ -9,8 +9,8 @@ use muster_protocol::wire::AlertKind;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 
 use super::{Run, presence, status};
-use crate::Server;
 use crate::server::now_unix_ms;
+use crate::{Server, vitals};
 
 pub(super) const CUT_SHORT: &str = "ended in the middle of a turn";
 /// Turns off the reports of mouse, focus and keys that would reach a shell as text, and shows the cursor.
@@ -69,8 +69,13 @@ pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
     let busy = matches!(agent.tracker.latest_state(), State::Working | State::Blocked);
     // Declining a start-up dialog is a way to quit.
     let declined = !agent.ready && (agent.last_answer.is_some() || agent.tracker.may_be_blocked());
+    let was_killed =
+        code == Some(128 + 9) || epitaph.is_some_and(|it| it.to_lowercase().contains("killed"));
     let crash = match (code, epitaph) {
         _ if asked || !is_own => None,
+        _ if was_killed && vitals::claim_memory_kill() => {
+            Some("was killed because memory ran out".to_owned())
+        }
         (Some(code @ 129..), _) => Some(format!("ended by signal {}", code - 128)),
         (Some(_), _) | (None, None) if declined => None,
         (Some(code), _) => (code != 0 && interactive).then(|| format!("ended with code {code}")),
@@ -97,8 +102,12 @@ pub(super) fn end(server: &mut Server, Run { pane, .. }: Run, crash: Option<Stri
     server.agents.changes += 1;
     (shown.status, shown.question) = (Status::Unknown, None);
     (shown.since_unix_ms, shown.state_change_seq) = (now_unix_ms(), server.agents.changes);
-    let attention =
-        Attention { reason: AttentionReason::Crashed, text, since_unix_ms: shown.since_unix_ms };
+    let attention = Attention {
+        reason: AttentionReason::Crashed,
+        text,
+        since_unix_ms: shown.since_unix_ms,
+        resets_at_unix_ms: None,
+    };
     status::alert(server, pane, AlertKind::Failure, &shown, "crashed", &attention.text);
     server.update_facts(pane, |facts| {
         (facts.agent, facts.attention) = (Some(shown), Some(attention))

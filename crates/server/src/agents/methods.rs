@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use muster_detect::{Decider, Explanation};
 use muster_protocol::api::*;
+use muster_protocol::wire::Activity;
 use muster_session::TerminalId;
 use muster_term::plain_text;
 
@@ -29,7 +30,8 @@ serve! {
 }
 
 pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiError> {
-    let facts = server.running(pane)?.facts.agent.clone().ok_or_else(super::not_running)?;
+    let all = &server.running(pane)?.facts;
+    let facts = all.agent.clone().ok_or_else(super::not_running)?;
     let mut record = server.pane_info(pane)?;
     (record.label, record.scroll) = (None, None);
     let agent = server.agents.of(pane);
@@ -47,6 +49,14 @@ pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiEr
         }),
         queued_prompts: agent.map_or(0, |agent| agent.queued.len()),
         started_by: agent.and_then(|agent| agent.starter.pane_id(server)),
+        repository: all.checkout.as_ref().map(|it| it.repository.clone()),
+        branch: all.checkout.as_ref().and_then(|it| it.branch.clone()),
+        task: all.task_or_title().map(String::from),
+        usage: all.usage.clone(),
+        asleep: facts.asleep,
+        retrying: all.activity == Some(Activity::Retrying),
+        pause: facts.pause,
+        concern: all.concern.clone(),
     })
 }
 
@@ -95,17 +105,24 @@ pub(super) fn check_name(
         );
         return Err(ApiError::new("invalid_agent_name", format!("{name:?} is not a name: {rule}")));
     }
-    match server.agents.named(name).filter(|run| Some(run.pane) != owner) {
-        Some(run) => Err(ApiError::new(
+    match owner_of(server, name).filter(|pane| Some(*pane) != owner) {
+        Some(pane) => Err(ApiError::new(
             "agent_name_taken",
-            format!("the agent in {} is named {name}", server.pane_id(run.pane)),
+            format!("the agent in {} is named {name}", server.pane_id(pane)),
         )),
         None => Ok(()),
     }
 }
 
 pub fn is_name_taken(server: &Server, name: &str) -> bool {
-    server.agents.named(name).is_some()
+    owner_of(server, name).is_some()
+}
+
+/// A sleeping agent keeps its name.
+fn owner_of(server: &Server, name: &str) -> Option<TerminalId> {
+    let sleeps =
+        || server.find_target(name).ok().filter(|pane| super::sleep::is_asleep(server, *pane));
+    server.agents.named(name).map(|run| run.pane).or_else(sleeps)
 }
 
 /// An agent that a crash parted from its launch has no name yet.

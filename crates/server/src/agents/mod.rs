@@ -11,12 +11,14 @@ mod keyboard;
 mod launched;
 mod manifests;
 mod methods;
+pub mod pause;
 mod presence;
 mod prompt;
 mod relaunch;
 mod reports;
 mod saved;
 pub mod shell;
+pub mod sleep;
 mod start;
 mod status;
 mod wait;
@@ -24,9 +26,10 @@ mod wait;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
-use muster_detect::{Catalog, Tracker, Typing};
+use muster_detect::{Catalog, Manifest, Tracker, Typing};
 use muster_protocol::api::{AgentSession, ApiError};
 use muster_session::{Status, TerminalId};
 use rustc_hash::FxHashMap;
@@ -40,7 +43,7 @@ pub use self::methods::{is_name_taken, list, name_if_unnamed};
 pub use self::presence::{is_coding_agent, is_own_process, pane_opened};
 pub use self::prompt::{queue_prompt, queue_prompt_or};
 pub use self::relaunch::{Relaunch, RelaunchKind, relaunch};
-pub use self::reports::{HookNote, note_hook};
+pub use self::reports::{HookNote, infer_conversation, note_hook};
 pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};
 pub use self::start::{check_kind, start};
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
@@ -56,6 +59,8 @@ pub struct Agents {
     runs: u64,
     /// Who is behind the present visit to the server.
     actor: Actor,
+    /// Held while a paused agent is being resumed.
+    resuming: Rc<Mutex<()>>,
 }
 
 /// What is kept for each pane, whether or not it has an agent now.
@@ -68,6 +73,8 @@ struct Watch {
     conversation: Option<AgentSession>,
     /// The file in which a hook has said that the conversation is kept.
     transcript: Option<PathBuf>,
+    /// No hook has named the conversation, so a later turn may show that it has changed.
+    is_inferred: bool,
     launched: Option<launched::Launched>,
     /// Who gave the pane's shell its latest command, or else opened the pane.
     commander: Actor,
@@ -76,6 +83,7 @@ struct Watch {
     sequences: BTreeMap<String, u64>,
     /// What the next agent of the saved kind inherits.
     awaited: Option<Saved>,
+    sleep: Option<sleep::Sleep>,
 }
 
 /// One stay of one agent in a pane.
@@ -121,6 +129,9 @@ struct Agent {
     queued: VecDeque<Rc<str>>,
     /// The prompt that has left that queue, until Enter is pressed for it.
     dequeued: Option<Rc<str>>,
+    pause: pause::Paused,
+    /// The processes that it had started by the time that it was ready, such as its MCP servers.
+    helpers: Option<Vec<u32>>,
 }
 
 /// Names one stay of an agent, so that a wait never follows the pane's next one by mistake.
@@ -188,6 +199,8 @@ impl Agents {
             queue_head: Rc::default(),
             queued: VecDeque::new(),
             dequeued: None,
+            pause: pause::Paused::default(),
+            helpers: None,
         };
         watch.agent.insert(agent)
     }
@@ -224,6 +237,12 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
 
 fn find_running(server: &mut Server, target: &str) -> Result<Run, ApiError> {
     let pane = find(server, target)?;
+    if sleep::is_asleep(server, pane) {
+        return Err(ApiError::new(
+            "agent_asleep",
+            format!("{target} is asleep; a prompt or `muster agent wake` wakes it"),
+        ));
+    }
     server.agents.of(pane).map(|agent| agent.run).ok_or_else(not_running)
 }
 
@@ -256,8 +275,10 @@ pub fn is_in_turn(server: &Server, pane: TerminalId) -> bool {
 pub fn has_prompt_coming(server: &Server, pane: TerminalId) -> bool {
     let is_held = |lock: &Mutex<()>| lock.try_lock().is_err();
     let agent = server.agents.of(pane);
-    agent
-        .is_some_and(|it| !it.queued.is_empty() || is_held(&it.queue_head) || is_held(&it.keyboard))
+    sleep::is_waking(server, pane)
+        || agent.is_some_and(|it| {
+            !it.queued.is_empty() || is_held(&it.queue_head) || is_held(&it.keyboard)
+        })
 }
 
 /// The source whose reports set the pane's state.
@@ -273,4 +294,30 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
 /// The process of the pane's agent, if it has one of its own.
 pub fn process_id(server: &Server, pane: TerminalId) -> Option<u32> {
     Some(server.agents.of(pane)?.process.as_ref()?.identity.pid)
+}
+
+/// The processes that are the agent itself, and no command that it runs.
+pub fn own_processes(server: &Server, pane: TerminalId) -> Vec<u32> {
+    let helpers = server.agents.of(pane).and_then(|agent| agent.helpers.clone());
+    process_id(server, pane).into_iter().chain(helpers.unwrap_or_default()).collect()
+}
+
+pub fn manifest(server: &Server, pane: TerminalId) -> Option<Arc<Manifest>> {
+    server.agents.of(pane)?.tracker.manifest().cloned()
+}
+
+/// The prompt of the present turn, or else of the last.
+pub fn last_prompt(server: &Server, pane: TerminalId) -> Option<&str> {
+    server.agents.of(pane)?.tracker.prompt()
+}
+
+/// The file in which a hook has said that the conversation is kept.
+pub fn transcript(server: &Server, pane: TerminalId) -> Option<&PathBuf> {
+    server.agents.panes.get(&pane)?.transcript.as_ref().filter(|_| is_told_by_hook(server, pane))
+}
+
+/// Whether the conversation is the agent's own word, and was not worked out from its files.
+pub fn is_told_by_hook(server: &Server, pane: TerminalId) -> bool {
+    conversation(server, pane).is_some()
+        && server.agents.panes.get(&pane).is_some_and(|it| !it.is_inferred)
 }

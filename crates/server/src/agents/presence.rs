@@ -9,7 +9,7 @@ use muster_session::{Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
 use super::launched::Launched;
-use super::{Task, actors, ending, saved, status};
+use super::{Task, actors, ending, saved, sleep, status};
 use crate::{Server, readiness};
 
 /// Pauses between looks after a pane opens or Enter is pressed, for an agent that starts silently,
@@ -180,6 +180,9 @@ pub(super) fn take_over(server: &mut Server, pane: TerminalId, kind: &str, ident
 
 fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity) {
     let pid = identity.pid;
+    if !sleep::admits(server, pane, identity.group) {
+        return;
+    }
     let is_other = |agent: &super::Agent| agent.process.is_some() || agent.kind != kind;
     if server.agents.of(pane).is_some_and(is_other) {
         remove(server, pane);

@@ -10,12 +10,12 @@ use muster_session::TerminalId;
 use tokio::task::JoinHandle;
 
 use super::delivery::{Delivered, deliver, is_free, watch};
-use super::{Run, find_running, methods, saved, status, wait};
+use super::{Run, find_running, methods, saved, sleep, status, wait};
 use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, work};
 
-const MAX_QUEUED_PROMPTS: usize = 64;
+pub(super) const MAX_QUEUED_PROMPTS: usize = 64;
 /// An agent that was given a prompt while at work goes on to it within this time.
 const BETWEEN_TURNS: Duration = Duration::from_secs(1);
 
@@ -75,6 +75,9 @@ pub fn queue_prompt_or(
     text: &str,
     missed: impl FnOnce(&mut Server) + 'static,
 ) -> Result<(), ApiError> {
+    if sleep::is_asleep(server, pane) {
+        return sleep::wake_with(server, pane, &typable(text)?);
+    }
     let run = server
         .agents
         .of(pane)

@@ -120,6 +120,7 @@ fn keep(
     let pid = super::process_id(server, pane);
     let manifest = server.agents.of(pane).and_then(|agent| server.agents.catalog.get(&agent.kind));
     let watch = server.agents.panes.entry(pane).or_default();
+    watch.is_inferred &= conversation.is_none();
     let is_new = watch.conversation != conversation;
     let transcript = path.filter(|path| path.len() <= MAX_CONVERSATION_BYTES).map(PathBuf::from);
     if conversation.is_some() && (is_new || transcript.is_some() && transcript != watch.transcript)
@@ -303,4 +304,20 @@ pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
         agent.hook_reply = Some(text.trim_end().to_owned());
         status::publish(server, pane);
     }
+}
+
+/// Notes the conversation that the agent's own files have shown, so that it can be resumed.
+pub fn infer_conversation(
+    server: &mut Server,
+    pane: TerminalId,
+    id: Option<String>,
+    path: Option<String>,
+) {
+    let Some(kind) =
+        super::kind(server, pane).filter(|_| !super::is_told_by_hook(server, pane)).cloned()
+    else {
+        return;
+    };
+    keep(server, pane, conversation(&format!("muster:{kind}"), &kind, id, path.clone()), path);
+    server.agents.panes.entry(pane).or_default().is_inferred = true;
 }

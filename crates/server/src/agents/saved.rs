@@ -12,9 +12,11 @@ use muster_session::{Attention, AttentionReason, Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
 use super::launched::Launched;
+use super::pause::{self, Paused};
 use super::presence::{self, Identity};
 use super::reports::Reporter;
-use super::{Actor, Run, ending, prompt, status};
+use super::{Actor, Run, ending, prompt, sleep, status};
+use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
 /// Resumes are staggered, so the last of many takes a while.
@@ -33,7 +35,10 @@ pub struct Saved {
     pub(super) launched: Option<Launched>,
     /// Its key and its starter, which say whom it may answer and who may answer it.
     origin: Option<(String, Actor)>,
-    queue: Vec<String>,
+    pub(super) queue: Vec<String>,
+    is_inferred: bool,
+    pause: Paused,
+    pub asleep: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     live: Option<Live>,
 }
@@ -51,6 +56,7 @@ struct Live {
     ready: bool,
     /// The first prompt of the queue is in the input box.
     has_pasted: bool,
+    helpers: Option<Vec<u32>>,
 }
 
 impl Saved {
@@ -91,6 +97,9 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
             .flat_map(|it| it.dequeued.iter().chain(&it.queued))
             .map(|text| text.to_string())
             .collect(),
+        is_inferred: watch.is_inferred,
+        pause: agent.map(|agent| agent.pause.clone()).unwrap_or_default(),
+        asleep: false,
         live: agent.map(|agent| Live {
             process: agent.process.as_ref().map(|running| running.identity),
             reporter: agent.reporter.clone(),
@@ -99,6 +108,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
             dialogs_past: agent.tracker.dialogs_past(),
             in_turn: agent.tracker.is_in_turn(),
             ready: agent.ready,
+            helpers: agent.helpers.clone(),
             has_pasted: agent.dequeued.is_some() && agent.sent.unsubmitted.is_some(),
         }),
     })
@@ -110,10 +120,24 @@ pub fn restore(server: &mut Server, pane: TerminalId, saved: Saved) {
     server.agents.changes = server.agents.changes.max(shown.map_or(0, |it| it.state_change_seq));
     let watch = server.agents.panes.entry(pane).or_default();
     watch.conversation = saved.conversation.clone();
+    watch.is_inferred = saved.is_inferred;
     (watch.transcript, watch.launched) = (saved.transcript.clone(), saved.launched.clone());
     let Some(kind) = saved.kind.clone() else { return };
     watch.awaited = Some(saved.clone());
     match saved.live {
+        _ if saved.asleep => {
+            let status = if saved.unread { Status::Done } else { Status::Idle };
+            let anew = AgentFacts {
+                kind,
+                name: saved.name,
+                status,
+                since_unix_ms: now_unix_ms(),
+                asleep: true,
+                ..AgentFacts::default()
+            };
+            server.update_facts(pane, |facts| _ = facts.agent.get_or_insert(anew));
+            sleep::restore(server, pane);
+        }
         Some(Live { process: Some(identity), .. }) if process::is_alive(identity.pid) => {
             presence::take_over(server, pane, &kind, identity)
         }
@@ -174,6 +198,9 @@ pub fn start_anew(server: &mut Server, pane: TerminalId) {
 
 /// Waits for a target that is about to be resumed, as right after the server has started.
 pub(super) async fn until_resumed(handle: &Handle, target: &str) {
+    if let Ok(pane) = handle.with(|server| server.find_target(target)) {
+        sleep::wake_and_wait(handle, pane).await;
+    }
     let is_back = |server: &mut Server| {
         let by_id = server.session().find_pane(target);
         let is_due = server.agents.panes.iter().any(|(&pane, watch)| {
@@ -211,6 +238,7 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
         (agent.key, agent.starter) = origin;
     }
     (agent.unseen, agent.ready, agent.reporter) = (saved.unread, live.ready, live.reporter);
+    (agent.pause, agent.helpers) = (saved.pause, live.helpers);
     agent.entered.extend(entered);
     agent.tracker.set_testimony(live.testimony);
     agent.tracker.set_dialogs_past(live.dialogs_past);
@@ -227,6 +255,7 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
             log::warn!("a queued prompt was not restored: {}", error.message);
         }
     }
+    pause::plan_reset(server, run);
 }
 
 fn as_ending(attention: Attention) -> Option<muster_detect::Attention> {

@@ -152,7 +152,34 @@ pub fn line_for_script(
 }
 
 pub fn enter_line(server: &mut Server, pane: TerminalId, line: &str) -> Result<(), ApiError> {
-    server.send_input(pane, &[Input::Bytes([CLEAR_LINE, line.as_bytes(), b"\r"].concat())])
+    server.send_input(pane, &[as_input(line)])
+}
+
+/// Like [`enter_line`], for a line that is nobody's doing.
+pub(super) fn write_line(
+    server: &mut Server,
+    pane: TerminalId,
+    line: &str,
+) -> Result<(), ApiError> {
+    server.write_input(pane, &[as_input(line)])
+}
+
+fn as_input(line: &str) -> Input {
+    Input::Bytes([CLEAR_LINE, line.as_bytes(), b"\r"].concat())
+}
+
+/// Gives a shell a clear screen and a plain terminal, after a program whose last output was not shown.
+pub(super) fn take_back_terminal(server: &mut Server, id: TerminalId) {
+    let is_plain = lone_shell(server, id).is_some_and(|it| PLAIN_SHELLS.contains(&it.as_str()));
+    let Some(pane) = server.panes.get_mut(&id) else { return };
+    // The other shells set the terminal up for each prompt.
+    if is_plain && let Err(error) = pty::restore_lines(pane.pty.get_ref()) {
+        log::warn!("cannot reset the terminal of {id}: {error}");
+    }
+    pane.terminal.reset_modes();
+    pane.terminal.feed(b"\x1b[H\x1b[2J");
+    pane.checkpoint();
+    server.show_output(id);
 }
 
 fn script_path(server: &Server, pane: TerminalId) -> PathBuf {

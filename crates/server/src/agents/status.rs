@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use muster_detect::{Cursor, Decider, Look, Reason, Screen, State, Stroke};
-use muster_os::pty;
+use muster_os::{process, pty};
 use muster_protocol::wire::{AgentFacts, Alert, AlertKind, Question};
 use muster_session::{Attention, AttentionReason, Status, TabId, TerminalId, clean_label};
 use muster_term::{Input, Terminal};
 
-use super::{Agent, Task, actors, ending, presence, saved};
+use super::{Agent, Task, actors, ending, pause, presence, saved, sleep};
 use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
@@ -189,6 +189,7 @@ pub fn tab_seen(server: &mut Server, tab: TabId) {
 
 /// A person has looked at how the last turn, or the agent, ended.
 pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
+    let is_asleep = sleep::is_asleep(server, pane);
     match server.agents.of_mut(pane) {
         // It is the reason why the queue waits.
         Some(agent) if agent.has_failed() && !agent.queued.is_empty() => {}
@@ -201,6 +202,10 @@ pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
             agent.tracker.set_ending(None);
             publish(server, pane);
         }
+        None if is_asleep => server.update_facts(pane, |facts| {
+            facts.attention = None;
+            facts.agent.iter_mut().for_each(|it| it.status = Status::Idle);
+        }),
         None if server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some()) => {
             presence::remove(server, pane)
         }
@@ -259,6 +264,9 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
     let ready_at = agent.ready_at();
     if !agent.ready && (began || ready_at.is_some_and(|at| at <= now)) {
         (agent.ready, agent.launching) = (true, false);
+        // Once a turn has begun, its commands would pass for helpers.
+        let pid = agent.process.as_ref().map(|it| it.identity.pid).filter(|_| !began);
+        agent.helpers = Some(pid.map(process::descendants).unwrap_or_default());
         server.survival.pane_changed(pane);
         server.events.watchers.wake();
     }
@@ -303,7 +311,8 @@ impl Agent {
 
     /// Whether the last turn ended in an error that is still on show.
     pub(super) fn has_failed(&self) -> bool {
-        self.tracker.attention().is_some_and(|ending| ending.reason == Reason::Error)
+        self.pause.shown.is_some()
+            || self.tracker.attention().is_some_and(|ending| ending.reason == Reason::Error)
     }
 
     /// The dialog on screen. Its id differs even from that of the same question asked again.
@@ -337,6 +346,11 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     let Some(agent) = server.agents.of(pane) else { return };
     let turns = (agent.tracker.turns_begun(), agent.tracker.turns_ended());
     let (began, ended) = (turns.0 > agent.announced.0, turns.1 > agent.announced.1);
+    let run = agent.run;
+    if began || ended {
+        pause::follow_turn(server, run, began, ended);
+    }
+    let Some(agent) = server.agents.of(pane) else { return };
     let in_view = ended && server.is_in_view(pane);
     let suspended = agent.process.is_some() && !presence::has_terminal(server, pane);
     let change = server.agents.changes + 1;
@@ -350,7 +364,7 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     }
     let reason = agent.tracker.attention().map(|attention| attention.reason);
     if ended {
-        agent.unseen = !in_view && reason != Some(Reason::Error);
+        agent.unseen = !in_view && reason != Some(Reason::Error) && agent.pause.shown.is_none();
     }
     let status = match agent.tracker.state() {
         _ if suspended => Status::Unknown,
@@ -366,6 +380,8 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
         .attention()
         .filter(|attention| !suspended && (attention.reason != Reason::Finished || agent.unseen));
     let wanted = wanted.map(|attention| (reason_of(attention.reason), attention.text.as_str()));
+    let pause = agent.pause.shown.clone().filter(|_| matches!(status, Status::Idle | Status::Done));
+    let wanted = pause.as_ref().map(|it| (AttentionReason::Error, it.text.as_str())).or(wanted);
     let question = agent.question().filter(|_| !suspended);
 
     let (before, old_attention) = (state.facts.agent.as_ref(), state.facts.attention.as_ref());
@@ -373,7 +389,11 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
         .filter(|before| before.status == status && !ended && agent.entered.contains_key(&status));
     let same_attention = wanted == old_attention.map(|old| (old.reason, old.text.as_str()));
     let same_agent = steady.is_some_and(|old| {
-        old.kind == agent.label() && old.name == agent.name && old.question == question
+        old.kind == agent.label()
+            && old.name == agent.name
+            && old.question == question
+            && old.pause == pause
+            && !old.asleep
     });
     if same_agent && same_attention && !began {
         return;
@@ -385,7 +405,8 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     let attention = wanted.map(|(reason, text)| {
         let since_unix_ms =
             old_attention.filter(|_| steady.is_some()).map_or(now, |old| old.since_unix_ms);
-        Attention { reason, text: text.to_owned(), since_unix_ms }
+        let resets_at_unix_ms = pause.as_ref().and_then(|it| it.resets_at_unix_ms);
+        Attention { reason, text: text.to_owned(), since_unix_ms, resets_at_unix_ms }
     });
     let facts = AgentFacts {
         kind: agent.label().to_owned(),
@@ -394,6 +415,9 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
         since_unix_ms,
         state_change_seq,
         question,
+        started_by: agent.starter.pane,
+        pause: pause.clone(),
+        asleep: false,
     };
     let news = attention.clone().filter(|_| ended || status == Status::Blocked && steady.is_none());
     agent.entered.insert(status, state_change_seq);
@@ -406,6 +430,7 @@ pub(super) fn publish(server: &mut Server, pane: TerminalId) {
     }
     if let Some(Attention { reason, text, .. }) = news {
         let (kind, what) = match reason {
+            _ if pause.is_some() => (AlertKind::Request, "has paused"),
             AttentionReason::Finished => (AlertKind::Done, "finished"),
             AttentionReason::Error | AttentionReason::Crashed => {
                 (AlertKind::Failure, "hit an error")

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use muster_protocol::api::*;
-use muster_session::{Attention, AttentionReason, Status};
+use muster_session::{Attention, AttentionReason, Status, TerminalId};
 use tokio::time::timeout;
 
-use super::{Agent, Run, find_running, methods};
+use super::{Agent, Run, find, find_running, methods, sleep};
 use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, moments, work};
@@ -18,19 +18,96 @@ const AT_REST: [Until; 3] =
 
 serve! {
     AgentWait => wait,
+    AgentWaitMany => wait_for_many,
+}
+
+/// One agent that is waited for.
+struct Awaited {
+    pane: TerminalId,
+    /// Absent while it sleeps.
+    run: Option<Run>,
+    since: u64,
+}
+
+impl Awaited {
+    fn find(server: &mut Server, target: &str, goals: &[Until]) -> Outcome<Self> {
+        let pane = find(server, target)?;
+        let run =
+            (!sleep::is_asleep(server, pane)).then(|| find_running(server, target)).transpose()?;
+        if goals.iter().any(|goal| !matches!(goal, Until::Status(_))) {
+            work::look_again(server, pane);
+        }
+        Ok(Self { pane, run, since: server.agents.changes })
+    }
+
+    fn reached(&mut self, server: &mut Server, goals: &[Until]) -> Outcome<Option<AgentInfo>> {
+        if !sleep::is_asleep(server, self.pane) {
+            let woken = server.agents.of(self.pane).map(|it| it.run);
+            self.run = self.run.or(woken);
+            let reached =
+                reached(server, self.run.ok_or_else(super::not_running)?, goals, self.since)?;
+            return Ok(reached.filter(|it| {
+                it.pane.agent_status == Status::Blocked || !sleep::is_waking(server, self.pane)
+            }));
+        }
+        self.run = None;
+        let (is_settled, record) =
+            (moments::has_settled(server, self.pane), methods::info(server, self.pane)?);
+        let is_met = |goal: &Until| match *goal {
+            Until::Status(wanted) => wanted == record.pane.agent_status,
+            Until::Verdict(wanted) => {
+                is_settled && record.pane.work.iter().any(|it| it.ruling.verdict == wanted)
+            }
+            Until::Outcome(_) => is_settled,
+        };
+        let is_met =
+            !sleep::is_waking(server, self.pane) && (goals.is_empty() || goals.iter().any(is_met));
+        Ok(is_met.then_some(record))
+    }
 }
 
 pub async fn wait(handle: &Handle, request: AgentWait) -> Outcome<AgentInfoReply> {
-    let (run, since) = handle.with(|server| {
-        let run = find_running(server, &request.target)?;
-        if request.until.iter().any(|goal| !matches!(goal, Until::Status(_))) {
-            work::look_again(server, run.pane);
+    let mut awaited =
+        handle.with(|server| Awaited::find(server, &request.target, &request.until))?;
+    let reached = handle.until(|server| awaited.reached(server, &request.until).transpose());
+    let mut agent = within(request.timeout_ms, reached).await?;
+    if let Some(run) = awaited.run {
+        agent = with_question(handle, run, agent).await;
+    }
+    Ok(AgentInfoReply { agent })
+}
+
+/// The reply has those that got there, in the order in which they did.
+async fn wait_for_many(handle: &Handle, request: AgentWaitMany) -> Outcome<AgentListReply> {
+    let AgentWaitMany { targets, all, until, timeout_ms } = request;
+    let find = |server: &mut Server| {
+        targets.iter().map(|it| Ok((it, Awaited::find(server, it, &until)?))).collect()
+    };
+    let (mut left, mut agents) = (handle.with::<Outcome<Vec<_>>>(find)?, Vec::new());
+    let mut first_ended = None;
+    let arrived = handle.until(|server| {
+        left.retain_mut(|(target, awaited)| match awaited.reached(server, &until) {
+            Ok(reached) => reached.map(|agent| agents.push(agent)).is_none(),
+            Err(error) => {
+                first_ended.get_or_insert(ApiError::new(
+                    &error.code,
+                    format!("{target}: {}", error.message),
+                ));
+                false
+            }
+        });
+        match &first_ended {
+            _ if !all && !agents.is_empty() => Some(Ok(())),
+            Some(error) if all || left.is_empty() => Some(Err(error.clone())),
+            _ => left.is_empty().then_some(Ok(())),
         }
-        Ok::<_, ApiError>((run, server.agents.changes))
-    })?;
-    let reached = handle.until(|server| reached(server, run, &request.until, since).transpose());
-    let agent = within(request.timeout_ms, reached).await?;
-    Ok(AgentInfoReply { agent: with_question(handle, run, agent).await })
+    });
+    let outcome = within(timeout_ms, arrived).await;
+    outcome.map(|()| AgentListReply { agents }).map_err(|mut error| {
+        let names = Vec::from_iter(left.iter().map(|it| it.0.as_str())).join(", ");
+        error.message.extend((error.code == "timeout").then(|| format!(", waiting for {names}")));
+        error
+    })
 }
 
 impl Agent {

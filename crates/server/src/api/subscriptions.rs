@@ -116,7 +116,9 @@ impl Subscriber {
     }
 
     fn push(&mut self, seq: u64, event: PaneEvent) {
-        self.lines.extend(PaneEventEnvelope { event, seq }.to_line());
+        self.lines.extend(
+            PaneEventEnvelope { at_unix_ms: crate::server::now_unix_ms(), event, seq }.to_line(),
+        );
     }
 
     fn catch_up(&mut self, server: &Server) {
@@ -208,7 +210,11 @@ async fn wait(
     })?;
     if let Some(pane) = current {
         match_event.pane_id = Some(pane.pane_id.clone());
-        let event = EventEnvelope::new(seen, Event::PaneAgentStatusChanged { change: pane.into() });
+        let event = EventEnvelope::new(
+            seen,
+            crate::server::now_unix_ms(),
+            Event::PaneAgentStatusChanged { change: pane.into() },
+        );
         if match_event.agent_status.is_some() && is_match(&match_event, &event) {
             return Ok(WaitMatchedReply { event });
         }

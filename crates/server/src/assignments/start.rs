@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use muster_backlog::{Stage, Task};
 use muster_ledger::{Secrets, text};
-use muster_protocol::api::{AgentStart, ApiError, WorktreeCreate, WorktreeOpen};
+use muster_protocol::api::{AgentStart, ApiError, Happening, WorktreeCreate, WorktreeOpen};
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::TerminalId;
 use muster_worktree::Repository;
@@ -15,7 +15,7 @@ use super::{changed, pane_of};
 use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
 use crate::server::now_unix_ms;
-use crate::{Handle, Server, agents, work, worktrees};
+use crate::{Handle, Server, agents, timeline, work, worktrees};
 
 /// Many agents may be starting at once, on a busy machine.
 const AGENT_START_LIMIT_MS: u64 = 180_000;
@@ -187,6 +187,7 @@ async fn give_up(handle: &Handle, name: &str, error: ApiError) {
             title: format!("{name} did not start"),
             body: cause.clone(),
         });
+        timeline::note_about(server, name, None, Happening::Failed, "did not start");
         change(server, name, |task| {
             (task.worktree, task.pane) = (None, None);
             task.enter(Stage::Failed(cause), now_unix_ms());

@@ -4,7 +4,7 @@ use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use muster_protocol::wire::{self, Decoder, Farewell, Hello, Role, ToClient, ToServer};
+use muster_protocol::wire::{self, Alert, Decoder, Farewell, Hello, Role, ToClient, ToServer};
 use tokio::sync::Notify;
 
 use super::batch::Next;
@@ -199,7 +199,20 @@ impl Server {
         if let Some(focus) = self.session().focus() {
             self.clients.send(id, &ToClient::Focus(focus.pane));
         }
-        for alert in std::mem::take(&mut self.clients.kept_alerts) {
+        self.clients.touched = Some(std::time::Instant::now());
+        crate::moments::presence_changed(self);
+        let mut kept = std::mem::take(&mut self.clients.kept_alerts);
+        // The client sums these up as what happened while its person was away.
+        let is_news_of_agent = |alert: &Alert| {
+            alert
+                .pane
+                .iter()
+                .any(|it| self.panes.get(it).is_some_and(|it| it.facts.agent.is_some()))
+        };
+        if kept.iter().filter(|it| is_news_of_agent(it)).count() > 1 {
+            kept.retain(|it| !is_news_of_agent(it));
+        }
+        for alert in kept {
             self.clients.send(id, &ToClient::Alert(alert));
         }
         Ok(id)
@@ -209,6 +222,7 @@ impl Server {
         self.clients.attached.remove(&id);
         self.follow_ssh_agent();
         self.release_sizes(id);
+        crate::moments::presence_changed(self);
         self.events.watchers.wake();
     }
 }

@@ -12,6 +12,7 @@ mod ssh_agent;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use muster_protocol::wire::{self, Alert, Role, ToClient};
 use muster_session::{Session, TerminalId, Viewport, WorkspaceId};
@@ -29,6 +30,8 @@ use crate::agents::Actor;
 
 /// Alerts kept for the next client while none is attached.
 const MAX_KEPT_ALERTS: usize = 32;
+/// Of the task that an alert names.
+const MAX_TASK_CHARS: usize = 40;
 /// A client that leaves more than this unread misses alerts and copies.
 const MAX_OUTBOX_FOR_OFFERS: usize = 1 << 20;
 
@@ -87,6 +90,8 @@ pub struct Clients {
     /// Counts attachments and uses, which gives both ids and an order of use.
     clock: u64,
     kept_alerts: VecDeque<Alert>,
+    /// When a person last attached, typed or asked for something.
+    touched: Option<Instant>,
     /// Messages that stand until replaced, by name. A client that attaches later gets them too.
     notices: BTreeMap<String, ToClient>,
     /// Where `pane.scroll` left the panes that nobody looks at, until they are typed in.
@@ -114,6 +119,11 @@ impl Clients {
     pub fn latest(&self) -> Option<ClientId> {
         let interfaces = self.iter().filter(|(_, client)| client.role == Role::Interface);
         interfaces.max_by_key(|(_, client)| client.last_used).map(|(id, _)| id)
+    }
+
+    /// For how long the person at an interface has done nothing. `None` with none attached.
+    pub fn idle_for(&self) -> Option<Duration> {
+        self.latest().and(self.touched).map(|it| it.elapsed())
     }
 
     pub fn send(&mut self, id: ClientId, message: &ToClient) {
@@ -197,7 +207,15 @@ impl Clients {
 
 impl Server {
     /// Shown by every interface, or else by the next one to attach.
-    pub fn alert(&mut self, alert: Alert) {
+    pub fn alert(&mut self, mut alert: Alert) {
+        let facts = alert.pane.and_then(|pane| self.panes.get(&pane)).map(|it| &it.facts);
+        if let Some(facts) = facts.filter(|it| it.agent.is_some() && !alert.title.is_empty()) {
+            alert.title.extend(facts.checkout.iter().map(|it| format!(" · {}", it.repository)));
+            let task =
+                facts.task_or_title().map(|it| muster_ledger::text::one_line(it, MAX_TASK_CHARS));
+            let parts = task.into_iter().chain(Some(alert.body).filter(|it| !it.is_empty()));
+            alert.body = Vec::from_iter(parts).join(" · ");
+        }
         let clients = &mut self.clients;
         if clients.latest().is_some() {
             let message = ToClient::Alert(alert);

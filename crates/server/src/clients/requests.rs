@@ -87,6 +87,7 @@ impl Server {
     /// Makes this the client last used, and `focus` the session's focus.
     fn use_client(&mut self, id: ClientId, focus: Option<TerminalId>) {
         self.clients.clock += 1;
+        self.clients.touched = Some(Instant::now());
         self.clients.attached.entry(id).and_modify(|client| client.last_used = self.clients.clock);
         self.follow_ssh_agent();
         if let Some(pane) = focus {
@@ -135,6 +136,7 @@ impl Server {
             self.refuse(id, pane, error.message);
         }
         if by_person && self.panes.contains_key(&pane) {
+            self.clients.touched = Some(Instant::now());
             self.work.note_keyboard(pane);
         }
     }

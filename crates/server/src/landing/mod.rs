@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use muster_ledger::text;
 use muster_os::git::Location;
-use muster_protocol::api::{self, Landing, LandingReason, LandingState, WorktreeOpen};
+use muster_protocol::api::{self, Happening, Landing, LandingReason, LandingState, WorktreeOpen};
 use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
 use muster_queue::{Asker, Effect, Event, Fault, Queue, Request, Way};
 use muster_session::{Status, TerminalId, Verdict};
@@ -23,7 +23,7 @@ use muster_session::{Status, TerminalId, Verdict};
 use crate::handle::off_loop;
 use crate::server::now_unix_ms;
 use crate::store::{Name, Store};
-use crate::{Server, agents, moments, work, worktrees};
+use crate::{Server, agents, moments, timeline, work, worktrees};
 
 const STORE: Name = Name { file: "landing-queue.json", version: 1, what: "The landing queue" };
 /// How long an agent that is not at work may leave its prompt waiting, as behind a draft.
@@ -42,6 +42,8 @@ pub struct Landings {
     /// Each queue's landings as they were last published, and whether their panes show them.
     shown: BTreeMap<PathBuf, Vec<(Landing, bool)>>,
     is_watching: bool,
+    /// What is older than this server is in the timeline already.
+    started_unix_ms: u64,
     forecasts: forecasts::Forecasts,
     store: Store,
 }
@@ -55,6 +57,7 @@ impl Landings {
 }
 
 pub fn started(server: &mut Server) {
+    server.landings.started_unix_ms = now_unix_ms();
     server.landings.queues = STORE.load(server);
     let panes = Vec::from_iter(server.session().panes());
     if !server.landings.queues.is_empty() {
@@ -152,7 +155,24 @@ fn publish(server: &mut Server, repository: &Path) {
     for pane in Vec::from_iter(server.session().panes()) {
         show(server, pane);
     }
-    changed.into_iter().for_each(|landing| server.emit(api::Event::LandChanged { landing }));
+    for landing in changed {
+        let was_so =
+            before.iter().any(|(old, _)| (&old.path, old.state) == (&landing.path, landing.state));
+        if !landing.is_under_way()
+            && !was_so
+            && landing.since_unix_ms >= server.landings.started_unix_ms
+        {
+            let pane = scene::agent_in(server, Path::new(&landing.path));
+            timeline::note_about(
+                server,
+                &landing.branch,
+                pane,
+                Happening::Landing,
+                landing.label(),
+            );
+        }
+        server.emit(api::Event::LandChanged { landing });
+    }
     server.events.watchers.wake();
 }
 

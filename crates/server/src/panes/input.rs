@@ -56,6 +56,15 @@ impl Server {
     /// Types on behalf of a person or a script, in one write.
     pub fn send_input(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
         self.clients.scrolled_unseen.remove(&id);
+        if moments::holds_input(self, id, inputs)? {
+            Ok(())
+        } else {
+            self.send_input_now(id, inputs)
+        }
+    }
+
+    /// Like `send_input`, for input that a feature has held back.
+    pub fn send_input_now(&mut self, id: TerminalId, inputs: &[Input]) -> Result<(), ApiError> {
         inputs.iter().for_each(|input| moments::pane_input(self, id, input));
         self.write_input(id, inputs)
     }

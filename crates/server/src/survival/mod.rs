@@ -160,7 +160,7 @@ impl Server {
 }
 
 /// A line of muster's own among a program's output.
-fn remark(text: &str) -> Vec<u8> {
+pub fn remark(text: &str) -> Vec<u8> {
     format!("\x1b[0;2m[muster] {}\x1b[m\r\n", text.replace(char::is_control, " ")).into_bytes()
 }
 

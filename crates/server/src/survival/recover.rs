@@ -87,7 +87,7 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
     server.show_output(id);
     offer::follow_command(server, id);
     server.panes.entry(id).and_modify(|pane| {
-        pane.muted = muted;
+        pane.muted |= muted;
         // Up to here, a crash is put down to this pane's output.
         pane.journal.finish_replay();
     });

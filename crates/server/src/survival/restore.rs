@@ -92,6 +92,9 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
         notes.missing_directory =
             Some(MissingDirectory { saved: saved.cwd.clone(), stand_in: cwd.clone() });
         resumes = false;
+    } else if saved.agent.asleep {
+        greeting.extend(remark("The agent is asleep. Typing here wakes it."));
+        resumes = false;
     } else if let Some(Relaunch { shown, script, kind }) = relaunch {
         (notes.offering, notes.agent.script) = (true, Some(script));
         if let RelaunchKind::Doubtful(why) = kind {

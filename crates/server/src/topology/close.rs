@@ -57,9 +57,9 @@ impl Server {
         if let Some(pane) = self.session().pane(id) {
             let (pane_id, workspace_id) = (pane.id.to_string(), pane.tab.workspace.to_string());
             self.emit(Event::PaneExited { pane_id, workspace_id, exit_code });
-            // The pane of a crashed agent stays, so that someone sees it.
-            if !crashed_before
-                && agents::has_crashed(self, id)
+            // The pane of a crashed agent stays, so that someone sees it, and so does a sleeper's.
+            if (!crashed_before && agents::has_crashed(self, id)
+                || agents::sleep::is_asleep(self, id))
                 && self.follow_with_shell(id).is_ok()
             {
                 return;

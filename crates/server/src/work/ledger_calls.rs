@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{announce, catch_up, directory, locate, look_again, owner_name, refusal};
 use crate::api::{Call, Outcome, Served};
 use crate::handle::off_loop;
-use crate::{Handle, Server};
+use crate::{Handle, Server, inbox};
 
 /// More than any one operation records.
 const MAX_EVENTS: u32 = 1000;
@@ -31,10 +31,13 @@ async fn ledger_call(handle: &Handle, name: &str, call: LedgerCall) -> Outcome<L
     let (caller, state_dir) = handle.with(|server| {
         Ok::<_, ApiError>((caller(server, &call)?, server.paths.state_dir.clone()))
     })?;
+    let has_board = matches!(request, Request::Dashboard(_));
+    let fleet = handle
+        .with(|server| inbox::fleet(&if has_board { inbox::rows(server) } else { Vec::new() }));
     let (project, reply, events) = off_loop(move || {
         let ledger = Ledger::open(caller, &state_dir).map_err(refusal)?;
         let seen = ledger.last_event().map_err(refusal)?;
-        let reply = ledger.perform(&request, &Observer::default());
+        let reply = ledger.perform(&request, &Observer { fleet, ..Observer::default() });
         let events = ledger.events_after(seen, MAX_EVENTS).map_err(refusal)?;
         Ok((ledger.project().clone(), reply, events))
     })

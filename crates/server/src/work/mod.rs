@@ -116,8 +116,10 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
         return;
     };
     let Ok(project) = Project::locate(&directory, &server.paths.state_dir) else {
+        server.place_in_checkout(pane, None);
         return leave(server, pane);
     };
+    server.place_in_checkout(pane, Some(project.root.as_path()).filter(|_| project.is_git()));
     let memory = server.recall::<Memory>(pane, MEMO);
     let has_agent = server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some());
     let wanted = follow == Follow::Always || has_agent || project.is_in_use();
@@ -220,6 +222,7 @@ pub fn inform_queue(server: &Server) {
     server.work.queue.follow(Rules {
         lock_folder: server.paths.state_dir.join("check-queue").join(muster_os::env::host_name()),
         runs_at_once: server.config.work.max_running_checks,
+        memory_is_short: crate::vitals::memory_is_short(server),
         in_view: focused.map(|place| place.project.root.clone()),
     });
 }
@@ -320,6 +323,7 @@ pub fn pane_opened(server: &mut Server, pane: TerminalId) {
 }
 
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
+    server.place_in_checkout(pane, None);
     leave(server, pane);
     server.work.typed_at.remove(&pane);
 }

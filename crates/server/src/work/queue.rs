@@ -7,12 +7,14 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::files::lock;
 
 /// Another server's run ends without a word, so the first in line tries the locks this often.
 const RETRY: Duration = Duration::from_millis(250);
+/// A machine may be short of memory all day, and a verdict has to come in the end.
+const MAX_WAIT_FOR_MEMORY: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Default)]
 pub struct Queue {
@@ -33,6 +35,7 @@ pub struct Rules {
     pub lock_folder: PathBuf,
     /// 0 stands for half the cores.
     pub runs_at_once: usize,
+    pub memory_is_short: bool,
     pub in_view: Option<PathBuf>,
 }
 
@@ -65,14 +68,15 @@ impl Queue {
 
     /// Blocks until there is room for this ticket. `None` if it was dropped first.
     pub fn wait(self: &Arc<Self>, number: u64) -> Option<io::Result<Room>> {
-        let mut line = lock(&self.line);
+        let (mut line, joined) = (lock(&self.line), Instant::now());
         loop {
+            let lacks_memory = line.rules.memory_is_short && joined.elapsed() < MAX_WAIT_FOR_MEMORY;
             let position = line.waiting.iter().position(|(it, _)| *it == number)?;
             let in_view = line.rules.in_view.as_ref();
             let first = line.waiting.iter().position(|(_, it)| Some(it) == in_view).unwrap_or(0);
             if position != first {
                 line = self.moved.wait(line).unwrap_or_else(PoisonError::into_inner);
-            } else if let Some(lock) = take_free_lock(&line.rules).transpose() {
+            } else if !lacks_memory && let Some(lock) = take_free_lock(&line.rules).transpose() {
                 line.waiting.remove(position);
                 self.moved.notify_all();
                 return Some(lock.map(|lock| Room { lock, queue: Arc::clone(self) }));

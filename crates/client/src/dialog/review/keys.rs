@@ -363,7 +363,7 @@ impl Review {
                 title: title.into(),
                 lines: vec![approval.text.clone()],
                 verb,
-                call,
+                command: call.into(),
             }),
         }
         Some(())

@@ -57,11 +57,12 @@ pub fn restore(server: ServerId, target: String, number: u32) -> Confirm {
         title: format!("Put the files back to turn {number}?"),
         lines: vec![words.into()],
         verb: "restore",
-        call: Call::then(
+        command: Call::then(
             server,
             op::TurnRestore(request),
             report(format!("Back at turn {number}")),
-        ),
+        )
+        .into(),
     }
 }
 

@@ -128,6 +128,7 @@ impl Worktree {
                 }
             };
             let observer = Observer {
+                fleet: Default::default(),
                 progress: Some(&progress),
                 cancel,
                 priority: Priority::Low,

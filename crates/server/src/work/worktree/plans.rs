@@ -90,9 +90,14 @@ impl Worktree {
             return Ok(false);
         }
         let prompt = crate::work::notice::strip(prompt);
-        let is_own = [OWN_PROMPT, NOTES_PROMPT, muster_landing::PROMPT_START]
-            .iter()
-            .any(|it| prompt.starts_with(it));
+        let is_own = [
+            OWN_PROMPT,
+            NOTES_PROMPT,
+            muster_landing::PROMPT_START,
+            crate::agents::pause::RESUME_PROMPT,
+        ]
+        .iter()
+        .any(|it| prompt.starts_with(it));
         if prompt.starts_with(NOTES_PROMPT) {
             self.name_turn(pane, "your review's notes");
         }
