@@ -10,7 +10,7 @@ build:
 test:
     cargo test --workspace --locked
 
-# Start, prompt and answer the eight real agents against scripted models (Linux, Node 22)
+# Start, prompt and answer the eighteen real agents against scripted models (Linux, Node 22)
 test-agents *agents:
     cargo build --locked
     python3 tools/agents/install.py
@@ -41,6 +41,12 @@ test-overnight *trial:
     cargo build --locked -p muster-mux
     python3 tools/agents/install.py
     python3 tools/agents/overnight.py {{trial}}
+
+# Have the real Codex use muster's MCP tools from its sandbox, and Claude Code open a team
+test-together *trial:
+    cargo build --locked -p muster-mux
+    python3 tools/agents/install.py
+    python3 tools/agents/together.py {{trial}}
 
 # Run the tests that are too slow for `test`: 500 panes, 100 MB strings, chaos
 test-slow:
@@ -73,6 +79,7 @@ check:
 docs:
     cargo build --locked -p muster-mux
     target/debug/muster reference > docs/cli.md
+    target/debug/muster reference --methods > docs/methods.md
     UPDATE_DOCS=1 cargo test --locked -p muster-config manual
 
 # Make dist/muster-VERSION-TARGET.tar.gz, with completions and man pages

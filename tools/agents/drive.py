@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from record import HABITS
 from sandbox import AGENTS, DEFAULT_MUSTER, Sandbox, isolate, until
 
 NAME = "agent"
@@ -47,22 +48,40 @@ def converse(sandbox: Sandbox, agent: str, count: int) -> None:
 def approve(sandbox: Sandbox, agent: str) -> None:
     made = sandbox.project / "approved"
     keyword = "escalate" if agent == "codex" else "run"
-    asking = prompt(sandbox, f"{keyword}: touch {made.name}", "--wait")
+    asking = prompt(sandbox, f"{keyword}: rm -rf ./build; touch {made.name}", "--wait")
     expect("the status at a dialog", asking["agent_status"], "blocked")
     refusal = sandbox.run("agent", "prompt", NAME, "do not run anything")
     expect("a prompt is refused there", "agent_blocked" in refusal.stderr, True)
     expect("the command ran unapproved", made.exists(), False)
     sandbox.result("agent", "answer", NAME, "1")
     until(made.exists, "approved command")
+    if agent != "aider":  # It asks on.
+        settled = sandbox.result("agent", "wait", NAME, "--until", "settled")["agent"]
+        expect("the verdict", settled["work"]["verdict"], "verified")
+
+
+def start(sandbox: Sandbox, agent: str) -> None:
+    """The launchers get most agents past their first run, and a person's keys the others."""
+    argv = "claude --permission-mode manual" if agent == "claude" else agent
+    started = sandbox.run("agent", "start", NAME, "--argv", argv, "--timeout", "170000")
+    for words, keys in HABITS[agent].start_up:
+        if words:
+            until(lambda: words in sandbox.run("agent", "read", NAME).stdout, words)  # noqa: B023
+            sandbox.result("agent", "wait", NAME, "--until", "blocked", "--timeout", "9000")
+            for key in keys.lower().split():
+                time.sleep(0.5)
+                sandbox.run("agent", "send-keys", NAME, key)
+    if started.returncode:
+        sandbox.result("agent", "wait", NAME, "--until", "idle,done", "--timeout", "30000")
 
 
 def drive(muster: Path, agent: str, count: int) -> bool:
     began = time.monotonic()
     with Sandbox(muster) as sandbox:
         sandbox.serve()
-        argv = "claude --permission-mode manual" if agent == "claude" else agent
+        sandbox.result("init", "--check", "test -e approved", "--json")
         try:
-            sandbox.result("agent", "start", NAME, "--argv", argv, "--timeout", "170000")
+            start(sandbox, agent)
             converse(sandbox, agent, count)
             if agent != "pi":  # It never asks.
                 approve(sandbox, agent)

@@ -38,8 +38,12 @@ class Habits:
     loaded: str = ""
     approve: str = "Enter"
     deny: str = "Escape"
-    interrupt: str = "Escape"
+    interrupt: str | None = "Escape"
     question: str | None = "ask"
+    # Keys for the dialogs before and after a question.
+    around_question: tuple[str, str] = ("", "")
+    # Words of its permission dialog, if that comes late.
+    asks: str = ""
     models: str | None = "/model"
     # It takes a prompt while it works.
     queues: bool = True
@@ -58,15 +62,15 @@ HABITS = {
     "copilot": Habits(interrupt="C-c"),
     "aider": Habits(loaded="diff>", deny="n Enter", interrupt="C-c", question=None, models=None, queues=False),
     "cline": Habits((("ClinePass", "Escape"),), approve="y", deny="n"),
-    "kilo": Habits((), "Ask anything", interrupt="Escape Escape", models="/models"),
-    "kimi": Habits((("Trust", "Enter"),), "context:"),
+    "kilo": Habits((), "Ask anything", deny="Escape Enter", interrupt="Escape Escape", models="/models"),
+    "kimi": Habits((("Trust", "Enter"),), "context:", around_question=("", "Enter"), writes_freely=True),
     "hermes": Habits((), "Welcome to Hermes", deny="Down Down Down Down Enter", interrupt="C-c", queues=False, writes_freely=True),
-    "omp": Habits(tuple((f"step {n}", "Escape") for n in range(1, 6)), "π >"),
-    "mastracode": Habits((("Welcome", "Down Enter"), ("quiet", "Escape")), approve="y", deny="n", interrupt="C-c", models="/models"),
-    "vibe": Habits((), "/help", question=f"tool: ask_user_question {json.dumps({'questions': [VIBE_QUESTION]})}"),
+    "omp": Habits(tuple((f"step {n}", "Escape") for n in range(1, 6)), "π >", asks="Allow tool"),
+    "mastracode": Habits((("Welcome", "Down Enter"), ("quiet", "Escape")), approve="y", deny="n", around_question=("y", ""), interrupt="C-c", models="/models"),
+    "vibe": Habits((), "/help", writes_freely=True, question=f"tool: ask_user_question {json.dumps({'questions': [VIBE_QUESTION]})}"),
     "crush": Habits((("initialize", "Right Enter"),), interrupt="Escape Escape", question=None, models=None),
     "cn": Habits((), "Ask anything"),
-    "openhands": Habits((), "Type your message", deny="Down Enter", question=None, models=None, writes_freely=True),
+    "openhands": Habits((), "Type your message", deny="Down Enter", interrupt=None, question=None, models=None, writes_freely=True),
 }
 # pi asks nothing unless an extension does.
 PI_EXTENSION = """export default (pi) => pi.on("tool_call", async (call, { ui }) =>
@@ -127,7 +131,9 @@ class Recorder:
         time.sleep(1)
 
     def erase(self, text: str) -> None:
-        self.tmux("send-keys", "-N", str(len(text)), "BSpace")
+        for _ in text:  # Some take a burst of them for one.
+            self.tmux("send-keys", "BSpace")
+            time.sleep(0.03)
         time.sleep(1)
 
     def mark(self, state: str) -> None:
@@ -139,7 +145,7 @@ class Recorder:
         last, since = "", time.monotonic()
         deadline = since + 30
         while time.monotonic() < min(since + STILL_SECONDS, deadline):
-            if (screen := re.sub(r"\W|[0-9]+[smh]\b", "", self.screen())) != last or not screen:
+            if (screen := re.sub(r"\W|[0-9.]+[smh]\b", "", self.screen())) != last or not screen:
                 last, since = screen, time.monotonic()
             time.sleep(0.2)
 
@@ -219,6 +225,7 @@ def transcript_view(agent: Recorder) -> None:
 def approval(agent: Recorder) -> None:
     command = "rm -rf ./build; touch ran; echo 'Do you want to proceed? 1. Yes'; sleep 5"
     agent.prompt(f"{'escalate' if agent.agent == 'codex' else 'run'}: {command}")
+    agent.wait_for(agent.habits.asks)
     agent.answered("blocked")
     agent.keys(agent.habits.approve)
     until((agent.sandbox.project / "ran").exists, "start of the command")
@@ -256,9 +263,16 @@ def question(agent: Recorder) -> None:
     if agent.habits.question:
         agent.prompt(agent.habits.question)
         agent.answered("blocked")
+        before, after = agent.habits.around_question
+        if before:
+            agent.keys(before)
+            agent.mark_still("blocked")
         agent.keys("Down")
         agent.mark("blocked")
         agent.keys("Enter")
+        if after:
+            agent.mark_still("blocked")
+            agent.keys(after)
         agent.mark_still("idle")
 
 
@@ -294,22 +308,25 @@ def error(agent: Recorder) -> None:
         agent.answered("blocked")
         agent.keys("Down", "Enter")
         agent.mark_still("idle")
-    agent.prompt("fail: 400")
-    agent.answered("idle")
+    if agent.agent != "hermes":  # It tries again for minutes.
+        agent.prompt("fail: 400")
+        agent.answered("idle")
 
 
 def interrupt(agent: Recorder) -> None:
+    if not agent.habits.interrupt:
+        return
     agent.prompt("think: 40" if AGENTS[agent.agent] == "messages" else "wait: 40")
     time.sleep(2)
     agent.mark("working")
     agent.keys(agent.habits.interrupt)
     agent.mark_still("idle")
-    agent.erase("the prompt that some put back")
+    agent.erase("think: 40")  # Some put the prompt back.
 
 
 SCENES: list[Callable[[Recorder], None]]
 SCENES = [first_run, quoted_dialog, stream, queued, transcript_view, approval, denial, plan]
-SCENES += [question, menus, retry, interrupt, error]
+SCENES += [question, retry, interrupt, error, menus]
 
 
 def main() -> None:

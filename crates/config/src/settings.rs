@@ -111,6 +111,8 @@ settings! {
         pane_reach: PaneReach = PaneReach::Session,
         /// Whose dialogs an agent may answer or type into: those of the agents that it started, or any.
         answer_reach: AnswerReach = AnswerReach::Started,
+        /// Let an agent that calls through `muster mcp` give arguments to the agents that it starts, and answer their permission dialogs.
+        trust_mcp_callers: bool = false,
     }
     ignored {
         "allow_unelevated_clients" => "it is for Windows",

@@ -17,8 +17,9 @@ macro_rules! bundle {
 }
 
 const BUNDLED: &[(&str, &str)] = &bundle! {
-    "agy" "aider" "amp" "claude" "cline" "codex" "copilot" "cursor" "devin" "droid" "gemini" "grok"
-    "hermes" "kilo" "kimi" "kiro" "maki" "mastracode" "omp" "opencode" "pi" "qodercli" "qwen"
+    "agy" "aider" "amp" "claude" "cline" "cn" "codex" "copilot" "crush" "cursor" "devin" "droid"
+    "gemini" "grok" "hermes" "kilo" "kimi" "kiro" "letta" "maki" "mastracode" "muse" "omp"
+    "opencode" "openhands" "pi" "qodercli" "qwen" "vibe"
 };
 
 /// The rules of an agent that has none of its own.
@@ -29,6 +30,10 @@ pub const USER_FOLDER: &str = "agent-detection";
 
 pub(crate) fn is_bundled(id: &str) -> bool {
     BUNDLED.iter().any(|&(bundled, _)| bundled == id)
+}
+
+pub(crate) fn bundled_text(id: &str) -> Option<&'static str> {
+    BUNDLED.iter().chain(&[("shared", SHARED_RULES)]).find(|it| it.0 == id).map(|it| it.1)
 }
 
 /// A user's file that was refused.
@@ -186,7 +191,7 @@ impl Catalog {
             }
             (None, None) => id,
         };
-        Ok((id, source))
+        Ok((id, source.completed()))
     }
 
     pub fn problems(&self) -> &[Problem] {
@@ -214,7 +219,7 @@ impl Catalog {
     pub fn get(&self, name: &str) -> Option<Arc<Manifest>> {
         let (id, entry) = self.agents.get_key_value(self.resolve(name)?)?;
         let build = || {
-            let bundled = |text| Source::parse(text).ok().map(Arc::new);
+            let bundled = |text| Source::parse(text).ok().map(|it| Arc::new(it.completed()));
             let own = entry.user.as_ref().map(|file| file.source.clone());
             let mut layers: Vec<_> =
                 own.into_iter().chain(entry.bundled.and_then(bundled)).collect();
@@ -230,13 +235,17 @@ impl Catalog {
 
     /// The id of the agent that this process is, seen through an interpreter.
     pub fn recognise(&self, process: &Process) -> Option<&str> {
-        process.names().find_map(|name| self.resolve(name)).or_else(|| {
-            let script = process.script()?;
-            let runs = |entry: &Entry| {
-                entry.names(|source| &source.scripts).iter().any(|part| script.contains(part))
-            };
-            self.agents.iter().find(|(_, entry)| runs(entry)).map(|(id, _)| id.as_str())
-        })
+        // People call their own scripts `pi.py` too.
+        let is_meant = |name: &str, id: &&str| !is_bundled(id) || !process.is_loose_script(name);
+        process.names().find_map(|name| self.resolve(name).filter(|id| is_meant(name, id))).or_else(
+            || {
+                let script = process.script()?;
+                let runs = |entry: &Entry| {
+                    entry.names(|source| &source.scripts).iter().any(|part| script.contains(part))
+                };
+                self.agents.iter().find(|(_, entry)| runs(entry)).map(|(id, _)| id.as_str())
+            },
+        )
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use muster_term::Color;
 use serde::Deserialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::pattern::{Pattern, matches};
 use crate::region::is_divider;
 use crate::screen::{Screen, Snapshot, is_filled};
 
 /// Marks the option that Enter would choose.
-const POINTERS: [char; 5] = ['❯', '›', '●', '→', '▶'];
+const POINTERS: [char; 6] = ['❯', '›', '●', '→', '▶', '>'];
 pub(crate) const FRAME_SIDES: [char; 3] = ['│', '┃', '█'];
 const FREE_TEXT: [&str; 4] = ["Type ", "Other (type", "Enter a custom", "Tell Claude"];
 /// Lines above the options that can belong to a dialog.
@@ -25,6 +27,9 @@ pub(crate) struct DialogShape {
     question: Option<Pattern>,
     /// Picks what is being asked about, such as a command, from the dialog's text.
     subject: Option<Pattern>,
+    /// It is a box with round corners, and other text shows beside it.
+    #[serde(default)]
+    is_overlay: bool,
 }
 
 impl DialogShape {
@@ -46,6 +51,8 @@ pub(crate) enum Menu {
     Buttons,
     /// `(Y)es/(N)o` or `[y/n]`; a letter and Enter choose.
     Letters,
+    /// `[y] Approve  [n] Deny` or `Allow? yes  no`; a letter alone chooses.
+    Keys,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +65,7 @@ pub struct Dialog {
     /// Tells this dialog from any that says something else. Moving the pointer keeps it.
     pub id: String,
     menu: Menu,
+    keys: Vec<char>,
 }
 
 /// The next thing to send in order to choose an option.
@@ -75,6 +83,7 @@ struct Options {
     first_row: usize,
     labels: Vec<String>,
     selected: Option<usize>,
+    keys: Vec<char>,
 }
 
 impl Dialog {
@@ -84,10 +93,14 @@ impl Dialog {
         lines: &Snapshot,
         screen: &dyn Screen,
     ) -> Self {
-        let inner: Vec<_> = lines.lines().map(unframed).collect();
+        let overlay = shape.filter(|it| it.is_overlay).and_then(|_| within_overlay(lines));
+        let inner = Vec::from_iter(
+            overlay.unwrap_or_else(|| lines.lines().collect()).into_iter().map(unframed),
+        );
         let options = match menu {
             Menu::List | Menu::Digits => list(&inner).or_else(|| letters(&inner)),
-            Menu::Buttons => buttons(lines, screen),
+            Menu::Buttons => buttons(&inner, lines, screen),
+            Menu::Keys => hot_keys(&inner),
             Menu::Letters => letters(&inner),
         };
         let menu = options
@@ -144,7 +157,14 @@ impl Dialog {
         options.labels.len().hash(&mut hasher);
         options.labels.iter().for_each(|label| label.split(' ').next().hash(&mut hasher));
         let id = format!("{:012x}", hasher.finish() >> 16);
-        Self { question, options: options.labels, selected: options.selected, id, menu }
+        Self {
+            question,
+            options: options.labels,
+            selected: options.selected,
+            id,
+            menu,
+            keys: options.keys,
+        }
     }
 
     /// The option with this number, counted from 1, or this label, or the only one that starts so.
@@ -177,6 +197,7 @@ impl Dialog {
                 let letter = self.options.get(option)?.chars().next()?.to_lowercase().to_string();
                 return Some(Step::Choose(vec![letter, "enter".into()]));
             }
+            Menu::Keys => return Some(Step::Choose(vec![self.keys.get(option)?.to_string()])),
             Menu::List => ("up", "down"),
             Menu::Buttons => ("left", "right"),
         };
@@ -191,7 +212,8 @@ impl Dialog {
 /// A line without the sides of the boxes and the scrollbar around it.
 fn unframed(line: &str) -> &str {
     let is_side = |c| FRAME_SIDES.contains(&c);
-    let line = line.trim_end_matches(|c: char| is_side(c) || c.is_whitespace());
+    let line = line
+        .trim_end_matches(|c: char| is_side(c) || c.is_whitespace() || ('▁'..='▇').contains(&c));
     let indent = line.len() - line.trim_start_matches(|c: char| is_side(c) || c == ' ').len();
     line[..indent]
         .char_indices()
@@ -199,13 +221,36 @@ fn unframed(line: &str) -> &str {
         .map_or(line, |(at, c)| &line[at + c.len_utf8()..])
 }
 
+/// Each line's part between the sides of the last box. Those above and below it are empty.
+fn within_overlay(lines: &Snapshot) -> Option<Vec<&str>> {
+    let top =
+        lines.rows_up(lines.len(), |line| line.contains("╭──") && line.contains("──╮")).next()?;
+    let (left, right) = lines.line(top).split_once('╭')?;
+    let columns = left.width()..left.width() + right.split('╮').next()?.width() + 2;
+    let offset = |line: &str, column| {
+        line.char_indices()
+            .map(|it| it.0)
+            .find(|at| line[..*at].width() >= column)
+            .unwrap_or(line.len())
+    };
+    let parts =
+        lines.lines().map(|line| &line[offset(line, columns.start)..offset(line, columns.end)]);
+    Some(
+        parts
+            .enumerate()
+            .map(|(row, part)| if row > top && part.starts_with('│') { part } else { "" })
+            .collect(),
+    )
+}
+
 pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The number and the label of `3. Label`.
+/// The number and the label of `3. Label` or `[3] Label`.
 pub(crate) fn numbered(text: &str) -> Option<(usize, &str)> {
-    let (number, label) = text.split_once(". ")?;
+    let (number, label) =
+        text.strip_prefix('[').map_or(text.split_once(". "), |it| it.split_once("] "))?;
     Some((number.parse().ok()?, label.trim_start()))
 }
 
@@ -218,7 +263,7 @@ fn entry(line: &str) -> (bool, usize, &str) {
 
 /// Without the description that may stand in a column beside it.
 fn label(text: &str) -> String {
-    text.split("  ").next().unwrap_or(text).to_owned()
+    text.split("  ").next().unwrap_or(text).trim_start_matches(['○', '◉', ' ']).to_owned()
 }
 
 /// The label of a numbered option, with the lines that it wraps onto. A description below it
@@ -254,14 +299,27 @@ fn list(lines: &[&str]) -> Option<(Menu, Options)> {
             }
         }
         (_, Some(pointer)) => {
-            let aligned =
-                |row: &usize| entries[*row].1 == entries[pointer].1 && is_filled(entries[*row].2);
-            options.first_row = (0..=pointer).rev().take_while(aligned).last()?;
-            options.labels = (options.first_row..entries.len())
-                .take_while(aligned)
-                .map(|row| label(entries[row].2))
-                .collect();
-            options.selected = Some(pointer - options.first_row);
+            let column = entries[pointer].1;
+            let describes = |row: usize| {
+                let (_, at, text) = entries[row];
+                is_filled(text)
+                    && (at > column || at == column && text.ends_with('.') && !text.ends_with(".."))
+            };
+            let is_option = |row: &usize| {
+                *row == pointer
+                    || entries[*row].1 == column && is_filled(entries[*row].2) && !describes(*row)
+            };
+            // A blank line may follow a description.
+            let belongs = |row: &usize| {
+                is_option(row)
+                    || describes(*row)
+                    || !is_filled(entries[*row].2) && *row > 0 && describes(row - 1)
+            };
+            let top = (0..=pointer).rev().take_while(belongs).last()?;
+            let rows = Vec::from_iter((top..entries.len()).take_while(belongs).filter(is_option));
+            options.first_row = *rows.first()?;
+            options.labels = rows.iter().map(|row| label(entries[*row].2)).collect();
+            options.selected = rows.iter().position(|row| *row == pointer);
         }
         _ => return None,
     }
@@ -271,26 +329,44 @@ fn list(lines: &[&str]) -> Option<(Menu, Options)> {
     (options.labels.len() > 1 && !asks_below).then_some((Menu::List, options))
 }
 
-fn buttons(lines: &Snapshot, screen: &dyn Screen) -> Option<(Menu, Options)> {
-    let cells = |line| unframed(line).split("  ").map(str::trim).filter(|cell| !cell.is_empty());
-    let is_button = |cell: &&str| cell.starts_with(char::is_uppercase);
-    let row =
-        (0..lines.len()).rfind(|&row| cells(lines.line(row)).take_while(is_button).count() > 1)?;
-    let line = lines.line(row);
-    let labels: Vec<_> = cells(line).take_while(is_button).collect();
+fn buttons(inner: &[&str], lines: &Snapshot, screen: &dyn Screen) -> Option<(Menu, Options)> {
+    let labels_in = |row: usize| {
+        let cells = inner[row].split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+        Vec::from_iter(cells.take_while(|cell| cell.starts_with(char::is_uppercase)))
+    };
+    let row = (0..inner.len()).rfind(|&row| labels_in(row).len() > 1)?;
+    let labels = labels_in(row);
+    let start_of = |label: &&str| label.as_ptr().addr() - lines.line(row).as_ptr().addr();
     let background = |offset| Some(screen.look(row, offset)?.background);
-    let starts: Vec<_> = labels.iter().filter_map(|label| line.find(label)).collect();
-    let gap = background(starts.get(1)?.saturating_sub(2));
-    let mut lit = (0..starts.len()).filter(|&button| background(starts[button]) != gap);
-    let selected = lit.next().filter(|_| lit.next().is_none());
-    Some((
-        Menu::Buttons,
-        Options {
-            first_row: row,
-            labels: labels.into_iter().map(str::to_owned).collect(),
-            selected,
-        },
-    ))
+    let gap = background(start_of(&labels[1]).saturating_sub(3));
+    let grounds = Vec::from_iter(labels.iter().map(|label| background(start_of(label))));
+    // Where the others have a ground too, theirs is grey.
+    let is_vivid = |ground: Option<Color>| matches!(ground, Some(Color::Rgb(r, g, b)) if r.max(g).max(b) - r.min(g).min(b) > 60);
+    let only = |is_lit: &dyn Fn(Option<Color>) -> bool| {
+        let mut lit = (0..grounds.len()).filter(|&button| is_lit(grounds[button]));
+        lit.next().filter(|_| lit.next().is_none())
+    };
+    let selected = only(&is_vivid).or_else(|| only(&|ground| ground != gap));
+    let labels = labels.into_iter().map(str::to_owned).collect();
+    Some((Menu::Buttons, Options { first_row: row, labels, selected, keys: Vec::new() }))
+}
+
+fn hot_keys(lines: &[&str]) -> Option<(Menu, Options)> {
+    let bracketed = |part: &str| {
+        let (key, text) = part.split_once("] ")?;
+        Some((key.parse::<char>().ok()?, label(text).trim().to_owned()))
+    };
+    let by_initial = |text: &str| Some((text.chars().next()?, text.to_owned()));
+    lines.iter().enumerate().rev().find_map(|(first_row, line)| {
+        let (keys, labels): (Vec<char>, Vec<_>) = match line.find("? yes  no") {
+            Some(at) => {
+                line[at + 2..].split("   ").next()?.split("  ").filter_map(by_initial).unzip()
+            }
+            None => line.split('[').filter_map(bracketed).unzip(),
+        };
+        (keys.len() > 1)
+            .then_some((Menu::Keys, Options { first_row, labels, selected: None, keys }))
+    })
 }
 
 fn letters(lines: &[&str]) -> Option<(Menu, Options)> {
@@ -308,7 +384,7 @@ fn letters(lines: &[&str]) -> Option<(Menu, Options)> {
         } else {
             return None;
         };
-        Some((Menu::Letters, Options { first_row: row, labels, selected: None }))
+        Some((Menu::Letters, Options { first_row: row, labels, ..Options::default() }))
     })
 }
 

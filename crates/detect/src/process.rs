@@ -1,6 +1,9 @@
 //! The names by which a process may be an agent.
 
 const EXTENSIONS: [&str; 9] = [".exe", ".cmd", ".bat", ".ps1", ".js", ".mjs", ".cjs", ".py", ".sh"];
+const SOURCE_EXTENSIONS: [&str; 5] = [".js", ".mjs", ".cjs", ".py", ".sh"];
+const INSTALLED: [&str; 6] =
+    ["node_modules/", "site-packages/", "/bin/", "/libexec/", "/nix/store/", "/opt/"];
 const SHELLS: [&str; 14] = [
     "sh", "bash", "dash", "zsh", "fish", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish",
     "xonsh", "pwsh",
@@ -39,7 +42,15 @@ impl Interpreter {
 impl<'a> Process<'a> {
     pub(crate) fn names(&self) -> impl Iterator<Item = &'a str> {
         let paths = [self.argv.first().map(String::as_str), self.script(), self.executable];
-        [self.name].into_iter().chain(paths.into_iter().flatten().map(base_name))
+        [self.name].into_iter().chain(paths.into_iter().flatten().map(base_name)).map(unwrapped)
+    }
+
+    /// Whether `name` is that of a source file, and no package or installer has put it where it is.
+    pub(crate) fn is_loose_script(&self, name: &str) -> bool {
+        SOURCE_EXTENSIONS.iter().any(|it| name.ends_with(it))
+            && !self
+                .script()
+                .is_some_and(|path| INSTALLED.iter().any(|folder| path.contains(folder)))
     }
 
     /// Whether this is a shell that runs no script, such as one at its prompt.
@@ -60,7 +71,9 @@ impl<'a> Process<'a> {
     }
 
     fn interpreter(&self) -> Option<Interpreter> {
+        // A launcher may run it under another name.
         Interpreter::at(self.argv.first()?)
+            .or_else(|| Interpreter::at(self.executable?).filter(|it| *it != Interpreter::Shell))
     }
 
     /// The script or module that an interpreter runs. Inline code has no name.
@@ -89,6 +102,14 @@ impl<'a> Process<'a> {
 /// `-c`, alone or last in a cluster of flags.
 fn is_inline_flag(word: &str) -> bool {
     word.strip_prefix('-').is_some_and(|flags| !flags.starts_with('-') && flags.ends_with('c'))
+}
+
+/// Nix moves a program that it wraps to `.NAME-wrapped` or `.NAME-unwrapped`.
+fn unwrapped(name: &str) -> &str {
+    let hidden = name.strip_prefix('.').map(|it| it.trim_start_matches('.').trim_end_matches('_'));
+    hidden
+        .and_then(|it| it.strip_suffix("-unwrapped").or(it.strip_suffix("-wrapped")))
+        .unwrap_or(name)
 }
 
 fn base_name(path: &str) -> &str {

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use aho_corasick::AhoCorasick;
 use toml::Spanned;
@@ -88,6 +89,8 @@ impl Index {
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
     regions: Vec<Seen>,
+    /// The time of this scan, if the agent is at work.
+    pub working_at: Option<Instant>,
 }
 
 #[derive(Debug, Default)]
@@ -95,6 +98,7 @@ struct Seen {
     text: String,
     /// Whether `text` was compared with the screen during this scan.
     current: bool,
+    changed_at: Option<Instant>,
     /// For each literal, whether it occurs; empty until one is asked for.
     literals: Vec<bool>,
     /// For each gate, whether its own strings hold.
@@ -125,6 +129,10 @@ impl<'a> Scan<'a> {
         let rule = self.rules[at].get_ref();
         self.holds(&rule.gate, &self.index.roots[at])
             && (!rule.coloured || self.starts_coloured(at))
+            && rule.while_changing.is_none_or(|lasts| {
+                let changed_at = self.memory.regions[self.index.roots[at].region].changed_at;
+                changed_at.zip(self.memory.working_at).is_some_and(|(then, now)| now < then + lasts)
+            })
     }
 
     fn starts_coloured(&self, rule: usize) -> bool {
@@ -153,6 +161,7 @@ impl<'a> Scan<'a> {
             let text = watched.region.text(self.view);
             if text != seen.text || seen.gates.is_empty() {
                 text.as_ref().clone_into(&mut seen.text);
+                seen.changed_at = self.memory.working_at;
                 seen.literals.clear();
                 seen.gates.clear();
                 seen.gates.resize(watched.gates, None);

@@ -1,6 +1,7 @@
 //! A manifest file as it is written, and the checks that it must pass.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -27,6 +28,8 @@ pub(crate) struct Source {
     pub id: Spanned<String>,
     #[serde(default)]
     pub aliases: Vec<String>,
+    /// A bundled manifest whose rules follow this one's, and whose screen shapes fill its gaps.
+    pub like: Option<Spanned<String>>,
     pub version: Option<Spanned<String>>,
     min_engine_version: Option<u32>,
     #[serde(rename = "updated_at")]
@@ -65,6 +68,7 @@ struct WrittenRule {
     skip_state_update: bool,
     #[serde(default)]
     coloured: bool,
+    while_changing_ms: Option<u16>,
     reason: Option<Reason>,
     #[serde(default)]
     menu: Menu,
@@ -96,6 +100,8 @@ pub(crate) struct Rule {
     may_skip: bool,
     /// The region's first character must not have the default colour.
     pub coloured: bool,
+    /// It only keeps an agent at work, and only until its region has stood still this long.
+    pub while_changing: Option<Duration>,
     pub reason: Option<Reason>,
     pub menu: Menu,
     pub gate: Gate,
@@ -118,6 +124,7 @@ impl From<WrittenRule> for Rule {
             skip_state_update: rule.skip_state_update,
             may_skip: rule.state == Some(State::Unknown) && !any_visible,
             coloured: rule.coloured,
+            while_changing: rule.while_changing_ms.map(|it| Duration::from_millis(it.into())),
             reason: rule.reason,
             menu: rule.menu,
             gate: Gate { region, contains, regex, line_regex, all, any, not },
@@ -165,6 +172,27 @@ impl Source {
             .map_err(|error| Fault::at(text, error.span().unwrap_or(0..0), error.message()))
     }
 
+    /// Takes in what `like` lends it.
+    pub fn completed(mut self) -> Self {
+        let lent = self
+            .like
+            .as_ref()
+            .and_then(|it| Self::parse(crate::catalog::bundled_text(it.get_ref())?).ok());
+        let Some(Self { rules, input, dialog, transcript, .. }) = lent.map(Self::completed) else {
+            return self;
+        };
+        match &mut self.rules {
+            Some(own) => own.get_mut().extend(rules.into_iter().flat_map(Spanned::into_inner)),
+            None => self.rules = rules,
+        }
+        Self {
+            input: self.input.or(input),
+            dialog: self.dialog.or(dialog),
+            transcript: self.transcript.or(transcript),
+            ..self
+        }
+    }
+
     /// Checks everything that parsing doesn't, and compiles every pattern.
     pub fn check(&self, text: &str) -> Result<(), Fault> {
         let mut check = Check { text, engine: self.min_engine_version, gates: 0, strings: 0 };
@@ -181,6 +209,13 @@ impl Source {
         for (key, argv) in [("command", &self.command), ("resume", &self.resume)] {
             let filled = argv.as_ref().is_none_or(|argv| !argv.is_empty());
             check.that(filled, self.id.span(), &format!("`{key}` must name a program"))?;
+        }
+        if let Some(like) = &self.like {
+            check.that(
+                crate::catalog::bundled_text(like.get_ref()).is_some(),
+                like.span(),
+                "`like` must be a bundled agent's id, or `shared`",
+            )?;
         }
         let shapes = self
             .input

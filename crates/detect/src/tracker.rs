@@ -96,6 +96,8 @@ pub struct Tracker {
     since: Instant,
     /// A state that will hold if nothing contradicts it before then.
     pending: Option<(State, Instant)>,
+    /// The state rests on a screen that changes, so its standing still is news too.
+    look_again: Option<Instant>,
     attention: Option<Attention>,
     dialog: Option<Dialog>,
     dialog_since: Instant,
@@ -120,6 +122,7 @@ impl Tracker {
             decider: Decider::Fallback,
             since: now,
             pending: None,
+            look_again: None,
             attention: None,
             dialog: None,
             dialog_since: now,
@@ -226,7 +229,7 @@ impl Tracker {
 
     /// When to call [`observe`](Self::observe) again even if nothing is printed.
     pub fn deadline(&self) -> Option<Instant> {
-        self.pending.map(|(_, due)| due)
+        self.pending.map(|(_, due)| due).or(self.look_again)
     }
 
     /// Whether the evidence says blocked, even if that has not settled yet.
@@ -277,7 +280,10 @@ impl Tracker {
     pub fn observe(&mut self, screen: &dyn Screen, now: Instant) {
         let manifest = self.manifest.clone();
         let manifest = manifest.as_deref();
+        self.memory.working_at = (self.state == State::Working).then_some(now);
         let rule = manifest.and_then(|manifest| self.scan(manifest, screen));
+        self.look_again =
+            rule.and_then(|it| it.while_changing).map(|lasts| now + (lasts / 4).max(SETTLE_CLEAR));
         let by_screen = Decider::of_rule(rule);
         let own_report = self.testimony.own().filter(|report| !is_ignored(manifest, report));
         let (decider, report) = match (&self.testimony.hook, own_report) {

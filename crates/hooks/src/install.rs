@@ -136,6 +136,6 @@ fn edit(path: &Path, text: &str, entries: &[Entry]) -> io::Result<String> {
     })
 }
 
-fn back_up(path: &Path) -> io::Result<Option<String>> {
+pub(crate) fn back_up(path: &Path) -> io::Result<Option<String>> {
     Ok(file::back_up(path)?.map(|backup| format!("The old file is {}.", backup.display())))
 }

@@ -7,6 +7,7 @@ mod agents;
 mod call;
 mod copilot;
 mod install;
+mod mcp;
 mod settings;
 mod tools;
 
@@ -18,7 +19,7 @@ pub use crate::call::{Call, was_cut};
 /// The API's `integration.install`.
 pub fn install(target: String) -> Result<IntegrationInstallReply, ApiError> {
     let messages = Integration::named(&target)
-        .and_then(Integration::install)
+        .and_then(|it| Ok([it.install()?, it.register_tools(true)?].concat()))
         .map_err(|error| ApiError::new("integration_install_failed", error))?;
     Ok(IntegrationInstallReply { target, details: IntegrationDetails { messages } })
 }
@@ -26,7 +27,7 @@ pub fn install(target: String) -> Result<IntegrationInstallReply, ApiError> {
 /// The API's `integration.uninstall`.
 pub fn uninstall(target: String) -> Result<IntegrationUninstallReply, ApiError> {
     let messages = Integration::named(&target)
-        .and_then(Integration::uninstall)
+        .and_then(|it| Ok([it.uninstall()?, it.register_tools(false)?].concat()))
         .map_err(|error| ApiError::new("integration_uninstall_failed", error))?;
     Ok(IntegrationUninstallReply { target, details: IntegrationDetails { messages } })
 }

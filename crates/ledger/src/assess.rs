@@ -1,61 +1,11 @@
 //! The one judgement of what a goal still lacks. `verify`, `goal close`, `next` and the verdict
 //! all ask it, so they cannot disagree.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    CheckStatus, Criterion, Decision, DecisionStatus, Evidence, EvidenceId, EvidenceKind,
-    Fingerprints, Goal, GoalStatus, Ledger, Outcome, Packet, Proof, Result, Subject, Task,
-    TaskStatus, Trust, records::words, text,
+    CheckStatus, Criterion, CriterionState, Decision, DecisionStatus, Evidence, EvidenceId,
+    EvidenceKind, Fingerprints, Gap, GapKind, Goal, GoalStatus, Ledger, Outcome, Packet, Proof,
+    Result, Subject, Task, TaskStatus, Trust, text,
 };
-
-words!(
-    /// In the order in which they should be dealt with.
-    GapKind {
-        Budget = "budget",
-        Trust = "trust",
-        /// Something other than the code keeps a check from giving a result.
-        CannotRun = "cannot_run",
-        /// The checks pass, with changes to the tests that a human has yet to accept.
-        TestsChanged = "tests_changed",
-        Decision = "decision",
-        Blocked = "blocked",
-        /// A human said no to what is there.
-        Rejected = "rejected",
-        Check = "check",
-        Evidence = "evidence",
-        Task = "task",
-        /// The checks have no result for the files as they are.
-        Unchecked = "unchecked",
-        Criterion = "criterion",
-        NoChanges = "no_changes",
-    }
-);
-
-impl GapKind {
-    pub fn needs_human(self) -> bool {
-        matches!(
-            self,
-            Self::Trust | Self::CannotRun | Self::TestsChanged | Self::Decision | Self::Blocked
-        )
-    }
-}
-
-/// Something missing, and the command that supplies it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Gap {
-    pub kind: GapKind,
-    pub text: String,
-    pub command: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct CriterionState {
-    #[serde(flatten)]
-    pub criterion: Criterion,
-    pub met: bool,
-}
 
 pub(crate) struct Facts<'a> {
     pub goal: Option<&'a Goal>,

@@ -2,29 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::{Baseline, Fingerprints, Project, Result, git, records::words, tree::path_text};
+use crate::{Baseline, Change, ChangeKind, Fingerprints, Project, Result, git, tree::path_text};
 
 const DELETED: &str = "deleted";
 
 /// Beyond this many paths, listing a whole tree is as quick as naming them to git.
 const MAX_NAMED_PATHS: usize = 500;
-
-words!(ChangeKind {
-    Added = "added",
-    Modified = "modified",
-    Deleted = "deleted",
-});
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
-    pub path: String,
-    pub change: ChangeKind,
-    /// The git object that it now holds; `deleted` if none.
-    pub object: String,
-}
 
 impl Project {
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {

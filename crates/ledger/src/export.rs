@@ -2,12 +2,10 @@
 
 use std::{fmt::Write, fs, path::Path};
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    Error, Ledger, Outcome, Packet, Result, Run, Secrets,
+    Error, Ledger, Packet, PacketReview, Result, Run, Secrets,
     blobs::sha256,
     packet,
     request::{Export, Format, PacketCheck, PacketExport},
@@ -16,16 +14,6 @@ use crate::{
 
 const MAX_LISTED_PATHS: usize = 100;
 const MAX_PACKET_BYTES: u64 = 64 << 20;
-
-/// Whether an exported packet is whole, complete, and about the files that are here.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct PacketReview {
-    pub ok: bool,
-    pub packet_id: String,
-    pub outcome: Outcome,
-    pub tree: String,
-    pub problems: Vec<String>,
-}
 
 impl Ledger {
     pub fn export_packet(&self, params: &PacketExport) -> Result<Export> {

@@ -1,8 +1,7 @@
 //! Goals, tasks, evidence, checks and completion packets: what makes "done" a guarded change.
 //!
-//! Everything here is synchronous and needs no server. The command line and the JSON API both
-//! hand a [`Request`] to [`Ledger::perform`]. What only a person may do takes a [`Presence`]
-//! and is no request.
+//! Everything here is synchronous and needs no server. What only a person may do takes a
+//! [`Presence`].
 
 mod assess;
 mod audit;
@@ -21,7 +20,6 @@ mod export;
 mod git;
 mod goals;
 mod handoff;
-mod ids;
 pub mod init;
 mod packet;
 mod products;
@@ -30,7 +28,6 @@ mod protected;
 mod records;
 mod recovery;
 mod redact;
-pub mod request;
 mod retention;
 mod runner;
 mod scripts;
@@ -51,39 +48,31 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use muster_ledger_records::*;
 pub use muster_verdict::Verdict;
 
 pub use crate::{
-    assess::{CriterionState, Gap, GapKind},
     audit::{Event, LOG_NAME},
-    changes::{Change, ChangeKind},
     check::{CHECKED_LEDGER, CheckRun, Obstacle, RefusedWrite},
     dashboard::Fleet,
-    definition::{Confinement, Definition, Setup},
-    doctor::{Finding, Readiness, Ready},
     error::{Error, Result},
-    export::PacketReview,
-    ids::*,
-    packet::{CheckResult, CheckStatus, Packet},
     project::Project,
-    records::*,
     redact::Secrets,
-    request::{Reply, Request},
     retention::{Forget, Forgotten, MAX_KEPT_AGE, size_on_disk},
     runner::{Observer, Origin, Priority, Progress},
     settings::{Automation, Protected, SETTINGS_NAME, Settings, Strategy},
     setup::{Furnished, SetupTurn},
-    status::{Actor, MAX_DETAIL_CHARS, Next, Overview, Status},
+    status::MAX_DETAIL_CHARS,
     store::DATABASE_NAME,
     tasks::Todo,
-    test_changes::{ChangedTest, TestsChanged, failed_tests, is_test_path},
+    test_changes::{failed_tests, is_test_path},
     tree::{Delta, Mode as FileMode, Side, Snapshot},
-    trust::{Trust, TrustRequest},
-    validate::Validation,
+    trust::TrustRequest,
     verify::RUN_LOCK_NAME,
 };
 use crate::{
     blobs::Blobs,
+    records::Protection,
     store::{Store, Tx},
 };
 

@@ -1,79 +1,16 @@
 //! Where things stand: the verdict, the next action, and the five answers that sum it up.
 
 use muster_verdict::{Reason, Ruling, RunResult, Verdict};
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::{
-    CriterionState, Decision, Definition, Error, Fingerprints, Gap, GapKind, Goal, GoalId, Ledger,
-    Packet, Result, Task, TaskStatus, Trust,
+    Actor, Definition, Error, Fingerprints, GapKind, Goal, GoalId, Ledger, Next, Packet, Result,
+    Status, TaskStatus, Trust, UNPINNED,
     assess::{Assessment, Facts},
-    records::words,
     text,
 };
 
 /// The length of a verdict's one sentence.
 pub const MAX_DETAIL_CHARS: usize = 400;
-
-const UNPINNED: &str = "nobody has trusted these checks yet";
-
-words!(Actor {
-    Agent = "agent",
-    Human = "human",
-});
-
-/// One action, why, and who may take it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Next {
-    pub command: String,
-    pub reason: String,
-    pub actor: Actor,
-    pub requires_human: bool,
-}
-
-impl Next {
-    fn new(actor: Actor, reason: impl ToString, command: impl ToString) -> Self {
-        let requires_human = actor == Actor::Human;
-        Self { command: command.to_string(), reason: reason.to_string(), actor, requires_human }
-    }
-}
-
-/// Now, Done, Next, Human needed and Risks, as lines for people.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Overview {
-    pub now: Vec<String>,
-    pub done: Vec<String>,
-    pub next: Vec<String>,
-    pub human: Vec<String>,
-    pub risks: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Status {
-    pub goal: Option<Goal>,
-    #[serde(flatten)]
-    pub ruling: Ruling,
-    pub trust: Trust,
-    /// The tree hash of the working files; absent outside git.
-    pub tree: Option<String>,
-    /// The newest packet for these files, else the newest for this worktree.
-    pub packet: Option<Packet>,
-    /// Whether that packet's checks all ran on these files and still count.
-    pub checked: bool,
-    #[serde(skip)]
-    pub result: Option<RunResult>,
-    /// What changed since that packet.
-    pub stale_paths: Vec<String>,
-    pub tasks: Vec<Task>,
-    pub criteria: Vec<CriterionState>,
-    pub decisions: Vec<Decision>,
-    pub gaps: Vec<Gap>,
-    pub risks: Vec<String>,
-    pub next: Next,
-    /// Whether [`Ledger::reassess`] would record something.
-    #[serde(skip)]
-    pub wants_reassessing: bool,
-}
 
 impl Ledger {
     pub fn next(&self, id: Option<GoalId>) -> Result<Next> {
@@ -230,75 +167,6 @@ fn next(goal: Option<&Goal>, found: &Assessment) -> Next {
         }
         (_, None) => {
             Next::new(Actor::Agent, "no goal is open", "muster goal start \"what to achieve\"")
-        }
-    }
-}
-
-impl Status {
-    pub fn tasks_settled(&self) -> usize {
-        self.tasks.iter().filter(|task| task.status.is_settled()).count()
-    }
-
-    /// The verdict, with how stale it is.
-    pub fn verdict_line(&self) -> String {
-        match self.ruling.verdict {
-            Verdict::Stale if !self.stale_paths.is_empty() => {
-                format!(
-                    "stale: {} changed since the checks ran",
-                    text::count(self.stale_paths.len(), "file")
-                )
-            }
-            Verdict::NeedsHuman => {
-                format!(
-                    "{}: {}",
-                    self.ruling.label(),
-                    self.ruling.detail.as_deref().unwrap_or_default()
-                )
-            }
-            verdict => verdict.to_string(),
-        }
-    }
-
-    pub fn overview(&self) -> Overview {
-        let line = |text: &str| text::one_line(text, 160);
-        let with = |status| self.tasks.iter().filter(move |task| task.status == status);
-        let mut now: Vec<_> = match &self.goal {
-            Some(goal) => vec![format!("{} {} ({})", goal.goal_id, line(&goal.title), goal.status)],
-            None => vec!["No goal is open".into()],
-        };
-        now.extend(
-            with(TaskStatus::InProgress)
-                .map(|task| format!("{} {}", task.task_id, line(&task.title))),
-        );
-
-        let mut done = Vec::new();
-        if let Some(packet) = self.packet.as_ref().filter(|it| self.checked && it.checks_passed()) {
-            let logs = text::some_of(packet.checks.iter().filter_map(|check| check.evidence_id), 4);
-            done.push(format!(
-                "{} passed on these files · {logs}",
-                text::count(packet.checks.len(), "check")
-            ));
-        }
-        done.extend(with(TaskStatus::Done).map(|task| {
-            format!("{} {} · {}", task.task_id, line(&task.title), text::some_of(&task.evidence, 3))
-        }));
-        done.extend(with(TaskStatus::Claimed).map(|task| {
-            format!("{} {} · the agent's word, unchecked", task.task_id, line(&task.title))
-        }));
-
-        let human =
-            self.gaps.iter().filter(|gap| gap.kind.needs_human()).map(|gap| gap.text.clone());
-        let unpinned = (self.trust == Trust::Unpinned).then(|| UNPINNED.into());
-        let is_fault =
-            |gap: &&Gap| matches!(gap.kind, GapKind::Check | GapKind::Evidence | GapKind::Rejected);
-        let faults = self.gaps.iter().filter(is_fault).map(|gap| gap.text.clone());
-        let stale = (self.ruling.verdict == Verdict::Stale).then(|| self.verdict_line());
-        Overview {
-            now,
-            done,
-            next: vec![self.next.reason.clone(), self.next.command.clone()],
-            human: unpinned.into_iter().chain(human).collect(),
-            risks: faults.chain(stale).chain(self.risks.iter().cloned()).collect(),
         }
     }
 }

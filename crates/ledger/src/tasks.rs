@@ -23,28 +23,17 @@ pub struct Todo {
     pub status: TaskStatus,
 }
 
-impl Task {
-    /// Whether it is waiting to be started, with nothing in its way.
-    pub(crate) fn is_ready(&self, all: &[Task]) -> bool {
-        self.status == TaskStatus::Todo && self.waits_for(all).is_none()
-    }
-
-    fn waits_for<'a>(&self, all: &'a [Task]) -> Option<&'a Task> {
-        all.iter().find(|task| self.after.contains(&task.task_id) && !task.status.is_settled())
-    }
-
-    fn new(tx: &Tx, goal_id: GoalId, title: String) -> Result<Self> {
-        Ok(Self {
-            task_id: tx.next_id::<Self>()?,
-            goal_id,
-            title,
-            status: TaskStatus::Todo,
-            reason: None,
-            after: Vec::new(),
-            evidence: Vec::new(),
-            todo_key: None,
-        })
-    }
+fn new_task(tx: &Tx, goal_id: GoalId, title: String) -> Result<Task> {
+    Ok(Task {
+        task_id: tx.next_id::<Task>()?,
+        goal_id,
+        title,
+        status: TaskStatus::Todo,
+        reason: None,
+        after: Vec::new(),
+        evidence: Vec::new(),
+        todo_key: None,
+    })
 }
 
 impl Ledger {
@@ -58,7 +47,7 @@ impl Ledger {
     pub fn add_task(&self, params: &TaskAdd) -> Result<Task> {
         let title = text::required("task's title", &params.title)?;
         self.write(|tx| {
-            let task = Task::new(tx, self.unfinished_goal(params.goal_id)?.goal_id, title)?;
+            let task = new_task(tx, self.unfinished_goal(params.goal_id)?.goal_id, title)?;
             tx.put("added", self.with_dependencies(task, &params.after)?)
         })
     }
@@ -211,7 +200,7 @@ impl Ledger {
                     }
                     None if title.is_empty() => {}
                     None => drop(
-                        tx.put("added", Task { status, todo_key, ..Task::new(tx, goal, title)? })?,
+                        tx.put("added", Task { status, todo_key, ..new_task(tx, goal, title)? })?,
                     ),
                 }
             }

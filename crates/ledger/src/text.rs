@@ -1,6 +1,6 @@
 //! Users' text on its way into and out of the ledger.
 
-use std::fmt::Display;
+pub use muster_ledger_records::text::*;
 
 use crate::{Error, Result, Secrets};
 
@@ -17,65 +17,6 @@ pub(crate) fn required(what: &str, text: &str) -> Result<String> {
         }
         text => Ok(Secrets::of_this_process().redact(text)),
     }
-}
-
-/// One line of at most `limit` characters, without control characters.
-pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    if line.chars().count() <= limit {
-        return line;
-    }
-    line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
-}
-
-/// Text that is safe to print or to paste: colours are dropped and other controls replaced.
-pub fn printable(text: &str) -> String {
-    let mut clean = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' if chars.next_if_eq(&'[').is_some() => {
-                while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
-                chars.next_if(|c| ('@'..='~').contains(c));
-            }
-            '\r' if chars.peek() == Some(&'\n') => {}
-            '\r' | '\n' => clean.push('\n'),
-            c if c.is_control() && c != '\t' => clean.push('\u{fffd}'),
-            c => clean.push(c),
-        }
-    }
-    clean
-}
-
-/// The printable end of a log: at most `lines` lines, each cut to a readable length.
-pub fn tail(log: &[u8], lines: usize) -> String {
-    const MAX_LINE_CHARS: usize = 400;
-    let log = printable(&String::from_utf8_lossy(log));
-    let cut = |line: &str| line.chars().take(MAX_LINE_CHARS).collect::<String>();
-    let mut last: Vec<_> = log.trim_end().lines().rev().take(lines).map(cut).collect();
-    last.reverse();
-    last.join("\n")
-}
-
-/// `a, b, c and 4 more`.
-pub fn some_of(items: impl IntoIterator<Item = impl Display>, limit: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(limit).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The start of a hash, enough to tell two apart by eye.
-pub fn short(hash: &str) -> &str {
-    hash.get(..12).unwrap_or(hash)
 }
 
 /// A moment as `2026-01-31 14:05 UTC`.

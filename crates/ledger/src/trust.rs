@@ -9,23 +9,14 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Definition, Error, Fingerprints, Ledger, Origin, Pin, Presence, Protected, Result, Settings,
-    Setup,
+    Setup, Trust,
     blobs::sha256,
     definition::{read_script, read_whole_script},
     protected::Start,
-    records::words,
     scripts,
     store::Tx,
     text,
 };
-
-words!(Trust {
-    NoChecks = "no_checks",
-    /// No checks were ever pinned, as in a fresh clone.
-    Unpinned = "unpinned",
-    Trusted = "trusted",
-    Changed = "changed",
-});
 
 /// What a person must see before trusting the checks.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use crate::{
-    Error, Event, Evidence, Ledger, Result,
+    Error, Event, Evidence, Ledger, Result, Validation,
     audit::{self, History},
     blobs::sha256,
     error::DAMAGED,
@@ -15,14 +12,6 @@ use crate::{
 };
 
 const REPAIR: &str = "muster validate --repair";
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Validation {
-    pub ok: bool,
-    pub events: usize,
-    pub evidence: usize,
-    pub problems: Vec<String>,
-}
 
 impl Ledger {
     pub fn validate(&self, params: &Validate) -> Result<Validation> {

@@ -8,11 +8,12 @@ use std::{
 };
 
 use crate::{
-    CheckStatus, Definition, Error, Evidence, EvidenceKind, GapKind, Goal, GoalId, GoalStatus,
-    Ledger, Observer, Outcome, Packet, Progress, Project, Result, Run, Task, TaskStatus, Trust,
+    Answer, CheckStatus, Definition, Error, Evidence, EvidenceKind, GapKind, Goal, GoalId,
+    GoalStatus, Ledger, Observer, Outcome, Packet, Progress, Project, Result, Run, Task,
+    TaskStatus, Trust,
     assess::{Assessment, Facts},
     now_unix_ms,
-    packet::{self, Answer},
+    packet::{self},
     products::Written,
     request::{Verified, Verify},
     runner, text,

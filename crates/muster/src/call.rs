@@ -20,6 +20,9 @@ const GRACE: Duration = Duration::from_secs(2);
 /// After this much silence the keeper is asked, once, to check on the server.
 const KNOCK_AFTER: Duration = Duration::from_secs(2);
 
+pub const SANDBOX_ADVICE: &str = "\n  In an agent's sandbox, use the tools of the MCP server `muster` instead, which a person \
+    installs with `muster integration install AGENT`. Without them, tell the user what you need, and go on.";
+
 /// The way to one session's server. Each call is one connection.
 #[derive(Clone)]
 pub struct Api {
@@ -101,6 +104,11 @@ impl Api {
             if socket::is_absent(&error) {
                 let message = format!("no server is running at {path}; `muster` starts one");
                 ApiError::new("server_not_running", message)
+            } else if error.kind() == io::ErrorKind::PermissionDenied {
+                ApiError::new(
+                    "server_unavailable",
+                    format!("cannot connect to {path}: {error}{SANDBOX_ADVICE}"),
+                )
             } else {
                 ApiError::new("server_unavailable", format!("cannot connect to {path}: {error}"))
             }

@@ -8,12 +8,12 @@ const GROUPS: [(&str, &str); 5] = [
         "new inbox board agent review land turn clean timeline usage work worktree status",
     ),
     ("Getting started", "demo init trust integration doctor config import"),
-    ("Panes and sessions", "workspace tab pane terminal session server machine"),
+    ("Panes and sessions", "workspace tab pane terminal session server machine team"),
     (
         "Goals and evidence",
         "verify finish next resume goal task criterion evidence decision packet dashboard validate forget",
     ),
-    ("Scripts", "workflow harness events api notification plugin skill route"),
+    ("Scripts", "workflow harness events api notification plugin skill mcp route"),
 ];
 
 /// Each visible command under its group's title. One that no group names comes last.

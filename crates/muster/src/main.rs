@@ -12,6 +12,7 @@ mod inbox;
 mod land;
 mod ledger;
 mod lifecycle;
+mod mcp;
 mod new;
 mod output;
 mod reference;
@@ -19,6 +20,7 @@ mod remote;
 mod review;
 mod route;
 mod settings;
+mod team;
 mod workflow;
 
 use std::process::ExitCode;
@@ -87,6 +89,12 @@ enum Command {
     Hooks(hooks::Command),
     #[command(flatten)]
     Settings(settings::Command),
+    /// Run Claude Code here, with its teammates in panes beside it
+    Team(team::Args),
+    #[command(hide = true)]
+    TeamTmux(team::Args),
+    /// Serve muster's tools to an agent over standard input and output (MCP)
+    Mcp,
     /// Print the reference of all commands as Markdown
     #[command(hide = true)]
     Reference(reference::Args),
@@ -133,6 +141,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Remote(command)) => remote::run(command, &context),
         Some(Command::Hooks(command)) => hooks::run(command, &context),
         Some(Command::Settings(command)) => settings::run(command, &context),
+        Some(Command::Team(args)) => team::lead(args, &context),
+        Some(Command::TeamTmux(args)) => team::stand_in(args, &context),
+        Some(Command::Mcp) => mcp::run(&context),
         Some(Command::Reference(args)) => reference::run(args),
     }
 }

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use clap::{Arg, Command, CommandFactory};
 
+use schemars::generate::SchemaSettings;
+
 use crate::output::print_raw;
 
 const INTRODUCTION: &str = "# Command line
@@ -15,6 +17,11 @@ Generated from the code by `just docs`. `muster COMMAND --help` says the same.
 Exit code 0 is success, 1 a refusal or failure, and 2 wrong usage. With `--json`, a command prints
 `{\"result\": …}`.
 ";
+const METHODS_INTRODUCTION: &str = "# API methods
+
+Generated from the code by `just docs`. [The API](api.md) says how to call them, and `muster api schema` gives
+every type. A parameter with `?` may be left out.
+";
 const ROOT_NOTE: &str =
     "With no command, muster opens the interface. Options of every command are listed only here.";
 
@@ -23,9 +30,15 @@ pub struct Args {
     /// Write man pages into this folder instead
     #[arg(long, value_name = "DIR")]
     man: Option<PathBuf>,
+    /// Print the API's methods instead
+    #[arg(long)]
+    methods: bool,
 }
 
-pub fn run(Args { man }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { man, methods }: Args) -> anyhow::Result<ExitCode> {
+    if methods {
+        return print_raw(methods_page());
+    }
     let mut root = crate::Cli::command().disable_help_subcommand(true);
     root.build();
     let Some(folder) = man else { return print_raw(markdown(&root)) };
@@ -46,6 +59,27 @@ fn markdown(root: &Command) -> String {
     }
     page += &format!("\n## muster\n\n{ROOT_NOTE}\n{}", table(root));
     visible(root).for_each(|command| describe(command, "##", &mut page));
+    page
+}
+
+fn methods_page() -> String {
+    let mut page = METHODS_INTRODUCTION.to_owned();
+    let mut generator =
+        SchemaSettings::draft07().with(|it| it.inline_subschemas = true).into_generator();
+    for (title, operations) in muster_protocol::api::TOPICS {
+        page += &format!("\n## {title}\n\n| Method | Parameters | Does |\n|---|---|---|\n");
+        for it in *operations {
+            let schema = (it.params_schema)(&mut generator).to_value();
+            let is_required = |name: &str| {
+                schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name))
+            };
+            let names = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
+            let names = Vec::from_iter(
+                names.map(|name| format!("`{name}{}`", if is_required(name) { "" } else { "?" })),
+            );
+            page += &format!("| `{}` | {} | {} |\n", it.name, names.join(" "), cell(it.purpose));
+        }
+    }
     page
 }
 

@@ -4,9 +4,15 @@ use muster_testkit::Sandbox;
 
 #[test]
 fn the_manual_lists_todays_commands() {
-    let generated = Sandbox::new(env!("CARGO_BIN_EXE_muster")).run(&["reference"]).ok();
-    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/cli.md"));
-    assert!(page.unwrap() == generated, "docs/cli.md is out of date; run `just docs`");
+    let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_muster"));
+    for (name, args) in [("cli", &["reference"][..]), ("methods", &["reference", "--methods"])] {
+        let page =
+            std::fs::read_to_string(format!("{}/../../docs/{name}.md", env!("CARGO_MANIFEST_DIR")));
+        assert!(
+            page.unwrap() == sandbox.run(args).ok(),
+            "docs/{name}.md is out of date; run `just docs`"
+        );
+    }
 }
 
 #[test]

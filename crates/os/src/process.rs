@@ -24,6 +24,8 @@ pub struct Process {
     pub pid: u32,
     pub parent: u32,
     pub group: u32,
+    /// Its group is the one that has the keyboard of its terminal.
+    pub is_in_foreground: bool,
     /// The kernel's short name for it, which is cut at about 15 bytes.
     pub name: String,
     pub argv: Vec<String>,

@@ -86,6 +86,10 @@ impl Download {
         Ok(Self { scratch, shorthand: from.clone(), plugin, source })
     }
 
+    pub fn commit(&self) -> &str {
+        self.source.resolved_commit.as_deref().unwrap_or_default()
+    }
+
     /// Every command that the plugin may run, for a person to accept.
     pub fn preview(&self) -> String {
         let plugin = &self.plugin;

@@ -38,6 +38,7 @@ use crate::handle::Handle;
 pub use crate::inbox::fleet;
 pub use crate::runtime::run;
 use crate::server::Server;
+pub use crate::work::Performed;
 
 /// The `TERM` that programs in panes are given.
 pub const PANE_TERM: &str = "xterm-256color";

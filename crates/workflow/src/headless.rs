@@ -2,6 +2,7 @@
 //! read the answer out of what it prints.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -40,6 +41,20 @@ pub struct Headless {
     unknown_model: Vec<String>,
     #[serde(default)]
     output: Selectors,
+    trust: Option<Trust>,
+}
+
+/// For an agent that refuses a folder which its user has not trusted.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Trust {
+    /// Under the home folder: a JSON object with a value for each folder.
+    file: String,
+    /// The values that trust that folder, and those that trust its parent.
+    values: Vec<String>,
+    parent_values: Vec<String>,
+    /// What makes it trust the folder of one run.
+    args: Vec<String>,
 }
 
 /// Where things stand in the JSON that the agent prints. With no `answer`, stdout is the answer.
@@ -123,6 +138,23 @@ impl Headless {
     /// Gives `false` if the manifest does not say how.
     pub fn allow_edits(&mut self) -> bool {
         self.edit_args.take().map(|flags| self.command.extend(flags)).is_some()
+    }
+
+    /// Has a worktree trusted just if its project is. `read` gives a file under the home folder.
+    pub fn inherit_trust(&mut self, project: &Path, read: impl FnOnce(&str) -> String) {
+        let Some(Trust { file, values, parent_values, args }) = self.trust.take() else { return };
+        let folders: BTreeMap<PathBuf, String> =
+            serde_json::from_str(&read(&file)).unwrap_or_default();
+        let reach = |folder: &PathBuf, value| {
+            if parent_values.contains(value) { folder.parent().unwrap_or(folder) } else { folder }
+                .to_owned()
+        };
+        let nearest =
+            folders.iter().rfind(|(folder, value)| project.starts_with(reach(folder, value)));
+        if nearest.is_some_and(|(_, value)| values.contains(value) || parent_values.contains(value))
+        {
+            self.command.extend(args);
+        }
     }
 
     pub fn override_models(&mut self, models: &BTreeMap<String, String>) {

@@ -202,13 +202,14 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
         }
         (Need::Landing { .. }, 's') => landing::send_fault(server, pane_id),
         (Need::Landing { .. }, 'x') => landing::cancel(server, pane_id),
-        (Need::Task { name }, 'y') => Call::announced(
+        (Need::Task, 'y') => Call::announced(
             server,
-            op::AssignmentStart(AssignmentNames { names: vec![name.clone()] }),
+            op::AssignmentStart(AssignmentNames { names: vec![need.entry.name.clone()] }),
             "Starting",
         ),
-        (Need::Task { name }, 'x') => {
-            let request = op::AssignmentCancel(AssignmentNames { names: vec![name.clone()] });
+        (Need::Task, 'x') => {
+            let request =
+                op::AssignmentCancel(AssignmentNames { names: vec![need.entry.name.clone()] });
             Call::then(server, request, |state, reply| {
                 state.yanked = reply.tasks.into_iter().filter_map(|it| it.text).collect();
                 state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
@@ -289,7 +290,7 @@ fn hints(need: &Waiting) -> Vec<Hint> {
             vec![press('s', "send the failure"), press('v', "review"), press('c', "check again")]
         }
         Need::Review => vec![press('v', "review"), press('L', "land"), press('x', "dismiss")],
-        Need::Task { .. } => vec![press('y', "start it now"), press('x', "cancel it")],
+        Need::Task => vec![press('y', "start it now"), press('x', "cancel it")],
         Need::Paused { resets_at_unix_ms: Some(_), will_resume: false, .. } => {
             vec![press('y', "resume now"), press('w', "resume at the reset")]
         }

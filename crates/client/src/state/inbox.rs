@@ -22,7 +22,7 @@ impl Waiting {
             Need::Agent { reason: AttentionReason::Error, .. } => Standing::Error,
             Need::Agent { reason: AttentionReason::Question, question: None } => Standing::Question,
             Need::Agent { .. } => Standing::Blocked,
-            Need::FailedChecks | Need::Landing { .. } | Need::Task { .. } => Standing::Failed,
+            Need::FailedChecks | Need::Landing { .. } | Need::Task => Standing::Failed,
             _ => Standing::Question,
         }
     }
@@ -85,7 +85,7 @@ impl Waiting {
             Standing::Blocked => self.question().is_some(),
             _ => !matches!(
                 self.entry.need,
-                Need::Decision { .. } | Need::Task { .. } | Need::Concern { .. }
+                Need::Decision { .. } | Need::Task | Need::Concern { .. }
             ),
         }
     }
@@ -94,6 +94,7 @@ impl Waiting {
     pub fn is_same_entry(&self, other: &Self) -> bool {
         let needs = (&self.entry.need, &other.entry.need);
         self.pane == other.pane
+            && (*needs.0 != Need::Task || self.entry.name == other.entry.name)
             && (matches!(needs, (Need::Agent { .. }, Need::Agent { .. })) || needs.0 == needs.1)
     }
 }

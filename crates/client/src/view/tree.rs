@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use muster_config::{Action, AgentRows, AgentSort, SpaceRows, Token};
+use muster_config::{Action, AgentRows, AgentSort, SpaceRows, Token, WORKFLOW_AGENT};
 use muster_protocol::api::{Assignment, LandingState, agent_name};
 use muster_session::{TerminalId, Workspace};
 use ratatui::layout::Rect;
@@ -87,15 +87,17 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect) {
     }
     title(canvas, title_row, inbox.iter().filter(|it| it.entry.urgent).count(), total - all.len());
 
-    let mut notes = Vec::from_iter(all.iter().map(|it| notes(canvas, it, area.width)));
-    let mut by_claim = Vec::from_iter(0..all.len());
-    by_claim.sort_by_key(|at| (!all[*at].is_current, all[*at].claim));
-    let mut spare = room - all.len();
-    for at in by_claim {
-        notes[at].truncate(spare.min(if all[at].is_current { 2 } else { 1 }));
-        spare -= notes[at].len();
-    }
-    for (branch, notes) in all.iter().zip(notes) {
+    let notes = Vec::from_iter(all.iter().map(|it| notes(canvas, it, area.width)));
+    // The current line's notes come first, and then one more for each of the others in turn.
+    let claims = |(at, branch): (usize, &Branch)| {
+        let (is_other, claim) = (!branch.is_current, branch.claim);
+        (0..notes[at].len()).map(move |number| (is_other, number, claim, at))
+    };
+    let mut claims = Vec::from_iter(all.iter().enumerate().flat_map(claims));
+    claims.sort();
+    claims.truncate(room - all.len());
+    for (at, (branch, mut notes)) in all.iter().zip(notes).enumerate() {
+        notes.truncate(claims.iter().filter(|it| it.3 == at).count());
         draw_branch(canvas, cut_top(&mut area, 1 + notes.len() as u16), branch, notes);
     }
 }
@@ -263,7 +265,7 @@ fn fold(all: Vec<Branch>, room: usize) -> Vec<Branch> {
 
 /// The lines that a branch would add under its own, the most telling first.
 fn notes(canvas: &mut Canvas, branch: &Branch, width: u16) -> Vec<Span<'static>> {
-    let (look, server) = (canvas.look, canvas.state.server(branch.server));
+    let (state, look, server) = (canvas.state, canvas.look, canvas.state.server(branch.server));
     let texts = match &branch.item {
         Item::Agent(pane, need) => {
             let key = branch.server.key(*pane);
@@ -278,7 +280,21 @@ fn notes(canvas: &mut Canvas, branch: &Branch, width: u16) -> Vec<Span<'static>>
             let plan = canvas
                 .plain_words(&[Token::Progress], Topic::Agent(key))
                 .map(|it| format!("{it} steps done"));
-            vec![asks, task.map(String::from), plan]
+            let is_run =
+                facts.and_then(|it| it.agent.as_ref()).is_some_and(|it| it.kind == WORKFLOW_AGENT);
+            let rows = state
+                .config()
+                .ui
+                .sidebar
+                .agents
+                .rows_for(WORKFLOW_AGENT)
+                .0
+                .iter()
+                .filter(|_| is_run);
+            let reported = rows.flatten().filter(|it| matches!(it.token, Token::Metadata(_)));
+            let reported = reported
+                .map(|it| canvas.plain_words(std::slice::from_ref(&it.token), Topic::Agent(key)));
+            [asks, task.map(String::from), plan].into_iter().chain(reported).collect()
         }
         Item::Task(task) => vec![Some(task.detail.clone()), Some(task.task.clone())],
         Item::Trouble(why) => vec![Some(why.clone())],

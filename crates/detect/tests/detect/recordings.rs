@@ -30,14 +30,16 @@ fn casts(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn replay(catalog: &Catalog, cast: &Path) -> Vec<Marker> {
+/// `stand_in` is an agent whose manifest is used in place of the recorded one's.
+fn replay(catalog: &Catalog, cast: &Path, stand_in: Option<&str>) -> Vec<Marker> {
     let text = fs::read_to_string(cast).unwrap();
     let mut lines = text.lines();
     let header: Value = serde_json::from_str(lines.next().unwrap()).unwrap();
     let side = |name: &str| header[name].as_u64().unwrap() as u16;
     let mut terminal = Terminal::new(Size { cols: side("width"), rows: side("height") }, 0);
     let mut start = Instant::now();
-    let mut tracker = Tracker::new(catalog.get(header["agent"].as_str().unwrap()), start);
+    let mut tracker =
+        Tracker::new(catalog.get(stand_in.or(header["agent"].as_str()).unwrap()), start);
     let mut markers = Vec::new();
     for line in lines {
         let (at, kind, data): (f64, char, String) = serde_json::from_str(line).unwrap();
@@ -52,7 +54,7 @@ fn replay(catalog: &Catalog, cast: &Path) -> Vec<Marker> {
         } else if kind == 'o' {
             terminal.feed(data.as_bytes());
             for event in terminal.take_events() {
-                if let Event::AgentReport(report) = event {
+                if let (Event::AgentReport(report), None) = (event, stand_in) {
                     tracker.report(&report);
                 }
             }
@@ -78,15 +80,43 @@ fn own_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings")
 }
 
+fn all_casts() -> Vec<PathBuf> {
+    let more = std::env::var_os("MUSTER_RECORDINGS").map(PathBuf::from);
+    [own_folder()].into_iter().chain(more).flat_map(|folder| casts(&folder)).collect()
+}
+
+#[test]
+fn the_shared_rules_alone_catch_four_dialogs_in_five_and_seldom_cry_wolf() {
+    let mut catalog = Catalog::bundled();
+    catalog.set_files([("stranger.toml".into(), Ok("id = 'stranger'".to_owned()))]);
+    let (mut dialogs, mut caught, mut others, mut false_alarms) = (0, 0, 0, 0);
+    for cast in all_casts() {
+        for Marker { at, truth, state, .. } in replay(&catalog, &cast, Some("stranger")) {
+            let (all, blocked) = if truth == "blocked" {
+                (&mut dialogs, &mut caught)
+            } else {
+                (&mut others, &mut false_alarms)
+            };
+            *all += 1;
+            *blocked += u32::from(state == "blocked");
+            if (truth == "blocked") != (state == "blocked") {
+                println!("{} at {at:.2}: {truth}, read as {state}", cast.display());
+            }
+        }
+    }
+    println!(
+        "{caught} of {dialogs} dialogs caught; {false_alarms} of {others} other moments read as blocked"
+    );
+    assert!(caught * 5 >= dialogs * 4 && false_alarms * 10 <= others);
+}
+
 #[test]
 fn every_marker_is_read_as_its_true_state() {
     let catalog = Catalog::bundled();
-    let folders =
-        [own_folder()].into_iter().chain(std::env::var_os("MUSTER_RECORDINGS").map(PathBuf::from));
     let (mut total, mut misses) = (0, Vec::new());
-    for cast in folders.flat_map(|folder| casts(&folder)) {
+    for cast in all_casts() {
         println!("{}", cast.display());
-        for Marker { at, truth, state, details } in replay(&catalog, &cast) {
+        for Marker { at, truth, state, details } in replay(&catalog, &cast, None) {
             println!("  {state}: {details}");
             total += 1;
             if state != truth {

@@ -16,7 +16,7 @@ pub use self::{
 };
 use crate::{
     Error, Ledger, Origin, Project, Protected, Result, SETTINGS_NAME, Settings, Trust,
-    protected::Start, records::words, settings, text,
+    protected::Start, settings, text, words,
 };
 
 const NEW_SETTINGS: &str = "\
@@ -34,6 +34,8 @@ const INSTRUCTIONS: &str = "\
   it runs the project's checks, and the work is done only if it exits 0.
 - Do not weaken the checks, their scripts or the tests to get there.
 - For a choice that is a person's to make, run `muster decision open \"the question\"` and stop.
+- If a sandbox refuses these commands, use the tools of the MCP server `muster`, or else just end your turn:
+  in a muster pane the checks then run by themselves.
 ";
 
 /// What checks leave behind, by the start of a word in their command. Unignored, it would change

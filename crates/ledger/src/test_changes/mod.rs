@@ -33,9 +33,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use self::{
     compare::Harm,
     finding::Finding,
@@ -47,35 +44,12 @@ use self::{
     trial::Trial,
 };
 use crate::{
-    ChangeKind, CheckStatus, EvidenceId, EvidenceKind, Fingerprints, Ledger, Observer, Packet,
-    Result,
+    ChangeKind, ChangedTest, CheckStatus, EvidenceKind, Fingerprints, Ledger, Observer, Packet,
+    Result, TestsChanged,
 };
 
 /// A packet names this many of the tests.
 const MAX_NAMED_TESTS: usize = 200;
-
-/// Changes to tests, fixtures or runner settings that a person has to accept.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct TestsChanged {
-    /// One sentence that names the tests.
-    pub summary: String,
-    /// The tests that were removed, skipped, deselected or changed, as far as they have names.
-    pub tests: Vec<ChangedTest>,
-    /// The changed files, each with the contents, before and after, that an answer holds for.
-    pub paths: Fingerprints,
-    /// The working files in which this was found.
-    pub tree: String,
-    /// The evidence that holds the hunks.
-    pub hunks: EvidenceId,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ChangedTest {
-    /// As its source or its runner gives it.
-    pub name: String,
-    /// The file that held it. Absent if that file did not change and the runner does not say.
-    pub path: Option<String>,
-}
 
 /// The tests that a runner's output names as failed.
 pub fn failed_tests(log: &str) -> Vec<String> {

@@ -156,7 +156,7 @@ pub struct StartArgs {
     #[arg(long = "name", value_name = "NAME", conflicts_with = "name")]
     name_option: Option<String>,
     /// Which agent, such as claude or codex
-    #[arg(long, required_unless_present = "argv")]
+    #[arg(long, required_unless_present = "argv", long_help = kinds())]
     kind: Option<String>,
     /// The agent and its arguments, such as 'claude --model opus'
     #[arg(long, num_args = 1.., conflicts_with = "kind")]
@@ -196,6 +196,12 @@ pub struct PromptArgs {
     wait: bool,
     #[command(flatten)]
     waiting: Waiting,
+}
+
+/// In the form that herdr's tools read. A user's manifests add to them.
+fn kinds() -> String {
+    let ids = Vec::from_iter(muster_detect::Catalog::bundled().ids().map(String::from)).join(", ");
+    format!("Which agent [possible values: {ids}]")
 }
 
 fn until() -> impl TypedValueParser<Value = Until> {

@@ -66,6 +66,9 @@ pub struct Conversation {
     /// The conversation's file
     #[arg(long, value_name = "PATH")]
     agent_session_path: Option<String>,
+    /// The command that resumes the agent after a restart
+    #[arg(last = true, value_name = "COMMAND")]
+    resume_argv: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -145,6 +148,7 @@ impl From<Command> for Method {
                     message,
                     agent_session_id: conversation.agent_session_id,
                     agent_session_path: conversation.agent_session_path,
+                    resume_argv: conversation.resume_argv,
                 })
                 .into()
             }
@@ -156,6 +160,7 @@ impl From<Command> for Method {
                     seq: reporter.seq,
                     agent_session_id: conversation.agent_session_id,
                     agent_session_path: conversation.agent_session_path,
+                    resume_argv: conversation.resume_argv,
                     session_start_source,
                 })
                 .into()

@@ -52,7 +52,14 @@ pub enum Command {
     Pane(Group<pane::Command>),
     /// Open git worktrees as workspaces
     #[command(after_help = worktree::EXAMPLES)]
-    Worktree(Group<worktree::Command>),
+    #[group(skip)]
+    Worktree {
+        #[command(flatten)]
+        group: Group<worktree::Command>,
+        /// herdr's flag. Here git's `safe.directory` alone decides about another user's repository
+        #[arg(long, global = true, hide = true)]
+        trust_repository: bool,
+    },
     /// Install plugins and run their actions
     #[command(after_help = plugin::EXAMPLES)]
     Plugin(Group<plugin::Command>),
@@ -68,7 +75,7 @@ pub enum Command {
     #[command(after_help = api::EXAMPLES)]
     Api(Group<api::Command>),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  source <(muster completion bash)")]
+    #[command(alias = "completions", after_help = "Example:\n  source <(muster completion bash)")]
     Completion {
         /// The shell
         shell: clap_complete::Shell,
@@ -106,7 +113,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         Command::Workspace(group) => group.run(context, workspace::run),
         Command::Tab(group) => group.run(context, tab::run),
         Command::Pane(group) => group.run(context, pane::run),
-        Command::Worktree(group) => group.run(context, worktree::run),
+        Command::Worktree { group, .. } => group.run(context, worktree::run),
         Command::Plugin(group) => group.run(context, plugin::run),
         Command::Events(args) => events::run(args, context),
         Command::Notification(group) => group.run(context, terminal::notify),
@@ -124,9 +131,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
 /// Prints what clap has to say in place of running a command, with herdr's forms and exit codes.
 pub fn report_usage(error: &clap::Error) -> ExitCode {
     if error.kind() == ErrorKind::DisplayVersion && is_through_link() {
-        // Scripts compare this number with the herdr release that they need.
-        let [major, minor, patch] = HERDR_VERSION;
-        println!("herdr {major}.{minor}.{patch} (muster {})", env!("CARGO_PKG_VERSION"));
+        println!("herdr {} (muster {})", version_for_herdrs_users(), env!("CARGO_PKG_VERSION"));
         return ExitCode::SUCCESS;
     }
     // clap repeats what was typed among its own colours, so such a message gets none.
@@ -146,7 +151,12 @@ pub fn report_usage(error: &clap::Error) -> ExitCode {
     ExitCode::from(error.exit_code() as u8)
 }
 
-fn is_through_link() -> bool {
+/// The version that scripts compare with the herdr release that they need.
+pub fn version_for_herdrs_users() -> String {
+    HERDR_VERSION.map(|it| it.to_string()).join(".")
+}
+
+pub fn is_through_link() -> bool {
     std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with("herdr"))
 }
 

@@ -271,7 +271,9 @@ impl SplitArgs {
     fn into_params(self, caller: &Caller) -> PaneSplit {
         PaneSplit {
             direction: self.direction,
-            target_pane_id: self.pane.resolve(caller),
+            target_pane_id: self.pane.resolve(caller).or_else(|| {
+                caller.pane().filter(|_| self.tab.is_none() && self.workspace.is_none())
+            }),
             tab_id: self.tab,
             workspace_id: self.workspace,
             ratio: self.ratio,

@@ -51,6 +51,14 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Fetch again the plugins that came from GitHub, at the ref that each was installed with
+    Update {
+        /// Their ids [default: all]
+        plugins: Vec<String>,
+        /// Do not ask before running their new code
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Forget a plugin, and delete its files if `install` fetched them
     Uninstall {
         /// Its id, or the OWNER/REPO[/DIR] that it came from
@@ -195,6 +203,7 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
             let plugin = download.install(&registry)?;
             print_text(format!("installed {} {}", plugin.plugin_id, plugin.version))
         }
+        Command::Update { plugins, yes } => update(&registry, &plugins, yes),
         Command::Uninstall { plugin } => {
             print_text(format!("uninstalled {}", registry.uninstall(&plugin)?.plugin_id))
         }
@@ -245,6 +254,39 @@ fn list(registry: &Registry, filter: Filter, caller: &Caller) -> anyhow::Result<
     });
     let table = Table::new(["PLUGIN", "VERSION", "STATE", "DIRECTORY"], rows);
     print_text(format!("{table}{}", warnings.collect::<String>()))
+}
+
+fn update(registry: &Registry, ids: &[String], yes: bool) -> anyhow::Result<ExitCode> {
+    let mut plugins = registry.load()?;
+    plugins
+        .retain(|it| it.source.owner.is_some() && (ids.is_empty() || ids.contains(&it.plugin_id)));
+    if let Some(id) = ids.iter().find(|id| plugins.iter().all(|it| it.plugin_id != **id)) {
+        anyhow::bail!("no plugin {id:?} was installed from GitHub");
+    }
+    for PluginInfo { plugin_id, source, enabled, .. } in plugins {
+        let place =
+            Vec::from_iter([source.owner, source.repo, source.subdir].into_iter().flatten())
+                .join("/");
+        let download = Download::fetch(
+            registry,
+            &place.parse().map_err(anyhow::Error::msg)?,
+            source.requested_ref,
+        )?;
+        if source.resolved_commit.as_deref() == Some(download.commit()) {
+            print_text(format!("{plugin_id} is current"))?;
+            continue;
+        }
+        eprintln!("{}", download.preview());
+        if !yes {
+            confirm()?;
+        }
+        let plugin = download.install(registry)?;
+        if !enabled {
+            registry.disable(PluginTarget { plugin_id })?;
+        }
+        print_text(format!("updated {} to {}", plugin.plugin_id, plugin.version))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn confirm() -> anyhow::Result<()> {

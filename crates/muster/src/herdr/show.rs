@@ -64,7 +64,12 @@ impl Caller<'_> {
         let id = call::request_id(method.description);
         match (Api::new(self.context).and_then(|api| api.call_json(method)), show) {
             (Ok(result), Some(show)) if !self.json => show(result),
-            (Ok(result), _) => print_json(&json!({ "id": id, "result": result })),
+            (Ok(mut result), _) => {
+                if super::is_through_link() {
+                    as_herdr_says_it(&mut result);
+                }
+                print_json(&json!({ "id": id, "result": result }))
+            }
             (Err(error), _) => Ok(refuse(id, error)),
         }
     }
@@ -94,6 +99,21 @@ impl Caller<'_> {
         let socket = |session| Paths::resolve(session).ok().map(|paths| paths.api_socket);
         let session = self.context.session.as_deref();
         env::var(variable).filter(|_| session.is_none() || socket(session) == socket(None))
+    }
+}
+
+/// herdr's tools compare the server's version, and the source of a conversation, with herdr's.
+fn as_herdr_says_it(value: &mut Value) {
+    if value.get("protocol").is_some() && value.get("version").is_some() {
+        value["version"] = super::version_for_herdrs_users().into();
+    }
+    if let Some(source) = value.pointer_mut("/agent_session/source") {
+        *source = source.as_str().unwrap_or_default().replacen("muster:", "herdr:", 1).into();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(as_herdr_says_it),
+        Value::Object(fields) => fields.values_mut().for_each(as_herdr_says_it),
+        _ => {}
     }
 }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use muster_config::{Config, Loaded};
 use muster_detect::Catalog;
 use muster_hooks::{INTEGRATIONS, Integration};
-use muster_ledger::{Finding, Ready, Reply};
+use muster_ledger::{Finding, Ready};
 use muster_os::paths::Paths;
 use muster_protocol::api::IntegrationState;
 
@@ -19,7 +19,7 @@ pub fn run(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
     readiness.settings.extend(user_settings(&paths));
     readiness.local_checks.extend(crate::lifecycle::health::findings(&paths));
     readiness.external_dependencies.extend(INTEGRATIONS.iter().filter_map(hooks));
-    super::print(&Reply::Readiness(readiness), output)
+    super::print(&readiness, output)
 }
 
 /// Nothing for an agent that is not on this machine.

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use muster_ledger::request::DecisionList;
-use muster_ledger::{DecisionId, Error, Ledger, Reply, Trust, text};
+use muster_ledger::request::{DecisionList, OneDecision};
+use muster_ledger::{DecisionId, Error, Ledger, Trust, text};
 use serde_json::json;
 
 use super::{With, human};
@@ -25,7 +25,7 @@ pub fn approve(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCod
     let (id, question) = question(&ledger, &args.params, "Approve")?;
     let decision =
         ledger.approve(id, args.params.note.clone(), human::confirm(&question, context)?)?;
-    super::print(&Reply::Decision { decision }, args.output)
+    super::print(&OneDecision { decision }, args.output)
 }
 
 pub fn reject(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode> {
@@ -33,7 +33,7 @@ pub fn reject(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode
     let (id, question) = question(&ledger, &args.params, "Reject")?;
     let decision =
         ledger.reject(id, args.params.note.clone(), human::confirm(&question, context)?)?;
-    super::print(&Reply::Decision { decision }, args.output)
+    super::print(&OneDecision { decision }, args.output)
 }
 
 fn question(ledger: &Ledger, answer: &Answer, verb: &str) -> Result<(DecisionId, String), Error> {

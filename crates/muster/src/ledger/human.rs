@@ -19,7 +19,7 @@ pub fn origin(context: &Context) -> anyhow::Result<Origin> {
     let is_in_agents_pane = || {
         muster_os::env::var("PANE_ID")?;
         let api = Api::new(context).ok()?.with_timeout(PANE_LOOKUP_LIMIT);
-        Some(api.call(op::WorkCaller(Empty {})).ok()?.under_agent)
+        Some(api.call(op::WorkCaller(Default::default())).ok()?.under_agent)
     };
     let is_agents = controlling_agent(context)?.is_some() || is_in_agents_pane() == Some(true);
     Ok(if is_agents { Origin::Agent } else { Origin::Person })

@@ -15,8 +15,11 @@ use std::process::{ExitCode, Stdio};
 use anyhow::Context as _;
 use muster_ledger::request::*;
 use muster_ledger::{Caller, Error, Ledger, Observer, Origin, Project};
-use muster_protocol::api::{ApiError, Empty, op};
+use muster_protocol::api::{ApiError, Description, Empty, Operation, op};
+use muster_server::Performed;
 
+use self::progress::Live;
+use self::show::Shown;
 use crate::call;
 use crate::context::Context;
 use crate::output::Output;
@@ -184,63 +187,58 @@ pub enum PacketCommand {
 }
 
 pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    macro_rules! perform {
-        ($variant:ident, $args:expr) => {
-            perform(&Request::$variant($args.params), $args.output, context)
-        };
-    }
     match command {
         Command::Init(args) => reporting(args.output, init::run(&args, context)),
         Command::Goal { command } => match command {
-            GoalCommand::Start(args) => perform!(GoalStart, args),
-            GoalCommand::List(args) => perform!(GoalList, args),
-            GoalCommand::Show(args) => perform!(GoalShow, args),
-            GoalCommand::Close(args) => perform!(GoalClose, args),
-            GoalCommand::Block(args) => perform!(GoalBlock, args),
-            GoalCommand::Cancel(args) => perform!(GoalCancel, args),
-            GoalCommand::Resume(args) => perform!(GoalResume, args),
+            GoalCommand::Start(args) => perform::<op::GoalStart>(args, context),
+            GoalCommand::List(args) => perform::<op::GoalList>(args, context),
+            GoalCommand::Show(args) => perform::<op::GoalShow>(args, context),
+            GoalCommand::Close(args) => perform::<op::GoalClose>(args, context),
+            GoalCommand::Block(args) => perform::<op::GoalBlock>(args, context),
+            GoalCommand::Cancel(args) => perform::<op::GoalCancel>(args, context),
+            GoalCommand::Resume(args) => perform::<op::GoalResume>(args, context),
         },
         Command::Task { command } => match command {
-            TaskCommand::Add(args) => perform!(TaskAdd, args),
-            TaskCommand::Depend(args) => perform!(TaskDepend, args),
-            TaskCommand::Start(args) => perform!(TaskStart, args),
-            TaskCommand::Done(args) => perform!(TaskDone, args),
-            TaskCommand::Block(args) => perform!(TaskBlock, args),
-            TaskCommand::Skip(args) => perform!(TaskSkip, args),
-            TaskCommand::List(args) => perform!(TaskList, args),
+            TaskCommand::Add(args) => perform::<op::TaskAdd>(args, context),
+            TaskCommand::Depend(args) => perform::<op::TaskDepend>(args, context),
+            TaskCommand::Start(args) => perform::<op::TaskStart>(args, context),
+            TaskCommand::Done(args) => perform::<op::TaskDone>(args, context),
+            TaskCommand::Block(args) => perform::<op::TaskBlock>(args, context),
+            TaskCommand::Skip(args) => perform::<op::TaskSkip>(args, context),
+            TaskCommand::List(args) => perform::<op::TaskList>(args, context),
         },
         Command::Criterion { command } => match command {
-            CriterionCommand::Add(args) => perform!(CriterionAdd, args),
-            CriterionCommand::Meet(args) => perform!(CriterionMeet, args),
-            CriterionCommand::List(args) => perform!(CriterionList, args),
+            CriterionCommand::Add(args) => perform::<op::CriterionAdd>(args, context),
+            CriterionCommand::Meet(args) => perform::<op::CriterionMeet>(args, context),
+            CriterionCommand::List(args) => perform::<op::CriterionList>(args, context),
         },
         Command::Evidence { command } => match command {
-            EvidenceCommand::Add(args) => perform!(EvidenceAdd, args),
-            EvidenceCommand::Run(args) => perform!(EvidenceRun, args),
-            EvidenceCommand::List(args) => perform!(EvidenceList, args),
-            EvidenceCommand::Show(args) => perform!(EvidenceShow, args),
-            EvidenceCommand::Retract(args) => perform!(EvidenceRetract, args),
+            EvidenceCommand::Add(args) => perform::<op::EvidenceAdd>(args, context),
+            EvidenceCommand::Run(args) => perform::<op::EvidenceRun>(args, context),
+            EvidenceCommand::List(args) => perform::<op::EvidenceList>(args, context),
+            EvidenceCommand::Show(args) => perform::<op::EvidenceShow>(args, context),
+            EvidenceCommand::Retract(args) => perform::<op::EvidenceRetract>(args, context),
         },
         Command::Decision { command } => match command {
-            DecisionCommand::Open(args) => perform!(DecisionOpen, args),
-            DecisionCommand::List(args) => perform!(DecisionList, args),
+            DecisionCommand::Open(args) => perform::<op::DecisionOpen>(args, context),
+            DecisionCommand::List(args) => perform::<op::DecisionList>(args, context),
             DecisionCommand::Approve(args) => {
                 reporting(args.output, gates::approve(&args, context))
             }
             DecisionCommand::Reject(args) => reporting(args.output, gates::reject(&args, context)),
         },
-        Command::Verify(args) => perform!(Verify, args),
-        Command::Finish(args) => perform!(Finish, args),
+        Command::Verify(args) => perform::<op::LedgerVerify>(args, context),
+        Command::Finish(args) => perform::<op::LedgerFinish>(args, context),
         Command::Packet { command } => match command {
-            PacketCommand::Export(args) => perform!(PacketExport, args),
-            PacketCommand::Check(args) => perform!(PacketCheck, args),
+            PacketCommand::Export(args) => perform::<op::PacketExport>(args, context),
+            PacketCommand::Check(args) => perform::<op::PacketCheck>(args, context),
         },
         Command::Trust(output) => reporting(output, gates::trust(output, context)),
         Command::Work { command } => work::run(command, context),
-        Command::Next(args) => perform!(Next, args),
-        Command::Resume(args) => perform!(Resume, args),
+        Command::Next(args) => perform::<op::LedgerNext>(args, context),
+        Command::Resume(args) => perform::<op::LedgerResume>(args, context),
         Command::Doctor(output) => reporting(output, doctor::run(output, context)),
-        Command::Validate(args) => perform!(Validate, args),
+        Command::Validate(args) => perform::<op::LedgerValidate>(args, context),
         Command::Forget(args) => reporting(args.output, forget::run(&args, context)),
         Command::Dashboard { args, open } => {
             reporting(args.output, dashboard(&args, open, context))
@@ -262,24 +260,29 @@ pub fn open(context: &Context) -> anyhow::Result<Ledger> {
     Ok(Ledger::of(project, caller)?)
 }
 
-fn perform(request: &Request, output: Output, context: &Context) -> anyhow::Result<ExitCode> {
-    let live = progress::Live::new(request, output);
-    let runs_checks = matches!(request, Request::Verify(_) | Request::Finish(_));
+fn perform<O: Performed<Own: clap::Args, Result: Shown>>(
+    With { params, output }: With<O::Own>,
+    context: &Context,
+) -> anyhow::Result<ExitCode> {
+    let is = |other: &Description| other.name == O::DESCRIPTION.name;
+    let live = if is(op::EvidenceRun::DESCRIPTION) {
+        Live::for_command(output)
+    } else {
+        Live::for_checks(output)
+    };
+    let runs_checks = is(op::LedgerVerify::DESCRIPTION) || is(op::LedgerFinish::DESCRIPTION);
     let origin = if runs_checks { human::origin(context)? } else { Origin::default() };
     let observer =
         Observer { progress: Some(&|progress| live.show(progress)), origin, ..Observer::default() };
-    let reply = open(context).and_then(|ledger| Ok(ledger.perform(request, &observer)?));
+    let reply = open(context).and_then(|ledger| Ok(O::perform(&ledger, &params, &observer)?));
     live.clear();
     reporting(output, reply.and_then(|reply| print(&reply, output)))
 }
 
-fn print(reply: &Reply, output: Output) -> anyhow::Result<ExitCode> {
-    match reply {
-        // Every byte of an exported packet counts.
-        Reply::Export(Export { text: Some(text), .. }) if !output.json => {
-            crate::output::print_raw(text)
-        }
-        _ => output.result(reply, || show::reply(reply)),
+fn print(reply: &impl Shown, output: Output) -> anyhow::Result<ExitCode> {
+    match reply.exact_text().filter(|_| !output.json) {
+        Some(text) => crate::output::print_raw(text),
+        None => output.result(reply, || reply.text()),
     }?;
     Ok(if reply.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -287,7 +290,13 @@ fn print(reply: &Reply, output: Output) -> anyhow::Result<ExitCode> {
 /// Gives the ledger's refusals their code under `--json`.
 fn reporting(output: Output, outcome: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
     outcome.or_else(|error| {
-        let error: Error = error.downcast()?;
+        let mut error: Error = error.downcast()?;
+        if ["Read-only file system", "readonly database", "Operation not permitted"]
+            .iter()
+            .any(|it| error.message.contains(it))
+        {
+            error.message += call::SANDBOX_ADVICE;
+        }
         Ok(output.refuse(&ApiError::new(error.code, &error)))
     })
 }
@@ -298,7 +307,7 @@ fn dashboard(args: &With<Dashboard>, opens: bool, context: &Context) -> anyhow::
         reply => reply?.rows,
     };
     let files = open(context)?.write_dashboard(&args.params, muster_server::fleet(&rows))?;
-    let code = print(&Reply::Dashboard(files.clone()), args.output)?;
+    let code = print(&files, args.output)?;
     if !opens {
         return Ok(code);
     }

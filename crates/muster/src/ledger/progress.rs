@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use muster_ledger::{Progress, Request, text};
+use muster_ledger::{Progress, text};
 
 use crate::output::Output;
 
@@ -39,12 +39,11 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new(request: &Request, output: Output) -> Self {
-        match request {
-            Request::EvidenceRun(_) if !output.json => {
-                Self { style: Style::Passthrough, running: RefCell::default() }
-            }
-            _ => Self::for_checks(output),
+    pub fn for_command(output: Output) -> Self {
+        if output.json {
+            Self::for_checks(output)
+        } else {
+            Self { style: Style::Passthrough, running: RefCell::default() }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use muster_ledger::request::{Content, Verified};
+use muster_ledger::request::*;
 use muster_ledger::text::{self, count, one_line, short};
 use muster_ledger::*;
 
@@ -11,82 +11,116 @@ use crate::output::Table;
 const TITLE_CHARS: usize = 90;
 const MAX_GAPS: usize = 12;
 
-pub fn reply(reply: &Reply) -> String {
-    let title = |text: &str| one_line(text, TITLE_CHARS);
-    match reply {
-        Reply::Goal { goal } => format!("{} {}: {}", goal.goal_id, goal.status, title(&goal.title)),
-        Reply::Goals { goals } => table(["GOAL", "STATUS", "PANE", "TITLE"], goals, |it| {
-            [
-                it.goal_id.into(),
-                it.status.to_string(),
-                it.owner.clone().unwrap_or_default(),
-                title(&it.title),
-            ]
-        }),
-        Reply::Status(status) => self::status(status),
-        Reply::Task { task } => format!("{} {}: {}", task.task_id, task.status, title(&task.title)),
-        Reply::Tasks { tasks } => self::tasks(tasks),
-        Reply::Criterion { criterion } => {
-            format!(
-                "{} ({}): {}",
-                criterion.criterion_id,
-                proof(&criterion.proof),
-                title(&criterion.text)
-            )
-        }
-        Reply::Criteria { criteria } => self::criteria(criteria),
-        Reply::Evidence { evidence } | Reply::Ran(request::Ran { evidence, .. }) => {
-            format!("{} {}: {}", evidence.evidence_id, result(evidence), title(&evidence.summary))
-        }
-        Reply::EvidenceList { evidence } => {
-            table(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], evidence, |it| {
-                let goal = it.goal_id.map(String::from).unwrap_or_default();
-                [
-                    it.evidence_id.into(),
-                    goal,
-                    result(it),
-                    short(&it.sha256).into(),
-                    title(&it.summary),
-                ]
-            })
-        }
-        Reply::Content(content) => self::content(content),
-        Reply::Decision { decision } => {
-            format!("{} {}: {}", decision.decision_id, decision.status, title(&decision.text))
-        }
-        Reply::Decisions { decisions } => {
-            table(["DECISION", "GOAL", "STATUS", "QUESTION"], decisions, |it| {
-                let goal = it.goal_id.map_or("project".into(), String::from);
-                [it.decision_id.into(), goal, it.status.to_string(), title(&it.text)]
-            })
-        }
-        Reply::Verified(verified) => self::verified(verified),
-        Reply::Export(export) => {
-            export.path.iter().map(|path| path.display().to_string()).collect()
-        }
-        Reply::Review(review) if review.ok => format!(
-            "✓ the packet is whole, and records {} for exactly these files (tree {})",
-            review.outcome,
-            short(&review.tree)
-        ),
-        Reply::Review(PacketReview { problems, .. }) => problems_of(problems),
-        Reply::Next { next } => {
-            let who =
-                if next.requires_human { "a human must do this" } else { "an agent may do this" };
-            format!("{}\n  why: {}\n  who: {who}", next.command, next.reason)
-        }
-        Reply::Handoff(handoff) => handoff.handoff.clone(),
-        Reply::Readiness(readiness) => self::readiness(readiness),
-        Reply::Validation(it) if it.ok => {
-            format!(
-                "✓ the ledger, its log ({}) and its evidence ({}) agree",
-                count(it.events, "event"),
-                count(it.evidence, "item")
-            )
-        }
-        Reply::Validation(Validation { problems, .. }) => problems_of(problems),
-        Reply::Dashboard(files) => files.html.display().to_string(),
+pub trait Shown: serde::Serialize {
+    fn text(&self) -> String;
+
+    /// False when the operation worked and its answer is no.
+    fn is_success(&self) -> bool {
+        true
     }
+
+    /// What is printed in place of `text`, byte for byte.
+    fn exact_text(&self) -> Option<&str> {
+        None
+    }
+}
+
+macro_rules! shown {
+    ($($type:ty: |$it:ident| $text:expr $(, if $success:expr)?;)*) => {$(
+        impl Shown for $type {
+            fn text(&self) -> String {
+                let $it = self;
+                $text
+            }
+
+            $(fn is_success(&self) -> bool {
+                let $it = self;
+                $success
+            })?
+        }
+    )*};
+}
+
+shown! {
+    OneGoal: |it| format!("{} {}: {}", it.goal.goal_id, it.goal.status, title(&it.goal.title));
+    Goals: |it| table(["GOAL", "STATUS", "PANE", "TITLE"], &it.goals, |it| {
+        let owner = it.owner.clone().unwrap_or_default();
+        [it.goal_id.into(), it.status.to_string(), owner, title(&it.title)]
+    });
+    Status: |it| status(it);
+    OneTask: |it| format!("{} {}: {}", it.task.task_id, it.task.status, title(&it.task.title));
+    Tasks: |it| tasks(&it.tasks);
+    OneCriterion: |it| {
+        let it = &it.criterion;
+        format!("{} ({}): {}", it.criterion_id, proof(&it.proof), title(&it.text))
+    };
+    Criteria: |it| criteria(&it.criteria);
+    OneEvidence: |it| evidence_line(&it.evidence);
+    Ran: |it| evidence_line(&it.evidence), if it.ok;
+    AllEvidence: |it| table(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], &it.evidence, |it| {
+        let goal = it.goal_id.map(String::from).unwrap_or_default();
+        [it.evidence_id.into(), goal, result(it), short(&it.sha256).into(), title(&it.summary)]
+    });
+    Content: |it| content(it), if it.intact;
+    OneDecision: |it| {
+        let it = &it.decision;
+        format!("{} {}: {}", it.decision_id, it.status, title(&it.text))
+    };
+    Decisions: |it| table(["DECISION", "GOAL", "STATUS", "QUESTION"], &it.decisions, |it| {
+        let goal = it.goal_id.map_or("project".into(), String::from);
+        [it.decision_id.into(), goal, it.status.to_string(), title(&it.text)]
+    });
+    Verified: |it| verified(it), if it.outcome.is_completed();
+    PacketReview: |it| packet_review(it), if it.ok;
+    NextAction: |it| {
+        let it = &it.next;
+        let who = if it.requires_human { "a human must do this" } else { "an agent may do this" };
+        format!("{}\n  why: {}\n  who: {who}", it.command, it.reason)
+    };
+    Handoff: |it| it.handoff.clone();
+    Readiness: |it| readiness(it), if !it.has_problem();
+    Validation: |it| validation(it), if it.ok;
+    DashboardFiles: |it| it.html.display().to_string();
+}
+
+impl Shown for Export {
+    fn text(&self) -> String {
+        self.path.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    fn exact_text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+}
+
+fn title(text: &str) -> String {
+    one_line(text, TITLE_CHARS)
+}
+
+fn evidence_line(evidence: &Evidence) -> String {
+    format!("{} {}: {}", evidence.evidence_id, result(evidence), title(&evidence.summary))
+}
+
+fn packet_review(review: &PacketReview) -> String {
+    if !review.ok {
+        return problems_of(&review.problems);
+    }
+    format!(
+        "✓ the packet is whole, and records {} for exactly these files (tree {})",
+        review.outcome,
+        short(&review.tree)
+    )
+}
+
+fn validation(it: &Validation) -> String {
+    if !it.ok {
+        return problems_of(&it.problems);
+    }
+    format!(
+        "✓ the ledger, its log ({}) and its evidence ({}) agree",
+        count(it.events, "event"),
+        count(it.evidence, "item")
+    )
 }
 
 fn table<T, const N: usize>(

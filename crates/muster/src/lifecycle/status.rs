@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::call::{self, Api};
 use crate::context::Context;
+use crate::herdr;
 use crate::output::{self, Output};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -34,7 +35,7 @@ enum Part {
 
 pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let paths = call::paths(context)?;
-    let (json, text) = match part {
+    let (mut json, mut text) = match part {
         Some(Part::Client) => client(&paths)?,
         Some(Part::Server) => server(&paths),
         None => {
@@ -46,7 +47,42 @@ pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<Exi
             )
         }
     };
+    if herdr::is_through_link() {
+        text = in_herdrs_words(&mut json);
+    }
     if output.json { output::print_json(&json) } else { output::print_text(text) }
+}
+
+/// Its tools read these lines, and compare the versions with herdr's.
+fn in_herdrs_words(part: &mut Value) -> String {
+    if part.get("client").is_some() {
+        let restart = if part["update"]["restart_needed"] == true { "yes" } else { "no" };
+        let [client, server] =
+            ["client", "server"].map(|name| in_herdrs_words(&mut part[name]).replace('\n', "\n  "));
+        return format!(
+            "client:\n  {client}\n\nserver:\n  {server}\n\nupdate:\n  restart_needed: {restart}"
+        );
+    }
+    if part["version"].is_string() {
+        part["version"] = herdr::version_for_herdrs_users().into();
+    }
+    let line = |key| {
+        Some(format!(
+            "{key}: {}",
+            match &part[key] {
+                Value::Null => return None,
+                Value::Bool(yes) => if *yes { "yes" } else { "no" }.to_owned(),
+                Value::String(text) => text.replace("not_running", "not running"),
+                number => number.to_string(),
+            }
+        ))
+    };
+    Vec::from_iter(
+        ["status", "version", "channel", "protocol", "compatible", "socket"]
+            .into_iter()
+            .filter_map(line),
+    )
+    .join("\n")
 }
 
 pub fn ask(api: &Api) -> Result<ServerInfo, ApiError> {

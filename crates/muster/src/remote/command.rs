@@ -11,6 +11,8 @@ use super::machines::Target;
 use super::ssh::{self, Attendance};
 use super::{ONE_COMMAND, far};
 
+const PROBE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+
 /// Its input, its two outputs and its exit status become ours.
 pub fn run(target: &Target, words: &[OsString]) -> anyhow::Result<ExitCode> {
     let session = target.session.iter().map(|name| format!("--session={name}").into());
@@ -38,4 +40,13 @@ pub fn run(target: &Target, words: &[OsString]) -> anyhow::Result<ExitCode> {
         }
         code => Ok(ExitCode::from(code as u8)),
     }
+}
+
+/// Whether its muster answers, with no question asked.
+pub fn probe(target: &Target) -> Result<(), Failure> {
+    let script = far::bridge_script(&format!("--run={}", far::pack(&["--version".into()])));
+    let mut command =
+        target.ssh().command(&[ONE_COMMAND, &["-o", "BatchMode=yes"]].concat(), &script);
+    command.stdin(Stdio::null());
+    ssh::start(command, Attendance::Unattended(PROBE_PATIENCE)).map(drop)
 }

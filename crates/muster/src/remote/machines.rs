@@ -34,18 +34,48 @@ pub enum Command {
         name: String,
         /// An ssh config name, user@host or ssh://user@host:port
         host: Option<Host>,
+        /// What to call it, if the one word is the host
+        #[arg(long, conflicts_with = "host")]
+        label: Option<String>,
+        /// The same as --session
+        #[arg(long, value_name = "NAME")]
+        remote_session: Option<String>,
         #[command(flatten)]
         output: Output,
     },
     /// List the saved hosts
     List(Output),
-    /// Forget a host; nothing on it is stopped
-    Remove {
-        /// The machine's name
-        name: String,
+    /// Say whether each host can be reached without a question
+    Status {
+        /// Only this machine
+        name: Option<String>,
         #[command(flatten)]
         output: Output,
     },
+    /// Log in to a host, answering ssh's questions here
+    Reconnect(Named),
+    /// Give a machine another name
+    Rename {
+        #[command(flatten)]
+        machine: Named,
+        /// Its new name
+        #[arg(long)]
+        label: String,
+    },
+    /// Show a machine in the interface again
+    Enable(Named),
+    /// Keep a machine saved, but out of the interface
+    Disable(Named),
+    /// Forget a host; nothing on it is stopped
+    Remove(Named),
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The machine's name
+    name: String,
+    #[command(flatten)]
+    output: Output,
 }
 
 /// A session on a host.
@@ -54,12 +84,14 @@ pub struct Target {
     pub host: Host,
     /// Checked to be a session name, and so a plain word to any shell.
     pub session: Option<String>,
+    #[serde(default)]
+    pub disabled: bool,
 }
 
 impl Target {
     pub fn new(host: Host, session: Option<String>) -> io::Result<Self> {
         session.as_deref().map_or(Ok(()), paths::check_session_name)?;
-        Ok(Self { host, session })
+        Ok(Self { host, session, disabled: false })
     }
 
     pub fn ssh(&self) -> Ssh {
@@ -155,23 +187,45 @@ fn check_name(name: &str) -> Result<(), ApiError> {
 }
 
 fn describe(name: &str, target: &Target) -> Value {
-    json!({ "name": name, "host": target.host, "session": target.session })
+    json!({ "name": name, "host": target.host, "session": target.session, "enabled": !target.disabled })
 }
 
 pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
     match command {
         Command::List(output) => list(output),
-        Command::Add { name, host, output } => {
+        Command::Add { name, host, label, remote_session, output } => {
             let (name, host) = match host.map_or_else(|| name.parse(), Ok) {
-                Ok(host) if host.as_str() == name => (host.name().to_owned(), host),
+                Ok(host) if host.as_str() == name => {
+                    (label.unwrap_or(host.name().to_owned()), host)
+                }
                 Ok(host) => (name, host),
                 Err(reason) => return Ok(output.refuse(&ApiError::new("invalid_host", reason))),
             };
-            let target = Target::new(host, context.session.clone())?;
+            let target = Target::new(host, remote_session.or(context.session.clone()))?;
             let text = format!("added {name}; `muster --machine {name} status` tries it");
             change(output, &name, text, |machines| machines.add(&name, &target).map(|()| target))
         }
-        Command::Remove { name, output } => {
+        Command::Status { name, output } => status(name, output),
+        Command::Reconnect(Named { name, output }) => {
+            let words = ["status", "server", "--json"].map(Into::into);
+            super::command::run(
+                Machines::load()?.get(&name)?,
+                &words[..2 + usize::from(output.json)],
+            )
+            .context(name)
+        }
+        Command::Rename { machine: Named { name, output }, label } => {
+            change(output, &label, format!("{name} is now {label}"), |machines| {
+                let target = machines.get(&name)?.clone();
+                let entry = machines.table().remove(&name).unwrap_or_default();
+                machines.add(&label, &target)?;
+                machines.table().insert(&label, entry);
+                Ok(target)
+            })
+        }
+        Command::Enable(machine) => switch(machine, false),
+        Command::Disable(machine) => switch(machine, true),
+        Command::Remove(Named { name, output }) => {
             change(output, &name, format!("removed {name}"), |machines| {
                 let target = machines.get(&name)?.clone();
                 machines.table().remove(&name);
@@ -179,6 +233,46 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             })
         }
     }
+}
+
+fn switch(Named { name, output }: Named, disabled: bool) -> anyhow::Result<ExitCode> {
+    change(
+        output,
+        &name,
+        format!("{name} is {}", if disabled { "disabled" } else { "enabled" }),
+        |machines| {
+            let target = Target { disabled, ..machines.get(&name)?.clone() };
+            machines.document["machines"][&name]["disabled"] = toml_edit::value(disabled);
+            Ok(target)
+        },
+    )
+}
+
+fn status(name: Option<String>, output: Output) -> anyhow::Result<ExitCode> {
+    let mut machines = Machines::load()?;
+    if let Some(name) = name {
+        machines.get(&name)?;
+        machines.targets.retain(|it, _| *it == name);
+    }
+    let troubles = std::thread::scope(|threads| {
+        let probes =
+            Vec::from_iter(machines.targets.values().map(|it| {
+                threads.spawn(|| super::command::probe(it).err().map(|it| it.to_string()))
+            }));
+        Vec::from_iter(probes.into_iter().map(|it| it.join().unwrap_or_default()))
+    });
+    let all = || machines.targets.iter().zip(&troubles);
+    let described = all().map(|((name, target), trouble)| {
+        let mut machine = describe(name, target);
+        (machine["reachable"], machine["error"]) = (trouble.is_none().into(), json!(trouble));
+        machine
+    });
+    let rows = all()
+        .map(|((name, _), trouble)| [name.clone(), trouble.clone().unwrap_or("reachable".into())]);
+    output.result(&json!({ "machines": Vec::from_iter(described) }), || {
+        Table::new(["NAME", "STATUS"], rows)
+    })?;
+    Ok(if troubles.iter().all(Option::is_none) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn change(
@@ -204,8 +298,12 @@ fn list(output: Output) -> anyhow::Result<ExitCode> {
     let targets = Machines::load()?.targets;
     let described: Value = targets.iter().map(|(name, target)| describe(name, target)).collect();
     output.result(&json!({ "machines": described }), || {
-        let rows = targets.into_iter().map(|(name, Target { host, session })| {
-            [name, host.to_string(), session.unwrap_or_else(|| paths::DEFAULT_SESSION.to_owned())]
+        let rows = targets.into_iter().map(|(name, Target { host, session, disabled })| {
+            [
+                if disabled { name + " (disabled)" } else { name },
+                host.to_string(),
+                session.unwrap_or_else(|| paths::DEFAULT_SESSION.to_owned()),
+            ]
         });
         Table::new(["NAME", "HOST", "SESSION"], rows)
     })

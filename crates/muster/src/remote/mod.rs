@@ -52,7 +52,7 @@ impl Elsewhere {
         let (name, saved) = match (remote, &context.machine) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => anyhow::bail!("give --remote or --machine, not both"),
-            (Some(host), None) => (host.name().to_owned(), Target { host, session: None }),
+            (Some(host), None) => (host.name().to_owned(), Target::new(host, None)?),
             (None, Some(name)) => (name.clone(), Machines::load()?.get(name)?.clone()),
         };
         let target = Target::new(saved.host, context.session.clone().or(saved.session))?;
@@ -97,5 +97,5 @@ fn saved_machines() -> Result<Listing, String> {
     let entry = |(name, target): (String, Target)| {
         (format!("{name} {target:?}"), machine(name, Link::new(target)))
     };
-    Ok(saved.into_iter().map(entry).collect())
+    Ok(saved.into_iter().filter(|it| !it.1.disabled).map(entry).collect())
 }

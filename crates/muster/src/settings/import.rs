@@ -53,7 +53,8 @@ struct Import<'a> {
 
 pub fn run(source: Source, paths: &Paths) -> anyhow::Result<ExitCode> {
     let Source::Herdr { dry_run, from, output } = source;
-    let moved_config = std::env::var_os("HERDR_CONFIG_PATH").filter(|_| from.is_none());
+    let moved_config = std::env::var_os("HERDR_CONFIG_PATH")
+        .filter(|it| from.is_none() && *it != paths.config_file);
     let from = std::path::absolute(from.unwrap_or(env::config_home()?.join("herdr")))?;
     let config = moved_config.map_or(from.join("config.toml"), PathBuf::from);
     ensure!(from.is_dir() || config.is_file(), "herdr has no settings in {}", from.display());

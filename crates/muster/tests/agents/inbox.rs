@@ -57,7 +57,7 @@ fn a_killed_agent_stays_listed_as_crashed() {
     let screen = attach_elsewhere(&agent);
     agent.work();
     agent.signal(Signal::KILL);
-    screen.wait_for("worker · crashed");
+    screen.wait_for("✗ worker    crashed");
     screen.send("\x02i");
     screen.wait_for("✗ crashed");
 }

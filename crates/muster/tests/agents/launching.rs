@@ -138,3 +138,36 @@ fn a_secret_is_not_saved_and_the_agent_does_not_resume_without_it() {
     assert!(!sandbox.read(sandbox.session_dir().join("session.json")).contains("hunter2"));
     assert_eq!(sandbox.read("starts").matches('\0').count(), 1);
 }
+
+#[test]
+fn an_agent_is_found_behind_another_terminal_or_name_and_a_users_script_is_none() {
+    let sandbox = super::server();
+    let body = "echo ready; while :; do sleep 1; done";
+    sandbox.script("pi", body);
+    sandbox.script(".codex-unwrapped", body);
+    sandbox.write("gemini.sh", body);
+    let has = |program| {
+        sandbox
+            .program("sh")
+            .args(["-c", &format!("{program} -V")])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    let own = sandbox.open_pane("");
+    sandbox.type_line(&own, "sh gemini.sh");
+    sandbox.wait_for_text(&own, "ready");
+    for (needs, line, kind) in [
+        ("true", ".codex-unwrapped", "codex"),
+        ("script", "script -qc pi /dev/null", "pi"),
+        ("tmux", "tmux -S ~/tmux -f /dev/null new pi", "pi"),
+    ] {
+        if has(needs) {
+            let pane = sandbox.open_pane("");
+            sandbox.type_line(&pane, line);
+            super::wait_for_field(&sandbox, &pane, "/agent", json!(kind));
+        }
+    }
+    assert_eq!(sandbox.api("pane.get", json!({ "pane_id": own }))["pane"]["agent"], json!(null));
+}

@@ -67,9 +67,7 @@ fn a_worktree_is_created_and_removed_with_keys() {
     screen.send("basket\r");
     let focused = json!({"workspace": {"label": "basket", "focused": true}});
     wait_for_result(&sandbox, "workspace.get", json!({"workspace_id": "w2"}), focused);
-    screen.wait_until("basket under shop", |shown| {
-        shown.lines().any(|row| row.contains('└') && row.contains("basket"))
-    });
+    screen.wait_for("· basket");
 
     screen.wait_for("Type yes");
     screen.send("yes\r");

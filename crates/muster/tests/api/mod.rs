@@ -5,6 +5,7 @@ mod attaching;
 mod command_line;
 mod copying;
 mod events;
+mod herdrs_tools;
 mod interface;
 mod metadata;
 mod outside_input;

@@ -16,7 +16,7 @@ fn exchange(sandbox: &Sandbox, bytes: &[u8]) -> String {
 }
 
 #[test]
-fn an_undecodable_request_is_invalid_and_has_no_id() {
+fn an_undecodable_request_is_invalid_and_keeps_the_id_that_it_has() {
     let sandbox = server();
     for line in [
         &b"{not json"[..],
@@ -30,7 +30,8 @@ fn an_undecodable_request_is_invalid_and_has_no_id() {
         br#"{"id": "a", "method": "tab.move", "params": {"tab_id": "w1:t1", "insert_index": -1}}"#,
     ] {
         let reply = serde_json::from_str(&exchange(&sandbox, &[line, b"\n"].concat())).unwrap();
-        assert_has(&reply, json!({"id": "", "error": {"code": "invalid_request"}}));
+        let id = if line.starts_with(br#"{"id": "a""#) { "a" } else { "" };
+        assert_has(&reply, json!({"id": id, "error": {"code": "invalid_request"}}));
     }
     assert_eq!(exchange(&sandbox, b"\n"), "");
 }

@@ -15,7 +15,15 @@ fn five_states_differ_without_colour_and_one_key_reaches_the_longest_wait() {
     report(&sandbox, &panes[4], "idle");
     let screen = attach(sandbox.set_env("NO_COLOR", "1"), "tap0 is ready");
     for shown in [
-        "○ tap0", "◐ tap1", "▲ tap2", "● tap4", "◌ tap5", "idle", "working", "blocked", "done",
+        "○ robot",
+        "◐ robot",
+        "▲ robot",
+        "● robot",
+        "◌ robot",
+        "idle",
+        "working",
+        "permission",
+        "done",
         "unknown",
     ] {
         screen.wait_for(shown);

@@ -27,8 +27,8 @@ fn tabs_and_workspaces_are_reordered_by_dragging() {
     screen.send("\x02Tone\r\x02ctwo\r");
     screen.send(drag(find(&screen, "2 two"), find(&screen, "1 one")));
     screen.wait_for("1 two  2 one");
-    screen.send(drag(find(&screen, "· beta"), find(&screen, "· alpha")));
-    wait_until("the new order", || find(&screen, "· beta").1 < find(&screen, "· alpha").1);
+    screen.send(drag(find(&screen, "beta "), find(&screen, "alpha  ")));
+    wait_until("the new order", || find(&screen, "beta ").1 < find(&screen, "alpha  ").1);
 }
 
 #[test]

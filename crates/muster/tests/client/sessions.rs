@@ -83,7 +83,7 @@ fn the_palette_the_help_and_prompts_act_on_the_session() {
     let screen = attach(&sandbox, "│$");
     screen.send("\x02:split stacked\r\x02Pbuilder\r\x02W\x15renamed\r");
     screen.wait_for("╭ builder");
-    screen.wait_for("· renamed");
+    screen.wait_for("▌renamed");
     screen.send("\x02?detach");
     screen.wait_until("the search", |text| text.contains("ctrl+b q") && !text.contains("New tab"));
     screen.send("\x03\x02!");

@@ -15,9 +15,16 @@ fn thirty_six() -> (Fleet, Vec<(String, bool)>) {
         sandbox.open_pane(repository);
         for number in 0..6 {
             let (name, is_blocked) = (format!("{}-job{number}", &repository[..2]), number % 3 == 2);
-            let made = sandbox.api("worktree.create", json!({ "cwd": sandbox.home().join(repository), "branch": name }));
-            let (pane_id, state) = (&made["root_pane"]["pane_id"], ["idle", "working", "blocked"][number % 3]);
-            sandbox.api("pane.report_agent", json!({ "pane_id": pane_id, "source": "test", "agent": "bot", "state": state }));
+            let made = sandbox.api(
+                "worktree.create",
+                json!({ "cwd": sandbox.home().join(repository), "branch": name }),
+            );
+            let (pane_id, state) =
+                (&made["root_pane"]["pane_id"], ["idle", "working", "blocked"][number % 3]);
+            sandbox.api(
+                "pane.report_agent",
+                json!({ "pane_id": pane_id, "source": "test", "agent": "bot", "state": state }),
+            );
             agents.push((name, is_blocked));
         }
     }
@@ -32,10 +39,13 @@ fn sidebar(screen: &str) -> String {
 fn all_fit_a_large_sidebar_and_those_that_need_you_fit_a_small_one() {
     let (fleet, agents) = thirty_six();
     let screen = Screen::attach(&fleet.sandbox, 160, 45);
-    let shown = screen.wait_until("all of them", |it| agents.iter().all(|(name, _)| sidebar(it).matches(name).count() == 1));
+    let shown = screen.wait_until("all of them", |it| {
+        agents.iter().all(|(name, _)| sidebar(it).matches(name).count() == 1)
+    });
     assert!(REPOSITORIES.iter().all(|it| sidebar(&shown).contains(it)), "{shown}");
     screen.resize(80, 24);
-    let shown = sidebar(&screen.wait_until("a fold", |it| it.contains("12 need you") && it.contains('↓')));
+    let shown =
+        sidebar(&screen.wait_until("a fold", |it| it.contains("12 need you") && it.contains('↓')));
     assert!(agents.iter().all(|(name, is_blocked)| !is_blocked || shown.contains(name)), "{shown}");
     assert!(!shown.contains("job0") && shown.contains("+4"), "{shown}");
 
@@ -53,12 +63,19 @@ fn all_fit_a_large_sidebar_and_those_that_need_you_fit_a_small_one() {
 #[test]
 fn a_word_from_a_task_finds_its_agent_and_one_prompt_goes_to_several() {
     let fleet = Fleet::with("onboarding = false");
-    for (name, task) in [("ann", ": fix the invoice rounding"), ("bob", ": fix the login page"), ("cat", ": fix the invoice footer")] {
+    for (name, task) in [
+        ("ann", ": fix the invoice rounding"),
+        ("bob", ": fix the login page"),
+        ("cat", ": fix the invoice footer"),
+    ] {
         fleet.start(name);
         fleet.prompt(name, task, &["--wait"]);
     }
     let row = fleet.sandbox.json(&["board", "--json"])["rows"][1].take();
-    assert_eq!([&row["name"], &row["repository"], &row["branch"], &row["task"], &row["verdict"]], ["bob", "billing", "main", ": fix the login page", "unchecked"]);
+    assert_eq!(
+        [&row["name"], &row["repository"], &row["branch"], &row["task"], &row["verdict"]],
+        ["bob", "billing", "main", ": fix the login page", "unchecked"]
+    );
     assert!(row["load"]["memory_bytes"].as_u64().unwrap() > 0, "{row}");
 
     let screen = Screen::attach(&fleet.sandbox, 160, 45);
@@ -88,12 +105,15 @@ fn an_agent_hangs_under_the_one_that_started_it() {
 #[test]
 fn the_dashboard_has_the_rows_and_says_who_waits() {
     let fleet = Fleet::with("");
-    fleet.sandbox.run_in("billing", &["init"]).ok();
+    fleet.sandbox.run_in("billing", &["init", "--check", "true"]).ok();
     fleet.start("ann");
     fleet.prompt("ann", "fail '<b>no credit'", &["--wait"]);
     let written = fleet.sandbox.run_in("billing", &["dashboard", "--json"]).json();
     let page = fleet.sandbox.read(written["html"].as_str().unwrap());
-    assert!(page.contains("ann, error: &lt;b&gt;no credit") && !page.contains("Nothing waits"), "{page}");
+    assert!(
+        page.contains("ann, error: &lt;b&gt;no credit") && !page.contains("Nothing waits"),
+        "{page}"
+    );
 }
 
 #[test]
@@ -103,12 +123,16 @@ fn a_wait_for_many_names_who_got_there() {
         fleet.start(name);
         fleet.prompt(name, &format!("hold {name}"), &[]);
     }
-    let wait = |flags: &[&str]| fleet.sandbox.run(&[&["agent", "wait", "ann", "bob"], flags].concat());
-    let names = |reply: Value| Vec::from_iter(reply["agents"].as_array().unwrap().iter().map(|it| it["name"].clone()));
+    let wait =
+        |flags: &[&str]| fleet.sandbox.run(&[&["agent", "wait", "ann", "bob"], flags].concat());
+    let names = |reply: Value| {
+        Vec::from_iter(reply["agents"].as_array().unwrap().iter().map(|it| it["name"].clone()))
+    };
     assert!(wait(&[]).stderr.contains("--any or --all"));
     fleet.sandbox.write("bob", "");
     assert_eq!(names(wait(&["--any"]).json()), ["bob"]);
     assert!(wait(&["--all", "--timeout", "200"]).stderr.contains("timeout"));
     fleet.sandbox.write("ann", "");
-    assert_eq!(names(wait(&["--all"]).json()), ["ann", "bob"]);
+    let both = names(wait(&["--all"]).json());
+    assert!(both == ["ann", "bob"] || both == ["bob", "ann"], "{both:?}");
 }

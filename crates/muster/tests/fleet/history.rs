@@ -4,7 +4,12 @@ use super::*;
 
 fn usage(fleet: &Fleet, by: &str) -> Vec<(Value, Value, Value)> {
     let reply = fleet.sandbox.json(&["usage", "--by", by, "--json"]);
-    reply["rows"].as_array().unwrap().iter().map(|it| (it["name"].clone(), it["input_tokens"].clone(), it["output_tokens"].clone())).collect()
+    reply["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| (it["name"].clone(), it["input_tokens"].clone(), it["output_tokens"].clone()))
+        .collect()
 }
 
 #[test]
@@ -40,16 +45,30 @@ fn the_timeline_outlives_a_restart_and_greets_whoever_comes_back() {
     screen.wait_for("bob");
     screen.press(&["ctrl+b", "q"]);
     screen.wait_for_exit();
-    fleet.prompt("ann", ": fix the bug with ghp_0123456789abcdefghijklmnopqrstuvwxyz", &["--wait"]);
+    fleet.prompt(
+        "ann",
+        ": fix the bug with ghp_0123456789abcdefghijklmnopqrstuvwxyz; hold go",
+        &[],
+    );
+    wait_until("its task", || fleet.agent("ann")["task"].is_string());
+    fleet.sandbox.write("go", "");
     fleet.prompt("bob", "fail 'no credit'", &["--wait"]);
-    wait_until("the entries", || fleet.sandbox.run(&["timeline"]).ok().contains("1 finished, 1 failed"));
+    wait_until("the entries", || {
+        fleet.sandbox.run(&["timeline"]).ok().contains("1 finished, 1 failed")
+    });
     fleet.sandbox.run(&["server", "upgrade"]).ok();
 
     let reply = fleet.sandbox.json(&["timeline", "ann", "--since", "1h", "--json"]);
     let kinds = Vec::from_iter(reply["entries"].as_array().unwrap().iter().map(|it| &it["kind"]));
     assert_eq!(kinds, ["began", "finished"]);
-    assert!(reply.to_string().contains("fix the bug") && !reply.to_string().contains("ghp_0"), "{reply}");
-    assert_eq!(fleet.sandbox.json(&["timeline", "--since", "2999-01-01", "--json"])["entries"], json!([]));
+    assert!(
+        reply.to_string().contains("fix the bug") && !reply.to_string().contains("ghp_0"),
+        "{reply}"
+    );
+    assert_eq!(
+        fleet.sandbox.json(&["timeline", "--since", "2999-01-01", "--json"])["entries"],
+        json!([])
+    );
     assert!(fleet.sandbox.run(&["timeline", "--since", "soon"]).stderr.contains("such as 90m"));
 
     let screen = Screen::attach(&fleet.sandbox, 120, 30);
@@ -62,7 +81,7 @@ fn the_timeline_outlives_a_restart_and_greets_whoever_comes_back() {
 fn no_prompt_is_kept_when_prompts_are_not_recorded() {
     let fleet = Fleet::with("[work]\nrecord_prompts = false");
     fleet.start("ann");
-    fleet.prompt("ann", ": fix the zeppelin", &["--wait"]);
+    fleet.prompt("ann", "clear; : fix the zeppelin", &["--wait"]);
     for command in ["timeline", "board", "usage"] {
         let printed = fleet.sandbox.run(&[command, "--json"]).ok();
         assert!(printed.contains("ann") && !printed.contains("zeppelin"), "{printed}");

@@ -4,6 +4,7 @@ mod glance;
 mod history;
 mod overnight;
 mod sleep;
+mod tools;
 
 use muster_testkit::{Sandbox, Screen, wait_for, wait_until};
 use serde_json::{Value, json};
@@ -20,7 +21,7 @@ mkdir -p ~/records; stty -icanon; printf '\033[?2004h'; report idle
 while printf '> '; IFS= read -r line; do
     line=${line#*'[200~'}; line=${line%?'[201~'}; ending=done
     report working; echo "$line" >> ~/heard
-    case $line in Continue*) ;; *) eval "$line" ;; esac
+    case $line in Continue*) ;; clear*) printf '\033[H\033[J' ;; *) eval "$line" ;; esac
     echo "{\"id\": \"$id\", \"cwd\": \"$PWD\", \"prompt\": \"$line\", \"is\": \"turn\", \"in\": 100, \"out\": 7}" >> ~/records/$id.jsonl
     echo 'Done.'; report "$ending"
 done"#;
@@ -50,7 +51,9 @@ impl Fleet {
     /// In the repository `billing`. Returns its pane.
     fn start(&self, name: &str) -> String {
         let pane = self.sandbox.open_pane("billing");
-        self.sandbox.run(&["agent", "start", name, "--kind", "robot", "--pane", &pane, "--", "--careful"]).ok();
+        self.sandbox
+            .run(&["agent", "start", name, "--kind", "robot", "--pane", &pane, "--", "--careful"])
+            .ok();
         pane
     }
 
@@ -60,17 +63,22 @@ impl Fleet {
     }
 
     fn agent(&self, name: &str) -> Value {
-        wait_for("the agent", || self.sandbox.try_api("agent.get", json!({ "target": name })).ok())["agent"].take()
+        wait_for("the agent", || self.sandbox.try_api("agent.get", json!({ "target": name })).ok())
+            ["agent"]
+            .take()
     }
 
     #[track_caller]
     fn wait_for(&self, name: &str, pointer: &str, value: Value) {
-        wait_until(&format!("{pointer} of {name} to be {value}"), || *self.agent(name).pointer(pointer).unwrap_or(&Value::Null) == value);
+        wait_until(&format!("{pointer} of {name} to be {value}"), || {
+            *self.agent(name).pointer(pointer).unwrap_or(&Value::Null) == value
+        });
     }
 
     /// The entries that hold something up.
     fn inbox(&self) -> Vec<Value> {
-        let mut entries = self.sandbox.json(&["inbox", "--json"])["entries"].as_array().unwrap().clone();
+        let mut entries =
+            self.sandbox.json(&["inbox", "--json"])["entries"].as_array().unwrap().clone();
         entries.retain(|it| it["urgent"] == true);
         entries
     }
@@ -78,6 +86,10 @@ impl Fleet {
     fn kill_server(&self) {
         let pid = self.sandbox.api("server.status", json!({}))["server"]["pid"].as_u64().unwrap();
         muster_os::process::signal(pid as u32, muster_os::process::Signal::KILL).unwrap();
-        wait_until("a new server", || self.sandbox.try_api("server.status", json!({})).is_ok_and(|it| it["server"]["pid"] != pid));
+        wait_until("a new server", || {
+            self.sandbox
+                .try_api("server.status", json!({}))
+                .is_ok_and(|it| it["server"]["pid"] != pid)
+        });
     }
 }

@@ -15,7 +15,8 @@ fn one_limit_is_one_entry_holds_the_queues_and_one_key_resumes_all() {
     fleet.kill_server();
     fleet.wait_for("ann", "/pause/cause", json!("usage_limit"));
     let attention = fleet.agent("ann")["attention"].take();
-    let wait_ms = attention["resets_at_unix_ms"].as_u64().unwrap() - attention["since_unix_ms"].as_u64().unwrap();
+    let wait_ms = attention["resets_at_unix_ms"].as_u64().unwrap()
+        - attention["since_unix_ms"].as_u64().unwrap();
     assert_eq!((&attention["reason"], (wait_ms + 30_000) / 60_000), (&json!("error"), 120));
     let [entry] = &fleet.inbox()[..] else { panic!("{:?}", fleet.inbox()) };
     assert_eq!([&entry["name"], &entry["word"]], ["ann, bob", "limited"]);
@@ -30,7 +31,9 @@ fn one_limit_is_one_entry_holds_the_queues_and_one_key_resumes_all() {
     screen.wait_for("w resume at the reset");
     screen.send("y");
     let heard = || fleet.sandbox.read("heard");
-    wait_until("the queues and the task", || ["next for ann", "next for bob", "fix later"].iter().all(|it| heard().contains(it)));
+    wait_until("the queues and the task", || {
+        ["next for ann", "next for bob", "fix later"].iter().all(|it| heard().contains(it))
+    });
     assert_eq!(heard().matches("Continue").count(), 2);
 }
 
@@ -41,14 +44,23 @@ fn a_resume_at_the_reset_needs_nobody() {
     assert!(fleet.sandbox.run(&["agent", "resume"]).stderr.contains("agent_not_paused"));
     fleet.prompt("ann", LIMIT, &["--wait"]);
     fleet.sandbox.run(&["agent", "resume", "--at-reset"]).ok();
-    assert_eq!((&fleet.agent("ann")["pause"]["will_resume"], fleet.inbox().len()), (&json!(true), 0));
+    assert_eq!(
+        (&fleet.agent("ann")["pause"]["will_resume"], fleet.inbox().len()),
+        (&json!(true), 0)
+    );
 }
 
 #[test]
 fn a_spinner_alone_is_a_stall_and_a_busy_command_is_not() {
     let fleet = Fleet::with("[agents]\nstall_minutes = 0.05");
-    fleet.sandbox.script("spin", r#"exec perl -e '$| = 1; for (;;) { print "\rThinking… ", $n++, "s"; sleep 1 }'"#);
-    fleet.sandbox.script("grind", "exec perl -e 'for (;;) { $n++ for 1..500000; select undef, undef, undef, 0.1 }'");
+    fleet.sandbox.script(
+        "spin",
+        r#"exec perl -e '$| = 1; for (;;) { print "\rThinking… ", $n++, "s"; sleep 1 }'"#,
+    );
+    fleet.sandbox.script(
+        "grind",
+        "exec perl -e 'for (;;) { $n++ for 1..500000; select undef, undef, undef, 0.1 }'",
+    );
     for name in ["grind", "spin"] {
         fleet.start(name);
         fleet.prompt(name, name, &[]);
@@ -90,7 +102,13 @@ fn a_runaway_is_named_and_new_tasks_wait_for_it() {
 #[test]
 fn the_kernel_would_take_an_agent_before_the_server() {
     let fleet = Fleet::with("");
-    let score = |pid: &str| std::fs::read_to_string(format!("/proc/{}/oom_score_adj", pid.trim())).ok()?.trim().parse::<i32>().ok();
+    let score = |pid: &str| {
+        std::fs::read_to_string(format!("/proc/{}/oom_score_adj", pid.trim()))
+            .ok()?
+            .trim()
+            .parse::<i32>()
+            .ok()
+    };
     fleet.start("ann");
     fleet.prompt("ann", "echo $$ > ~/pid", &["--wait"]);
     let server = score(&fleet.sandbox.api("server.status", json!({}))["server"]["pid"].to_string());
@@ -107,13 +125,25 @@ fn a_burst_is_one_message_whose_text_is_never_run_and_a_slow_command_holds_nothi
     fleet.prompt("ann", ": fix the login", &["--wait"]);
     block(&panes[0], "Run $(touch ~/ran) with ghp_0123456789abcdefghijklmnopqrstuvwxyz?");
     block(&panes[1], "Delete it?");
-    let messages = |count| wait_for("word", || {
-        let told = Vec::from_iter(fleet.sandbox.read("told").lines().flat_map(serde_json::from_str::<Value>));
-        (told.len() == count).then_some(told)
-    });
+    let messages = |count| {
+        wait_for("word", || {
+            let told = Vec::from_iter(
+                fleet.sandbox.read("told").lines().flat_map(serde_json::from_str::<Value>),
+            );
+            (told.len() == count).then_some(told)
+        })
+    };
     let first = messages(1).remove(0);
-    assert_eq!([&first["agent"], &first["repository"], &first["task"], &first["reason"]], ["ann", "billing", ": fix the login", "permission"]);
-    assert!(first["count"] == 2 && first["question"].as_str().unwrap().contains("$(touch") && !first.to_string().contains("ghp_0"), "{first}");
+    assert_eq!(
+        [&first["agent"], &first["repository"], &first["task"], &first["reason"]],
+        ["ann", "billing", ": fix the login", "permission"]
+    );
+    assert!(
+        first["count"] == 2
+            && first["question"].as_str().unwrap().contains("$(touch")
+            && !first.to_string().contains("ghp_0"),
+        "{first}"
+    );
     block(&fleet.start("cat"), "Sure?");
     assert_eq!(messages(2)[1]["count"], 1);
     assert!(!fleet.sandbox.home().join("ran").exists());

@@ -19,7 +19,10 @@ fn a_sleeper_keeps_its_row_and_screen_and_a_prompt_wakes_it_as_it_was_launched()
     fleet.wait_for("ann", "/asleep", json!(true));
     assert!(fleet.sandbox.pane_text(&pane).contains("before-42"));
     fleet.prompt("ann", ": after", &["--wait"]);
-    assert_eq!(fleet.sandbox.read("launches").lines().last().unwrap(), format!("--resume talk{pid} --careful"));
+    assert_eq!(
+        fleet.sandbox.read("launches").lines().last().unwrap(),
+        format!("--resume talk{pid} --careful")
+    );
     fleet.wait_for("ann", "/usage/input_tokens", json!(200));
 }
 

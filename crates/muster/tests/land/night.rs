@@ -33,7 +33,8 @@ fn mishap(number: usize) -> (String, bool) {
 #[ignore = "takes several minutes"]
 fn in_the_morning_each_task_has_landed_or_says_why_not() {
     let (count, kills) = (100, 20);
-    let seed = std::env::var("SEED").map_or(std::time::UNIX_EPOCH.elapsed().unwrap().as_secs(), |it| it.parse().unwrap());
+    let seed = std::env::var("SEED")
+        .map_or(std::time::UNIX_EPOCH.elapsed().unwrap().as_secs(), |it| it.parse().unwrap());
     println!("seed {seed}");
     let (mut dice, began) = (Dice(seed), Instant::now());
     let shop = Shop::with("[land]\nauto = true");
@@ -43,24 +44,51 @@ fn in_the_morning_each_task_has_landed_or_says_why_not() {
         let after = (number > 10 && dice.below(4) == 0).then(|| dice.below(number as u64) as usize);
         let (script, lands) = mishap(number);
         let needed = after.map_or(String::new(), |it| format!("test -e t{it} || touch broken;"));
-        shop.sandbox.write(format!("turn-t{number}"), format!("name=t{number}; {needed} {script}; touch $name"));
-        list += &format!("- fix typo {number} (name: t{number}{})\n", after.map_or(String::new(), |it| format!("; after: t{it}")));
+        shop.sandbox.write(
+            format!("turn-t{number}"),
+            format!("name=t{number}; {needed} {script}; touch $name"),
+        );
+        list += &format!(
+            "- fix typo {number} (name: t{number}{})\n",
+            after.map_or(String::new(), |it| format!("; after: t{it}"))
+        );
         must_land.push(lands && after.is_none_or(|it| must_land[it]));
     }
     shop.sandbox.write("tasks.md", list);
-    shop.muster(&["new", "--from", "../tasks.md", "--max-running", "10", "--agent", "helper", "--no-wait"]).ok();
+    shop.muster(&[
+        "new",
+        "--from",
+        "../tasks.md",
+        "--max-running",
+        "10",
+        "--agent",
+        "helper",
+        "--no-wait",
+    ])
+    .ok();
 
     let ask = |method| wait_for("a server", || shop.sandbox.try_api(method, json!({})).ok());
-    let landed = || BTreeSet::from_iter(shop.landings().iter().filter(|it| it["state"] == "landed").map(|it| it["branch"].as_str().unwrap().to_owned()));
+    let landed = || {
+        BTreeSet::from_iter(
+            shop.landings()
+                .iter()
+                .filter(|it| it["state"] == "landed")
+                .map(|it| it["branch"].as_str().unwrap().to_owned()),
+        )
+    };
     let (mut killed, mut words) = (0, BTreeSet::new());
     let inbox = loop {
         dice.pause(3000);
         let mut inbox = ask("inbox.list")["entries"].as_array().unwrap().clone();
         words.extend(inbox.iter().map(|it| it["word"].as_str().unwrap().to_owned()));
-        inbox.retain(|it| it["urgent"] == true && it["word"] != "runaway" && it["word"] != "low memory");
+        inbox.retain(|it| {
+            it["urgent"] == true && it["word"] != "runaway" && it["word"] != "low memory"
+        });
         let landed = landed();
-        let is_settled = |name: &String| landed.contains(name) || inbox.iter().any(|it| it["name"] == *name);
-        let open = Vec::from_iter((0..count).map(|it| format!("t{it}")).filter(|it| !is_settled(it)));
+        let is_settled =
+            |name: &String| landed.contains(name) || inbox.iter().any(|it| it["name"] == *name);
+        let open =
+            Vec::from_iter((0..count).map(|it| format!("t{it}")).filter(|it| !is_settled(it)));
         if killed < kills && count - open.len() >= killed * 3 {
             shop.kill_server();
             killed += 1;
@@ -78,7 +106,13 @@ fn in_the_morning_each_task_has_landed_or_says_why_not() {
         assert_eq!(shop.main_has(&name), landed.contains(&name), "{name}");
     }
     assert!(inbox.iter().all(|it| it["text"] != ""));
-    assert!(["limited", "stalled", "runaway", "failed"].iter().all(|it| words.contains(*it)), "{words:?}");
+    assert!(
+        ["limited", "stalled", "runaway", "failed"].iter().all(|it| words.contains(*it)),
+        "{words:?}"
+    );
     let number = |key: &str| summary[key].as_u64().unwrap() as usize;
-    assert_eq!([number("landed"), number("failed") + number("waiting"), number("finished")], [landed.len(), count - landed.len(), 0]);
+    assert_eq!(
+        [number("landed"), number("failed") + number("waiting"), number("finished")],
+        [landed.len(), count - landed.len(), 0]
+    );
 }

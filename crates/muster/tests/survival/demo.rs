@@ -44,7 +44,7 @@ fn it_shows_a_block_a_false_done_and_a_verified_fix_apart_from_the_users_session
     };
     hold_at("1/4");
     screen.wait_for("Stand-in agent");
-    wait_for_sidebar(&screen, &["working", "blocked", "Drop table", "failed", "verified"]);
+    wait_for_sidebar(&screen, &["working", "permission", "Drop table", "failed", "verified"]);
     for next in ["2/4", "3/4", "cost 1350, not 1500"] {
         screen.send("\r");
         hold_at(next);

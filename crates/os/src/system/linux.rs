@@ -40,6 +40,7 @@ pub fn outline(pid: u32) -> Option<Process> {
         pid,
         parent: field(4)?.parse().ok()?,
         group: field(5)?.parse().ok()?,
+        is_in_foreground: field(8) == field(5),
         name: name.to_owned(),
         start_time: field(22)?.parse().ok()?,
         ..Process::default()

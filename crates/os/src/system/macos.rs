@@ -32,6 +32,7 @@ pub fn outline(pid: u32) -> Option<Process> {
         pid,
         parent: info.pbi_ppid,
         group: info.pbi_pgid,
+        is_in_foreground: info.e_tpgid == info.pbi_pgid,
         name: String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned(),
         start_time: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         ..Process::default()

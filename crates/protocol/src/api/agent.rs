@@ -214,6 +214,8 @@ records! {
         seq?: Option<u64>,
         agent_session_id?: Option<String>,
         agent_session_path?: Option<String>,
+        /// The command that resumes the agent after a restart: a bare name, and its arguments.
+        resume_argv?: Vec<String>,
     }
 
     #[derive(Default)]
@@ -224,6 +226,8 @@ records! {
         seq?: Option<u64>,
         agent_session_id?: Option<String>,
         agent_session_path?: Option<String>,
+        /// The command that resumes the agent after a restart: a bare name, and its arguments.
+        resume_argv?: Vec<String>,
         session_start_source?: Option<String>,
     }
 

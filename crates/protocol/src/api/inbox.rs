@@ -47,7 +47,7 @@ variants! {
         /// A branch is held, or its pull request fails. `log` has the files or the end of the log.
         Landing { reason?: Option<LandingReason>, log?: Option<String>, url?: Option<String> },
         /// A task of `muster new` has failed to start, or waits for one that will not land.
-        Task { name: String },
+        Task,
         /// Another attempt at the same task has landed, so this one can be discarded.
         Beaten { by: String },
         /// The agents in these panes, which one usage limit or a budget has stopped. `agent.resume` has them go on.
@@ -72,7 +72,7 @@ impl Need {
             Self::Agent { reason, .. } => reason.word(),
             Self::FailedChecks => "failed",
             Self::Review => "to review",
-            Self::Task { .. } => "not started",
+            Self::Task => "not started",
             Self::Beaten { .. } => "beaten",
             Self::Paused { cause: PauseCause::UsageLimit, .. } => "limited",
             Self::Paused { cause: PauseCause::Budget, .. } => "over budget",
@@ -96,7 +96,7 @@ impl InboxEntry {
         self.urgent
             && !matches!(
                 self.need,
-                Need::Task { .. } | Need::Concern { concern: Concern::MemoryShort { .. } }
+                Need::Task | Need::Concern { concern: Concern::MemoryShort { .. } }
             )
     }
 
@@ -133,10 +133,6 @@ pub fn inbox<'a>(
                 (_, review) => review,
             },
         );
-        needs.extend(facts.backlog.iter().filter(|it| it.stuck).map(|it| {
-            let text = format!("{}: {}", it.name, it.detail);
-            (Need::Task { name: it.name.clone() }, text, it.since_unix_ms)
-        }));
         needs.extend(facts.concern.as_ref().map(concern_of));
         for decision in &facts.decisions {
             if !listed.contains(&decision) {
@@ -145,38 +141,24 @@ pub fn inbox<'a>(
                 needs.push((need, decision.text.clone(), decision.since_unix_ms));
             }
         }
-        entries.extend(needs.into_iter().map(|(need, text, since_unix_ms)| {
-            let urgent = need.is_urgent();
-            let (pane_id, word) = (pane_id.to_string(), need.word().to_owned());
-            let waiting = facts
-                .backlog
-                .iter()
-                .find(|it| matches!(&need, Need::Task { name } if *name == it.name));
-            let (name, repository, task) = match waiting {
-                Some(task) => {
-                    (task.name.clone(), Some(task.repository.clone()), Some(task.task.clone()))
-                }
-                None => (
-                    agent_name(session, terminal, facts).to_owned(),
-                    facts.checkout.as_ref().map(|it| it.repository.clone()),
-                    facts.task_or_title().map(String::from),
-                ),
-            };
-            (
-                terminal,
-                InboxEntry {
-                    pane_id,
-                    name,
-                    repository,
-                    task,
-                    need,
-                    word,
-                    text,
-                    urgent,
-                    since_unix_ms,
-                },
-            )
-        }));
+        let entry = |(need, text, since_unix_ms): (Need, String, u64)| InboxEntry {
+            pane_id: pane_id.to_string(),
+            name: agent_name(session, terminal, facts).to_owned(),
+            repository: facts.checkout.as_ref().map(|it| it.repository.clone()),
+            task: facts.task_or_title().map(String::from),
+            word: need.word().to_owned(),
+            urgent: need.is_urgent(),
+            need,
+            text,
+            since_unix_ms,
+        };
+        let stuck = facts.backlog.iter().filter(|it| it.stuck).map(|it| InboxEntry {
+            name: it.name.clone(),
+            repository: Some(it.repository.clone()),
+            task: Some(it.task.clone()),
+            ..entry((Need::Task, format!("{}: {}", it.name, it.detail), it.since_unix_ms))
+        });
+        entries.extend(needs.into_iter().map(entry).chain(stuck).map(|it| (terminal, it)));
     }
     entries.sort_by_key(|(_, entry)| entry.rank());
     join_limits(entries, |pane| Some(&facts_of(pane)?.agent.as_ref()?.kind))

@@ -30,7 +30,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// Decodes a request line. Every fault is an `invalid_request`, to be answered with id `""`.
+    /// Decodes a request line. Every fault is an `invalid_request`.
     pub fn parse(line: &[u8]) -> Result<Self, ApiError> {
         #[derive(Deserialize)]
         #[serde(expecting = "an object with id, method and params")]
@@ -77,9 +77,14 @@ impl<R: Serialize> Response<R> {
 }
 
 impl Response<()> {
-    /// The line that answers a request which could not be taken up.
-    pub fn refusal(error: ApiError) -> Vec<u8> {
-        Self::new(String::new(), Err(error)).to_line()
+    /// The line that answers a request which could not be taken up. It repeats the id if there is one.
+    pub fn refusal(request: &[u8], error: ApiError) -> Vec<u8> {
+        #[derive(Deserialize)]
+        struct Named {
+            id: String,
+        }
+        let id = serde_json::from_slice(request).map(|it: Named| it.id).unwrap_or_default();
+        Self::new(id, Err(error)).to_line()
     }
 }
 

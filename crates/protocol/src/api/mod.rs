@@ -75,7 +75,7 @@ pub fn operations() -> impl Iterator<Item = &'static Description> {
 pub const PROTOCOL: u32 = 22;
 
 /// The herdr release that speaks [`PROTOCOL`], for a plugin's `min_herdr_version`.
-pub const HERDR_VERSION: [u64; 3] = [0, 9, 0];
+pub const HERDR_VERSION: [u64; 3] = [0, 9, 5];
 
 /// Environment variables, tokens and other string maps.
 pub type TextMap = std::collections::BTreeMap<String, String>;

@@ -1,7 +1,5 @@
 //! A pane's plan, checks and evidence, and the ledger's operations.
 
-use serde_json::{Map, Value};
-
 use super::*;
 
 operations! {
@@ -25,7 +23,7 @@ operations! {
     /// Fix the route of a pane's prompts, or let the policy decide again.
     "work.route" WorkRoute(WorkRoute) -> OkReply, Changes, |_| Nothing;
     /// Say whether the caller runs under an agent.
-    "work.caller" WorkCaller(Empty) -> WorkCallerReply, Reads, |_| Nothing;
+    "work.caller" WorkCaller(WorkCaller) -> WorkCallerReply, Reads, |_| Nothing;
     /// Confirm that a pane's last input came from a person's keyboard.
     "work.typed" WorkTyped(WorkTyped) -> OkReply, Reads, |_| Nothing;
 }
@@ -33,22 +31,17 @@ operations! {
 replies! {
     "work_inspection" WorkInspectionReply { inspection: Inspection }
     "work_text" WorkTextReply { text: String }
-    "work_caller" WorkCallerReply { under_agent: bool }
+    "work_caller" WorkCallerReply { under_agent: bool, pane?: Option<PaneInfo> }
 }
 
 records! {
-    /// One of the ledger's operations. Its other parameters are those of its command.
     #[derive(Default)]
-    struct LedgerCall {
-        /// A folder of the project. The default is the pane's.
-        cwd?: Option<String>,
-        /// The pane whose goal is meant when no id is given.
-        pane_id?: Option<String>,
-        #[serde(flatten)]
-        params: Map<String, Value>,
-    }
+struct WorkCaller {
+/// That of the agent on whose behalf this process calls from now on, where one daemon runs several.
+conversation?: Option<String>,
+}
 
-    struct WorkTarget { pane_id: String }
+struct WorkTarget { pane_id: String }
 
     /// A check's log by the check's name, any evidence by its id, or the diff that a decision is about.
     struct WorkLog {

@@ -27,6 +27,9 @@ pub struct Actor {
     pane_id: Option<String>,
     /// The key of the agent that it runs under, then of the one that started that, and so on.
     lineage: Vec<String>,
+    /// It is `muster mcp`, whose agent may be in a sandbox.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_tool_server: bool,
 }
 
 impl Actor {
@@ -37,11 +40,33 @@ impl Actor {
             .or_else(|| left_pane(server, &line))
             .unwrap_or_default();
         lineage.truncate(MAX_LINEAGE);
-        Self { pid: Some(pid), pane, pane_id: pane.map(|pane| server.pane_id(pane)), lineage }
+        let command = |it: process::Process| {
+            let mut words = it.argv.into_iter().skip(1).filter(|it| !it.starts_with("--session="));
+            words
+                .next()
+                .and_then(|first| if first == "--session" { words.nth(1) } else { Some(first) })
+        };
+        let is_tool_server =
+            process::Process::inspect(pid).and_then(command).is_some_and(|it| it == "mcp");
+        if is_tool_server && lineage.is_empty() {
+            lineage.push(format!("tool server {pid}"));
+        }
+        Self {
+            pid: Some(pid),
+            pane,
+            pane_id: pane.map(|pane| server.pane_id(pane)),
+            lineage,
+            is_tool_server,
+        }
     }
 
     pub fn is_under_agent(&self) -> bool {
         !self.lineage.is_empty()
+    }
+
+    /// Whether it must not get through another agent what a sandbox may keep from its own.
+    pub(super) fn is_confined(&self, server: &Server) -> bool {
+        self.is_tool_server && !server.config.server.trust_mcp_callers
     }
 
     /// The pane's id now, which differs after a move.
@@ -122,7 +147,10 @@ fn left_pane(server: &Server, line: &[u32]) -> Option<Place> {
 
 /// Codex's daemon runs the commands of every Codex, so only their conversation tells them apart.
 fn codex_session(server: &Server, line: &[u32]) -> Option<Place> {
-    let thread = process::variable(line[0], &["CODEX_THREAD_ID"])?;
+    let told =
+        server.agents.callers.get(&line[0]).filter(|it| it.0 == process::start_time(line[0]));
+    let thread =
+        told.map(|it| it.1.clone()).or_else(|| process::variable(line[0], &["CODEX_THREAD_ID"]))?;
     let has_it = |pane: &TerminalId| {
         super::conversation(server, *pane).is_some_and(|conversation| conversation.value == thread)
     };
@@ -131,6 +159,13 @@ fn codex_session(server: &Server, line: &[u32]) -> Option<Place> {
     }
     let is_daemon = crate::hooks::is_run_by_daemon(line[0]);
     is_daemon.then(|| (None, vec![format!("conversation {thread}")]))
+}
+
+/// A process says for which conversation it calls.
+pub fn note_conversation(server: &mut Server, told: Option<(u32, String)>) {
+    let callers = &mut server.agents.callers;
+    callers.retain(|pid, it| it.0 == process::start_time(*pid));
+    callers.extend(told.map(|(pid, conversation)| (pid, (process::start_time(pid), conversation))));
 }
 
 /// Puts down to `actor` all that is typed and opened during `act`.
@@ -161,6 +196,13 @@ pub fn may_answer(server: &Server, actor: &Actor, pane: TerminalId) -> Result<()
     let (Some(own), Some(agent)) = (actor.lineage.first(), server.agents.of(pane)) else {
         return Ok(());
     };
+    let is_question =
+        agent.tracker.attention().is_some_and(|it| it.reason == muster_detect::Reason::Question);
+    if !is_question && (actor.is_confined(server) || agent.starter.is_confined(server)) {
+        let why = "nothing was sent: this dialog is in the user's inbox, and only they may answer it; \
+    wait for the agent meanwhile (the setting is `server.trust_mcp_callers`)";
+        return Err(ApiError::new("out_of_reach", why));
+    }
     if server.config.server.answer_reach == AnswerReach::Session
         || agent.starter.lineage.contains(own)
     {

@@ -11,6 +11,7 @@ mod keyboard;
 mod launched;
 mod manifests;
 mod methods;
+mod nested;
 pub mod pause;
 mod presence;
 mod prompt;
@@ -36,7 +37,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
-pub use self::actors::{Actor, acting, may_answer, may_type};
+pub use self::actors::{Actor, acting, may_answer, may_type, note_conversation};
 pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::follow_manifests;
 pub use self::methods::{is_name_taken, list, name_if_unnamed};
@@ -60,6 +61,8 @@ pub struct Agents {
     /// Who is behind the present visit to the server.
     actor: Actor,
     /// Held while a paused agent is being resumed.
+    /// By process: when it started, and the conversation for which it calls.
+    callers: std::collections::HashMap<u32, (Option<u64>, String)>,
     resuming: Rc<Mutex<()>>,
 }
 
@@ -115,6 +118,8 @@ struct Agent {
     /// A prompt that muster has entered, until the agent is seen to take it.
     entered_prompt: Option<String>,
     /// The arguments that `agent.start` gave it.
+    /// The command that resumes it, if it has reported one.
+    resume_argv: Vec<String>,
     given_arguments: Option<Vec<String>>,
     /// The log's entry on the last answer to one of its dialogs.
     last_answer: Option<String>,
@@ -191,6 +196,7 @@ impl Agents {
             typing: Typing::default(),
             sent: keyboard::Sent::default(),
             given_arguments: None,
+            resume_argv: Vec::new(),
             last_answer: None,
             asked_to_quit: None,
             entered_prompt: None,

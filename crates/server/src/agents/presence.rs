@@ -9,7 +9,7 @@ use muster_session::{Status, TerminalId};
 use serde::{Deserialize, Serialize};
 
 use super::launched::Launched;
-use super::{Task, actors, ending, saved, sleep, status};
+use super::{Task, actors, ending, nested, saved, sleep, status};
 use crate::{Server, readiness};
 
 /// Pauses between looks after a pane opens or Enter is pressed, for an agent that starts silently,
@@ -28,6 +28,7 @@ pub(super) struct Looks {
     stale: bool,
     /// The foreground process group at the last look.
     group: Option<u32>,
+    pub is_asking_tmux: bool,
 }
 
 pub(super) struct Running {
@@ -150,18 +151,30 @@ pub(super) fn look(server: &mut Server, pane: TerminalId) {
         return;
     }
     let members = process::group_members(group);
-    match members
-        .iter()
-        // One that is in the middle of an `exec` has no arguments yet.
-        .filter(|process| !process.argv.is_empty())
-        .find_map(|process| Some((process.pid, recognise(server, process)?.to_owned())))
+    if !attach_among(server, pane, group, &members)
+        && !attach_among(server, pane, group, &nested::behind_wrappers(&members))
     {
-        Some((pid, kind)) => {
-            attach(server, pane, &kind, Identity { pid, group, is_carrier: false })
+        nested::ask_tmux(server, pane, group, &members);
+        if had_terminal {
+            status::refresh(server, pane);
         }
-        None if had_terminal => status::refresh(server, pane),
-        None => {}
     }
+}
+
+/// `group` is the one that has the pane's terminal.
+pub(super) fn attach_among(
+    server: &mut Server,
+    pane: TerminalId,
+    group: u32,
+    processes: &[Process],
+) -> bool {
+    // One that is in the middle of an `exec` has no arguments yet.
+    let mut started = processes.iter().filter(|process| !process.argv.is_empty());
+    let found =
+        started.find_map(|process| Some((process.pid, recognise(server, process)?.to_owned())));
+    found
+        .map(|(pid, kind)| attach(server, pane, &kind, Identity { pid, group, is_carrier: false }))
+        .is_some()
 }
 
 /// Takes on an agent that is known only from its own report, as one behind `ssh` is.

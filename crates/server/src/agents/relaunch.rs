@@ -4,6 +4,8 @@ use std::path::Path;
 
 use muster_detect::{Catalog, Lasting, Manifest};
 
+use muster_protocol::api::AgentSession;
+
 use super::Saved;
 use super::launched::{Launched, base_name};
 use super::shell::{join, quote};
@@ -33,6 +35,16 @@ pub enum RelaunchKind {
 /// `command` is the line that the pane had in its foreground.
 pub fn relaunch(server: &Server, saved: &Saved, command: Option<&str>) -> Option<Relaunch> {
     let catalog = &server.agents.catalog;
+    // What muster saw at the launch keeps the agent's restrictions, so that comes first.
+    let is_known =
+        |it: &AgentSession| catalog.get(&it.agent).is_some_and(|it| it.launch().is_some());
+    if !saved.resume_argv.is_empty() && !saved.conversation.as_ref().is_some_and(is_known) {
+        return Some(Relaunch::of(
+            &saved.launched.clone().unwrap_or_default(),
+            &saved.resume_argv,
+            RelaunchKind::Resume,
+        ));
+    }
     let Some(conversation) = &saved.conversation else {
         catalog.get(saved.kind.as_ref()?)?.launch()?;
         let launched = saved.launched.as_ref()?;

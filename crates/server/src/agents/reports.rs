@@ -13,6 +13,8 @@ use crate::api::{Caller, Outcome};
 use crate::{Server, metadata};
 
 const MAX_SEQUENCED_SOURCES: usize = 64;
+const MAX_RESUME_WORDS: usize = 64;
+const MAX_RESUME_BYTES: usize = 8 << 10;
 const MAX_CONVERSATION_BYTES: usize = 4096;
 /// Agents whose integrations report every change of state. The others' miss some, such as an
 /// interrupt, so only their conversation is taken.
@@ -151,6 +153,7 @@ pub fn report_state(
     report: PaneReportAgent,
 ) -> Outcome<OkReply> {
     let pane = server.find_pane(&report.pane_id)?;
+    check_resume_command(&report.resume_argv)?;
     let Some(label) = label_for(server, pane, &report.agent)? else { return Ok(OkReply {}) };
     let lacks_seq = report.seq.is_none()
         && server
@@ -200,8 +203,9 @@ pub fn report_state(
         if agent.process.is_none() && !agent.launching {
             agent.kind.clone_from(&label);
         }
-        agent.reporter = Some(Reporter { source: report.source, label });
+        agent.reporter = Some(Reporter { source: report.source.clone(), label });
     }
+    keep_resume_command(server, pane, &report.source, report.resume_argv)?;
     server.survival.pane_changed(pane);
     status::refresh(server, pane);
     // A title may depend on who reports, which is not among the pane's facts.
@@ -215,6 +219,7 @@ pub fn report_session(
     report: PaneReportAgentSession,
 ) -> Outcome<OkReply> {
     let pane = server.find_pane(&report.pane_id)?;
+    check_resume_command(&report.resume_argv)?;
     if let Some(label) = label_for(server, pane, &report.agent)?
         && !is_nested(server, pane, caller)
         && is_in_order(server, pane, &report.source, report.seq)
@@ -230,8 +235,46 @@ pub fn report_session(
             ),
             report.agent_session_path,
         );
+        keep_resume_command(server, pane, &report.source, report.resume_argv)?;
     }
     Ok(OkReply {})
+}
+
+fn check_resume_command(argv: &[String]) -> Outcome<()> {
+    let fault = match argv.first() {
+        Some(program) if program.is_empty() || program.contains(['/', '\\']) => {
+            "must start with a command's name, not a path"
+        }
+        _ if argv.iter().any(|word| word.contains(|c: char| c == '\'' || c.is_control())) => {
+            "may hold no apostrophe or control character"
+        }
+        _ if argv.len() > MAX_RESUME_WORDS || argv.concat().len() > MAX_RESUME_BYTES => {
+            "may have 64 words and 8 KiB"
+        }
+        _ => return Ok(()),
+    };
+    Err(ApiError::new("invalid_resume_argv", format!("resume_argv {fault}")))
+}
+
+fn keep_resume_command(
+    server: &mut Server,
+    pane: TerminalId,
+    source: &str,
+    argv: Vec<String>,
+) -> Outcome<()> {
+    if argv.is_empty() {
+        return Ok(());
+    }
+    let holds = |agent: &&mut Agent| {
+        agent.reporter.as_ref().is_some_and(|it| it.source == source)
+            || integration_of(source) == Some(&agent.kind)
+    };
+    let refusal = || {
+        ApiError::new("resume_not_accepted", format!("{source} does not report this pane's agent"))
+    };
+    server.agents.of_mut(pane).filter(holds).ok_or_else(refusal)?.resume_argv = argv;
+    server.survival.pane_changed(pane);
+    Ok(())
 }
 
 pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Outcome<OkReply> {

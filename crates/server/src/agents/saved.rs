@@ -36,6 +36,8 @@ pub struct Saved {
     /// Its key and its starter, which say whom it may answer and who may answer it.
     origin: Option<(String, Actor)>,
     pub(super) queue: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) resume_argv: Vec<String>,
     is_inferred: bool,
     pause: Paused,
     pub asleep: bool,
@@ -97,6 +99,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
             .flat_map(|it| it.dequeued.iter().chain(&it.queued))
             .map(|text| text.to_string())
             .collect(),
+        resume_argv: agent.map(|it| it.resume_argv.clone()).unwrap_or_default(),
         is_inferred: watch.is_inferred,
         pause: agent.map(|agent| agent.pause.clone()).unwrap_or_default(),
         asleep: false,
@@ -234,6 +237,7 @@ pub(super) fn hand_over(server: &mut Server, run: Run) {
     let entered = shown.map(|shown| (shown.status, shown.state_change_seq));
     let Ok(agent) = server.agents.running(run) else { return };
     agent.name = agent.name.take().or(name);
+    agent.resume_argv = saved.resume_argv;
     if let Some(origin) = saved.origin.filter(|_| !agent.launching) {
         (agent.key, agent.starter) = origin;
     }

@@ -166,9 +166,14 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     let at_rest = |facts: &PaneFacts| {
         let agent =
             facts.agent.as_ref().filter(|it| matches!(it.status, Status::Idle | Status::Done));
-        agent.is_some_and(|it| !it.asleep)
+        agent.filter(|it| !it.asleep).map(|it| it.state_change_seq)
     };
-    if !at_rest(before) && server.panes.get(&pane).is_some_and(|it| at_rest(&it.facts)) {
+    if server
+        .panes
+        .get(&pane)
+        .and_then(|it| at_rest(&it.facts))
+        .is_some_and(|now| Some(now) != at_rest(before))
+    {
         plan_sleep(server, pane);
     }
 }

@@ -33,6 +33,11 @@ pub async fn start(
     actor: Actor,
     request: AgentStart,
 ) -> Outcome<AgentStartedReply> {
+    if !request.args.is_empty() && handle.with(|server| actor.is_confined(server)) {
+        let why = "an agent that is started through MCP takes no arguments; leave them out \
+    (the setting is `server.trust_mcp_callers`)";
+        return Err(ApiError::new("out_of_reach", why));
+    }
     let (kind, argv) = handle.with(|server| check(server, &request))?;
     let limit = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
     let deadline = Instant::now() + limit;

@@ -26,9 +26,10 @@ macro_rules! serve {
 
 /// Carries out a request, and gives the response's line.
 pub async fn dispatch(handle: &Handle, caller: Caller, request: Request) -> Vec<u8> {
-    match request.method.route(Dispatch { handle: handle.clone(), caller, id: request.id }) {
+    match request.method.route(Dispatch { handle: handle.clone(), caller, id: request.id.clone() })
+    {
         Ok(answer) => answer.await,
-        Err(undecodable) => Response::refusal(undecodable),
+        Err(undecodable) => Response::<()>::new(request.id, Err(undecodable)).to_line(),
     }
 }
 

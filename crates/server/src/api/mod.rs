@@ -58,25 +58,25 @@ pub async fn serve(handle: Handle, unread: Rc<Unread>, socket: Socket) -> io::Re
                     let stream = subscriptions::stream(&handle, &socket, &unread, id, request);
                     return unless_hung_up(&socket, stream).await?;
                 }
-                Err(error) => Response::refusal(error),
+                Err(error) => Response::<()>::new(id, Err(error)).to_line(),
             }
         }
         Ok(request) if request.method.description.effect.may_cancel() => {
             unless_hung_up(&socket, dispatch(&handle, caller, request)).await?
         }
         Ok(request) => dispatch(&handle, caller, request).await,
-        Err(error) => Response::refusal(error),
+        Err(refusal) => refusal,
     };
     unread.send(&socket, reply).await
 }
 
 /// Takes the line, since only what [`Unread`] counts may wait for a caller.
-fn parse(line: Vec<u8>) -> Result<Request, ApiError> {
+fn parse(line: Vec<u8>) -> Result<Request, Vec<u8>> {
     if line.len() > MAX_REQUEST_BYTES {
         let message = format!("a request is at most {MAX_REQUEST_BYTES} bytes");
-        return Err(ApiError::invalid_request(message));
+        return Err(Response::refusal(b"", ApiError::invalid_request(message)));
     }
-    Request::parse(&line)
+    Request::parse(&line).map_err(|error| Response::refusal(&line, error))
 }
 
 async fn unless_hung_up<T>(socket: &Socket, work: impl Future<Output = T>) -> io::Result<T> {

@@ -194,7 +194,7 @@ impl Server {
         self.spawn(move |handle| async move {
             let response = match request {
                 Ok(request) => dispatch(&handle, caller, request).await,
-                Err(error) => Response::refusal(error),
+                Err(error) => Response::refusal(b"", error),
             };
             let response = String::from_utf8_lossy(&response).into_owned();
             handle.with(|server| {

@@ -190,6 +190,8 @@ impl Server {
             ("TERM_PROGRAM", "muster"),
             ("TERM_PROGRAM_VERSION", crate::VERSION),
             ("PWD", &text(&launch.cwd)),
+            // For tools that edit herdr's settings and then have them reloaded.
+            ("HERDR_CONFIG_PATH", &text(&self.paths.config_file)),
         ];
         let mut all: Vec<_> =
             terminal.map(|(name, value)| (name.to_owned(), value.to_owned())).into();

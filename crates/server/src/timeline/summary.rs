@@ -40,8 +40,8 @@ pub fn of<'a>(
     for entry in inbox.iter().filter(|it| it.urgent && !is_failure(&it.need)) {
         let waiting = match &entry.need {
             Need::Paused { pane_ids, .. } => pane_ids.clone(),
-            Need::Task { name } if outcomes.get(name) == Some(&Some(Outcome::Failed)) => continue,
-            Need::Task { name } => vec![name.clone()],
+            Need::Task if outcomes.get(&entry.name) == Some(&Some(Outcome::Failed)) => continue,
+            Need::Task => vec![entry.name.clone()],
             _ if entry.is_about_its_pane() => vec![entry.pane_id.clone()],
             _ => continue,
         };

@@ -26,8 +26,10 @@ serve! {
     WorkClose => close,
     WorkRoute => route,
     WorkTyped => typed,
-    WorkCaller => |server: &mut Server, caller: Caller, _| {
-        Ok(WorkCallerReply { under_agent: caller.is_agents(server) })
+    WorkCaller => |server: &mut Server, caller: Caller, request: WorkCaller| {
+        crate::agents::note_conversation(server, caller.pid.zip(request.conversation));
+        let pane = caller.actor(server).pane.and_then(|it| server.pane_info(it).ok());
+        Ok(WorkCallerReply { under_agent: caller.is_agents(server), pane })
     },
 }
 

@@ -30,6 +30,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
 pub use self::environment::of as environment_of;
+pub use self::ledger_calls::Performed;
 use self::link::Link;
 pub use self::link::show;
 pub use self::methods::hook;

@@ -180,6 +180,10 @@ impl Attempt<'_> {
         let defaults = Settings::default();
         let settings = if is_default { &agents.settings } else { &defaults };
         headless.override_models(&settings.models);
+        if let (Some(_), Some(home)) = (self.worktree, std::env::home_dir()) {
+            let read = |file: &str| muster_os::file::read_text(home.join(file)).unwrap_or_default();
+            headless.inherit_trust(&self.shared.request.library.cwd, read);
+        }
         if agents.settings.allow_edits && !headless.allow_edits() {
             let warning = format!("{id} has no flag that allows edits, so its own settings decide");
             agents.warn_once(self.shared, warning);

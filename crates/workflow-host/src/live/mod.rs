@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use muster_os::file::write_atomically;
 use muster_os::poll;
 use muster_os::signals::{Signal, Signals};
-use muster_workflow::journal::{Journal, Launch, Level};
+use muster_workflow::journal::{Failure, Journal, Launch, Level};
 use muster_workflow::progress::Progress;
 use muster_workflow::{
     Call, CallId, Entry, Host, Outcome, Plan, Reference, Role, Source, Status, Task, Wake, bundled,
@@ -90,6 +90,8 @@ struct LiveHost {
     journal: JournalWriter,
     sync_due: Option<Instant>,
     observed: Sender<Entry>,
+    has_result: bool,
+    first_error: Option<String>,
 }
 
 impl Host for LiveHost {
@@ -139,6 +141,13 @@ impl Host for LiveHost {
     }
 
     fn record(&mut self, entry: Entry) -> io::Result<()> {
+        match &entry {
+            Entry::Result { .. } | Entry::Reused(_) => self.has_result = true,
+            Entry::Failed { error, .. } => {
+                _ = self.first_error.get_or_insert_with(|| error.clone())
+            }
+            _ => {}
+        }
         let written = self.journal.append(&entry);
         self.sync_due.get_or_insert_with(|| Instant::now() + SYNC_DELAY);
         let _ = self.observed.send(entry);
@@ -194,6 +203,8 @@ pub fn execute(request: PendingRun, observers: Vec<Box<dyn Observer>>) -> anyhow
         timers: BTreeSet::new(),
         journal: run.journal_writer()?,
         sync_due: None,
+        has_result: false,
+        first_error: None,
         observed,
     };
     let warnings = resume_warnings(&before, &launch);
@@ -202,7 +213,15 @@ pub fn execute(request: PendingRun, observers: Vec<Box<dyn Observer>>) -> anyhow
         host.record(Entry::Note { level: Level::Warning, text })?;
     }
 
-    let ending = muster_workflow::run(plan, &mut host);
+    let mut ending = muster_workflow::run(plan, &mut host);
+    if let (Status::Completed, false, Some(error)) =
+        (ending.status, host.has_result, host.first_error.take())
+    {
+        (ending.status, ending.error) = (
+            Status::Failed,
+            Some(Failure::new(format!("every call failed, the first with: {error}"))),
+        );
+    }
 
     drop(end);
     host.shared.is_over.store(true, Ordering::Relaxed);

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use anyhow::{Context as _, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_protocol::api::MAX_REQUEST_BYTES;
-use muster_term::{Input, Size};
+use muster_term::{Input, Modifiers, MouseButton, MouseEvent, MouseKind, Size};
 use serde::Deserialize;
 
 pub enum Command {
@@ -23,6 +23,24 @@ pub enum Direction {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum MouseAction {
+    Down,
+    Up,
+    Drag,
+    Move,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Button {
+    #[default]
+    Left,
+    Middle,
+    Right,
+}
+
+#[derive(Deserialize)]
 #[serde(tag = "type")]
 enum Written {
     #[serde(rename = "terminal.input")]
@@ -31,6 +49,16 @@ enum Written {
     Resize { cols: u16, rows: u16 },
     #[serde(rename = "terminal.scroll")]
     Scroll { direction: Direction, lines: Option<u16> },
+    #[serde(rename = "terminal.mouse")]
+    Mouse {
+        action: MouseAction,
+        #[serde(default)]
+        button: Button,
+        column: u16,
+        row: u16,
+        #[serde(default)]
+        modifiers: u8,
+    },
     #[serde(rename = "terminal.release")]
     Release,
 }
@@ -60,6 +88,20 @@ pub fn read(input: &mut impl BufRead) -> anyhow::Result<Command> {
         Written::Input { .. } => bail!("terminal.input takes either `text` or `bytes`"),
         Written::Resize { cols, rows } => Command::Resize(Size { cols, rows }.clamped()),
         Written::Scroll { direction, lines } => Command::Scroll(direction, lines.unwrap_or(1)),
+        Written::Mouse { action, button, column, row, modifiers } => {
+            let button =
+                [MouseButton::Left, MouseButton::Middle, MouseButton::Right][button as usize];
+            let kind = match action {
+                MouseAction::Down => MouseKind::Press(button),
+                MouseAction::Up => MouseKind::Release(button),
+                MouseAction::Drag => MouseKind::Drag(button),
+                MouseAction::Move => MouseKind::Move,
+            };
+            let held = [(1, Modifiers::SHIFT), (2, Modifiers::CTRL), (4, Modifiers::ALT)];
+            let modifiers =
+                held.into_iter().filter(|it| modifiers & it.0 != 0).map(|it| it.1).collect();
+            Command::Input(Input::Mouse(MouseEvent { kind, col: column, row, modifiers }))
+        }
         Written::Release => Command::Release,
     })
 }

@@ -135,7 +135,8 @@ impl Worktree {
         {
             return Ok(Some(format!(
                 "muster refused this edit: this is planned work, and {goal} has no plan yet. Write the \
-                 steps in your to-do list, or run `muster task add \"STEP\"` for each, and edit again."
+                 steps in your to-do list, or run `muster task add \"STEP\"` for each (in a sandbox, muster's MCP tool \
+                 `task_add`), and edit again."
             )));
         }
         paths.into_iter().for_each(|path| self.member(pane).turn.note_edit(path));

@@ -1,4 +1,4 @@
-//! The table of operations. Each one's parameters are its flags and its JSON at once.
+//! What each operation takes and gives. Its parameters are its flags and its JSON at once.
 
 use std::path::PathBuf;
 
@@ -6,18 +6,19 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use muster_verdict::Verdict;
+
 use crate::*;
 
 macro_rules! params {
     ($(struct $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
         #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
         pub struct $name { $($(#[$meta])* pub $field: $type,)* }
     )*};
 }
 
 params! {
-    struct Nothing {}
+    struct NoParams {}
     struct GoalStart {
         /// What is to be achieved
         title: String,
@@ -224,117 +225,29 @@ pub enum Format {
     Markdown,
 }
 
-macro_rules! requests {
-    ($ledger:ident, $params:ident, $observer:ident;
-     $($name:literal $variant:ident($type:ty) => $perform:expr,)*) => {
-        #[derive(Clone, Debug, Serialize, JsonSchema)]
-        #[serde(tag = "method", content = "params")]
-        pub enum Request { $(#[serde(rename = $name)] $variant($type),)* }
-
-        impl Request {
-            pub const NAMES: &[&str] = &[$($name),*];
-
-            /// Decodes the parameters of the operation called `name`.
-            pub fn from_parts(name: &str, params: serde_json::Value) -> Result<Self> {
-                match name {
-                    $($name => serde_json::from_value(params).map(Self::$variant),)*
-                    _ => Err(serde::de::Error::unknown_variant(name, Self::NAMES)),
-                }
-                .map_err(|error| Error::new("invalid_request", format!("{name}: {error}")))
-            }
-        }
-
-        impl Ledger {
-            pub fn perform(&self, request: &Request, $observer: &Observer) -> Result<Reply> {
-                let $ledger = self;
-                Ok(match request {
-                    $(Request::$variant($params) => { let _ = $params; $perform })*
-                })
-            }
-        }
-    };
+macro_rules! replies {
+    ($($name:ident { $field:ident: $type:ty })*) => {$(
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+        pub struct $name { pub $field: $type }
+    )*};
 }
 
-requests! { ledger, it, observer;
-    "goal.start" GoalStart(GoalStart) => Reply::Goal { goal: ledger.start_goal(it)? },
-    "goal.list" GoalList(GoalList) => Reply::Goals { goals: ledger.goals(it)? },
-    "goal.show" GoalShow(GoalRef) => Reply::Status(Box::new(ledger.show_goal(it.goal_id)?)),
-    "goal.close" GoalClose(GoalRef) => Reply::Goal { goal: ledger.close_goal(it.goal_id)? },
-    "goal.block" GoalBlock(GoalStop) => Reply::Goal { goal: ledger.block_goal(it)? },
-    "goal.cancel" GoalCancel(GoalStop) => Reply::Goal { goal: ledger.cancel_goal(it)? },
-    "goal.resume" GoalResume(GoalRef) => Reply::Goal { goal: ledger.resume_goal(it.goal_id)? },
-    "task.add" TaskAdd(TaskAdd) => Reply::Task { task: ledger.add_task(it)? },
-    "task.depend" TaskDepend(TaskDepend) => Reply::Task { task: ledger.add_dependencies(it)? },
-    "task.start" TaskStart(TaskStart) => Reply::Task { task: ledger.start_task(it.task_id)? },
-    "task.done" TaskDone(TaskDone) => Reply::Task { task: ledger.finish_task(it)? },
-    "task.block" TaskBlock(TaskStop) => Reply::Task { task: ledger.block_task(it)? },
-    "task.skip" TaskSkip(TaskStop) => Reply::Task { task: ledger.skip_task(it)? },
-    "task.list" TaskList(InGoal) => Reply::Tasks { tasks: ledger.tasks(it.goal_id)? },
-    "criterion.add" CriterionAdd(CriterionAdd) => Reply::Criterion { criterion: ledger.add_criterion(it)? },
-    "criterion.meet" CriterionMeet(CriterionMeet) => Reply::Criterion { criterion: ledger.meet_criterion(it)? },
-    "criterion.list" CriterionList(InGoal) => Reply::Criteria { criteria: ledger.show_goal(it.goal_id)?.criteria },
-    "evidence.add" EvidenceAdd(EvidenceAdd) => Reply::Evidence { evidence: ledger.add_evidence(it)? },
-    "evidence.run" EvidenceRun(EvidenceRun) => Reply::Ran(ledger.run_evidence(it, observer)?),
-    "evidence.list" EvidenceList(EvidenceList) => Reply::EvidenceList { evidence: ledger.list_evidence(it.goal_id)? },
-    "evidence.show" EvidenceShow(EvidenceShow) => Reply::Content(ledger.show_evidence(it.evidence_id)?),
-    "evidence.retract" EvidenceRetract(EvidenceRetract) => Reply::Evidence { evidence: ledger.retract_evidence(it)? },
-    "decision.open" DecisionOpen(DecisionOpen) => Reply::Decision { decision: ledger.open_decision(it)? },
-    "decision.list" DecisionList(DecisionList) => Reply::Decisions { decisions: ledger.decisions(it)? },
-    "packet.export" PacketExport(PacketExport) => Reply::Export(ledger.export_packet(it)?),
-    "packet.check" PacketCheck(PacketCheck) => Reply::Review(ledger.check_packet(it)?),
-    "ledger.verify" Verify(Verify) => Reply::Verified(ledger.verify(it, observer)?),
-    "ledger.finish" Finish(Verify) => Reply::Verified(ledger.finish(it, observer)?),
-    "ledger.next" Next(InGoal) => Reply::Next { next: ledger.next(it.goal_id)? },
-    "ledger.resume" Resume(InGoal) => Reply::Handoff(ledger.handoff(it.goal_id)?),
-    "ledger.doctor" Doctor(Nothing) => Reply::Readiness(ledger.doctor()),
-    "ledger.validate" Validate(Validate) => Reply::Validation(ledger.validate(it)?),
-    "ledger.dashboard" Dashboard(Dashboard) => Reply::Dashboard(ledger.write_dashboard(it, observer.fleet.clone())?),
-}
-
-/// The `result` object of each operation.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Reply {
-    Goal { goal: Goal },
-    Goals { goals: Vec<Goal> },
-    Status(Box<Status>),
-    Task { task: Task },
-    Tasks { tasks: Vec<Task> },
-    Criterion { criterion: Criterion },
-    Criteria { criteria: Vec<CriterionState> },
-    Evidence { evidence: Evidence },
-    EvidenceList { evidence: Vec<Evidence> },
-    Ran(Ran),
-    Content(Content),
-    Decision { decision: Decision },
-    Decisions { decisions: Vec<Decision> },
-    Verified(Verified),
-    Export(Export),
-    Review(PacketReview),
-    Next { next: Next },
-    Handoff(Handoff),
-    Readiness(Readiness),
-    Validation(Validation),
-    Dashboard(DashboardFiles),
-}
-
-impl Reply {
-    /// False when the operation worked and its answer is no.
-    pub fn is_success(&self) -> bool {
-        match self {
-            Self::Ran(ran) => ran.ok,
-            Self::Content(content) => content.intact,
-            Self::Verified(verified) => verified.outcome.is_completed(),
-            Self::Review(review) => review.ok,
-            Self::Readiness(readiness) => !readiness.has_problem(),
-            Self::Validation(validation) => validation.ok,
-            _ => true,
-        }
-    }
+replies! {
+    OneGoal { goal: Goal }
+    Goals { goals: Vec<Goal> }
+    OneTask { task: Task }
+    Tasks { tasks: Vec<Task> }
+    OneCriterion { criterion: Criterion }
+    Criteria { criteria: Vec<CriterionState> }
+    OneEvidence { evidence: Evidence }
+    AllEvidence { evidence: Vec<Evidence> }
+    OneDecision { decision: Decision }
+    Decisions { decisions: Vec<Decision> }
+    NextAction { next: Next }
 }
 
 /// A command that muster ran and recorded.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ran {
     pub ok: bool,
     /// Absent when it was stopped at its time limit.
@@ -343,7 +256,7 @@ pub struct Ran {
     pub evidence: Evidence,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     pub evidence: Evidence,
     pub intact: bool,
@@ -351,7 +264,7 @@ pub struct Content {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verified {
     pub outcome: Outcome,
     pub packet: Box<Packet>,
@@ -360,7 +273,7 @@ pub struct Verified {
     pub goal: Option<Goal>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Export {
     pub packet_id: String,
     pub path: Option<PathBuf>,
@@ -368,7 +281,7 @@ pub struct Export {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Handoff {
     pub goal_id: Option<GoalId>,
     pub verdict: Verdict,
@@ -377,7 +290,7 @@ pub struct Handoff {
     pub handoff: String,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DashboardFiles {
     pub html: PathBuf,
     pub data: PathBuf,
