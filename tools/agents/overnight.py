@@ -66,7 +66,7 @@ def limit(sandbox: Sandbox, agent: str) -> str:
     for name in names:
         start(sandbox, name, agent)
     for name in names:
-        sandbox.result("agent", "prompt", name, f"limit: {LIMIT_SECONDS}", "--wait")
+        sandbox.result("agent", "prompt", name, f"limit: {LIMIT_SECONDS} for {name}", "--wait")
         sandbox.result("agent", "prompt", name, f"say: Queued for {name}.", "--queue")
     time.sleep(3)
     [reset] = {event["reset"] for event in sandbox.model_events(agent) if "reset" in event}

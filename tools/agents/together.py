@@ -27,7 +27,9 @@ def codex(pane: Pane) -> str:
         done = sandbox.result("agent", "prompt", pane.id, text, "--queue", "--wait")["agent"]
         expect(f"a dialog after {text!r}", done.get("question"), None)
         requests = [event["body"] for event in sandbox.model_events("codex") if "body" in event]
-        return json.dumps(requests[-1]["input"][-1])
+        output = json.dumps(requests[-1]["input"][-1])
+        print(text, output[:900], file=sys.stderr)
+        return output
 
     def tool(name: str, /, **arguments: Any) -> str:
         return turn(f"tool: mcp__muster__{name} {json.dumps(arguments)}")
@@ -37,8 +39,8 @@ def codex(pane: Pane) -> str:
     sandbox.run("pane", "run", pane.id, "codex")
     until(lambda: pane.record()["agent_status"] == "blocked", "review of the new hooks")
     sandbox.result("agent", "answer", pane.id, "--text", "Trust all and continue")
-    expect("the sandbox's way out", "MCP server" in turn("run: muster agent list"), True)
-    expect("a ledger command that reads", "who:" in turn("run: muster next"), True)
+    expect("the sandbox's way out", "MCP server" in turn("run: $MUSTER_BIN_PATH agent list"), True)
+    expect("a ledger command that reads", "who:" in turn("run: $MUSTER_BIN_PATH next"), True)
     sandbox.run("work", "route", "planned", "--pane", pane.id)
     expect("the gate's way out", "task_add" in turn(f"{PLANNED}\nwrite: a.txt"), True)
     expect("a task", "T-0001" in tool("task_add", title="Write a.txt"), True)
@@ -68,8 +70,7 @@ def team(pane: Pane) -> str:
     agents = sandbox.result("api", "call", "agent.list")["agents"]
     expect("who started them", [it.get("started_by") for it in agents], [None, pane.id, pane.id])
     for agent in agents[1:]:
-        sandbox.result("agent", "wait", agent["pane_id"], "--until", "done,idle")
-        expect("its reply", sandbox.run("agent", "last", agent["pane_id"]).stdout.strip(), "OK.")
+        until(lambda: "OK." in sandbox.run("agent", "last", agent["pane_id"]).stdout, "reply")  # noqa: B023
     rows = names()
     sandbox.run("pane", "run", pane.id, "/exit")
     pane.wait_for("Exit and stop")

@@ -341,7 +341,11 @@ fn buttons(inner: &[&str], lines: &Snapshot, screen: &dyn Screen) -> Option<(Men
     let gap = background(start_of(&labels[1]).saturating_sub(3));
     let grounds = Vec::from_iter(labels.iter().map(|label| background(start_of(label))));
     // Where the others have a ground too, theirs is grey.
-    let is_vivid = |ground: Option<Color>| matches!(ground, Some(Color::Rgb(r, g, b)) if r.max(g).max(b) - r.min(g).min(b) > 60);
+    let is_vivid = |ground: Option<Color>| match ground {
+        Some(Color::Rgb(r, g, b)) => r.max(g).max(b) - r.min(g).min(b) > 60,
+        Some(Color::Indexed(index @ 16..232)) => (index - 16) % 43 != 0,
+        _ => false,
+    };
     let only = |is_lit: &dyn Fn(Option<Color>) -> bool| {
         let mut lit = (0..grounds.len()).filter(|&button| is_lit(grounds[button]));
         lit.next().filter(|_| lit.next().is_none())

@@ -21,6 +21,8 @@ pub struct Project {
     pub git_dir: Option<PathBuf>,
     /// git's name for a linked worktree, and `.` for the main one. It survives a move.
     pub worktree: String,
+    /// Where the ledger's folder is read-only, this one takes what a snapshot writes.
+    pub scratch: Option<PathBuf>,
 }
 
 impl Project {
@@ -37,7 +39,7 @@ impl Project {
         let is_root = |dir: &&Path| dir.join(SETTINGS_NAME).is_file();
         let root = cwd.ancestors().find(is_root).unwrap_or(&cwd);
         let (root, ledger_dir) = (root.to_owned(), ledger_of(root));
-        Ok(Self { root, ledger_dir, git_dir: None, worktree: ".".into() })
+        Ok(Self { root, ledger_dir, git_dir: None, worktree: ".".into(), scratch: None })
     }
 
     /// The checkout whose top is `root`.
@@ -48,11 +50,23 @@ impl Project {
     fn in_git(location: Location) -> Self {
         let worktree = location.linked_name().map_or(".".into(), |it| it.display().to_string());
         let Location { root, git_dir, common_dir } = location;
-        Self { root, ledger_dir: common_dir.join("muster"), git_dir: Some(git_dir), worktree }
+        Self {
+            root,
+            ledger_dir: common_dir.join("muster"),
+            git_dir: Some(git_dir),
+            worktree,
+            scratch: None,
+        }
     }
 
     pub fn is_git(&self) -> bool {
         self.git_dir.is_some()
+    }
+
+    /// As it is in an agent's sandbox.
+    pub fn is_read_only(&self) -> bool {
+        self.ledger_dir.exists()
+            && rustix::fs::access(&self.ledger_dir, rustix::fs::Access::WRITE_OK).is_err()
     }
 
     /// Whether anyone has set muster up here, or recorded anything.
@@ -79,7 +93,9 @@ impl Project {
             return Err(Error::new("needs_git", message).remedy("git init"));
         };
         let dir = git_dir.join("muster");
-        make_private_dir(&dir).map_err(Error::at(&dir))?;
+        if self.scratch.is_none() {
+            make_private_dir(&dir).map_err(Error::at(&dir))?;
+        }
         Ok(dir)
     }
 

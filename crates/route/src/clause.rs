@@ -122,6 +122,11 @@ fn set_background_aside(clauses: &mut [Clause], lexicon: &Lexicon) {
     };
     let Some(point) = clauses.iter().rposition(is_the_point) else { return };
     let before = clauses.partition_point(|clause| clause.sentence < clauses[point].sentence);
+    if lexicon.has("diagnosis", &clauses[point].text) {
+        let is_guess =
+            |it: &&mut Clause| it.act == Act::Order && !is_plain_order(&it.text, lexicon);
+        clauses[..point].iter_mut().filter(is_guess).for_each(|it| it.act = Act::Remark);
+    }
     for sentence in clauses[..before].chunk_by_mut(|a, b| a.sentence == b.sentence) {
         let opening = sentence.iter().find(|clause| clause.act != Act::Talk);
         if opening.is_some_and(|clause| matches!(clause.act, Act::Remark | Act::Wish)) {
@@ -131,6 +136,13 @@ fn set_background_aside(clauses: &mut [Clause], lexicon: &Lexicon) {
             }
         }
     }
+}
+
+fn is_plain_order(text: &str, lexicon: &Lexicon) -> bool {
+    lexicon
+        .languages(text)
+        .into_iter()
+        .any(|words| words.has("order", without_openers(words, text)))
 }
 
 fn cut(text: &str, ends: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {

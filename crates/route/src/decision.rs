@@ -11,6 +11,8 @@ pub const WIDE_FILES: usize = 8;
 /// So is one that changes files in this many directories.
 pub const WIDE_DIRECTORIES: usize = 5;
 
+pub(crate) const UNREAD: &str = "it is no clear question or order, so it may be a change";
+
 macro_rules! words {
     ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* })*) => {$(
         $(#[$meta])*
@@ -175,7 +177,7 @@ impl Decision {
         (!steps.is_empty()).then(|| format!("muster routed this request as {}.{steps}", self.route))
     }
 
-    /// The higher route that a turn's edits call for, if they do. A route never goes down.
+    /// The higher route that a turn's edits call for, if they do.
     pub fn corrected(&self, edits: &Edits) -> Option<Decision> {
         let Edits { files, directories, protected } = edits;
         let (route, reason) = match protected {
@@ -197,6 +199,12 @@ impl Decision {
             raised.reasons.extend(self.reasons.iter().cloned());
             raised
         })
+    }
+
+    /// What a request that could not be read was, once its turn has ended and changed nothing.
+    pub fn after_no_change(&self) -> Option<Decision> {
+        let reason = "it could not be read, and its turn changed nothing";
+        (self.reasons == [UNREAD]).then(|| Decision::new(Route::Direct, PlanAction::None, reason))
     }
 
     /// The decision under a route that the user chose for the pane.

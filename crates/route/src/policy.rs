@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::clause::{self, Act, Clause};
+use crate::decision::UNREAD;
 use crate::lexicon::Lexicon;
 use crate::text::Written;
 use crate::vocabulary::{Vocabulary, VocabularyError};
@@ -100,8 +101,7 @@ impl Policy {
         }
         let mut unplaced = weigh(&[Act::Remark]);
         if unplaced.route == Route::Guarded {
-            unplaced.reasons =
-                vec!["it is no clear question or order, so it may be a change".to_owned()];
+            unplaced.reasons = vec![UNREAD.to_owned()];
         }
         unplaced
     }

@@ -17,11 +17,13 @@ const MAX_LISTS: usize = 2000;
 const MAX_RULES: usize = 1000;
 
 /// A clause is read in the first language whose script it has.
-const BUNDLED: [(&str, &str); 5] = [
+const BUNDLED: [(&str, &str); 7] = [
     ("rules.toml", include_str!("../vocabulary/rules.toml")),
     ("ko.toml", include_str!("../vocabulary/ko.toml")),
     ("zh.toml", include_str!("../vocabulary/zh.toml")),
     ("ja.toml", include_str!("../vocabulary/ja.toml")),
+    ("ru.toml", include_str!("../vocabulary/ru.toml")),
+    ("romance.toml", include_str!("../vocabulary/romance.toml")),
     ("en.toml", include_str!("../vocabulary/en.toml")),
 ];
 

@@ -114,8 +114,8 @@ fn a_file_adds_words_rules_and_languages() {
             "[words]\ntariffs = ['tariffs?']\n[[planned]]\nreason = 'tariffs'\nabout = ['tariffs']",
         ),
         (
-            "ru",
-            "language = 'ru'\nspaced = false\n[words]\nscript = ['[а-я]']\nquestion = ['^почему']",
+            "el",
+            "language = 'el'\nspaced = false\n[words]\nscript = ['[α-ω]']\nquestion = ['^γιατί']",
         ),
     ];
     let (policy, errors) = Policy::with_extensions(files);
@@ -123,7 +123,7 @@ fn a_file_adds_words_rules_and_languages() {
     for (request, route) in [
         ("restart the mothership", Route::Planned),
         ("change the tariff", Route::Planned),
-        ("почему это так", Route::Direct),
+        ("γιατί είναι έτσι", Route::Direct),
     ] {
         assert_eq!(decide(request).route, Route::Guarded, "{request}");
         assert_eq!(policy.decide(request, ActivePlan::None).route, route, "{request}");

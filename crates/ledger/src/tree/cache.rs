@@ -14,7 +14,7 @@ pub(crate) const CACHE_NAME: &str = "cache";
 
 impl Project {
     pub(crate) fn cache_dir(&self) -> Result<PathBuf> {
-        let dir = self.worktree_dir()?.join(CACHE_NAME);
+        let dir = self.scratch.clone().unwrap_or(self.worktree_dir()?).join(CACHE_NAME);
         muster_os::file::create_private_dir(&dir).map_err(Error::io)?;
         Ok(dir)
     }

@@ -39,18 +39,24 @@ pub(super) struct Objects<'a> {
 
 impl Project {
     pub(crate) fn objects_dir(&self) -> PathBuf {
-        self.ledger_dir.join("objects")
+        self.scratch.as_ref().unwrap_or(&self.ledger_dir).join("objects")
     }
 
     pub(super) fn objects_lock(&self) -> Result<fs::File> {
-        crate::project::open_lock(&self.ledger_dir.join("objects.lock"))
+        crate::project::open_lock(&self.objects_dir().with_extension("lock"))
     }
 
     pub(super) fn objects(&self, algorithm: Algorithm) -> Result<Objects<'_>> {
         self.prepare_ledger_dir()?;
         let (dir, lock) = (self.objects_dir(), self.objects_lock()?);
         lock.lock_shared().map_err(Error::at(&dir))?;
-        let objects = Objects::at(self, dir, algorithm, b"../../objects")?;
+        let others = match self.scratch {
+            None => b"../../objects".to_vec(),
+            Some(_) => [self.ledger_dir.join("objects"), self.ledger_dir.with_file_name("objects")]
+                .map(|it| it.into_os_string().into_encoded_bytes())
+                .join(&b'\n'),
+        };
+        let objects = Objects::at(self, dir, algorithm, &others)?;
         Ok(Objects { _lock: Some(lock), ..objects })
     }
 }
@@ -125,6 +131,9 @@ impl<'a> Objects<'a> {
 
     /// Notes that `tree` is stored whole and in use.
     pub fn remember(&self, key: u64, tree: Oid) -> Result<()> {
+        if self.project.scratch.is_some() {
+            return Ok(());
+        }
         let path = self.project.worktree_dir()?.join(RECENT_NAME);
         let line = Recent { unix_ms: now_unix_ms(), key, tree }.line();
         let mut recent = file::append_private(&path).map_err(Error::io)?;

@@ -274,7 +274,13 @@ fn perform<O: Performed<Own: clap::Args, Result: Shown>>(
     let origin = if runs_checks { human::origin(context)? } else { Origin::default() };
     let observer =
         Observer { progress: Some(&|progress| live.show(progress)), origin, ..Observer::default() };
-    let reply = open(context).and_then(|ledger| Ok(O::perform(&ledger, &params, &observer)?));
+    let reply = locate(context).and_then(|(project, caller)| {
+        let only_looks = O::DESCRIPTION.effect.may_repeat() && project.is_read_only();
+        let scratch = only_looks.then(tempfile::tempdir).and_then(Result::ok);
+        let project =
+            Project { scratch: scratch.as_ref().map(|it| it.path().to_owned()), ..project };
+        Ok(O::perform(&Ledger::of(project, caller)?, &params, &observer)?)
+    });
     live.clear();
     reporting(output, reply.and_then(|reply| print(&reply, output)))
 }

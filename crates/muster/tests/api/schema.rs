@@ -43,6 +43,11 @@ impl<'a> Comparison<'a> {
         if !name.is_empty() && self.open.contains(&name) {
             return Ok(());
         }
+        // That release left the ledger's parameters out of its schema, though it required them.
+        if name.ends_with("/LedgerCall") {
+            let today = &self.follow(1, new)["properties"];
+            return if today["cwd"].is_object() { Ok(()) } else { Err("cwd is gone".to_owned()) };
+        }
         self.open.push(name);
         let held = self.parts_hold(self.follow(0, old), self.follow(1, new));
         self.open.pop();

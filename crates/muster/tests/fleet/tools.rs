@@ -112,7 +112,8 @@ read line; team kill-pane -t $mate"#;
         [fleet.sandbox.read("mate"), fleet.sandbox.read("panes")],
         ["it's secret w1:p2\n", "%0\n%1\n"]
     );
-    let mate = fleet.agent("w1:p2");
+    let mut mate = fleet.agent("w1:p2");
+    mate["label"] = fleet.sandbox.json(&["board", "--json"])["rows"][1]["name"].take();
     assert_eq!([&mate["label"], &mate["started_by"]], ["alice", &lead]);
     fleet.sandbox.type_line(&lead, "");
     wait_until("its end", || {

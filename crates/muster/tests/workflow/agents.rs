@@ -60,7 +60,7 @@ fn exit_0_with_an_api_error_gives_null() {
     project.save("return [await agent('x')]");
     let run = run_on(&project, "pi");
     assert_eq!(run["calls"][0]["error"], "400 no");
-    assert_eq!(value(run), json!([null]));
+    assert_eq!((&run["value"], &run["status"]), (&json!([null]), &json!("failed")));
 }
 
 #[test]

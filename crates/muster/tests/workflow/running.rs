@@ -62,13 +62,16 @@ fn an_answer_that_fails_its_schema_is_asked_for_again_with_the_errors() {
 
 #[test]
 fn failed_and_overlong_calls_give_null_and_are_logged() {
-    let runner = "case $label in bad) echo no quota >&2; exit 3;; slow) wait_for never;; esac";
+    let runner =
+        "case $label in bad) echo no quota >&2; exit 3;; slow) wait_for never;; *) echo ok;; esac";
     let project = Project::new(runner);
-    project.save("return parallel(['bad', 'slow'].map((label) => () => agent(label, { label })))");
+    project.save(
+        "return parallel(['bad', 'slow', 'fine'].map((label) => () => agent(label, { label })))",
+    );
     let run = project.run(&["flow", "--call-timeout", "1"]);
     assert_eq!(logs(&run, "dropped").lines().count(), 2);
     assert_has(&logs(&run, "capped"), "slow was ended: it took over 1 s");
-    assert_eq!(value(run), json!([null, null]));
+    assert_eq!(value(run), json!([null, null, "ok"]));
 }
 
 #[test]

@@ -142,6 +142,11 @@ impl Worktree {
         if member.memory.turn_base.is_some() || member.is_working {
             self.look();
             self.correct_routes();
+            if !self.turn_changed_files(pane) {
+                let decision = &mut self.member(pane).memory.decision;
+                *decision =
+                    decision.as_ref().and_then(|it| it.after_no_change()).or(decision.take());
+            }
             let end = match self.turn_changed_files(pane) {
                 _ if !self.automation.verdicts.auto => TurnEnd::WantsNoRun,
                 true => TurnEnd::ChangedFiles,
