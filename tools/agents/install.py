@@ -30,7 +30,12 @@ NPM_PACKAGES = {
 # One of its dependencies has a script that downloads more.
 WITHOUT_SCRIPTS = {"mastracode": "mastracode@0.32.1"}
 CONDA_PACKAGES = {"crush": "crush=0.46.1"}
-PYTHON_PACKAGES = {"aider": "aider-chat==0.86.2", "hermes": "hermes-agent==0.19.0", "vibe": "mistral-vibe==3.0.2", "openhands": "openhands==1.16.0"}
+PYTHON_PACKAGES = {
+    "aider": "aider-chat==0.86.2",
+    "hermes": "hermes-agent==0.19.0",
+    "vibe": "mistral-vibe==3.0.2",
+    "openhands": "openhands==1.16.0",
+}
 
 
 def main() -> None:

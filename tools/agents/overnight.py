@@ -72,18 +72,26 @@ def limit(sandbox: Sandbox, agent: str) -> str:
     [reset] = {event["reset"] for event in sandbox.model_events(agent) if "reset" in event}
     for name in names:
         attention = record(sandbox, name)["attention"]
-        expect("the pause", (attention["reason"], attention.get("resets_at_unix_ms")), ("error", reset * 1000))
+        expect(
+            "the pause",
+            (attention["reason"], attention.get("resets_at_unix_ms")),
+            ("error", reset * 1000),
+        )
     [entry] = sandbox.result("inbox", "--json")["entries"]
     time.sleep(max(0, reset + 1 - time.time()))
     expect("the queue holds", any("Queued" in it for it in sandbox.model_requests(agent)), False)
     sandbox.result("agent", "resume")
-    until(lambda: sum("Queued" in it for it in sandbox.model_requests(agent)) == 2, "queued prompts")
+    until(
+        lambda: sum("Queued" in it for it in sandbox.model_requests(agent)) == 2, "queued prompts"
+    )
     return f"{entry['name']}: {entry['text']}; one command finished both"
 
 
 def sleep(sandbox: Sandbox, agent: str) -> str:
     def megabytes() -> int:
-        return sum(row["load"]["memory_bytes"] >> 20 for row in sandbox.result("board", "--json")["rows"])
+        return sum(
+            row["load"]["memory_bytes"] >> 20 for row in sandbox.result("board", "--json")["rows"]
+        )
 
     names = [f"agent{n}" for n in range(SLEEPERS)]
     for name in names:
@@ -103,7 +111,7 @@ def sleep(sandbox: Sandbox, agent: str) -> str:
         expect("the flags", all(flag in running for flag in FLAGS.get(agent, [])), True)
         sandbox.result("agent", "sleep", name)
     expect("under a twentieth", asleep * 20 < awake, True)
-    return f"{SLEEPERS} hold {awake} MB awake and {asleep} MB asleep, and each woke into its conversation"
+    return f"{SLEEPERS} hold {awake} MB awake and {asleep} MB asleep, and all woke as they were"
 
 
 TRIALS: dict[str, tuple[Callable[[Sandbox, str], str], tuple[str, ...]]] = {
@@ -129,7 +137,9 @@ def passes(muster: Path, trial: str, agent: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("trial", nargs="?", choices=list(TRIALS))
     parser.add_argument("agents", nargs="*")
     parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)

@@ -60,17 +60,52 @@ HABITS = {
     "gemini": Habits(loaded="Type your message"),
     "qwen": Habits(loaded="Type your message"),
     "copilot": Habits(interrupt="C-c"),
-    "aider": Habits(loaded="diff>", deny="n Enter", interrupt="C-c", question=None, models=None, queues=False),
+    "aider": Habits(
+        loaded="diff>", deny="n Enter", interrupt="C-c", question=None, models=None, queues=False
+    ),
     "cline": Habits((("ClinePass", "Escape"),), approve="y", deny="n"),
-    "kilo": Habits((), "Ask anything", deny="Escape Enter", interrupt="Escape Escape", models="/models"),
-    "kimi": Habits((("Trust", "Enter"),), "context:", around_question=("", "Enter"), writes_freely=True),
-    "hermes": Habits((), "Welcome to Hermes", deny="Down Down Down Down Enter", interrupt="C-c", queues=False, writes_freely=True),
+    "kilo": Habits(
+        (), "Ask anything", deny="Escape Enter", interrupt="Escape Escape", models="/models"
+    ),
+    "kimi": Habits(
+        (("Trust", "Enter"),), "context:", around_question=("", "Enter"), writes_freely=True
+    ),
+    "hermes": Habits(
+        (),
+        "Welcome to Hermes",
+        deny="Down Down Down Down Enter",
+        interrupt="C-c",
+        queues=False,
+        writes_freely=True,
+    ),
     "omp": Habits(tuple((f"step {n}", "Escape") for n in range(1, 6)), "π >", asks="Allow tool"),
-    "mastracode": Habits((("Welcome", "Down Enter"), ("quiet", "Escape")), approve="y", deny="n", around_question=("y", ""), interrupt="C-c", models="/models"),
-    "vibe": Habits((), "/help", writes_freely=True, question=f"tool: ask_user_question {json.dumps({'questions': [VIBE_QUESTION]})}"),
-    "crush": Habits((("initialize", "Right Enter"),), interrupt="Escape Escape", question=None, models=None),
+    "mastracode": Habits(
+        (("Welcome", "Down Enter"), ("quiet", "Escape")),
+        approve="y",
+        deny="n",
+        around_question=("y", ""),
+        interrupt="C-c",
+        models="/models",
+    ),
+    "vibe": Habits(
+        (),
+        "/help",
+        writes_freely=True,
+        question=f"tool: ask_user_question {json.dumps({'questions': [VIBE_QUESTION]})}",
+    ),
+    "crush": Habits(
+        (("initialize", "Right Enter"),), interrupt="Escape Escape", question=None, models=None
+    ),
     "cn": Habits((), "Ask anything"),
-    "openhands": Habits((), "Type your message", deny="Down Enter", interrupt=None, question=None, models=None, writes_freely=True),
+    "openhands": Habits(
+        (),
+        "Type your message",
+        deny="Down Enter",
+        interrupt=None,
+        question=None,
+        models=None,
+        writes_freely=True,
+    ),
 }
 # pi asks nothing unless an extension does.
 PI_EXTENSION = """export default (pi) => pi.on("tool_call", async (call, { ui }) =>
@@ -243,7 +278,9 @@ def approval(agent: Recorder) -> None:
 def denial(agent: Recorder) -> None:
     # Codex asks only about files outside the project.
     folder = f"{agent.sandbox.home}/" if agent.agent == "codex" else ""
-    agent.prompt("run: rm -rf ./denied" if agent.habits.writes_freely else f"write: {folder}denied.txt")
+    agent.prompt(
+        "run: rm -rf ./denied" if agent.habits.writes_freely else f"write: {folder}denied.txt"
+    )
     agent.answered("blocked")
     agent.keys(agent.habits.deny)
     agent.mark_still("idle")

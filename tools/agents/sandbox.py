@@ -35,7 +35,23 @@ INSTALLED = Path(os.environ.get("MUSTER_TEST_AGENTS", TARGET / "agents"))
 DEFAULT_MUSTER = TARGET / "debug" / "muster"
 MODEL_APIS = {
     "messages": ("claude", "codex", "pi"),
-    "chat": ("opencode", "gemini", "qwen", "copilot", "aider", "cline", "kilo", "kimi", "hermes", "omp", "mastracode", "vibe", "crush", "cn", "openhands"),
+    "chat": (
+        "opencode",
+        "gemini",
+        "qwen",
+        "copilot",
+        "aider",
+        "cline",
+        "kilo",
+        "kimi",
+        "hermes",
+        "omp",
+        "mastracode",
+        "vibe",
+        "crush",
+        "cn",
+        "openhands",
+    ),
 }
 AGENTS = {agent: api for api, agents in MODEL_APIS.items() for agent in agents}
 # The namespace is ours alone, so any port is free.

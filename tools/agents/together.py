@@ -28,7 +28,6 @@ def codex(pane: Pane) -> str:
         expect(f"a dialog after {text!r}", done.get("question"), None)
         requests = [event["body"] for event in sandbox.model_events("codex") if "body" in event]
         output = json.dumps(requests[-1]["input"][-1])
-        print(text, output[:900], file=sys.stderr)
         return output
 
     def tool(name: str, /, **arguments: Any) -> str:
@@ -96,12 +95,16 @@ def passes(muster: Path, name: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("trial", nargs="?", choices=list(TRIALS))
     parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     options = parser.parse_args()
     isolate()
-    passed = [passes(options.muster, name) for name in ([options.trial] if options.trial else TRIALS)]
+    passed = [
+        passes(options.muster, name) for name in ([options.trial] if options.trial else TRIALS)
+    ]
     sys.exit(0 if all(passed) else 1)
 
 

@@ -42,7 +42,9 @@ def board(mux: Mux, agents: int) -> None:
         echo = keystrokes(terminal, "echo")["echo p50, ms"]
         mux.next_pane(r"printf '\033]7501;state=idle:app=bot\033\\'; exec cat")
         for n in range(agents):
-            mux.command(terminal, "", "", f"{'tab' if n % 30 else 'workspace'} create --label job{n}")
+            mux.command(
+                terminal, "", "", f"{'tab' if n % 30 else 'workspace'} create --label job{n}"
+            )
         until(lambda: len(mux.home.json("board", "--json")["rows"]) == agents, "all agents", 60)
         terminal.type("\x02B/")
         terminal.drain(3)
@@ -56,7 +58,10 @@ def board(mux: Mux, agents: int) -> None:
                 times.append((time.perf_counter() - began) * 1000)
                 terminal.drain(0.01)
         key_ms = statistics.median(times)
-    print(f"A key in the filter of {agents} agents: {key_ms:.2f} ms, {key_ms / echo:.1f} times a plain echo of {echo:.2f} ms")
+    print(
+        f"A key in the filter of {agents} agents: {key_ms:.2f} ms, "
+        f"{key_ms / echo:.1f} times a plain echo of {echo:.2f} ms"
+    )
 
 
 def transcript(home: Home) -> None:
@@ -67,7 +72,11 @@ def transcript(home: Home) -> None:
     def turn(tokens: int) -> str:
         before, began = bytes_read(), time.perf_counter()
         home.json("agent", "prompt", "scribe", "go on", "--wait")
-        until(lambda: home.json("usage", "--json")["rows"][0]["output_tokens"] == tokens, "tokens", 120)
+        until(
+            lambda: home.json("usage", "--json")["rows"][0]["output_tokens"] == tokens,
+            "tokens",
+            120,
+        )
         return f"{(bytes_read() - before) / 1e6:.2f} MB in {time.perf_counter() - began:.2f} s"
 
     home.write(".config/muster/agent-detection/scribe.toml", MANIFEST)

@@ -34,7 +34,7 @@ pub use launch::{Lasting, LaunchShape};
 pub use limit::{UsageLimit, says_retrying};
 pub use manifest::{Manifest, Origin};
 pub use process::Process;
-pub use report::Testimony;
+pub use report::StandingReports;
 pub use screen::{Cursor, Look, PlainText, Screen};
 pub use tracker::{Attention, Decider, Reason, Tracker};
 pub use transcript::Reply;

@@ -31,14 +31,14 @@ impl Report {
 /// The reports that still stand. Unlike the screen, they can't be read again, so they are saved.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Testimony {
+pub struct StandingReports {
     pub(crate) hook: Option<Report>,
     main: Option<Report>,
     /// Start-up dialogs and the like. Background work has ids too, but needs nobody.
     blocked: Vec<(String, Report)>,
 }
 
-impl Testimony {
+impl StandingReports {
     /// Takes in what follows `7501;`. Returns the report if it is about the agent as a whole.
     pub(crate) fn apply(&mut self, payload: &str) -> Option<&Report> {
         let field =

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::dialog::{Dialog, one_line};
 use crate::input_box::{Draft, InputBox};
 use crate::region::View;
-use crate::report::{Report, Testimony};
+use crate::report::{Report, StandingReports};
 use crate::rules::{Memory, Scan};
 use crate::screen::{Screen, Snapshot};
 use crate::source::Rule;
@@ -90,7 +90,7 @@ pub struct Tracker {
     snapshot: Snapshot,
     input_box: Option<InputBox>,
     memory: Memory,
-    testimony: Testimony,
+    testimony: StandingReports,
     state: State,
     decider: Decider,
     since: Instant,
@@ -117,7 +117,7 @@ impl Tracker {
             snapshot: Snapshot::default(),
             input_box: None,
             memory: Memory::default(),
-            testimony: Testimony::default(),
+            testimony: StandingReports::default(),
             state: State::Unknown,
             decider: Decider::Fallback,
             since: now,
@@ -192,11 +192,11 @@ impl Tracker {
         self.dialogs_past = count;
     }
 
-    pub fn testimony(&self) -> &Testimony {
+    pub fn testimony(&self) -> &StandingReports {
         &self.testimony
     }
 
-    pub fn set_testimony(&mut self, testimony: Testimony) {
+    pub fn set_testimony(&mut self, testimony: StandingReports) {
         self.testimony = testimony;
     }
 

@@ -8,7 +8,7 @@ use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
-use crate::commands::passing;
+use crate::commands::overlays;
 use crate::{
     Handle, Server, agents, assignments, landing, metadata, notify, plugins, survival, timeline,
     usage, vitals, work, worktrees,
@@ -59,7 +59,7 @@ pub fn line_entered(server: &mut Server, pane: TerminalId) {
 pub fn session_changed(server: &mut Server) {
     server.survival.layout_changed();
     metadata::session_changed(server);
-    passing::session_changed(server);
+    overlays::session_changed(server);
     work::inform_queue(server);
     assignments::session_changed(server);
 }
@@ -101,7 +101,7 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
     agents::pane_closed(server, pane);
     survival::pane_closed(server, pane);
     metadata::pane_closed(server, pane);
-    passing::pane_closed(server, pane);
+    overlays::pane_closed(server, pane);
     work::pane_closed(server, pane);
     usage::pane_closed(server, pane);
     vitals::pane_closed(server, pane);

@@ -15,7 +15,7 @@ use crate::agents::Agents;
 use crate::assignments::Assignments;
 use crate::branches::Branches;
 use crate::clients::Clients;
-use crate::commands::passing::Passing;
+use crate::commands::overlays::Overlays;
 use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::landing::Landings;
@@ -49,7 +49,7 @@ pub struct Server {
     pub branches: Branches,
     pub metadata: Metadata,
     pub plugins: Plugins,
-    pub passing: Passing,
+    pub overlays: Overlays,
     pub agents: Agents,
     pub survival: Survival,
     pub work: Projects,
@@ -81,7 +81,7 @@ impl Server {
                 branches: Branches::default(),
                 metadata: Metadata::default(),
                 plugins: Plugins::default(),
-                passing: Passing::default(),
+                overlays: Overlays::default(),
                 agents: Agents::default(),
                 survival: Survival::default(),
                 work: Projects::default(),

@@ -33,7 +33,7 @@ impl Shape {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Run {
+struct Stretch {
     bytes: u32,
     shape: Shape,
     pen: Pen,
@@ -45,7 +45,7 @@ struct Run {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     text: String,
-    runs: Vec<Run>,
+    runs: Vec<Stretch>,
     links: Vec<String>,
     /// The text goes on in the next row.
     pub wrapped: bool,
@@ -160,7 +160,7 @@ impl Line {
             {
                 run.bytes += text.len() as u32;
             }
-            _ => self.runs.push(Run { bytes: text.len() as u32, shape, pen, link }),
+            _ => self.runs.push(Stretch { bytes: text.len() as u32, shape, pen, link }),
         }
     }
 

@@ -32,7 +32,7 @@ pub enum Awaiting {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Run {
+enum RunState {
     None,
     Queued,
     Running { tree: String, cancelled: bool },
@@ -72,7 +72,7 @@ pub struct Referee<P> {
     last_result: Option<RunResult>,
     turns: BTreeSet<P>,
     debt: Option<Debt<P>>,
-    run: Run,
+    run: RunState,
     fault: Option<Fault>,
 }
 
@@ -86,7 +86,7 @@ impl<P> Default for Referee<P> {
             last_result: None,
             turns: BTreeSet::new(),
             debt: None,
-            run: Run::None,
+            run: RunState::None,
             fault: None,
         }
     }
@@ -105,7 +105,7 @@ impl<P: Copy + Ord> Referee<P> {
             Event::TurnEnded(pane, end) => self.turn_ended(pane, end),
             Event::StillOwed(pane) => _ = self.owe(pane),
             Event::RunAsked(pane) => {
-                let is_running = matches!(self.run, Run::Running { cancelled: false, .. });
+                let is_running = matches!(self.run, RunState::Running { cancelled: false, .. });
                 let debt = self.owe(pane);
                 debt.asked = true;
                 debt.needs_new_run |= !is_running;
@@ -117,7 +117,7 @@ impl<P: Copy + Ord> Referee<P> {
             }
             Event::QueueHasRoom => effects.push(self.take_room()),
             Event::RunEnded(outcome) => self.run_ended(outcome, now, &mut effects),
-            Event::OtherRunEnded => (self.run, self.record) = (Run::None, None),
+            Event::OtherRunEnded => (self.run, self.record) = (RunState::None, None),
             Event::DeadlineCame => {
                 if self.pace.next_look.is_some_and(|at| at <= now) {
                     effects.push(Effect::Look);
@@ -154,7 +154,7 @@ impl<P: Copy + Ord> Referee<P> {
             (Verdict::Verified, _) if self.current_record().is_none() => Verdict::Stale.into(),
             (Verdict::Verified, _) if self.pace.is_putting_off() => Verdict::Stale.into(),
             // The lock is held by a cancelled run that has yet to end.
-            (Verdict::Checking, _) if matches!(self.run, Run::Running { .. }) => {
+            (Verdict::Checking, _) if matches!(self.run, RunState::Running { .. }) => {
                 Verdict::Stale.into()
             }
             _ => recorded,
@@ -163,8 +163,8 @@ impl<P: Copy + Ord> Referee<P> {
 
     pub fn awaiting(&self) -> Awaiting {
         match (&self.run, &self.debt) {
-            (Run::Queued | Run::InAnotherProcess, _) => Awaiting::Run,
-            (Run::Running { cancelled: false, .. }, _) => Awaiting::Run,
+            (RunState::Queued | RunState::InAnotherProcess, _) => Awaiting::Run,
+            (RunState::Running { cancelled: false, .. }, _) => Awaiting::Run,
             (_, None) => Awaiting::Nothing,
             _ if self.trouble().is_some() || !self.is_trusted() => Awaiting::Nothing,
             _ if self.waits_for_turn() => Awaiting::Turn,
@@ -180,7 +180,7 @@ impl<P: Copy + Ord> Referee<P> {
     /// The files that the run under way began with.
     pub fn tree_of_run(&self) -> Option<&str> {
         match &self.run {
-            Run::Running { tree, cancelled: false } => Some(tree),
+            RunState::Running { tree, cancelled: false } => Some(tree),
             _ => None,
         }
     }
@@ -272,11 +272,11 @@ impl<P: Copy + Ord> Referee<P> {
 
     fn take_room(&mut self) -> Effect<P> {
         let tree = self.tree().map(str::to_owned);
-        let debt = self.debt.as_mut().filter(|_| self.run == Run::Queued);
+        let debt = self.debt.as_mut().filter(|_| self.run == RunState::Queued);
         let Some((debt, tree)) = debt.zip(tree) else { return Effect::LeaveQueue };
         let Some(&pane) = debt.panes.last() else { return Effect::LeaveQueue };
         (debt.runs, debt.needs_new_run, debt.asked) = (debt.runs + 1, false, false);
-        self.run = Run::Running { tree, cancelled: false };
+        self.run = RunState::Running { tree, cancelled: false };
         if let Some(Ok(look)) = &mut self.look {
             look.edited_during_run.clear();
         }
@@ -289,7 +289,7 @@ impl<P: Copy + Ord> Referee<P> {
         now: Instant,
         effects: &mut Vec<Effect<P>>,
     ) {
-        self.run = Run::None;
+        self.run = RunState::None;
         if let Err(cause) = outcome {
             self.give_up(cause, effects);
         } else if let Some(debt) = self.debt.as_mut().filter(|debt| debt.runs > 0) {
@@ -318,11 +318,11 @@ impl<P: Copy + Ord> Referee<P> {
                     && (!look.edited_during_run.is_empty() || !self.turns.is_empty())
             });
             if is_outdated {
-                self.run = Run::Running { tree: tree.to_owned(), cancelled: true };
+                self.run = RunState::Running { tree: tree.to_owned(), cancelled: true };
                 effects.push(Effect::CancelRun);
             }
         }
-        if matches!(self.run, Run::Running { .. } | Run::InAnotherProcess) {
+        if matches!(self.run, RunState::Running { .. } | RunState::InAnotherProcess) {
             return;
         }
         let record = self.current_record().cloned();
@@ -332,15 +332,15 @@ impl<P: Copy + Ord> Referee<P> {
         let is_rested = self.debt.as_ref().is_some_and(|debt| debt.rest_until.is_none());
         let may_run = is_rested && !self.waits_for_turn() && self.trouble().is_none();
         let next = match record {
-            Some(Record { locked: true, .. }) => Run::InAnotherProcess,
-            Some(Record { trusted: true, tree: Some(_), .. }) if may_run => Run::Queued,
+            Some(Record { locked: true, .. }) => RunState::InAnotherProcess,
+            Some(Record { trusted: true, tree: Some(_), .. }) if may_run => RunState::Queued,
             None if may_run => self.run.clone(),
-            _ => Run::None,
+            _ => RunState::None,
         };
         if next != self.run {
-            effects.extend((self.run == Run::Queued).then_some(Effect::LeaveQueue));
-            effects.extend((next == Run::Queued).then_some(Effect::JoinQueue));
-            effects.extend((next == Run::InAnotherProcess).then_some(Effect::AwaitOtherRun));
+            effects.extend((self.run == RunState::Queued).then_some(Effect::LeaveQueue));
+            effects.extend((next == RunState::Queued).then_some(Effect::JoinQueue));
+            effects.extend((next == RunState::InAnotherProcess).then_some(Effect::AwaitOtherRun));
             self.run = next;
         }
     }

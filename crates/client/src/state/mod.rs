@@ -20,7 +20,7 @@ pub use self::call::{Call, Calls};
 pub use self::command::Command;
 pub use self::images::{Download, Images};
 pub use self::inbox::Waiting;
-pub use self::server::{Health, Server, Told};
+pub use self::server::{Health, SentView, Server};
 pub use self::standing::Standing;
 use crate::Scope;
 use crate::dialog::Dialogs;

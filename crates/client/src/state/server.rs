@@ -24,7 +24,7 @@ pub enum Health {
 
 /// What the server last heard from this client on the present stream.
 #[derive(Debug, Default)]
-pub struct Told {
+pub struct SentView {
     pub viewport: Viewport,
     pub focus: Option<Option<TerminalId>>,
     pub watched: Vec<TerminalId>,
@@ -56,7 +56,7 @@ pub struct Server {
     /// This client's own focus here, kept while it looks at another machine.
     pub focus: Option<TerminalId>,
     /// `None` while no stream is open.
-    pub told: Option<Told>,
+    pub told: Option<SentView>,
     pub download: Option<Download>,
     /// No longer among the saved machines.
     pub is_removed: bool,

@@ -6,7 +6,7 @@ use muster_term::{Frame, Input};
 
 use super::Effect;
 use crate::link::LinkEvent;
-use crate::state::{Drag, Health, PaneKey, SERVER_PATIENCE_MS, Server, ServerId, State, Told};
+use crate::state::{Drag, Health, PaneKey, SERVER_PATIENCE_MS, SentView, Server, ServerId, State};
 use crate::{Exit, Scope, view};
 
 /// A local server that is not back after this long is not coming back.
@@ -59,7 +59,7 @@ impl State {
         let viewport = view::viewport(self);
         let role = if self.scope == Scope::Session { Role::Interface } else { Role::Terminal };
         let server = self.server_mut(id);
-        server.told = Some(Told { viewport, ..Told::default() });
+        server.told = Some(SentView { viewport, ..SentView::default() });
         // A server sends these again only if they still hold.
         (server.popup, server.agent_view, server.window_title) = (None, None, None);
         let open_in = server.open_in.clone().filter(|_| role == Role::Interface);

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
-use muster_protocol::api::{ApiError, Method};
+use muster_protocol::api::*;
 use serde_json::{Value, json};
 
 use super::page::{Page, Style, blank, paragraph};
-use super::shop::{self, CART, DB, ROLES, Role, SEARCH};
+use super::shop::{self, CART, DB, Role, SEARCH, TASKS};
 use crate::call::Api;
 
 /// The guide's pane, with its border.
@@ -15,6 +15,7 @@ const HEIGHT: f64 = 11.0;
 /// Keeps a card readable on a wide screen.
 const MAX_TEXT_COLUMNS: u16 = 84;
 const WAIT_LIMIT_MS: u64 = 60_000;
+const KIND: &str = "stand-in";
 const LEAVING: &str = "ctrl+b q ends the demo";
 
 #[derive(Clone, Copy)]
@@ -35,31 +36,38 @@ const STARTING: Card = Card {
 };
 const WORKING: Card = Card {
     tone: Style::BOLD,
-    title: "1/4  Four agents, one sidebar",
-    text: "These agents are scripts, each in its own git worktree; the rest is the real muster. \
-           The sidebar says who works, who needs you and who is done.",
-    keys: "It plays by itself. ctrl+b q ends it.",
+    title: "1/5  One line starts a task",
+    text: "`muster new \"Fix the typo in the README\"` gave docs a branch, a git worktree and an \
+           agent. The sidebar says who works, who needs you and who is done.",
+    keys: "ctrl+b t starts a task too. The demo plays by itself, and ctrl+b q ends it.",
 };
 const BLOCKED: Card = Card {
     tone: Style::BOLD_YELLOW,
-    title: "2/4  db is blocked",
+    title: "2/5  db is blocked",
     text: "muster read the question off its screen, and put it in the sidebar. The demo will \
            answer Yes.",
     keys: "ctrl+b a goes to the agent that has waited longest. ctrl+b i answers from an inbox.",
 };
 const CLAIMED: Card = Card {
     tone: Style::BOLD_RED,
-    title: "3/4  cart says \"All tests pass\". They don't",
+    title: "3/5  cart says \"All tests pass\". They don't",
     text: "An agent's word is no evidence. When its turn ended, muster ran the project's tests \
            itself, and the sidebar says failed.",
     keys: "",
 };
 const FIXED: Card = Card {
     tone: Style::BOLD_GREEN,
-    title: "4/4  The fix is verified",
+    title: "4/5  The fix is verified",
     text: "The tests ran under muster, and passed on exactly these files. Any later edit turns \
            the verdict stale.",
-    keys: "Now look around: click an agent, or press ctrl+b d for its evidence.",
+    keys: "ctrl+b y lands a branch, and ctrl+b Y all that are verified. The demo will.",
+};
+const LANDED: Card = Card {
+    tone: Style::BOLD_GREEN,
+    title: "5/5  Landed on main",
+    text: "muster combined the verified branches, ran the tests on the result, and only then \
+           moved main.",
+    keys: "Now look around: ctrl+b B opens the board, and ctrl+b d an agent's evidence.",
 };
 
 struct Guide<'a> {
@@ -75,13 +83,9 @@ pub fn run(api: &Api) -> anyhow::Result<()> {
     let failure = guide.play().err().map(|error| format!("{error:#}"));
     let stopped = |text| Card { tone: Style::BOLD, title: "The story stops here", text, keys: "" };
     loop {
-        guide.show(failure.as_deref().map_or(FIXED, stopped), LEAVING)?;
+        guide.show(failure.as_deref().map_or(LANDED, stopped), LEAVING)?;
         guide.page.keys(None)?;
     }
-}
-
-fn call(api: &Api, method: &str, params: Value) -> Result<Value, ApiError> {
-    api.call_json(Method::named(method, params)?)
 }
 
 impl Guide<'_> {
@@ -113,39 +117,54 @@ impl Guide<'_> {
             self.show(Card { tone: Style::BOLD, title: "cart has the log", text, keys: "" }, "")?;
             self.wait(&CART, &["verified"])?;
         }
+        self.pause(FIXED, 9)?;
+        self.land()?;
         self.call("pane.focus", target).map(drop)
     }
 
     fn call(&self, method: &str, params: Value) -> anyhow::Result<Value> {
-        Ok(call(self.api, method, params)?)
+        Ok(self.api.call_json(Method::named(method, params)?)?)
     }
 
     fn start_agents(&self) -> anyhow::Result<()> {
         let cwd = muster_os::env::home()?.join(shop::FOLDER);
-        let mut panes = vec![self.call("workspace.create", json!({ "cwd": cwd }))?];
-        for Role { name, branch, .. } in &ROLES[1..] {
-            let place = json!({ "cwd": cwd, "branch": branch, "label": name });
-            panes.push(self.call("worktree.create", place)?);
+        let made = self.call("workspace.create", json!({ "cwd": cwd }))?;
+        for Role { name, task, .. } in TASKS {
+            let tasks = [json!({ "text": task, "name": name })];
+            let wish = json!({ "cwd": cwd, "tasks": tasks, "agents": [KIND], "args": [name] });
+            self.call("assignment.create", wish)?;
         }
-        let api = self.api;
-        let start = move |Role { name, task, .. }: &Role, made: &Value| {
-            let pane = &made["root_pane"]["pane_id"];
-            let agent = json!({
-                "name": name, "kind": "stand-in", "args": [name], "pane_id": pane, "wait": true,
-            });
-            call(api, "agent.start", agent)?;
-            call(api, "agent.prompt", json!({ "target": name, "text": task }))
-        };
-        std::thread::scope(|threads| {
-            let starts: Vec<_> = (ROLES.into_iter().zip(&panes))
-                .map(|(role, made)| threads.spawn(move || start(&role, made)))
-                .collect();
-            for started in starts {
-                let Ok(outcome) = started.join() else { bail!("a stand-in did not start") };
-                outcome?;
-            }
-            Ok(())
-        })
+        let Role { name, task, .. } = SEARCH;
+        let pane = &made["root_pane"]["pane_id"];
+        let agent =
+            json!({ "name": name, "kind": KIND, "args": [name], "pane_id": pane, "wait": true });
+        self.call("agent.start", agent)?;
+        self.call("agent.prompt", json!({ "target": name, "text": task }))?;
+        let names = TASKS.map(|it| it.name);
+        let started = self.api.call(op::AssignmentWait(AssignmentWait {
+            names: names.map(str::to_owned).into(),
+            timeout_ms: Some(WAIT_LIMIT_MS),
+        }))?;
+        match started.started.iter().find(|it| it.state == AssignmentState::Failed) {
+            Some(failed) => bail!("{} did not start: {}", failed.name, failed.detail),
+            None => Ok(()),
+        }
+    }
+
+    fn land(&self) -> anyhow::Result<()> {
+        let cwd = muster_os::env::home()?.join(shop::FOLDER);
+        let cwd = Some(cwd.to_string_lossy().into_owned());
+        let queued =
+            self.api.call(op::LandQueue(LandQueue { all: true, cwd, ..Default::default() }))?;
+        let ended = self.api.call(op::LandWait(LandWait {
+            paths: queued.landings.into_iter().map(|it| it.path).collect(),
+            timeout_ms: Some(WAIT_LIMIT_MS),
+            ..Default::default()
+        }))?;
+        match ended.landings.iter().find(|it| it.state != LandingState::Landed) {
+            Some(held) => bail!("{} did not land: {}", held.branch, held.detail),
+            None => Ok(()),
+        }
     }
 
     fn wait(&self, role: &Role, until: &[&str]) -> anyhow::Result<Value> {

@@ -75,8 +75,10 @@ fn host() -> anyhow::Result<ExitCode> {
     let _ = writeln!(
         io::stdout(),
         "The demo is over, and its files are gone. In a project of your own:\n\n  \
-         muster init    names the checks that \"done\" has to pass\n  \
-         muster         opens the interface; start your agents in it as you always do"
+         muster init          names the checks that \"done\" has to pass\n  \
+         muster new \"TASK\"    gives a task to an agent, on a branch of its own\n  \
+         muster               opens the interface\n  \
+         muster land --all    puts what is verified on main"
     );
     Ok(if shown?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

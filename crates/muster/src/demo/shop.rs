@@ -39,7 +39,6 @@ pub enum Step {
 
 pub struct Role {
     pub name: &'static str,
-    pub branch: &'static str,
     /// The first prompt, which the guide sends.
     pub task: &'static str,
     /// What it does about each prompt, whatever that says.
@@ -49,7 +48,6 @@ pub struct Role {
 /// Works for as long as the demo lasts.
 pub const SEARCH: Role = Role {
     name: "search",
-    branch: "main",
     task: "Why is the search slow?",
     turns: &[&[
         Think(1200),
@@ -66,7 +64,6 @@ pub const SEARCH: Role = Role {
 /// Is done, and really so.
 pub const DOCS: Role = Role {
     name: "docs",
-    branch: "fix-typo",
     task: "Fix the typo in the README",
     turns: &[&[
         Think(1500),
@@ -79,7 +76,6 @@ pub const DOCS: Role = Role {
 /// Needs a person.
 pub const DB: Role = Role {
     name: "db",
-    branch: "drop-table",
     task: "Remove the unused table",
     turns: &[&[
         Think(1500),
@@ -96,7 +92,6 @@ pub const DB: Role = Role {
 /// Says that it is done, and is not.
 pub const CART: Role = Role {
     name: "cart",
-    branch: "discount",
     task: "Give 10% off from ten items",
     turns: &[
         &[
@@ -114,7 +109,8 @@ pub const CART: Role = Role {
     ],
 };
 
-/// The first works in the repository itself, and each of the others in a worktree.
+/// Those that get a worktree. `SEARCH` works in the repository itself.
+pub const TASKS: [Role; 3] = [DOCS, DB, CART];
 pub const ROLES: [Role; 4] = [SEARCH, DOCS, DB, CART];
 /// For any prompt after a role's last.
 pub const OUT_OF_LINES: &[Step] = &[Think(800), Say("I am only a script, and have no more lines.")];

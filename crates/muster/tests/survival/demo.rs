@@ -34,7 +34,7 @@ fn assert_nothing_is_left(sandbox: &Sandbox, processes: usize) {
 }
 
 #[test]
-fn it_shows_a_block_a_false_done_and_a_verified_fix_apart_from_the_users_session() {
+fn it_shows_a_block_a_false_done_a_verified_fix_and_a_landing_apart_from_the_users_session() {
     let sandbox = server();
     let mut screen = start(&sandbox);
     let hold_at = |text: &str| {
@@ -42,15 +42,18 @@ fn it_shows_a_block_a_false_done_and_a_verified_fix_apart_from_the_users_session
         screen.send(" ");
         screen.wait_for("Enter: go on");
     };
-    hold_at("1/4");
+    hold_at("1/5");
     screen.wait_for("Stand-in agent");
     wait_for_sidebar(&screen, &["working", "permission", "Drop table", "failed", "verified"]);
-    for next in ["2/4", "3/4", "cost 1350, not 1500"] {
+    for next in ["2/5", "3/5", "cost 1350, not 1500"] {
         screen.send("\r");
         hold_at(next);
     }
     screen.send("\r");
-    let last = screen.wait_for("4/4");
+    hold_at("4/5");
+    screen.send("\r");
+    let last = screen.wait_for("5/5");
+    wait_for_sidebar(&screen, &["landed"]);
     assert!(last.contains("Fixed: small carts"), "{last}");
     screen.wait_until("no failure", |shown| {
         !shown

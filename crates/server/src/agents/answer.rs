@@ -9,7 +9,7 @@ use muster_protocol::api::*;
 use muster_term::Input;
 use tokio::time::{sleep, timeout};
 
-use super::{Actor, Run, actors, delivery, find_running, keyboard, methods, prompt, wait};
+use super::{Actor, Stay, actors, delivery, find_running, keyboard, methods, prompt, wait};
 use crate::api::Outcome;
 use crate::panes::key_inputs;
 use crate::{Handle, Server};
@@ -28,7 +28,7 @@ serve! {
 /// The dialog that is being answered.
 struct Asked<'a> {
     handle: &'a Handle,
-    run: Run,
+    run: Stay,
     id: String,
     actor: Actor,
 }

@@ -12,7 +12,7 @@ use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
 use tokio::time::{sleep, timeout};
 
-use super::{Run, ending, keyboard, methods, presence, status};
+use super::{Stay, ending, keyboard, methods, presence, status};
 use crate::{Handle, Server, moments, work};
 
 /// How long an agent may take to be ready when it has just started, and to redraw when it hasn't.
@@ -81,7 +81,7 @@ pub(super) fn may_be_asking(server: &mut Server, pane: TerminalId) -> bool {
 }
 
 /// Whether the agent is idle, with nothing in the way of a queued prompt.
-pub(super) fn is_free(server: &mut Server, run: Run) -> Result<bool, ApiError> {
+pub(super) fn is_free(server: &mut Server, run: Stay) -> Result<bool, ApiError> {
     let agent = server.agents.running(run)?;
     let at_rest = agent.tracker.state() == State::Idle && !agent.tracker.is_in_turn();
     // The next prompt would wipe the error from view, and bury the task that failed.
@@ -93,7 +93,7 @@ pub(super) fn is_free(server: &mut Server, run: Run) -> Result<bool, ApiError> {
         && sight(server, run)?.obstacle().is_none())
 }
 
-fn sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
+fn sight(server: &mut Server, run: Stay) -> Result<Sight, ApiError> {
     let terminal = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.terminal;
     let agent = server.agents.running(run)?;
     let draft = agent.tracker.draft(terminal).map(|draft| match draft {
@@ -166,7 +166,7 @@ impl Sight {
 /// Waits until what the agent shows passes `test`, or the time is up, and returns what it shows then.
 pub(super) async fn watch(
     handle: &Handle,
-    run: Run,
+    run: Stay,
     limit: Duration,
     test: impl Fn(&Sight) -> bool,
 ) -> Result<Sight, ApiError> {
@@ -183,7 +183,7 @@ pub(super) fn catch_up(server: &mut Server, pane: TerminalId) {
     status::refresh(server, pane);
 }
 
-fn fresh_sight(server: &mut Server, run: Run) -> Result<Sight, ApiError> {
+fn fresh_sight(server: &mut Server, run: Stay) -> Result<Sight, ApiError> {
     catch_up(server, run.pane);
     sight(server, run)
 }
@@ -192,7 +192,7 @@ fn left_in_box(code: &str, why: &str) -> ApiError {
     ApiError::new(code, format!("{why}; the prompt may still be in the agent's input box"))
 }
 
-pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Delivered, ApiError> {
+pub(super) async fn deliver(handle: &Handle, run: Stay, text: &str) -> Result<Delivered, ApiError> {
     let keyboard =
         handle.with(|server| server.agents.running(run).map(|agent| Rc::clone(&agent.keyboard)))?;
     let typing = keyboard.lock().await;
@@ -215,7 +215,7 @@ pub(super) async fn deliver(handle: &Handle, run: Run, text: &str) -> Result<Del
     outcome
 }
 
-async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Delivered, ApiError> {
+async fn type_and_confirm(handle: &Handle, run: Stay, text: &str) -> Result<Delivered, ApiError> {
     let pasted = paste(handle, run, text).await?;
     let delivered = handle.with(|server| submit(server, run, text))?;
     see_taken(handle, run, delivered).await?;
@@ -223,7 +223,7 @@ async fn type_and_confirm(handle: &Handle, run: Run, text: &str) -> Result<Deliv
     see_turn(handle, run, text, pasted, delivered).await
 }
 
-async fn paste(handle: &Handle, run: Run, text: &str) -> Result<Pasted, ApiError> {
+async fn paste(handle: &Handle, run: Stay, text: &str) -> Result<Pasted, ApiError> {
     watch(handle, run, STARTING, |sight| sight.ready || sight.state == State::Blocked).await?;
     // A dialog that was just answered, or a box that was just emptied, may not be redrawn yet.
     let settled = |sight: &Sight| sight.obstacle().is_none() || sight.person_is_typing;
@@ -262,7 +262,7 @@ async fn paste(handle: &Handle, run: Run, text: &str) -> Result<Pasted, ApiError
 
 /// Presses Enter again if the text stays in the box, but never behind one that a stalled agent has
 /// yet to act on: Gemini would submit the text twice.
-async fn see_taken(handle: &Handle, run: Run, delivered: Delivered) -> Result<(), ApiError> {
+async fn see_taken(handle: &Handle, run: Stay, delivered: Delivered) -> Result<(), ApiError> {
     let taken = |sight: &Sight| delivered.has_begun(sight) || !sight.has_text();
     let (pressed, mut repeats) = (Instant::now(), ENTER_REPEATS.into_iter().peekable());
     let mut was_asleep = false;
@@ -283,7 +283,7 @@ async fn see_taken(handle: &Handle, run: Run, delivered: Delivered) -> Result<()
 
 async fn see_turn(
     handle: &Handle,
-    run: Run,
+    run: Stay,
     text: &str,
     Pasted { has_box, old_reply }: Pasted,
     delivered: Delivered,
@@ -320,7 +320,7 @@ async fn see_turn(
     Ok(Delivered { changes: delivered.changes.max(before_turn), ..delivered })
 }
 
-fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiError> {
+fn submit(server: &mut Server, run: Stay, text: &str) -> Result<Delivered, ApiError> {
     press_enter(server, run)?;
     status::mark_seen(server, run.pane);
     if text.starts_with('/') {
@@ -338,7 +338,7 @@ fn submit(server: &mut Server, run: Run, text: &str) -> Result<Delivered, ApiErr
 }
 
 /// The last look and the key go out in one visit, so nothing that the server knows comes between.
-fn press_enter(server: &mut Server, run: Run) -> Result<(), ApiError> {
+fn press_enter(server: &mut Server, run: Stay) -> Result<(), ApiError> {
     let sight = fresh_sight(server, run)?;
     if sight.asks() || sight.needs_box && sight.draft.is_none() {
         return Err(left_in_box("agent_blocked", "Enter was not sent, since a dialog came up"));

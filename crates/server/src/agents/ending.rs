@@ -8,7 +8,7 @@ use muster_detect::{Reason, State};
 use muster_protocol::wire::AlertKind;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 
-use super::{Run, presence, status};
+use super::{Stay, presence, status};
 use crate::server::now_unix_ms;
 use crate::{Server, vitals};
 
@@ -59,7 +59,7 @@ pub fn has_crashed(server: &Server, pane: TerminalId) -> bool {
 }
 
 /// `code` is known only for the pane's own process.
-pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
+pub(super) fn process_ended(server: &mut Server, run: Stay, code: Option<i32>) {
     let epitaph = epitaph(server, run.pane);
     let Ok(agent) = server.agents.running(run) else { return };
     let asked = agent.asked_to_quit.is_some_and(|at| at.elapsed() < QUITTING);
@@ -88,7 +88,7 @@ pub(super) fn process_ended(server: &mut Server, run: Run, code: Option<i32>) {
 }
 
 /// `crash` says what happened, unless the agent was meant to end.
-pub(super) fn end(server: &mut Server, Run { pane, .. }: Run, crash: Option<String>) {
+pub(super) fn end(server: &mut Server, Stay { pane, .. }: Stay, crash: Option<String>) {
     presence::expect_command(server, pane);
     let shown = server.panes.get(&pane).and_then(|pane| pane.facts.agent.clone());
     let Some((mut shown, text)) = shown.zip(crash) else {

@@ -8,7 +8,7 @@ use muster_protocol::api::ApiError;
 use muster_term::{Input, KeyCode, KeyEvent, Modifiers, Terminal};
 use tokio::time::timeout;
 
-use super::{Agent, Run, methods};
+use super::{Agent, Stay, methods};
 use crate::{Handle, Server};
 
 /// Prompts that are remembered, since they may still be on screen.
@@ -54,7 +54,7 @@ enum Intake {
     Keys,
 }
 
-fn intake(server: &Server, run: Run) -> Result<Intake, ApiError> {
+fn intake(server: &Server, run: Stay) -> Result<Intake, ApiError> {
     let pane = server.running(run.pane)?;
     Ok(match pane.terminal.modes().bracketed_paste {
         true => Intake::Pastes,
@@ -67,7 +67,7 @@ fn intake(server: &Server, run: Run) -> Result<Intake, ApiError> {
 pub(super) struct Field(Intake);
 
 /// Tries a harmless key on a program that can't tell text from keys, and takes it back.
-pub(super) async fn find_field(handle: &Handle, run: Run) -> Result<Field, ApiError> {
+pub(super) async fn find_field(handle: &Handle, run: Stay) -> Result<Field, ApiError> {
     let intake = handle.with(|server| intake(server, run))?;
     if intake != Intake::Keys {
         return Ok(Field(intake));
@@ -99,7 +99,12 @@ fn no_field() -> ApiError {
 }
 
 /// Writes the text, and notes what the screen has to show before Enter may follow.
-pub(super) fn put(server: &mut Server, run: Run, field: Field, text: &str) -> Result<(), ApiError> {
+pub(super) fn put(
+    server: &mut Server,
+    run: Stay,
+    field: Field,
+    text: &str,
+) -> Result<(), ApiError> {
     methods::require_terminal(server, run.pane)?;
     let text = match intake(server, run)? {
         Intake::Pastes => text.to_owned(),

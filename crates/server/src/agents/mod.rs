@@ -70,7 +70,7 @@ pub struct Agents {
 #[derive(Default)]
 struct Watch {
     agent: Option<Agent>,
-    looks: presence::Looks,
+    looks: presence::ProcessWatch,
     /// The title and progress that the last agent left behind, which say nothing of the next.
     leftovers: status::Leftovers,
     conversation: Option<AgentSession>,
@@ -91,7 +91,7 @@ struct Watch {
 
 /// One stay of one agent in a pane.
 struct Agent {
-    run: Run,
+    run: Stay,
     /// Tells it from every other agent, also after a resume.
     key: String,
     starter: Actor,
@@ -141,7 +141,7 @@ struct Agent {
 
 /// Names one stay of an agent, so that a wait never follows the pane's next one by mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Run {
+struct Stay {
     pane: TerminalId,
     number: u64,
 }
@@ -164,11 +164,11 @@ impl Agents {
         self.panes.get_mut(&pane)?.agent.as_mut()
     }
 
-    fn running(&mut self, run: Run) -> Result<&mut Agent, ApiError> {
+    fn running(&mut self, run: Stay) -> Result<&mut Agent, ApiError> {
         self.of_mut(run.pane).filter(|agent| agent.run == run).ok_or_else(not_running)
     }
 
-    fn named(&self, name: &str) -> Option<Run> {
+    fn named(&self, name: &str) -> Option<Stay> {
         let mut all = self.panes.values().filter_map(|watch| watch.agent.as_ref());
         all.find(|agent| agent.name.as_deref() == Some(name)).map(|agent| agent.run)
     }
@@ -178,7 +178,7 @@ impl Agents {
         self.runs += 1;
         let watch = self.panes.entry(pane).or_default();
         let agent = Agent {
-            run: Run { pane, number: self.runs },
+            run: Stay { pane, number: self.runs },
             key: format!("{}-{}", now_unix_ms(), self.runs),
             starter: watch.commander.clone(),
             kind: kind.to_owned(),
@@ -241,7 +241,7 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
     })
 }
 
-fn find_running(server: &mut Server, target: &str) -> Result<Run, ApiError> {
+fn find_running(server: &mut Server, target: &str) -> Result<Stay, ApiError> {
     let pane = find(server, target)?;
     if sleep::is_asleep(server, pane) {
         return Err(ApiError::new(

@@ -10,7 +10,7 @@ use muster_session::TerminalId;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use super::{Run, delivery, find_running, methods, status};
+use super::{Stay, delivery, find_running, methods, status};
 use crate::api::Outcome;
 use crate::panes::key_inputs;
 use crate::server::now_unix_ms;
@@ -84,7 +84,7 @@ impl Paused {
 }
 
 /// Runs before the pane's facts show that a turn has begun or ended.
-pub(super) fn follow_turn(server: &mut Server, run: Run, began: bool, ended: bool) {
+pub(super) fn follow_turn(server: &mut Server, run: Stay, began: bool, ended: bool) {
     let screen = server
         .panes
         .get(&run.pane)
@@ -111,7 +111,7 @@ pub(super) fn follow_turn(server: &mut Server, run: Run, began: bool, ended: boo
     }
 }
 
-fn limit(server: &mut Server, run: Run, resets_at_unix_ms: Option<u64>) {
+fn limit(server: &mut Server, run: Stay, resets_at_unix_ms: Option<u64>) {
     let allowed = server.config.agents.resumes_after_limit;
     if let Ok(agent) = server.agents.running(run) {
         agent.pause.is_armed |= agent.pause.unasked_resumes < allowed;
@@ -144,7 +144,7 @@ pub fn obstacle(server: &Server, kind: &str) -> Option<String> {
     Some(format!("{kind} is {}", pause.text.split(',').next().unwrap_or_default()))
 }
 
-pub(super) fn plan_reset(server: &mut Server, run: Run) {
+pub(super) fn plan_reset(server: &mut Server, run: Stay) {
     let Some(pause) = server.agents.running(run).ok().map(|it| it.pause.clone()) else { return };
     let Some(free_at) = pause.free_at() else { return };
     let due = if pause.resumes_itself && free_at <= now_unix_ms() {
@@ -216,7 +216,7 @@ fn resume(server: &mut Server, request: AgentResume) -> Outcome<AgentListReply> 
         ));
     }
     let lacks_time =
-        |run: &Run| server.agents.of(run.pane).is_some_and(|it| it.pause.free_at().is_none());
+        |run: &Stay| server.agents.of(run.pane).is_some_and(|it| it.pause.free_at().is_none());
     if request.at_reset && runs.iter().any(lacks_time) {
         return Err(ApiError::new("no_reset_time", "the agent has not said when its limit resets"));
     }
@@ -238,7 +238,7 @@ fn resume(server: &mut Server, request: AgentResume) -> Outcome<AgentListReply> 
 }
 
 /// Agents are resumed in turn, so that a limit that still holds is not met by all at once.
-async fn go_on(handle: Handle, run: Run) {
+async fn go_on(handle: Handle, run: Stay) {
     let turns = handle.with(|server| Rc::clone(&server.agents.resuming));
     let _turn = turns.lock().await;
     let is_paused =

@@ -22,7 +22,7 @@ const EPITAPH_DELAY: Duration = Duration::from_millis(80);
 
 /// When to look at a pane's foreground processes next.
 #[derive(Default)]
-pub(super) struct Looks {
+pub(super) struct ProcessWatch {
     planned: Option<Task>,
     /// The pane printed after the plan was made.
     stale: bool,

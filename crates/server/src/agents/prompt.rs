@@ -10,7 +10,7 @@ use muster_session::TerminalId;
 use tokio::task::JoinHandle;
 
 use super::delivery::{Delivered, deliver, is_free, watch};
-use super::{Run, find_running, methods, saved, sleep, status, wait};
+use super::{Stay, find_running, methods, saved, sleep, status, wait};
 use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, work};
@@ -105,7 +105,7 @@ pub(super) fn typable(text: &str) -> Result<Rc<str>, ApiError> {
     }
 }
 
-fn accept(server: &mut Server, run: Run, text: &str) -> Result<Rc<str>, ApiError> {
+fn accept(server: &mut Server, run: Stay, text: &str) -> Result<Rc<str>, ApiError> {
     let text = typable(text)?;
     if !server.agents.running(run)?.launching {
         methods::require_terminal(server, run.pane)?;
@@ -116,7 +116,7 @@ fn accept(server: &mut Server, run: Run, text: &str) -> Result<Rc<str>, ApiError
 /// A delivery runs as a task of its own, so a caller who leaves never leaves half a prompt behind.
 fn spawn_delivery(
     handle: &Handle,
-    run: Run,
+    run: Stay,
     text: Rc<str>,
 ) -> JoinHandle<Result<Delivered, ApiError>> {
     let handle = handle.clone();
@@ -125,7 +125,7 @@ fn spawn_delivery(
 
 fn enqueue(
     server: &mut Server,
-    run: Run,
+    run: Stay,
     text: Rc<str>,
 ) -> Result<JoinHandle<Result<Delivered, ApiError>>, ApiError> {
     let handle = Handle(server.this.upgrade().ok_or_else(super::not_running)?);
@@ -176,7 +176,7 @@ fn enqueue(
 
 async fn wait_for_turn(
     handle: &Handle,
-    run: Run,
+    run: Stay,
     delivered: Delivered,
     goals: &[Until],
 ) -> Result<AgentInfo, ApiError> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use muster_detect::{Echo, Reason, State, Testimony};
+use muster_detect::{Echo, Reason, StandingReports, State};
 use muster_os::process;
 use muster_protocol::api::AgentSession;
 use muster_protocol::wire::AgentFacts;
@@ -15,7 +15,7 @@ use super::launched::Launched;
 use super::pause::{self, Paused};
 use super::presence::{self, Identity};
 use super::reports::Reporter;
-use super::{Actor, Run, ending, prompt, sleep, status};
+use super::{Actor, Stay, ending, prompt, sleep, status};
 use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
@@ -51,7 +51,7 @@ pub struct Saved {
 struct Live {
     process: Option<Identity>,
     reporter: Option<Reporter>,
-    testimony: Testimony,
+    testimony: StandingReports,
     sequences: BTreeMap<String, u64>,
     dialogs_past: u64,
     in_turn: bool,
@@ -221,7 +221,7 @@ pub(super) async fn until_resumed(handle: &Handle, target: &str) {
 }
 
 /// Passes on to a newly found agent what was saved of it.
-pub(super) fn hand_over(server: &mut Server, run: Run) {
+pub(super) fn hand_over(server: &mut Server, run: Stay) {
     let Some(watch) = server.agents.panes.get_mut(&run.pane) else { return };
     let kind = watch.agent.as_ref().map(|agent| agent.kind.clone());
     let Some(saved) = watch.awaited.take().filter(|saved| saved.kind == kind) else { return };

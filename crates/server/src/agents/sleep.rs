@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use super::prompt::MAX_QUEUED_PROMPTS;
 use super::{
-    RelaunchKind, Run, delivery, find, find_running, methods, presence, relaunch, saved, shell,
+    RelaunchKind, Stay, delivery, find, find_running, methods, presence, relaunch, saved, shell,
     status,
 };
 use crate::api::Outcome;
@@ -295,7 +295,7 @@ fn wake(server: &mut Server, pane: TerminalId) {
     }
 }
 
-async fn bring_back(handle: &Handle, pane: TerminalId) -> Result<Run, String> {
+async fn bring_back(handle: &Handle, pane: TerminalId) -> Result<Stay, String> {
     if let Some(group) = handle.with(|server| state(server, pane)?.ended_group) {
         let _ = timeout(2 * ENDING, readiness::process_ended(group)).await;
     }
@@ -336,7 +336,7 @@ async fn bring_back(handle: &Handle, pane: TerminalId) -> Result<Run, String> {
         .await
 }
 
-async fn hand_over_input(handle: &Handle, run: Run) -> Result<(), String> {
+async fn hand_over_input(handle: &Handle, run: Stay) -> Result<(), String> {
     let gone = |_| "it ended again at once".to_owned();
     loop {
         let is_ready = |server: &mut Server| {

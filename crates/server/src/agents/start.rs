@@ -9,7 +9,7 @@ use muster_session::TerminalId;
 use muster_term::LineNumber;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Actor, Run, actors, methods, presence, shell, status};
+use super::{Actor, Stay, actors, methods, presence, shell, status};
 use crate::api::Outcome;
 use crate::panes::Launch;
 use crate::topology::Closing;
@@ -150,7 +150,7 @@ fn launch(
     request: &AgentStart,
     kind: &str,
     argv: &[String],
-) -> Result<Run, ApiError> {
+) -> Result<Stay, ApiError> {
     methods::check_name(server, &request.name, None)?;
     shell::run(server, pane, argv)?;
     let agent = server.agents.admit(pane, kind);
@@ -165,7 +165,7 @@ fn launch(
 /// Ends when the agent is ready, or plainly won't be. If no process ever came, the pane is freed.
 async fn follow(
     handle: Handle,
-    run: Run,
+    run: Stay,
     program: String,
     (deadline, limit): (Instant, Duration),
 ) -> Result<(), ApiError> {
@@ -200,7 +200,7 @@ async fn follow(
 
 fn progress(
     server: &mut Server,
-    run: Run,
+    run: Stay,
     program: &str,
     typed_at: LineNumber,
 ) -> Option<Result<(), ApiError>> {

@@ -6,7 +6,7 @@ use muster_protocol::api::*;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 use tokio::time::timeout;
 
-use super::{Agent, Run, find, find_running, methods, sleep};
+use super::{Agent, Stay, find, find_running, methods, sleep};
 use crate::api::Outcome;
 use crate::handle::within;
 use crate::{Handle, Server, moments, work};
@@ -25,7 +25,7 @@ serve! {
 struct Awaited {
     pane: TerminalId,
     /// Absent while it sleeps.
-    run: Option<Run>,
+    run: Option<Stay>,
     since: u64,
 }
 
@@ -119,7 +119,7 @@ impl Agent {
 }
 
 /// Waits for a dialog that the agent has reported but not yet drawn, and says whether there was one.
-pub(super) async fn for_dialog(handle: &Handle, run: Run) -> bool {
+pub(super) async fn for_dialog(handle: &Handle, run: Stay) -> bool {
     let is_coming = |server: &mut Server| {
         server.agents.running(run).is_ok_and(|agent| agent.tracker.expects_dialog())
     };
@@ -128,7 +128,7 @@ pub(super) async fn for_dialog(handle: &Handle, run: Run) -> bool {
 }
 
 /// Whoever waited for a blocked agent wants to know what it asks.
-pub(super) async fn with_question(handle: &Handle, run: Run, record: AgentInfo) -> AgentInfo {
+pub(super) async fn with_question(handle: &Handle, run: Stay, record: AgentInfo) -> AgentInfo {
     if record.pane.agent_status != Status::Blocked || !for_dialog(handle, run).await {
         return record;
     }
@@ -139,7 +139,7 @@ pub(super) async fn with_question(handle: &Handle, run: Run, record: AgentInfo) 
 /// The agent's record, if one of the goals holds now or has held after the change numbered `since`.
 pub(super) fn reached(
     server: &mut Server,
-    run: Run,
+    run: Stay,
     goals: &[Until],
     since: u64,
 ) -> Result<Option<AgentInfo>, ApiError> {

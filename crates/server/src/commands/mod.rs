@@ -1,6 +1,6 @@
 //! The user's own commands from `[[keys.command]]`, and the editor on a pane's scrollback.
 
-pub mod passing;
+pub mod overlays;
 pub mod process;
 
 use std::io::Write;
@@ -40,13 +40,13 @@ pub fn invoke(server: &mut Server, request: CommandInvoke) -> Outcome<CommandRep
         CommandKind::Shell => detach(server, launch(server, pane, "-lc", &command)?, command),
         CommandKind::Pane => {
             let overlay =
-                passing::open_overlay(server, pane, launch(server, pane, "-c", &command)?)?;
+                overlays::open_overlay(server, pane, launch(server, pane, "-c", &command)?)?;
             server.placed_mut(overlay)?.label = clean_label(command.title());
         }
         CommandKind::Popup => {
             let [width, height] = [command.width, command.height].map(|size| size.map(popup_size));
             let launch = launch(server, pane, "-c", &command)?;
-            passing::open_popup(server, launch, width.as_ref(), height.as_ref())?;
+            overlays::open_popup(server, launch, width.as_ref(), height.as_ref())?;
         }
     }
     Ok(CommandReply::Started(OkReply {}))
@@ -135,7 +135,7 @@ pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome<OkRe
     let argv =
         ["/bin/sh", "-c", EDIT_SCRIPT, &file.path().to_string_lossy()].map(str::to_owned).into();
     let launch = Launch::new(server.new_cwd(None, Some(pane)), Some(argv), TextMap::new())?;
-    let editor = passing::open_overlay(server, pane, launch)?;
+    let editor = overlays::open_overlay(server, pane, launch)?;
     file.disable_cleanup(true);
     server.placed_mut(editor)?.label = Some("scrollback".to_owned());
     Ok(OkReply {})

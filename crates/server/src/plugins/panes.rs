@@ -6,7 +6,7 @@ use muster_session::{Ratio, TerminalId, clean_label};
 use super::{context, reload, require_platform};
 use crate::Server;
 use crate::api::Outcome;
-use crate::commands::passing;
+use crate::commands::overlays;
 use crate::panes::Launch;
 use crate::topology::Closing;
 
@@ -29,13 +29,13 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome<Plugin
     let opened = match placement {
         Placement::Popup => {
             let (width, height) = (request.width.or(entry.width), request.height.or(entry.height));
-            let opened = passing::open_popup(server, launch, width.as_ref(), height.as_ref());
+            let opened = overlays::open_popup(server, launch, width.as_ref(), height.as_ref());
             return opened
                 .map(|()| PluginPaneOrPopupReply::Popup(OkReply {}))
                 .map_err(as_open_failure);
         }
-        Placement::Overlay => passing::open_overlay(server, target, launch),
-        Placement::Zoomed => passing::open_zoomed(server, target, launch),
+        Placement::Overlay => overlays::open_overlay(server, target, launch),
+        Placement::Zoomed => overlays::open_zoomed(server, target, launch),
         Placement::Split => server.open_split(
             target,
             request.direction.unwrap_or(Split::Right),

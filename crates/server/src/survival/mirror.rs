@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::snapshot::{self, Casualty};
+use super::snapshot::{self, LostPane};
 use super::undo::Closed;
 use super::{Notes, Survival, agent};
 use crate::Server;
@@ -40,7 +40,7 @@ pub(super) struct LayoutImage {
     #[serde(default, deserialize_with = "or_default")]
     pub closed: Vec<Closed>,
     #[serde(default, deserialize_with = "or_default")]
-    pub casualties: Vec<Casualty>,
+    pub casualties: Vec<LostPane>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -49,7 +49,7 @@ pub struct Survival {
     arriving: Option<(PaneFacts, u64)>,
     commands: offer::Following,
     closed: Vec<undo::Closed>,
-    casualties: Vec<snapshot::Casualty>,
+    casualties: Vec<snapshot::LostPane>,
     mirror: mirror::Mirror,
     saving: snapshot::Saving,
     scrollback: scrollback::Unsaved,

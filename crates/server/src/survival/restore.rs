@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::memos::Memo;
 use super::mirror::PaneImage;
-use super::snapshot::{Casualty, SavedPane, Snapshot};
+use super::snapshot::{LostPane, SavedPane, Snapshot};
 use super::{Lasts, Notes, agent, offer, recover, remark, scrollback, store};
 use crate::agents::{Relaunch, RelaunchKind};
 use crate::panes::Launch;
@@ -116,7 +116,7 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
         server.survival.arriving = None;
         server.survival.notes.remove(&id);
         let Some(place) = server.session().cutting(&[id]) else { return false };
-        server.survival.casualties.push(Casualty { id, place, pane: saved, until_unix_ms: None });
+        server.survival.casualties.push(LostPane { id, place, pane: saved, until_unix_ms: None });
         server.edit().remove_pane(id);
         return false;
     }

@@ -70,7 +70,7 @@ impl Snapshot {
 
 /// A pane that is gone from the session but stays in the snapshot.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Casualty {
+pub(super) struct LostPane {
     pub id: TerminalId,
     pub place: Cutting,
     pub pane: SavedPane,
@@ -207,7 +207,7 @@ pub fn pane_exited(server: &mut Server, id: TerminalId, code: Option<i32>) {
         && let (Some(place), Some(pane)) = (server.session().cutting(&[id]), saved_pane(server, id))
     {
         let until_unix_ms = Some(now_unix_ms() + SHUTDOWN_GRACE_MS);
-        server.survival.casualties.push(Casualty { id, place, pane, until_unix_ms });
+        server.survival.casualties.push(LostPane { id, place, pane, until_unix_ms });
         plan_forgetting(server);
     }
 }

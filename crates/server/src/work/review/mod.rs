@@ -15,7 +15,7 @@ use tokio::task::AbortHandle;
 use super::worktree::Worktree;
 use super::{ask, catch_up, refusal, tell};
 use crate::api::Outcome;
-use crate::commands::passing;
+use crate::commands::overlays;
 use crate::handle::off_loop;
 use crate::panes::Launch;
 use crate::{Handle, Server, agents};
@@ -188,7 +188,7 @@ fn open(server: &mut Server, request: ReviewOpen) -> Outcome<OkReply> {
     let argv = ["/bin/sh", "-c", EDIT_SCRIPT, &file.to_string_lossy(), &request.line.to_string()];
     let launch = Launch::new(root, Some(argv.map(str::to_owned).into()), TextMap::new())?;
     let whole = PopupSize::Percent("100%".to_owned());
-    passing::open_popup(server, launch, Some(&whole), Some(&whole))?;
+    overlays::open_popup(server, launch, Some(&whole), Some(&whole))?;
     Ok(OkReply {})
 }
 

@@ -18,19 +18,19 @@ pub struct Checks {
     ticket: Option<Ticket>,
     /// What the queue has just offered.
     room: Option<io::Result<Room>>,
-    run: Option<Run>,
+    run: Option<RunningChecks>,
     /// The panes whose verdict has come in since the last update.
     concluded: Vec<TerminalId>,
 }
 
 /// Dropping it cancels the run.
 #[derive(Default)]
-struct Run {
+struct RunningChecks {
     cancel: Arc<AtomicBool>,
     check: Option<String>,
 }
 
-impl Drop for Run {
+impl Drop for RunningChecks {
     fn drop(&mut self) {
         self.cancel.store(true, Ordering::Relaxed);
     }
@@ -120,7 +120,7 @@ impl Worktree {
         let (ledger, inbox) = (self.ledger(Some(pane))?, self.inbox.clone());
         let goal = self.status_of(pane).and_then(|status| status.goal.clone());
         let environment = self.member(pane).environment.clone();
-        let cancel = Arc::clone(&self.checks.run.insert(Run::default()).cancel);
+        let cancel = Arc::clone(&self.checks.run.insert(RunningChecks::default()).cancel);
         let run = move || {
             let progress = |progress: Progress| {
                 if let Progress::Started(check) = progress {

@@ -21,9 +21,9 @@ serve! {
 }
 
 #[derive(Default)]
-pub struct Passing {
+pub struct Overlays {
     popup: Option<TerminalId>,
-    overlays: HashMap<TerminalId, Covered>,
+    covered: HashMap<TerminalId, Covered>,
 }
 
 /// How things stood under an overlay.
@@ -41,7 +41,7 @@ pub fn open_popup(
     width: Option<&PopupSize>,
     height: Option<&PopupSize>,
 ) -> Result<(), ApiError> {
-    if server.passing.popup.is_some() {
+    if server.overlays.popup.is_some() {
         return Err(ApiError::new("ui_busy", "a popup is already open"));
     }
     let area = server.viewport(server.focus_in(None)?.tab).area;
@@ -54,19 +54,19 @@ pub fn open_popup(
     let terminal = server.edit().new_terminal();
     let started = server.start_terminal(terminal, launch, size);
     started.map_err(|error| ApiError::new("popup_open_failed", error))?;
-    server.passing.popup = Some(terminal);
+    server.overlays.popup = Some(terminal);
     server.clients.post(NOTICE, ToClient::Popup(Some(Popup { terminal, size })));
     Ok(())
 }
 
 pub fn close_popup(server: &mut Server, _: Empty) -> Outcome<OkReply> {
     let none = || ApiError::new("popup_not_open", "no popup is open");
-    server.discard(server.passing.popup.ok_or_else(none)?);
+    server.discard(server.overlays.popup.ok_or_else(none)?);
     Ok(OkReply {})
 }
 
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
-    if server.passing.popup.take_if(|popup| *popup == pane).is_some() {
+    if server.overlays.popup.take_if(|popup| *popup == pane).is_some() {
         server.clients.withdraw(NOTICE, &ToClient::Popup(None));
     }
 }
@@ -104,14 +104,14 @@ pub fn open_overlay(
     let tab = server.tab(server.placed(target)?.tab)?;
     let covered = Covered { tab: tab.id, focused: tab.focused, zoomed: tab.zoomed };
     let pane = open_zoomed(server, target, launch)?;
-    server.passing.overlays.insert(pane, covered);
+    server.overlays.covered.insert(pane, covered);
     Ok(pane)
 }
 
 pub fn session_changed(server: &mut Server) {
-    let mut overlays = std::mem::take(&mut server.passing.overlays);
+    let mut overlays = std::mem::take(&mut server.overlays.covered);
     let closed: Vec<_> = overlays.extract_if(|pane, _| server.placed(*pane).is_err()).collect();
-    server.passing.overlays = overlays;
+    server.overlays.covered = overlays;
     for (_, Covered { tab, focused, zoomed }) in closed {
         if server.placed(focused).is_ok_and(|pane| pane.tab == tab)
             && let Ok(uncovered) = server.tab_mut(tab)
