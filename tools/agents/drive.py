@@ -57,7 +57,8 @@ def approve(sandbox: Sandbox, agent: str) -> None:
     until(made.exists, "approved command")
     if agent != "aider":  # It asks on.
         settled = sandbox.result("agent", "wait", NAME, "--until", "settled")["agent"]
-        expect("the verdict", settled["work"]["verdict"], "verified")
+        work = settled["work"]
+        expect(f"the verdict ({work.get('detail')})", work["verdict"], "verified")
 
 
 def start(sandbox: Sandbox, agent: str) -> None:
@@ -79,9 +80,10 @@ def drive(muster: Path, agent: str, count: int) -> bool:
     began = time.monotonic()
     with Sandbox(muster) as sandbox:
         sandbox.serve()
-        sandbox.result("init", "--check", "test -e approved", "--json")
         try:
             start(sandbox, agent)
+            # Some agents start otherwise beside an AGENTS.md.
+            sandbox.result("init", "--check", "ls | grep -q '^approve'", "--json")
             converse(sandbox, agent, count)
             if agent != "pi":  # It never asks.
                 approve(sandbox, agent)

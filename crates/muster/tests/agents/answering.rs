@@ -13,13 +13,13 @@ while show 'READY ' && read -r line; do eval "$line"; done"#;
 
 fn scene() -> Sandbox {
     let sandbox = server();
-    sandbox.script("kimi", AGENT);
+    sandbox.script("maki", AGENT);
     sandbox
 }
 
 fn typed_by_a_person(sandbox: &Sandbox) -> String {
     let pane = sandbox.open_pane("");
-    sandbox.type_line(&pane, "kimi");
+    sandbox.type_line(&pane, "maki");
     sandbox.wait_for_text(&pane, "READY");
     wait_for_status(sandbox, &pane, "idle");
     pane
@@ -35,7 +35,7 @@ fn run_in(sandbox: &Sandbox, pane: &str, command: &str) -> String {
 }
 
 fn start_from(sandbox: &Sandbox, starter: &str, name: &str) -> String {
-    let outcome = run_in(sandbox, starter, &format!("muster agent start {name} --kind kimi"));
+    let outcome = run_in(sandbox, starter, &format!("muster agent start {name} --kind maki"));
     assert!(outcome.starts_with('0'), "{outcome}");
     let agent = wait_for_status(sandbox, name, "idle");
     assert_eq!(agent["started_by"], starter);

@@ -129,6 +129,9 @@ fn the_skill_is_printed_or_installed_and_its_commands_exist() {
     for command in commands {
         let words = shlex::split(command).unwrap();
         let ran = sandbox.run(&words.iter().map(String::as_str).collect::<Vec<_>>());
-        assert!(ran.stderr.contains("server_not_running"), "{command}: {ran:?}");
+        // `new` starts a server, and so gets one step further.
+        let refusal = if words[0] == "new" { "no git repository" } else { "server_not_running" };
+        assert!(ran.stderr.contains(refusal), "{command}: {ran:?}");
+        sandbox.run(&["server", "stop"]);
     }
 }

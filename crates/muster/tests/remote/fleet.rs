@@ -24,8 +24,8 @@ fn machines_are_added_listed_and_removed() {
     let laptop = laptop();
     laptop.run(&["machine", "add", "gpu", "ssh://me@10.0.0.7:2222", "--session", "train"]).ok();
     laptop.run(&["machine", "add", "me@desk.example"]).ok();
-    let gpu = json!({ "name": "gpu", "host": "ssh://me@10.0.0.7:2222", "session": "train" });
-    let desk = json!({ "name": "desk.example", "host": "me@desk.example", "session": null });
+    let gpu = json!({ "name": "gpu", "host": "ssh://me@10.0.0.7:2222", "session": "train", "enabled": true });
+    let desk = json!({ "name": "desk.example", "host": "me@desk.example", "session": null, "enabled": true });
     assert_eq!(laptop.json(&["machine", "list", "--json"])["machines"], json!([desk, gpu]));
 
     for (args, words) in [

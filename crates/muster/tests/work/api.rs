@@ -30,7 +30,7 @@ fn methods_do_what_commands_do_and_each_change_is_an_event() {
 
     assert_eq!(agent.call("goal.close", json!({})).unwrap_err()["code"], "not_verified");
     assert_eq!(
-        agent.call("goal.list", json!({ "opne": 1 })).unwrap_err()["code"],
+        agent.call("goal.list", json!({ "open": 1 })).unwrap_err()["code"],
         "invalid_request"
     );
     session.write("app.txt", "works well\n");
