@@ -46,7 +46,7 @@ def converse(sandbox: Sandbox, agent: str, count: int) -> None:
 
 
 def approve(sandbox: Sandbox, agent: str) -> None:
-    made = sandbox.project / "approved"
+    made = sandbox.project / "outcome"
     keyword = "escalate" if agent == "codex" else "run"
     asking = prompt(sandbox, f"{keyword}: rm -rf ./build; touch {made.name}", "--wait")
     expect("the status at a dialog", asking["agent_status"], "blocked")
@@ -83,7 +83,7 @@ def drive(muster: Path, agent: str, count: int) -> bool:
         try:
             start(sandbox, agent)
             # Some agents start otherwise beside an AGENTS.md.
-            sandbox.result("init", "--check", "ls | grep -q '^approve'", "--json")
+            sandbox.result("init", "--check", "ls | grep -q '^outc'", "--json")
             converse(sandbox, agent, count)
             if agent != "pi":  # It never asks.
                 approve(sandbox, agent)

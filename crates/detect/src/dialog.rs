@@ -103,13 +103,24 @@ impl Dialog {
             Menu::Keys => hot_keys(&inner),
             Menu::Letters => letters(&inner),
         };
-        let menu = options
-            .as_ref()
-            .map_or(menu, |(menu_found, _)| if menu == Menu::Digits { menu } else { *menu_found });
         let is_top = |line: &str| match shape {
             Some(DialogShape { top: top @ Some(_), .. }) => matches(top, line),
             _ => is_divider(line) || line.trim_start().starts_with('╭'),
         };
+        // What only looks like a list, above the dialog's top, is the conversation.
+        let options = options.filter(|(found, it)| {
+            let is_sure = it.selected.is_some() && numbered(entry(inner[it.first_row]).2).is_some();
+            let has_top = |end| lines.rows_up(end, is_top).next().is_some();
+            let knows_top = shape.is_some_and(|it| it.top.is_some());
+            *found != Menu::List
+                || is_sure
+                || !knows_top
+                || has_top(it.first_row)
+                || !has_top(lines.len())
+        });
+        let menu = options
+            .as_ref()
+            .map_or(menu, |(menu_found, _)| if menu == Menu::Digits { menu } else { *menu_found });
         let options = options.map_or_else(
             // The closing edge of a dialog looks like its top.
             || Options {

@@ -45,8 +45,13 @@ pub fn examine(site: &Site, asked: &Examine) -> Result<Finding> {
         return Ok(Finding::Dropped(GONE.into()));
     }
     let ledger = ledger_at(worktree)?;
+    // A mended branch that lacks only an approval is held for that, and no longer for its old fault.
+    let may_go_on = |ruling: muster_session::Ruling| {
+        ruling.verdict == Verdict::Verified
+            || unless_version.is_some() && ruling.reason == Some(Reason::TestsChanged)
+    };
     if unless_version.is_some() && *unless_version == branch::version(worktree)
-        || *only_if_verified && standing(&ledger)?.ruling.verdict != Verdict::Verified
+        || *only_if_verified && !may_go_on(standing(&ledger)?.ruling)
     {
         return Ok(Finding::LeftAlone);
     }

@@ -94,6 +94,7 @@ impl Waiting {
     pub fn is_same_entry(&self, other: &Self) -> bool {
         let needs = (&self.entry.need, &other.entry.need);
         self.pane == other.pane
+            && self.entry.urgent == other.entry.urgent
             && (*needs.0 != Need::Task || self.entry.name == other.entry.name)
             && (matches!(needs, (Need::Agent { .. }, Need::Agent { .. })) || needs.0 == needs.1)
     }

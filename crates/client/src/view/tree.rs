@@ -123,6 +123,14 @@ fn repository<'a>(server: &'a Server, workspace: &'a Workspace) -> Option<(&'a s
     origin.or_else(|| checkout().map(|it| (&*it.key, &*it.repository)))
 }
 
+/// The repository that a pane is in, if that is another than its workspace's.
+fn foreign_repository(server: &Server, pane: TerminalId) -> Option<&str> {
+    let own = server.panes.get(&pane)?.checkout.as_ref()?;
+    let mut workspaces = server.session.workspaces().iter();
+    let workspace = workspaces.find(|it| it.panes().any(|it| it == pane))?;
+    repository(server, workspace).is_none_or(|it| it.0 != own.key).then_some(&own.repository)
+}
+
 fn branches<'a>(state: &'a State, id: ServerId, needs: &Needs<'a>) -> Vec<Branch<'a>> {
     let server = state.server(id);
     let focus = state.focus().filter(|key| key.server == id).map(|key| key.pane);
@@ -294,7 +302,12 @@ fn notes(canvas: &mut Canvas, branch: &Branch, width: u16) -> Vec<Span<'static>>
             let reported = rows.flatten().filter(|it| matches!(it.token, Token::Metadata(_)));
             let reported = reported
                 .map(|it| canvas.plain_words(std::slice::from_ref(&it.token), Topic::Agent(key)));
-            [asks, task.map(String::from), plan].into_iter().chain(reported).collect()
+            let conflicts = facts.and_then(|it| it.work.as_ref()?.conflict_line());
+            let first = match need.is_some_and(|it| it.entry.urgent) {
+                true => [asks, conflicts],
+                false => [conflicts, asks],
+            };
+            first.into_iter().chain([task.map(String::from), plan]).chain(reported).collect()
         }
         Item::Task(task) => vec![Some(task.detail.clone()), Some(task.task.clone())],
         Item::Trouble(why) => vec![Some(why.clone())],
@@ -364,11 +377,12 @@ fn draw_branch(canvas: &mut Canvas, area: Rect, branch: &Branch, notes: Vec<Span
             let standing = need.map_or(server.standing(*pane), Waiting::standing);
             let word = need.map_or(facts.word(), |it| &it.entry.word);
             let age = canvas.plain_words(&[Token::Age], Topic::Agent(id.key(*pane)));
-            let icon = look.icon(standing);
+            let (icon, elsewhere) = (look.icon(standing), foreign_repository(server, *pane));
             let name = vec![
                 styled(&icon.content, icon.style),
                 " ".into(),
                 styled(agent_name(&server.session, *pane, facts), look.text),
+                styled(&elsewhere.map(|it| format!(" in {it}")).unwrap_or_default(), look.branch),
             ];
             line(
                 canvas,

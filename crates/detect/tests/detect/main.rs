@@ -1,5 +1,6 @@
 //! Detection from the outside: recordings of real agents, and manifests as users write them.
 
+mod dialogs;
 mod manifests;
 mod recordings;
 mod typing;

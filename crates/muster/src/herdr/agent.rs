@@ -51,9 +51,9 @@ Examples:
     Answer {
         /// The agent's name, or the id of its pane
         target: String,
-        /// The option's number, from 1
+        /// The option's number, from 1, or its words
         #[arg(required_unless_present = "text")]
-        option: Option<usize>,
+        option: Option<String>,
         /// The option's words, or the answer to a question without options
         #[arg(long, conflicts_with = "option", allow_hyphen_values = true)]
         text: Option<String>,
@@ -231,6 +231,10 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
         Command::Start(args) => Call::json(op::AgentStart(args.into_params(caller)?)),
         Command::Prompt(args) => Call::json(op::AgentPrompt(args.into_params()?)),
         Command::Answer { target, option, text, question } => {
+            let (option, text) = match option.as_deref().map(str::parse) {
+                Some(Ok(number)) => (Some(number), None),
+                _ => (None, option.or(text)),
+            };
             Call::json(op::AgentAnswer(AgentAnswer { target, option, text, question }))
         }
         Command::Wait {

@@ -37,6 +37,18 @@ fn records_that_cannot_be_matched_are_unknown_and_not_zero() {
 }
 
 #[test]
+fn a_turn_that_a_stop_cuts_off_keeps_its_time() {
+    let fleet = Fleet::with("");
+    fleet.start("ann");
+    fleet.prompt("ann", "hold go", &[]);
+    let worked = || fleet.sandbox.json(&["usage", "--json"])["rows"][0]["working_ms"].as_u64();
+    wait_until("some work", || worked() > Some(300));
+    fleet.sandbox.run(&["server", "stop"]).ok();
+    fleet.sandbox.start_server();
+    assert!(worked() > Some(300));
+}
+
+#[test]
 fn the_timeline_outlives_a_restart_and_greets_whoever_comes_back() {
     let fleet = Fleet::with("onboarding = false");
     let mut screen = Screen::attach(&fleet.sandbox, 120, 30);

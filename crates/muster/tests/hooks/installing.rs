@@ -130,7 +130,7 @@ fn the_skill_is_printed_or_installed_and_its_commands_exist() {
         let words = shlex::split(command).unwrap();
         let ran = sandbox.run(&words.iter().map(String::as_str).collect::<Vec<_>>());
         // `new` starts a server, and so gets one step further.
-        let refusal = if words[0] == "new" { "no git repository" } else { "server_not_running" };
+        let refusal = if words[0] == "new" { "no git repository" } else { "no server is running" };
         assert!(ran.stderr.contains(refusal), "{command}: {ran:?}");
         sandbox.run(&["server", "stop"]);
     }

@@ -23,6 +23,7 @@ fn a_conflict_and_a_failure_go_back_to_their_agents_and_land_once_mended() {
     assert_eq!(shop.sh("shop", "cat app.txt other; git log --merges --oneline"), "both");
     assert_eq!(shop.pane(&second)["landing"]["state"], "landed");
     shop.assert_every_landing_passed();
+    wait_until("what has landed to leave the inbox", || !shop.inbox().contains("second"));
 
     shop.sandbox.write("turn-second", "touch more");
     shop.prompt(&second, "fix the typo");
@@ -47,6 +48,20 @@ fn an_agent_that_cannot_mend_it_is_asked_a_limited_number_of_times() {
     shop.sandbox.write("turn-busy", "git rm -q right");
     shop.land(&["--send", "busy"]);
     shop.wait_for("busy", "state", "landed");
+}
+
+#[test]
+fn a_branch_that_is_mended_by_deleting_a_test_is_held_for_that() {
+    let shop = Shop::new();
+    shop.sh("shop", "mkdir tests; printf 'def test_a():\\n    assert 1\\n' > tests/test_a.py; git add -A; git commit -qm Tests");
+    shop.verified("a", "touch right");
+    shop.sh("shop", "touch left; git add left; git commit -qm Left");
+    let pane = shop.agent("a", "true");
+    shop.refused(&["a"]);
+    assert_eq!(shop.wait_for("a", "state", "held")["reason"], "failed");
+    shop.sandbox.write("turn-a", "git rm -q right tests/test_a.py");
+    shop.prompt(&pane, "fix the typo");
+    shop.wait_for("a", "reason", "approval");
 }
 
 #[test]

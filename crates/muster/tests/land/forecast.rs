@@ -22,6 +22,7 @@ fn conflicts_show_after_a_turn_and_when_the_main_line_moves() {
     assert_eq!(shop.settled("a")["conflicts_with"], json!(["b"]));
     assert_eq!(shop.settled("c")["conflicts_with"], json!([]));
     assert_has(&shop.inbox(), "verified, 1 file +1 −1; conflicts with a");
+    muster_testkit::Screen::attach(&shop.sandbox, 100, 40).wait_for("conflicts with b");
 
     shop.sh("shop", &format!("{}; git commit -qam Main", edit("s/^20$/XX/; 1d")));
     assert_eq!(conflicts(&shop, "c", json!(["main"]))["branch"]["behind"], 1);

@@ -241,8 +241,8 @@ variants! {
     /// What is amiss with a pane, other than what its agent says.
     #[serde(tag = "kind")]
     enum Concern {
-        /// It is at work, with no output, edit or busy command since then.
-        Stalled { since_unix_ms: u64 },
+        /// It is at work, with no output, edit or busy command since then, and was flagged after `quiet_ms`.
+        Stalled { since_unix_ms: u64, quiet_ms: u64 },
         /// One of its processes is about to use up the memory.
         Runaway { process: String, pid: u32, memory_bytes: u64, since_unix_ms: u64 },
         /// Memory is short, and the agents in these panes are idle.

@@ -198,8 +198,14 @@ fn join_limits<'a>(
 
 fn concern_of(concern: &Concern) -> (Need, String, u64) {
     let (text, since) = match concern {
-        Concern::Stalled { since_unix_ms } => {
-            ("It is at work, but with no output, edit or busy command.".to_owned(), since_unix_ms)
+        Concern::Stalled { since_unix_ms, quiet_ms } => {
+            let quiet = span(*quiet_ms);
+            (
+                format!(
+                    "It is at work, but with no output, edit or busy command for over {quiet}."
+                ),
+                since_unix_ms,
+            )
         }
         Concern::Runaway { process, pid, memory_bytes, since_unix_ms } => (
             format!(
@@ -306,6 +312,11 @@ fn need_of(facts: &PaneFacts) -> Option<(Need, String, u64)> {
             attention
         }
         (_, Some(reason)) => Some((Need::Verdict { reason }, detail.unwrap_or_default(), since)),
-        _ => attention,
+        // Landing a turn's work has dealt with that turn.
+        _ => attention.filter(|(.., ended)| {
+            let is_later =
+                |it: &Landing| it.state == LandingState::Landed && it.since_unix_ms >= *ended;
+            !facts.landing.as_ref().is_some_and(is_later)
+        }),
     }
 }

@@ -13,7 +13,7 @@ use muster_session::TerminalId;
 use muster_usage::{Clues, Conversation, Cursor, News, Shape};
 use serde::{Deserialize, Serialize};
 
-use self::book::{Book, Spending};
+use self::book::{Account, Book, Spending};
 use crate::api::Outcome;
 use crate::handle::off_loop;
 use crate::server::now_unix_ms;
@@ -60,6 +60,28 @@ struct Meter {
     turn_began_unix_ms: Option<u64>,
     window: Option<u64>,
     is_read_planned: bool,
+    spell: Option<Spell>,
+}
+
+/// A time of working or of waiting for a person that has not ended, and so is not booked yet.
+struct Spell {
+    account: Account,
+    since_unix_ms: u64,
+    is_working: bool,
+}
+
+/// Books a spell whose agent is gone. A turn that was cut off leaves its tokens unknown.
+fn cut_spell(server: &mut Server, pane: TerminalId) {
+    let Some(spell) = server.usage.panes.get_mut(&pane).and_then(|it| it.spell.take()) else {
+        return;
+    };
+    let lasted = now_unix_ms().saturating_sub(spell.since_unix_ms);
+    let spending = match spell.is_working {
+        true => Spending { working_ms: lasted, has_unknown_turns: true, ..Spending::default() },
+        false => Spending { waiting_ms: lasted, ..Spending::default() },
+    };
+    kept(server).book.add(spell.account, spending);
+    plan_save(server);
 }
 
 fn kept(server: &mut Server) -> &mut Kept {
@@ -80,6 +102,9 @@ fn save(server: &mut Server) {
 }
 
 pub fn flush(server: &mut Server) {
+    for pane in Vec::from_iter(server.usage.panes.keys().copied()) {
+        cut_spell(server, pane);
+    }
     save(server);
     server.usage.store.flush(server, &STORE);
 }
@@ -132,6 +157,7 @@ pub fn read_soon(server: &mut Server, pane: TerminalId) {
 }
 
 pub fn pane_closed(server: &mut Server, pane: TerminalId) {
+    cut_spell(server, pane);
     server.usage.panes.remove(&pane);
 }
 
@@ -158,10 +184,17 @@ fn time_spent(facts: &PaneFacts) -> Option<(u64, Spending)> {
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
     let Some(now) = server.panes.get(&pane).map(|it| &it.facts) else { return };
     let has_left = now.agent.is_none() && now.usage.is_some();
-    if let Some((since, spending)) =
-        time_spent(before).filter(|it| time_spent(now).is_none_or(|now| now.0 != it.0))
-    {
-        book(server, pane, since, spending);
+    let (since, is_working) = (time_spent(now).map(|it| it.0), now.status() == Status::Working);
+    let ended = time_spent(before).filter(|it| since != Some(it.0));
+    if book::account(server, pane, 0).is_none() {
+        cut_spell(server, pane);
+    } else {
+        ended.into_iter().for_each(|(since, spending)| book(server, pane, since, spending));
+        let spell = since.and_then(|since_unix_ms| {
+            let account = book::account(server, pane, since_unix_ms)?;
+            Some(Spell { account, since_unix_ms, is_working })
+        });
+        server.usage.panes.entry(pane).or_default().spell = spell;
     }
     if has_left {
         server.remember(pane, MEMO, Lasts::Pane, &None::<Conversation>);

@@ -98,8 +98,9 @@ pub(super) fn examine(
         facts.concern.take_if(|it| !is_stalled && matches!(it, Concern::Stalled { .. }));
         is_news = is_stalled && facts.concern.is_none();
         if is_news {
+            let quiet_ms = quiet.as_millis() as u64;
             facts.concern =
-                Some(Concern::Stalled { since_unix_ms: now_unix_ms() - quiet.as_millis() as u64 });
+                Some(Concern::Stalled { since_unix_ms: now_unix_ms() - quiet_ms, quiet_ms });
         }
     });
     if is_news {

@@ -31,7 +31,12 @@ pub fn widths(rows: &[Row]) -> Vec<(Column, u16)> {
         };
         Some((column, widest.clamp(columns(&column.to_string()) + 1, most)))
     };
-    Column::VARIANTS.iter().filter_map(width).collect()
+    let repeats_names = rows.iter().all(|it| it.facts.branch.as_ref() == Some(&it.facts.name));
+    Column::VARIANTS
+        .iter()
+        .filter(|it| **it != Column::Branch || !repeats_names)
+        .filter_map(width)
+        .collect()
 }
 
 pub fn draw(board: &Board, canvas: &mut Canvas) {
