@@ -65,6 +65,8 @@ def start(sandbox: Sandbox, agent: str) -> None:
     """The launchers get most agents past their first run, and a person's keys the others."""
     argv = "claude --permission-mode manual" if agent == "claude" else agent
     started = sandbox.run("agent", "start", NAME, "--argv", argv, "--timeout", "170000")
+    if started.returncode and "agent_not_ready" not in started.stderr:
+        raise RuntimeError(started.stderr)
     for words, keys in HABITS[agent].start_up:
         if words:
             until(lambda: words in sandbox.run("agent", "read", NAME).stdout, words)  # noqa: B023

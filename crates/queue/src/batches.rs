@@ -26,6 +26,10 @@ pub(crate) struct Search {
 }
 
 impl Search {
+    pub(crate) fn is_under_way(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
     pub fn suspects(&self, worktree: &Path) -> bool {
         self.suspects.iter().any(|it| it == worktree)
             || self.accused.as_ref().is_some_and(|(it, _)| it.worktree == worktree)

@@ -59,11 +59,17 @@ impl Queue {
             outcome => self.finish_job(outcome, scene),
         }
         if self.running.is_none()
-            && let Some(job) = self.next_look(scene).or_else(|| self.next_trial())
+            && let Some(job) = self.next_job(scene)
         {
             self.start(job);
         }
         std::mem::take(&mut self.effects)
+    }
+
+    /// A search for the branch at fault goes first, or a stream of new ones would starve it.
+    fn next_job(&mut self, scene: &Scene) -> Option<Job> {
+        let search = self.search.is_under_way().then(|| self.next_trial()).flatten();
+        search.or_else(|| self.next_look(scene)).or_else(|| self.next_trial())
     }
 
     /// Each one, and whether it is still news for its worktree.

@@ -7,7 +7,8 @@ use muster_os::file;
 use muster_protocol::wire::{Alert, AlertKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::Server;
 use crate::files::lock;
@@ -23,9 +24,9 @@ pub struct Name {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<S = Value> {
     version: u32,
-    state: Value,
+    state: S,
 }
 
 /// Writes in the background, and skips what has been outdated meanwhile.
@@ -34,12 +35,17 @@ pub struct Store(Arc<Disk>);
 
 #[derive(Default)]
 struct Disk {
-    saved: Mutex<Value>,
+    saved: Mutex<String>,
     unwritten: Mutex<Option<String>>,
     writing: Mutex<()>,
 }
 
 impl Name {
+    pub fn encode(&self, state: &impl Serialize) -> Option<Box<RawValue>> {
+        let encoded = to_raw_value(&Stored { version: self.version, state });
+        encoded.inspect_err(|error| log::error!("{} is not saved: {error}", self.file)).ok()
+    }
+
     fn path(&self, server: &Server) -> PathBuf {
         server.paths.session_dir.join(self.file)
     }
@@ -68,19 +74,19 @@ impl Name {
 }
 
 impl Store {
-    pub fn save(&self, server: &mut Server, name: &Name, state: Value) {
-        if std::mem::replace(&mut *lock(&self.0.saved), state.clone()) == state {
+    pub fn save(&self, server: &mut Server, name: &Name, stored: Box<RawValue>) {
+        if *lock(&self.0.saved) == stored.get() {
             return;
         }
-        server.remember_shared(name.file, &Stored { version: name.version, state: state.clone() });
-        self.save_to_disk(server, name, state);
+        *lock(&self.0.saved) = stored.get().to_owned();
+        server.remember_shared(name.file, &stored);
+        self.save_to_disk(server, name, &stored);
     }
 
     /// For state of which a crash may lose the last change.
-    pub fn save_to_disk(&self, server: &Server, name: &Name, state: Value) {
-        let stored = json!(Stored { version: name.version, state });
+    pub fn save_to_disk(&self, server: &Server, name: &Name, stored: &RawValue) {
         let (store, path) = (self.clone(), name.path(server));
-        let has_writer = lock(&self.0.unwritten).replace(stored.to_string()).is_some();
+        let has_writer = lock(&self.0.unwritten).replace(stored.get().to_owned()).is_some();
         if !has_writer
             && let Err(error) = std::thread::Builder::new().spawn(move || store.write(&path))
         {

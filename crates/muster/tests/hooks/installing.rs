@@ -129,9 +129,8 @@ fn the_skill_is_printed_or_installed_and_its_commands_exist() {
     for command in commands {
         let words = shlex::split(command).unwrap();
         let ran = sandbox.run(&words.iter().map(String::as_str).collect::<Vec<_>>());
-        // `new` starts a server, and so gets one step further.
-        let refusal = if words[0] == "new" { "no git repository" } else { "no server is running" };
-        assert!(ran.stderr.contains(refusal), "{command}: {ran:?}");
+        // Wrong usage exits with 2. These get as far as missing their server, repository or agent.
+        assert!(ran.code == 1 && ran.stderr.contains("no "), "{command}: {ran:?}");
         sandbox.run(&["server", "stop"]);
     }
 }

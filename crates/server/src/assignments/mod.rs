@@ -105,8 +105,9 @@ fn pane_of(server: &Server, task: &Task) -> Option<TerminalId> {
 }
 
 fn save(server: &mut Server) {
-    let backlog = serde_json::json!(server.assignments.backlog);
-    server.assignments.store.clone().save(server, &STORE, backlog);
+    if let Some(backlog) = STORE.encode(&server.assignments.backlog) {
+        server.assignments.store.clone().save(server, &STORE, backlog);
+    }
 }
 
 /// After any change to the backlog.

@@ -138,8 +138,9 @@ fn tell(server: &mut Server, repository: &Path, event: Event) {
     publish(server, repository);
     server.landings.queues.retain(|_, queue| !queue.is_empty());
     follow_pull_requests(server, repository);
-    let queues = serde_json::json!(server.landings.queues);
-    server.landings.store.clone().save(server, &STORE, queues);
+    if let Some(queues) = STORE.encode(&server.landings.queues) {
+        server.landings.store.clone().save(server, &STORE, queues);
+    }
     scene::watch(server);
 }
 

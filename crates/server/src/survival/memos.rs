@@ -41,14 +41,17 @@ impl Server {
 
     /// For state of no one pane. It lasts through a crash or an upgrade.
     pub fn remember_shared(&mut self, key: &str, value: &impl Serialize) {
-        if let Some(value) = encode(key, value) {
+        let encoded = serde_json::value::to_raw_value(value);
+        if let Ok(value) =
+            encoded.inspect_err(|error| log::error!("cannot remember {key}: {error}"))
+        {
             self.survival.shared_memos.insert(key.to_owned(), value);
             self.survival.changed();
         }
     }
 
     pub fn recall_shared<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        T::deserialize(self.survival.shared_memos.get(key)?).ok()
+        serde_json::from_str(self.survival.shared_memos.get(key)?.get()).ok()
     }
 }
 

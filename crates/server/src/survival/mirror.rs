@@ -1,7 +1,7 @@
 //! The copy of the server's state that the keeper holds, renewed after every change.
 //!
-//! It is JSON, so that a later binary can read it. Each pane's part and the layout are encoded
-//! only when they change, which makes a renewal little more than a copy.
+//! It is JSON, so that a later binary can read it. Each pane's part, each memo and the layout are
+//! encoded only when they change, which makes a renewal little more than a copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,14 +21,16 @@ use crate::panes::Launch;
 
 const FORMAT: u32 = 1;
 
+pub(super) type SharedMemos = BTreeMap<String, Box<RawValue>>;
+
 #[derive(Serialize, Deserialize)]
-pub(super) struct Image<L = LayoutImage, P = BTreeMap<TerminalId, PaneImage>> {
+pub(super) struct Image<L = LayoutImage, P = BTreeMap<TerminalId, PaneImage>, M = SharedMemos> {
     format: u32,
     pub layout: L,
     pub panes: P,
     #[serde(default, deserialize_with = "or_default")]
     pub workspace_facts: BTreeMap<WorkspaceId, WorkspaceFacts>,
-    pub memos: BTreeMap<String, Value>,
+    pub memos: M,
     pub event_seq: u64,
 }
 
@@ -143,7 +145,7 @@ fn renew(server: &mut Server) -> serde_json::Result<()> {
         layout: &server.survival.mirror.layout,
         panes: &server.survival.mirror.panes,
         workspace_facts: server.workspace_facts.clone(),
-        memos: server.survival.shared_memos.clone(),
+        memos: &server.survival.shared_memos,
         event_seq: server.events.seq,
     })?;
     server.keeper.save_state(&image);

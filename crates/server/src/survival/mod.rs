@@ -44,7 +44,7 @@ const FAILED_STARTS_TO_DISTRUST: u32 = 4;
 #[derive(Default)]
 pub struct Survival {
     notes: BTreeMap<TerminalId, Notes>,
-    shared_memos: BTreeMap<String, serde_json::Value>,
+    shared_memos: mirror::SharedMemos,
     /// For the pane that is being adopted: its facts and its revision.
     arriving: Option<(PaneFacts, u64)>,
     commands: offer::Following,

@@ -96,8 +96,10 @@ fn plan_save(server: &mut Server) {
 }
 
 fn save(server: &mut Server) {
-    if std::mem::take(&mut server.usage.is_save_planned) {
-        server.usage.store.save_to_disk(server, &STORE, serde_json::json!(server.usage.kept));
+    if std::mem::take(&mut server.usage.is_save_planned)
+        && let Some(kept) = STORE.encode(&server.usage.kept)
+    {
+        server.usage.store.save_to_disk(server, &STORE, &kept);
     }
 }
 
