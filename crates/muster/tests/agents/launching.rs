@@ -171,3 +171,19 @@ fn an_agent_is_found_behind_another_terminal_or_name_and_a_users_script_is_none(
     }
     assert_eq!(sandbox.api("pane.get", json!({ "pane_id": own }))["pane"]["agent"], json!(null));
 }
+
+#[test]
+fn a_launcher_may_run_the_agents_program_once_to_set_it_up() {
+    let sandbox = with_bash("");
+    let set_up = "[ \"$1\" = auth ] && sleep 1 && exit";
+    sandbox.write("real/claude", format!("{set_up}\n{AGENT}"));
+    sandbox.write("launch.sh", "sh ~/real/claude auth; exec sh ~/real/claude");
+    sandbox.script("claude", "exec sh ~/launch.sh");
+    sandbox.write(
+        ".config/muster/agent-detection/claude.toml",
+        format!("fallback = 'unknown'\n{RULES}"),
+    );
+    sandbox.api("server.reload_agent_manifests", json!({}));
+    sandbox.run(&["agent", "start", "a", "--kind", "claude"]).ok();
+    wait_for_status(&sandbox, "a", "idle");
+}

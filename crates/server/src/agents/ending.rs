@@ -60,6 +60,9 @@ pub fn has_crashed(server: &Server, pane: TerminalId) -> bool {
 
 /// `code` is known only for the pane's own process.
 pub(super) fn process_ended(server: &mut Server, run: Stay, code: Option<i32>) {
+    if presence::outlast_set_up(server, run) {
+        return;
+    }
     let epitaph = epitaph(server, run.pane);
     let Ok(agent) = server.agents.running(run) else { return };
     let asked = agent.asked_to_quit.is_some_and(|at| at.elapsed() < QUITTING);

@@ -239,6 +239,23 @@ fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity)
     status::refresh(server, pane);
 }
 
+/// A launcher may run the agent's program once to set it up, as with `cline auth`. If that is
+/// what has ended, this goes on looking for the agent, and says so.
+pub(super) fn outlast_set_up(server: &mut Server, run: super::Stay) -> bool {
+    let foreground = foreground_group(server, run.pane);
+    let Ok(agent) = server.agents.running(run) else { return false };
+    let is_starting = agent.launching && !agent.ready && !agent.tracker.may_be_blocked();
+    let has_launcher = |it: &mut Running| {
+        let Identity { pid, group, .. } = it.identity;
+        is_starting && pid != group && foreground == Some(group) && process::is_alive(group)
+    };
+    let goes_on = agent.process.take_if(has_launcher).is_some();
+    if goes_on {
+        expect_command(server, run.pane);
+    }
+    goes_on
+}
+
 /// Forgets the pane's agent.
 pub(super) fn remove(server: &mut Server, pane: TerminalId) {
     take_out(server, pane);

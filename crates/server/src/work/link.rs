@@ -78,7 +78,20 @@ fn link_of<'a>(server: &'a mut Server, project: &Project) -> Option<&'a mut Link
     server.work.worktrees.get_mut(&project.root).filter(|link| link.project == *project)
 }
 
-pub fn receive(server: &mut Server, project: &Project, report: Report) {
+/// A change to a ledger has all its worktrees report. One visit takes them all, since the state is
+/// handed to the keeper after each.
+pub fn receive_soon(server: &mut Server, project: &Project, report: Report) {
+    server.work.reports.push((project.clone(), report));
+    if server.work.reports.len() == 1 {
+        server.after(std::time::Duration::ZERO, |server| {
+            for (project, report) in std::mem::take(&mut server.work.reports) {
+                receive(server, &project, report);
+            }
+        });
+    }
+}
+
+fn receive(server: &mut Server, project: &Project, report: Report) {
     let Some(link) = link_of(server, project) else { return };
     match report {
         Report::Busy => {

@@ -52,6 +52,8 @@ pub struct Projects {
     /// By their top folder.
     worktrees: HashMap<PathBuf, Link>,
     panes: HashMap<TerminalId, Place>,
+    /// Those that have come in since the last visit that took any.
+    reports: Vec<(Project, worktree::Report)>,
     routing: Routing,
     queue: Arc<Queue>,
     reviewing: review::Reviewing,
@@ -188,10 +190,11 @@ fn start(server: &mut Server, project: Project, seen: Option<i64>) -> std::io::R
         let project = project.clone();
         |handle| async move {
             while let Some(report) = reports.recv().await {
-                handle.with(|server| link::receive(server, &project, report));
+                handle.with(|server| link::receive_soon(server, &project, report));
             }
         }
     });
+    server.work.reports.retain(|(from, _)| from.root != project.root);
     server.work.worktrees.insert(project.root.clone(), Link::new(project, inbox, task));
     Ok(())
 }
