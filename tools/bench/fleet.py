@@ -25,12 +25,13 @@ files = "*.jsonl"
 session = "id"
 names_directory = false
 when = { is = "turn" }
+input = ["in"]
 output = ["out"]
 """
 SCRIBE = r"""#!/bin/sh
 printf '\033[?2004h\033]7501;state=idle\033\\'
 while read -r _; do
-    echo '{"id": "a", "is": "turn", "prompt": "go on", "out": 1}' >> ~/talk.jsonl
+    echo '{"id": "a", "is": "turn", "prompt": "go on", "in": 1, "out": 1}' >> ~/talk.jsonl
     printf '\033]7501;state=done\033\\'
 done
 """
@@ -81,7 +82,7 @@ def transcript(home: Home) -> None:
 
     home.write(".config/muster/agent-detection/scribe.toml", MANIFEST)
     home.write("bin/scribe", SCRIBE, 0o755)
-    line = json.dumps({"id": "a", "is": "turn", "out": 1, "text": "x" * 10_000}) + "\n"
+    line = json.dumps({"id": "a", "is": "turn", "in": 1, "out": 1, "text": "x" * 10_000}) + "\n"
     records = GIGABYTE // len(line)
     with (home.path / "talk.jsonl").open("w") as file:
         file.writelines(line for _ in range(records))

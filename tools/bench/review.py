@@ -44,6 +44,7 @@ def source(file: int, lines: int, word: str) -> str:
 def branch(home: Home, files: int, lines: int) -> Path:
     home.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n")
     names = [f"src/{file // 50:03}/file{file:05}.py" for file in range(files)]
+    names[-1] = names[-1].replace(".py", f"{LAST}.py")
     for file, name in enumerate(names):
         home.write(f"main/{name}", source(file, lines // files, "before"))
     main, topic = home.path / "main", home.path / "topic"
@@ -53,7 +54,7 @@ def branch(home: Home, files: int, lines: int) -> Path:
     run(home, main, "git", "tag", "base")
     run(home, main, "git", "worktree", "add", "-q", str(topic))
     for file, name in enumerate(names):
-        mark = {0: FIRST, files - 1: LAST}.get(file, "")
+        mark = "" if file else FIRST
         home.write(f"topic/{name}", source(file, lines // files, f"after{mark}"))
         if file == files // 2:
             commit(home, topic)
@@ -97,7 +98,10 @@ def over_slow_link(far: Home, topic: Path) -> bool:
         with closing(Terminal(near, [near.binary, "--remote", "far"])) as terminal:
             terminal.expect(PROMPT)
             terminal.drain(1)
-            for what, keys, glyph in (("first screen", OPEN_REVIEW, FIRST), ("end", "G", LAST)):
+            for what, keys, glyph in (
+                ("first screen", OPEN_REVIEW, FIRST),
+                ("last file", "G", LAST),
+            ):
                 before = host.bytes
                 took = seconds_until(terminal, keys, glyph)
                 terminal.drain(3)
