@@ -5,14 +5,23 @@ use serde_json::{Value, json};
 
 use super::{code, server, wait_for_status};
 
+/// Without a rule of its own it would get the shared ones, which know some of these dialogs.
+const BLIND: &str = "id = 'blind'\nrules = [{ id = 'any', state = 'idle', regex = ['^'] }]";
 const PASTES: &str = r"\033[?2004h";
 
 /// Starts an agent that shows `screen` and then runs `reader`, which copies its keys to `~/keys`.
 fn showing(sandbox: &Sandbox, screen: &str, reader: &str) -> String {
     sandbox.write("keys", "");
-    sandbox.script("kiro", &format!("stty raw -echo; printf '\\033[2J\\033[H{screen}'; {reader}"));
+    sandbox.write(".config/muster/agent-detection/blind.toml", BLIND);
+    sandbox.api("server.reload_agent_manifests", json!({}));
+    sandbox.script(
+        "blind",
+        &format!("stty raw -echo; printf '\\033[2J\\033[H{screen}'; : > ~/drawn; {reader}"),
+    );
     let pane = sandbox.open_pane("");
-    sandbox.type_line(&pane, "kiro");
+    sandbox.type_line(&pane, "blind");
+    wait_until("the screen", || sandbox.home().join("drawn").exists());
+    std::fs::remove_file(sandbox.home().join("drawn")).unwrap();
     wait_for_status(sandbox, &pane, "idle");
     pane
 }
