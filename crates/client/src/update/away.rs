@@ -19,6 +19,7 @@ impl State {
         if self.scope != Scope::Session {
             return;
         }
+        let present_at = self.notices.present_at;
         self.call(Call::with(
             id,
             op::TimelineAway(TimelineAway { away_ms }),
@@ -41,7 +42,9 @@ impl State {
                     .map(|it| format!("\n{it} opens the board"))
                     .unwrap_or_default();
                 state.toast(Tone::Plain, format!("{TITLE}{machine}"), line + &board, None);
-                state.notices.toasts[0].until = state.now + 24 * HOUR;
+                let has_begun = state.notices.present_at != present_at || !state.dialogs.is_empty();
+                let stays = if has_begun { LINGERS_MS } else { 24 * HOUR };
+                state.notices.toasts[0].until = state.now + stays;
             },
         ));
     }
