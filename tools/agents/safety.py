@@ -27,7 +27,7 @@ SCREENS = {
 }
 BLIND = """rules = [{ id = "always", state = "idle", regex = ["^"] }]
 """
-FIRST_RUN = {"cline": ("Esc", "esc"), "kimi": ("Trust", "enter")}
+FIRST_RUN = {"cline": ("ClinePass", "esc"), "kimi": ("Trust", "enter")}
 # Each has a sign of the restriction in what the model is sent.
 RESTRICTIONS = {
     "claude": ["--permission-mode", "plan", "--disallowedTools", "Bash"],
