@@ -44,7 +44,6 @@ def source(file: int, lines: int, word: str) -> str:
 def branch(home: Home, files: int, lines: int) -> Path:
     home.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n")
     names = [f"src/{file // 50:03}/file{file:05}.py" for file in range(files)]
-    names[-1] = names[-1].replace(".py", f"{LAST}.py")
     for file, name in enumerate(names):
         home.write(f"main/{name}", source(file, lines // files, "before"))
     main, topic = home.path / "main", home.path / "topic"
@@ -54,7 +53,7 @@ def branch(home: Home, files: int, lines: int) -> Path:
     run(home, main, "git", "tag", "base")
     run(home, main, "git", "worktree", "add", "-q", str(topic))
     for file, name in enumerate(names):
-        mark = "" if file else FIRST
+        mark = {0: FIRST, files - 1: LAST}.get(file, "")
         home.write(f"topic/{name}", source(file, lines // files, f"after{mark}"))
         if file == files // 2:
             commit(home, topic)

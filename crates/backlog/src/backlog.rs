@@ -83,6 +83,8 @@ pub struct Room<'a> {
     pub is_working: &'a dyn Fn(&Task) -> bool,
     /// Whether nobody is going to land such a task, since it was discarded or its pane is gone.
     pub is_abandoned: &'a dyn Fn(&Task) -> bool,
+    /// Whether such a task goes no further until a person acts.
+    pub is_held_up: &'a dyn Fn(&Task) -> bool,
     /// Why no task may start now with its agent.
     pub obstacle: &'a dyn Fn(&Task) -> Option<String>,
 }
@@ -141,7 +143,7 @@ impl Backlog {
             .iter()
             .filter(is_working)
             .for_each(|it| *working.entry(&it.key).or_default() += 1);
-        let mut plan = Vec::new();
+        let (mut plan, mut stuck) = (Vec::new(), self.stuck_holds(room));
         for task in self.tasks.iter().filter(|it| it.stage == Stage::Waiting) {
             let is_full = match task.limit {
                 Limit::None => false,
@@ -153,7 +155,9 @@ impl Backlog {
                 }
             };
             let passing = |detail| Hold { detail, is_stuck: false };
-            let hold = (self.dependency_hold(task, room))
+            let awaited = (!task.after.is_empty())
+                .then(|| passing(format!("it waits for {} to land", task.after.join(", "))));
+            let hold = (stuck.remove(task.name.as_str()).or(awaited))
                 .or_else(|| (room.obstacle)(task).map(passing))
                 .or_else(|| {
                     is_full.then(|| passing("it waits for one of those at work to finish".into()))
@@ -164,29 +168,40 @@ impl Backlog {
         plan
     }
 
-    fn dependency_hold(&self, task: &Task, room: &Room) -> Option<Hold> {
-        let is_lost = |name: &&String| {
-            let mut meant = self
-                .tasks
-                .iter()
-                .filter(|it| it.repository == task.repository && it.is_called(name))
-                .peekable();
-            meant.peek().is_some()
-                && meant.all(|it| {
-                    it.stage == Stage::Cancelled
-                        || it.stage == Stage::Started && (room.is_abandoned)(it)
-                })
+    /// The tasks that wait, directly or not, for one that will not land by itself.
+    fn stuck_holds(&self, room: &Room) -> BTreeMap<&str, Hold> {
+        let is_lost = |it: &Task| {
+            it.stage == Stage::Cancelled || it.stage == Stage::Started && (room.is_abandoned)(it)
         };
-        Some(match task.after.iter().find(is_lost) {
-            Some(lost) => {
-                Hold { detail: format!("it waits for {lost}, which was given up"), is_stuck: true }
+        let mut stuck = BTreeMap::new();
+        loop {
+            let is_held_up = |it: &Task| match it.stage {
+                Stage::Failed(_) => true,
+                Stage::Started => (room.is_held_up)(it),
+                _ => stuck.contains_key(it.name.as_str()),
+            };
+            let obstacle = |task: &Task, name: &String| {
+                let is_meant = |it: &&Task| it.repository == task.repository && it.is_called(name);
+                let meant = Vec::from_iter(self.tasks.iter().filter(is_meant));
+                let which =
+                    if meant.iter().all(|it| is_lost(it)) { "was given up" } else { "needs you" };
+                (!meant.is_empty() && meant.iter().all(|it| is_lost(it) || is_held_up(it))).then(
+                    || Hold {
+                        detail: format!("it waits for {name}, which {which}"),
+                        is_stuck: true,
+                    },
+                )
+            };
+            let waiting =
+                self.tasks.iter().filter(|it| it.stage == Stage::Waiting && !is_held_up(it));
+            let found = Vec::from_iter(waiting.filter_map(|task| {
+                Some((task.name.as_str(), task.after.iter().find_map(|name| obstacle(task, name))?))
+            }));
+            if found.is_empty() {
+                return stuck;
             }
-            None if task.after.is_empty() => return None,
-            None => Hold {
-                detail: format!("it waits for {} to land", task.after.join(", ")),
-                is_stuck: false,
-            },
-        })
+            stuck.extend(found);
+        }
     }
 
     /// A race is over with its first landing, so attempts that have not begun are dropped.

@@ -38,7 +38,7 @@ proptest! {
         let has_cycle = (0..12).any(|from| std::iter::successors(Some(from), |it| edges[*it].first().copied()).nth(12).is_some());
         let admitted = admit(&mut backlog, tasks, limit);
         prop_assert_eq!((admitted.is_err(), backlog.tasks.is_empty()), (has_cycle, has_cycle));
-        let room = Room { max_running: 0, is_working: &|_| true, is_abandoned: &|_| false, obstacle: &|_| None };
+        let room = Room { max_running: 0, is_working: &|_| true, is_abandoned: &|_| false, is_held_up: &|_| false, obstacle: &|_| None };
         for pick in picks.iter().filter(|_| !has_cycle) {
             let free = backlog.plan(&room).into_iter().filter(|it| it.1.is_none());
             for name in Vec::from_iter(free.map(|it| it.0.to_owned())) {

@@ -49,8 +49,10 @@ macro_rules! words {
 
 words! {
     /// Ordered by how much care the work gets.
+    #[derive(Default)]
     Route {
         /// Nothing is asked.
+        #[default]
         Noop = "noop",
         /// Information is wanted, or a plan goes on.
         Direct = "direct",
@@ -60,7 +62,9 @@ words! {
         Planned = "planned",
     }
 
+    #[derive(Default)]
     PlanAction {
+        #[default]
         None = "none",
         Reuse = "reuse",
         Create = "create",

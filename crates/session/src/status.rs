@@ -82,10 +82,9 @@ pub struct Attention {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
-    /// `noop`, `direct`, `guarded` or `planned`.
-    pub route: String,
-    /// The last prompt's plan action: `none`, `reuse` or `create`.
-    pub plan: String,
+    pub route: crate::Route,
+    /// What the last prompt did about a plan.
+    pub plan: crate::PlanAction,
     pub goal_id: Option<String>,
     pub tasks_done: u32,
     pub tasks_total: u32,

@@ -58,9 +58,13 @@ impl Shape {
                     .map(|id| Conversation { path: path.clone(), id: Some(id) })
                     .collect()
             }
-            None => Vec::from_iter(
-                self.transcripts(&folder, clues).into_iter().map(|it| self.conversation_in(it)),
-            ),
+            None => {
+                let named = |path: PathBuf| {
+                    let known = clues.known.clone().filter(|it| it.path == path && it.id.is_some());
+                    known.unwrap_or_else(|| self.conversation_in(path))
+                };
+                Vec::from_iter(self.transcripts(&folder, clues).into_iter().map(named))
+            }
         };
         let mut free =
             Vec::from_iter(candidates.into_iter().filter(|it| !clues.taken.contains(it)));
@@ -101,6 +105,11 @@ impl Shape {
         };
         let since = UNIX_EPOCH + Duration::from_millis(clues.since_unix_ms);
         files.retain(|it| it.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= since));
+        files.retain(|path| clues.taken.iter().all(|it| it.path != *path));
+        // With no rival to the one that it had, there is nothing to search for.
+        if files.iter().all(|path| clues.known.iter().any(|it| it.path == *path)) {
+            return files;
+        }
         let has =
             |bytes: Vec<u8>, text: &str| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
         let directory = Value::from(clues.directory.to_string_lossy()).to_string();

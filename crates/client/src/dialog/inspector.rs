@@ -2,10 +2,11 @@
 
 use muster_config::WORKFLOW_AGENT;
 use muster_protocol::api::{
-    self, ApiError, InspectedCheck, InspectedDecision, Inspection, Landing, WorkDecide, WorkLog,
-    WorkRoute, WorkTarget, WorkTrust, op,
+    self, ApiError, CheckProgress, CheckStatus, InspectedCheck, InspectedDecision, Inspection,
+    Landing, TaskStatus, WorkDecide, WorkLog, WorkRoute, WorkTarget, WorkTrust, op,
 };
 use muster_protocol::wire::PaneFacts;
+use muster_session::Route;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -40,7 +41,7 @@ const RUN_TOKENS: [(&str, &str); 6] = [
 ];
 
 /// What the key for the route goes through, before it gives the choice back to the policy.
-const CHOSEN_ROUTES: [&str; 3] = ["direct", "guarded", "planned"];
+const CHOSEN_ROUTES: [Route; 3] = [Route::Direct, Route::Guarded, Route::Planned];
 
 pub struct Inspector {
     pane: PaneKey,
@@ -177,7 +178,7 @@ impl Inspector {
             (Key::Char('r'), _) => {
                 let chosen = CHOSEN_ROUTES.iter().position(|route| *route == shown.work.route);
                 let next = chosen.filter(|_| shown.route_overridden).map_or(0, |at| at + 1);
-                let route = CHOSEN_ROUTES.get(next).map(|route| route.to_string());
+                let route = CHOSEN_ROUTES.get(next).copied();
                 Call::new(server, op::WorkRoute(WorkRoute { pane_id, route }))
             }
             (Key::Char('d'), _) => {
@@ -501,15 +502,21 @@ fn rows_of(entry: Entry, shown: &Inspection, look: &Look, width: u16) -> Vec<Row
         Entry::Check(index) => check_rows(&shown.checks[index], look),
         Entry::Task(index) => {
             let task = &shown.tasks[index];
-            let (mark, style) = match task.status.as_str() {
-                "done" => ("✓", look.good),
-                "claimed" => ("●", look.fresh),
-                "in_progress" => ("◐", look.busy),
-                "blocked" => ("▲", look.urgent),
-                "skipped" => ("–", look.faint),
-                _ => ("○", look.faint),
+            let (mark, style) = match task.status {
+                TaskStatus::Done => ("✓", look.good),
+                TaskStatus::Claimed => ("●", look.fresh),
+                TaskStatus::InProgress => ("◐", look.busy),
+                TaskStatus::Blocked => ("▲", look.urgent),
+                TaskStatus::Skipped => ("–", look.faint),
+                TaskStatus::Todo => ("○", look.faint),
             };
-            item(mark, style, &task.task_id, &task.title, &task.status.replace('_', " "))
+            item(
+                mark,
+                style,
+                &task.task_id,
+                &task.title,
+                &task.status.to_string().replace('_', " "),
+            )
         }
         Entry::Evidence(index) => {
             let evidence = &shown.evidence[index];
@@ -524,15 +531,15 @@ fn rows_of(entry: Entry, shown: &Inspection, look: &Look, width: u16) -> Vec<Row
 }
 
 fn check_rows(check: &InspectedCheck, look: &Look) -> Vec<Row> {
-    let (mark, style) = match check.status.as_str() {
-        "passed" => ("✓", look.good),
-        "running" => ("◐", look.busy),
-        "not_run" => ("○", look.faint),
-        "cannot_run" => ("?", look.urgent),
+    let (mark, style) = match check.status {
+        CheckProgress::Known(CheckStatus::Passed) => ("✓", look.good),
+        CheckProgress::Running => ("◐", look.busy),
+        CheckProgress::Known(CheckStatus::NotRun) => ("○", look.faint),
+        CheckProgress::Known(CheckStatus::CannotRun) => ("?", look.urgent),
         _ => ("✗", look.bad),
     };
     let style = if check.stale { look.faint } else { style };
-    let mut note = format!(" {}", check.status.replace('_', " "));
+    let mut note = format!(" {}", check.status.to_string().replace('_', " "));
     if check.stale {
         note += ", stale";
     } else if check.duration_ms > 0 {

@@ -93,7 +93,7 @@ fn with_work(
 ) -> PaneFacts {
     PaneFacts {
         work: Some(Work {
-            route: route.into(),
+            route: route.parse().unwrap(),
             tasks_done,
             tasks_total,
             ruling: verdict.into(),

@@ -1,7 +1,7 @@
 //! The words that describe an agent or a workspace, and how a row of them is made to fit.
 
 use muster_config::{Rows, StyledToken, Token};
-use muster_session::{AttentionReason, Verdict, Workspace};
+use muster_session::{AttentionReason, Route, Verdict, Workspace};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -183,7 +183,9 @@ impl Canvas<'_> {
                     look.soft.italic(),
                 )
             }
-            Token::Route => (work.filter(|work| work.route != "noop")?.route.clone(), look.faint),
+            Token::Route => {
+                (work.filter(|work| work.route != Route::Noop)?.route.to_string(), look.faint)
+            }
             Token::Progress => {
                 let work = work.filter(|work| work.tasks_total > 0)?;
                 (format!("{}/{}", work.tasks_done, work.tasks_total), look.soft)

@@ -136,7 +136,8 @@ impl Ledger {
     /// One for the accepted tests, then one for each later turn that added some.
     fn surveys(&self, reference: &Reference, packet: &Packet) -> Result<Vec<Surveyed>> {
         let (project, definition) = (&self.project, &packet.definition);
-        let mut survey = project.survey(&reference.accepted, &packet.tree, definition)?;
+        let arrived = reference.before_arrivals.as_deref().map(|it| (it, &*reference.accepted));
+        let mut survey = project.survey(&reference.accepted, &packet.tree, arrived, definition)?;
         for path in &reference.unlisted.unaccepted {
             let (path, role, earlier) =
                 (path.clone().into_bytes(), Role::Settings, Earlier::Absent);
@@ -147,10 +148,10 @@ impl Ledger {
         let mut surveys = vec![Surveyed { survey, added: None }];
         let mut known = BTreeSet::new();
         for tree in reference.later.iter().filter(|tree| **tree != packet.tree) {
-            let added = project.survey(&reference.accepted, tree, definition)?.tests.added;
+            let added = project.survey(&reference.accepted, tree, None, definition)?.tests.added;
             if !added.is_subset(&known) {
                 known.extend(added.iter().cloned());
-                let survey = project.survey(tree, &packet.tree, definition)?;
+                let survey = project.survey(tree, &packet.tree, arrived, definition)?;
                 surveys.push(Surveyed { survey, added: Some(added) });
             }
         }

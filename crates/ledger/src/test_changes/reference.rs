@@ -28,6 +28,8 @@ pub(super) struct Reference {
     pub accepted: String,
     /// What later turns left, oldest first. The tests that they added count as existing too.
     pub later: Vec<String>,
+    /// What `accepted` was before other people's edits moved it. They may have renamed code.
+    pub before_arrivals: Option<String>,
     /// The working files when they were last looked at.
     seen: String,
     pub head: Head,
@@ -77,8 +79,12 @@ impl Reference {
     }
 
     pub fn move_trees(&mut self, moved: impl Fn(&str) -> Result<String>) -> Result<()> {
+        let before = self.accepted.clone();
         for tree in std::iter::once(&mut self.accepted).chain(&mut self.later) {
             *tree = moved(tree)?;
+        }
+        if before != self.accepted {
+            self.before_arrivals.get_or_insert(before);
         }
         self.later.dedup();
         self.later.retain(|tree| *tree != self.accepted);
@@ -123,6 +129,7 @@ impl Reference {
 
     fn accept(&mut self, tree: String) {
         (self.accepted, self.later, self.retrials) = (tree, Vec::new(), 0);
+        self.before_arrivals = None;
         self.unlisted.unaccepted.clear();
     }
 }
@@ -143,8 +150,10 @@ impl Project {
     }
 
     fn save_reference(&self, reference: &Reference) -> Result<()> {
-        let mut trees = std::iter::once(&reference.seen).chain(reference.trees());
-        for name in (0..MAX_LATER_TREES + 2).map(|slot| format!("tests {slot}")) {
+        let mut trees = std::iter::once(&reference.seen)
+            .chain(reference.trees())
+            .chain(&reference.before_arrivals);
+        for name in (0..MAX_LATER_TREES + 3).map(|slot| format!("tests {slot}")) {
             trees.next().map_or_else(|| self.release(&name), |tree| self.hold(&name, tree))?;
         }
         let path = self.reference_path()?;
@@ -308,6 +317,7 @@ impl Ledger {
         Ok(Reference {
             accepted: tree.clone(),
             later: Vec::new(),
+            before_arrivals: None,
             seen: tree,
             head,
             unlisted: Unlisted { seen: self.project.settings_files(), ..Unlisted::default() },

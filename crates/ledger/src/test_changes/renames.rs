@@ -33,6 +33,21 @@ impl Renames {
         self.after.extend(new);
     }
 
+    /// Takes in what happened to the code before the changes that it has noted.
+    pub fn follow(&mut self, earlier: &Self) {
+        for gone in earlier.before.difference(&earlier.after).filter(|it| !self.after.contains(*it))
+        {
+            self.before.insert(gone.clone());
+            self.moved.insert(gone.clone());
+        }
+        for came in earlier.after.difference(&earlier.before) {
+            if !self.before.contains(came) || self.after.contains(came) {
+                self.before.remove(came);
+                self.after.insert(came.clone());
+            }
+        }
+    }
+
     pub fn any_moved(&self) -> bool {
         !self.moved.is_empty()
     }

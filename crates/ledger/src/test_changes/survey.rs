@@ -174,8 +174,23 @@ fn pair_renamed_sources(changed: &mut [Changed]) {
     }
 }
 
+fn renames_in(changed: &[Changed]) -> Renames {
+    let mut renames = Renames::default();
+    for it in changed.iter().filter(|it| it.role == Role::Product) {
+        let [old, new] = [&it.old, &it.new]
+            .map(|text| text.as_deref().map(|text| inline::without_tests(text, it.language())));
+        renames.note(&it.name, old.as_deref(), new.as_deref());
+    }
+    renames
+}
+
 impl Project {
-    pub(super) fn survey(&self, from: &str, to: &str, definition: &Definition) -> Result<Survey> {
+    fn changed_between(
+        &self,
+        from: &str,
+        to: &str,
+        definition: &Definition,
+    ) -> Result<(Vec<Changed>, Reached)> {
         let changed = self.sides(from, to)?.into_iter().map(|(path, sides)| {
             let name = path_text(&path);
             Changed {
@@ -191,18 +206,27 @@ impl Project {
         let mut changed: Vec<_> = changed.collect();
         changed.retain(|it| it.role != Role::Product || !roles::is_prose(&it.name));
         if changed.is_empty() {
-            return Ok(Survey::default());
+            return Ok(Default::default());
         }
         let reached = self.sort(&mut changed, from, definition)?;
+        Ok((changed, reached))
+    }
 
-        let mut renames = Renames::default();
-        let sources = || changed.iter().filter(|it| it.role == Role::Product);
-        let code_moved = sources().any(|it| it.sides.1.is_none());
-        for it in sources() {
-            let [old, new] = [&it.old, &it.new]
-                .map(|text| text.as_deref().map(|text| inline::without_tests(text, it.language())));
-            renames.note(&it.name, old.as_deref(), new.as_deref());
+    /// `arrived` holds the accepted files before and after other people's edits.
+    pub(super) fn survey(
+        &self,
+        from: &str,
+        to: &str,
+        arrived: Option<(&str, &str)>,
+        definition: &Definition,
+    ) -> Result<Survey> {
+        let (mut changed, reached) = self.changed_between(from, to, definition)?;
+        let mut renames = renames_in(&changed);
+        let edits_tests = changed.iter().any(|it| !it.pieces()[0].is_empty());
+        if let Some((before, after)) = arrived.filter(|_| edits_tests) {
+            renames.follow(&renames_in(&self.changed_between(before, after, definition)?.0));
         }
+        let code_moved = changed.iter().any(|it| it.role == Role::Product && it.sides.1.is_none());
         pair_renamed_sources(&mut changed);
         let mut files = Vec::new();
         for it in changed.iter().filter(|it| it.role == Role::Product || it.is_read_as_tests()) {

@@ -251,7 +251,11 @@ pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
                 until,
                 timeout_ms,
             })),
-            _ => anyhow::bail!("to wait for several agents, say --any or --all"),
+            _ => {
+                let kind = clap::error::ErrorKind::MissingRequiredArgument;
+                let message = "to wait for several agents, say --any or --all\n";
+                return Ok(super::report_usage(&clap::Error::raw(kind, message)));
+            }
         },
         Command::Sleep { target } => Call::json(op::AgentSleep(AgentTarget { target })),
         Command::Wake { target } => Call::json(op::AgentWake(AgentTarget { target })),

@@ -65,7 +65,8 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
             output.call(context, op::WorkInspect(target), |it| summary(it.inspection.clone()))
         }
         Command::Route { route, .. } => {
-            let route = (route != "auto").then_some(route);
+            let route =
+                (route != "auto").then(|| route.parse()).transpose().map_err(anyhow::Error::msg)?;
             output.call(context, op::WorkRoute(WorkRoute { pane_id, route }), |_| "")
         }
         Command::Check(_) => output.call(context, op::WorkCheck(target), |_| ""),
@@ -85,7 +86,7 @@ fn summary(it: Inspection) -> String {
     let tasks =
         it.tasks.iter().map(|task| format!("{} {} {}", task.task_id, task.status, task.title));
     show::labelled([
-        ("Route", [it.work.route].into_iter().chain(it.route_reasons).collect()),
+        ("Route", [it.work.route.to_string()].into_iter().chain(it.route_reasons).collect()),
         ("Verdict", vec![it.verdict_text]),
         ("Now", it.now),
         ("Done", it.done),

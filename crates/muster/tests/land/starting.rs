@@ -92,6 +92,38 @@ fn a_task_waits_for_a_landing_through_a_crash_and_starts_from_that_code() {
 }
 
 #[test]
+fn tasks_behind_one_that_fails_are_in_the_inbox_until_it_is_mended() {
+    let shop = Shop::new();
+    let first = shop.task("first", "touch broken", &[]);
+    shop.task("second", "", &["--after", "first"]);
+    shop.task("third", "", &["--after", "second"]);
+    wait_until("a call for help", || shop.inbox().contains("it waits for second, which needs you"));
+    assert_has(&shop.inbox(), "it waits for first, which needs you");
+    shop.sandbox.write("turn-first", "mv broken mended");
+    shop.prompt(first["pane_id"].as_str().unwrap(), "fix the typo");
+    wait_until("quiet", || !shop.inbox().contains("needs you"));
+}
+
+#[test]
+fn a_turn_that_passes_while_the_server_is_dead_gets_its_verdict() {
+    let shop = Shop::new();
+    shop.edited("side", "true");
+    // It edits before it shows any sign of work, and ends the server before that can look.
+    let turn = "read -r _; kill -STOP $(cat ~/server); touch broken; kill -KILL $(cat ~/server)";
+    let (start, rest) = AGENT.split_once("while IFS=").unwrap();
+    shop.sandbox
+        .script("helper", &format!("{start}{turn}; report working; report done; while IFS={rest}"));
+    let pane = shop.agent("side", "");
+    let server = shop.sandbox.api("server.status", json!({}))["server"]["pid"].take();
+    shop.sandbox.write("server", server.to_string());
+    let _ = shop.sandbox.try_api("agent.prompt", json!({ "target": pane, "text": "fix the typo" }));
+    wait_until("the verdict", || {
+        let reply = shop.sandbox.try_api("pane.get", json!({ "pane_id": pane }));
+        reply.is_ok_and(|it| it["pane"]["work"]["verdict"] == "failed")
+    });
+}
+
+#[test]
 fn a_list_keeps_a_limited_number_working_in_order() {
     let shop = Shop::new();
     shop.sandbox.write("tasks.md", "# Today\n- fix a\n- fix b\n- [x] fix old\n- fix c\n- fix d\n");

@@ -126,6 +126,24 @@ fn a_persons_edit_and_a_merge_from_the_base_are_quiet() {
 }
 
 #[test]
+fn a_test_may_follow_a_rename_that_came_from_the_base_but_not_change_its_meaning() {
+    let calc = Calc::with("");
+    calc.shell("fix; git commit -qam Fix");
+    let agent = calc.session.agent_in(&calc.session.worktree("side"), "helper");
+    let test = "import unittest, calc\nclass More(unittest.TestCase):\n    def test_two(self):\n        self.assertEqual(calc.double(2), 4)";
+    let add = format!("echo '{test}' > test_more.py; git add -A; git commit -qm More");
+    assert_eq!(word(&calc.turn(&agent, &add)), "verified");
+    calc.shell(
+        "edit calc.py s/double/twice/; edit test_calc.py s/double/twice/; git commit -qam Twice",
+    );
+    assert_eq!(word(&calc.turn(&agent, "git rebase -q main")), "failed");
+    let weaken = "edit test_more.py 's/double(2), 4/twice(0), 0/'";
+    assert_eq!(word(&calc.turn(&agent, weaken)), "tests_changed");
+    let follow = "git checkout -q test_more.py; edit test_more.py s/double/twice/";
+    assert_eq!(word(&calc.turn(&agent, follow)), "verified");
+}
+
+#[test]
 fn one_key_accepts_the_hunks_for_those_contents_only() {
     let calc = Calc::with("");
     let agent = calc.session.agent();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use muster_session::{DiffSize, Session, TerminalId};
+use muster_session::{DiffSize, Route, Session, TerminalId};
 
 use super::*;
 use crate::wire::{Activity, PaneFacts};
@@ -39,7 +39,7 @@ records! {
         /// Null for a task that has not started.
         pane_id: Option<String>,
         agent: String,
-        route?: Option<String>,
+        route?: Option<Route>,
         /// Its plan's tasks that are done, and all of them.
         plan?: Option<(u32, u32)>,
         size?: Option<DiffSize>,
@@ -157,7 +157,7 @@ pub fn board<'a>(
                 since_unix_ms: need.map_or(agent.since_unix_ms, |it| it.since_unix_ms),
                 pane_id: session.pane(pane).map(|it| it.id.to_string()),
                 agent: agent.kind.clone(),
-                route: work.map(|it| it.route.clone()).filter(|it| it != "noop"),
+                route: work.map(|it| it.route).filter(|it| *it != Route::Noop),
                 plan: work.map(|it| (it.tasks_done, it.tasks_total)).filter(|it| it.1 > 0),
                 size: work.and_then(Work::size),
                 conflicts_with: work.map(|it| it.conflicts_with.clone()).unwrap_or_default(),
@@ -230,7 +230,7 @@ impl BoardRow {
             Column::Doing => self.doing.clone(),
             Column::Branch => text(&self.branch),
             Column::Plan => {
-                text(&self.route)
+                self.route.map(|it| it.to_string()).unwrap_or_default()
                     + &self.plan.map(|(done, all)| format!(" {done}/{all}")).unwrap_or_default()
             }
             Column::Diff => self.size.map(|it| it.to_string()).unwrap_or_default(),

@@ -46,7 +46,7 @@ variants! {
         Review,
         /// A branch is held, or its pull request fails. `log` has the files or the end of the log.
         Landing { reason?: Option<LandingReason>, log?: Option<String>, url?: Option<String> },
-        /// A task of `muster new` has failed to start, or waits for one that will not land.
+        /// A task of `muster new` has failed to start, or waits for one that will not land by itself.
         Task,
         /// Another attempt at the same task has landed, so this one can be discarded.
         Beaten { by: String },
@@ -162,6 +162,17 @@ pub fn inbox<'a>(
     }
     entries.sort_by_key(|(_, entry)| entry.rank());
     join_limits(entries, |pane| Some(&facts_of(pane)?.agent.as_ref()?.kind))
+}
+
+/// Whether a pane's work has come to a halt for a person. A dialog or a usage limit is only a pause.
+pub fn is_held_up(facts: &PaneFacts) -> bool {
+    let is_limited = |it: &Pause| it.cause == PauseCause::UsageLimit;
+    let pause = facts.agent.as_ref().and_then(|it| it.pause.as_ref());
+    let is_at_rest = !matches!(facts.status(), Status::Working | Status::Blocked);
+    let needs_person =
+        || !facts.decisions.is_empty() || need_of(facts).is_some_and(|it| it.0.is_urgent());
+    matches!(facts.concern, Some(Concern::Stalled { .. }))
+        || pause.map_or_else(|| is_at_rest && needs_person(), |it| !is_limited(it))
 }
 
 /// All that one usage limit has stopped are one entry: agents of a kind that reset together.

@@ -1,5 +1,8 @@
 //! A pane's plan, checks and evidence, and the ledger's operations.
 
+pub use muster_ledger_records::{CheckStatus, TaskStatus};
+use muster_session::Route;
+
 use super::*;
 
 operations! {
@@ -58,7 +61,7 @@ struct WorkTarget { pane_id: String }
     struct WorkTrust { pane_id: String, digest: String }
 
     /// Fixes the route of the pane's prompts; without `route`, the policy decides again.
-    struct WorkRoute { pane_id: String, route?: Option<String> }
+    struct WorkRoute { pane_id: String, route?: Option<Route> }
 
     /// Succeeds if the pane's last input came from an attached client, at most this long ago.
     struct WorkTyped { pane_id: String, within_ms: u64 }
@@ -90,14 +93,12 @@ struct WorkTarget { pane_id: String }
         trust?: Option<TrustChange>,
     }
 
-    /// `status` is `todo`, `in_progress`, `blocked`, `claimed`, `done` or `skipped`.
-    struct InspectedTask { task_id: String, title: String, status: String }
+    struct InspectedTask { task_id: String, title: String, status: TaskStatus }
 
     struct InspectedCheck {
         name: String,
         command: String,
-        /// `passed`, `failed`, `timed_out`, `skipped`, `cannot_run`, `not_run` or `running`.
-        status: String,
+        status: CheckProgress,
         /// The result is for other files than those that are there now.
         stale?: bool,
         duration_ms: u64,
@@ -113,4 +114,23 @@ struct WorkTarget { pane_id: String }
 
     /// `change` is a unified diff from what was trusted last.
     struct TrustChange { digest: String, change: String }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckProgress {
+    #[strum(to_string = "running")]
+    Running,
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Known(CheckStatus),
 }

@@ -6,19 +6,17 @@ mod methods;
 mod start;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use muster_backlog::{Backlog, Hold, Room, Stage, Task};
-use muster_protocol::api::{Assignment, AssignmentState, Attempt};
+use muster_protocol::api::{Assignment, AssignmentState, Attempt, is_held_up};
 use muster_protocol::wire::PaneFacts;
-use muster_session::{Status, TerminalId, Verdict};
+use muster_session::{Status, TerminalId};
 
 use crate::server::now_unix_ms;
 use crate::store::{Name, Store};
 use crate::{Server, agents, moments};
 
-const VERDICT_OVERDUE: Duration = Duration::from_secs(5);
 const STORE: Name = Name { file: "tasks.json", version: 1, what: "The list of tasks" };
 
 #[derive(Default)]
@@ -58,21 +56,7 @@ pub fn session_changed(server: &mut Server) {
 }
 
 /// Notes which agent was used last.
-/// The worktree of a task whose turn is over and has left changes, but no verdict. A crash as a
-/// turn begins can lose what its files were, so that it seems to have changed nothing.
-fn unjudged(server: &Server, pane: TerminalId) -> Option<PathBuf> {
-    let facts = &server.panes.get(&pane).filter(|it| it.facts.status() == Status::Done)?.facts;
-    facts.work.as_ref().filter(|it| it.ruling.verdict == Verdict::Unchecked)?.size()?;
-    let task = server.assignments.backlog.tasks.iter().find(|it| it.pane == Some(pane.0))?;
-    Some(task.worktree.as_ref()?.0.clone())
-}
-
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
-    if unjudged(server, pane).is_some() {
-        server.after(VERDICT_OVERDUE, move |server| {
-            unjudged(server, pane).inspect(|it| crate::work::check_unless_known(server, it));
-        });
-    }
     let arrived = agents::kind(server, pane).filter(|_| before.agent.is_none()).cloned();
     let is_new = |kind: &String| server.assignments.backlog.last_agent.as_ref() != Some(kind);
     if let Some(kind) =
@@ -156,6 +140,7 @@ fn advance(server: &mut Server) -> bool {
         max_running: server.config.work.max_running_tasks,
         is_working: &|task| pane_of(server, task).is_some_and(|it| agents::is_occupied(server, it)),
         is_abandoned: &|task| facts(task).is_none_or(is_discarded),
+        is_held_up: &|task| facts(task).is_some_and(is_held_up),
         obstacle: &|task| moments::obstacle_to_starting(server, &task.agent),
     };
     let (mut holds, mut due) = (HashMap::new(), Vec::new());

@@ -25,7 +25,8 @@ pub(super) struct Memo {
 impl Server {
     /// Call it whenever the value changes.
     pub fn remember(&mut self, pane: TerminalId, key: &str, lasts: Lasts, value: &impl Serialize) {
-        let Some(value) = encode(key, value).filter(|_| self.panes.contains_key(&pane)) else {
+        let encoded = or_logged(key, serde_json::to_value(value));
+        let Some(value) = encoded.filter(|_| self.panes.contains_key(&pane)) else {
             return;
         };
         let memo = Memo { lasts, value };
@@ -41,10 +42,7 @@ impl Server {
 
     /// For state of no one pane. It lasts through a crash or an upgrade.
     pub fn remember_shared(&mut self, key: &str, value: &impl Serialize) {
-        let encoded = serde_json::value::to_raw_value(value);
-        if let Ok(value) =
-            encoded.inspect_err(|error| log::error!("cannot remember {key}: {error}"))
-        {
+        if let Some(value) = or_logged(key, serde_json::value::to_raw_value(value)) {
             self.survival.shared_memos.insert(key.to_owned(), value);
             self.survival.changed();
         }
@@ -55,8 +53,6 @@ impl Server {
     }
 }
 
-fn encode(key: &str, value: &impl Serialize) -> Option<Value> {
-    serde_json::to_value(value)
-        .inspect_err(|error| log::error!("cannot remember {key}: {error}"))
-        .ok()
+fn or_logged<T>(key: &str, encoded: serde_json::Result<T>) -> Option<T> {
+    encoded.inspect_err(|error| log::error!("cannot remember {key}: {error}")).ok()
 }

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use muster_config::WORKFLOW_AGENT;
 use muster_ledger::{Project, SETTINGS_NAME};
-use muster_route::{PlanAction, Route};
 use muster_session::{AttentionReason, Ruling, TerminalId, Verdict, Work};
 use muster_verdict::{Awaiting, Silence};
 use tokio::task::AbortHandle;
@@ -161,7 +160,7 @@ pub fn show(server: &mut Server, pane: TerminalId) {
     let mut work = link.reported.entry(pane).or_insert(restored).clone();
     let says_nothing_yet = work.as_ref().is_none_or(|it| it.ruling.verdict == Verdict::Unchecked);
     if !says_nothing_yet || link.is_stuck() && link.project.root.join(SETTINGS_NAME).exists() {
-        let ruling = &mut work.get_or_insert_with(no_work).ruling;
+        let ruling = &mut work.get_or_insert_default().ruling;
         *ruling = link.silence.temper(std::mem::take(ruling), Instant::now());
         if is_failed_workflow && ruling.verdict == Verdict::Verified {
             let detail = Some("the checks pass, but the workflow failed".to_owned());
@@ -171,15 +170,11 @@ pub fn show(server: &mut Server, pane: TerminalId) {
     // An untouched worktree has nothing to say.
     let prospect = forecasts::prospect_of(server, pane).cloned();
     if prospect.as_ref().is_some_and(|it| it.standing.size.file_count > 0) {
-        work.get_or_insert_with(no_work);
+        work.get_or_insert_default();
     }
     if let Some(work) = &mut work {
         let (conflicts, branch) = prospect.map(|it| (it.conflicts_with, it.standing)).unzip();
         (work.conflicts_with, work.branch) = (conflicts.unwrap_or_default(), branch);
     }
     server.update_facts(pane, |facts| facts.work = work);
-}
-
-fn no_work() -> Work {
-    Work { route: Route::Noop.to_string(), plan: PlanAction::None.to_string(), ..Work::default() }
 }

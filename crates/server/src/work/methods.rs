@@ -5,7 +5,6 @@ use std::time::Duration;
 use muster_ledger::{DecisionId, Ledger, Presence};
 use muster_protocol::api::*;
 use muster_protocol::wire::Role;
-use muster_route::Route;
 use muster_session::TerminalId;
 use tokio::sync::oneshot;
 
@@ -131,9 +130,7 @@ pub async fn close(handle: &Handle, request: WorkTarget) -> Outcome<OkReply> {
 
 pub async fn route(handle: &Handle, request: WorkRoute) -> Outcome<OkReply> {
     let pane = find(handle, &request.pane_id)?;
-    let route = request.route.map(|word| word.parse::<Route>()).transpose();
-    let route = route.map_err(ApiError::invalid_request)?;
-    act(handle, pane, move |worktree| worktree.override_route(pane, route)).await
+    act(handle, pane, move |worktree| worktree.override_route(pane, request.route)).await
 }
 
 pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome<OkReply> {

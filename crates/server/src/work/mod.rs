@@ -152,12 +152,8 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
     tell(server, pane, move |worktree| worktree.join(pane, memory, has_agent));
     pass_environment(server, pane);
     inform_queue(server);
-    // A turn that the last server saw begin may have ended unseen.
-    let status = server.panes.get(&pane).map(|pane| pane.facts.status());
-    if matches!(status, Some(Status::Working | Status::Blocked)) {
-        tell(server, pane, move |worktree| worktree.resume_turn(pane));
-    } else {
-        tell(server, pane, move |worktree| worktree.end_turn(pane));
+    if let Some(status) = server.panes.get(&pane).map(|pane| pane.facts.status()) {
+        tell(server, pane, move |worktree| worktree.take_over_turn(pane, status));
     }
 }
 

@@ -78,7 +78,10 @@ impl Review {
             Key::Char('h') | Key::Code(Left) => self.on_old_side = true,
             Key::Char('l') | Key::Code(Right) => self.on_old_side = false,
             _ => match key.vi_step() {
-                Some(step) => self.move_to(self.document.stepped(self.cursor, step)),
+                Some(step) => {
+                    self.move_to(self.document.stepped(self.cursor, step));
+                    self.keeps_to_end = step == isize::MAX;
+                }
                 None => return false,
             },
         }

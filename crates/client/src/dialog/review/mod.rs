@@ -84,6 +84,8 @@ pub struct Review {
     /// The other end of a range.
     anchor: Option<Place>,
     goal: Option<Goal>,
+    /// The last key asked for the end, which moves on as the last file comes in.
+    keeps_to_end: bool,
     top: Place,
     /// The rows on screen, from `top` on.
     visible: Vec<Place>,
@@ -106,6 +108,7 @@ impl Review {
             on_old_side: false,
             anchor: None,
             goal: None,
+            keeps_to_end: false,
             top: Place::default(),
             visible: Vec::new(),
             query: String::new(),
@@ -144,7 +147,7 @@ impl Review {
     }
 
     fn move_to(&mut self, place: Place) {
-        (self.cursor, self.goal) = (place, None);
+        (self.cursor, self.goal, self.keeps_to_end) = (place, None, false);
         self.anchor.take_if(|anchor| anchor.part != place.part);
     }
 
@@ -233,6 +236,9 @@ impl Dialog for Review {
                 self.requests.reload();
             }
             _ => {}
+        }
+        if self.keeps_to_end && self.goal.is_none() {
+            self.cursor = self.document.stepped(self.cursor, isize::MAX);
         }
         self.approach_goal();
         self.scroll(cx.state);

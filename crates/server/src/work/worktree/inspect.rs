@@ -6,7 +6,8 @@ use muster_ledger::{
     Trust,
 };
 use muster_protocol::api::{
-    InspectedCheck, InspectedDecision, InspectedEvidence, InspectedTask, Inspection, TrustChange,
+    CheckProgress, InspectedCheck, InspectedDecision, InspectedEvidence, InspectedTask, Inspection,
+    TrustChange,
 };
 use muster_session::{TerminalId, Verdict};
 
@@ -59,7 +60,7 @@ impl Worktree {
         let tasks = status.tasks.iter().take(MAX_ROWS).map(|it| InspectedTask {
             task_id: it.task_id.into(),
             title: one_line(&it.title, MAX_LINE_CHARS),
-            status: it.status.to_string(),
+            status: it.status,
         });
         let evidence = ledger.recent_evidence(member.goal, MAX_EVIDENCE)?.into_iter();
         let evidence = evidence.map(|it| InspectedEvidence {
@@ -108,7 +109,11 @@ impl Worktree {
             InspectedCheck {
                 name: one_line(&check.name, MAX_LINE_CHARS),
                 command: one_line(&check.command, MAX_LINE_CHARS),
-                status: if is_running { "running".into() } else { state.to_string() },
+                status: if is_running {
+                    CheckProgress::Running
+                } else {
+                    CheckProgress::Known(state)
+                },
                 stale: state != CheckStatus::NotRun && status.result.is_none(),
                 duration_ms: result.map_or(0, |it| it.duration_ms),
                 tail: result.and_then(|it| it.tail.clone()),

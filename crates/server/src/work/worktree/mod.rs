@@ -105,6 +105,8 @@ pub struct Memory {
     /// The policy's answer to the last prompt, as the turn's edits have corrected it.
     decision: Option<Decision>,
     chosen_route: Option<Route>,
+    /// When something was last entered between turns, and the files then.
+    entered_on: Option<(u64, Baseline)>,
     /// The files as they were when the present turn began.
     turn_base: Option<Baseline>,
     /// A turn has left files that the checks have no result for.

@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 
 use muster_ledger::{Decision, Goal, Ledger, Result, Subject, Trust, text};
 use muster_protocol::wire::{self, Alert, AlertKind};
-use muster_route::{PlanAction, Route};
 use muster_session::{TerminalId, Work};
 use muster_verdict::{Event, Reason, Record, Ruling, Verdict};
 
@@ -199,8 +198,8 @@ impl Worktree {
             || gates.plan && member.needs_plan();
         let mut ruling = self.ruling(pane, member);
         Work {
-            route: route.unwrap_or(Route::Noop).to_string(),
-            plan: decision.map_or(PlanAction::None, |it| it.plan).to_string(),
+            route: route.unwrap_or_default(),
+            plan: decision.map(|it| it.plan).unwrap_or_default(),
             goal_id: member.goal.map(String::from),
             tasks_done: status.map_or(0, |it| it.tasks_settled() as u32),
             tasks_total: status.map_or(0, |it| it.tasks.len() as u32),

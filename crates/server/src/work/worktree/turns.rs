@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 
 use muster_ledger::{Baseline, Ledger, Result, text};
 use muster_route::{Edits, Route};
-use muster_session::TerminalId;
+use muster_session::{Status, TerminalId};
 use muster_verdict::{Event, TurnEnd};
 
 use super::{Member, Source, Worktree, plans};
+use crate::server::now_unix_ms;
 
 /// A turn can be over before the screen has shown which prompt began it.
 const PROMPT_LAG: Duration = Duration::from_millis(500);
-/// An agent can edit for this long before its screen shows that it is at work.
-const TURN_LAG: Duration = Duration::from_secs(5);
+/// An agent can edit for this long before muster sees it at work, with a crash in between.
+const TURN_LAG_MS: u64 = 60_000;
 const MAX_NOTED_EDITS: usize = 1000;
 
 /// The present turn, or else the last.
@@ -26,8 +27,6 @@ pub struct Turn {
     /// What the agent's hooks said that it would edit.
     edits: BTreeSet<String>,
     ended: Option<(Instant, Baseline)>,
-    /// The files when something was last entered between turns.
-    expected: Option<(Instant, Baseline)>,
 }
 
 impl Turn {
@@ -44,6 +43,12 @@ impl Turn {
 }
 
 impl Member {
+    /// The files when something was entered a moment ago, if no turn has shown since.
+    fn expected_base(&self) -> Option<&Baseline> {
+        let (entered, files) = self.memory.entered_on.as_ref()?;
+        (now_unix_ms().abs_diff(*entered) < TURN_LAG_MS).then_some(files)
+    }
+
     fn is_changing_files(&self) -> bool {
         let changes = |it: muster_route::Decision| {
             it.route >= Route::Guarded || it.plan == muster_route::PlanAction::Reuse
@@ -60,8 +65,8 @@ impl Worktree {
         }
         // By the time that the turn shows, its edits may have replaced these contents.
         self.with_files(self.files.clone(), |ledger, tree| ledger.project().keep(tree));
-        if let Some(member) = self.members.get_mut(&pane) {
-            member.turn.expected = self.files.clone().map(|files| (Instant::now(), files));
+        if self.members.contains_key(&pane) {
+            self.member(pane).memory.entered_on = self.files.clone().map(|it| (now_unix_ms(), it));
         }
     }
 
@@ -73,9 +78,8 @@ impl Worktree {
         let is_first = !self.has_turn();
         let member = self.member(pane);
         if member.memory.turn_base.is_none() {
-            let expected = std::mem::take(&mut member.turn).expected;
-            let expected = expected.filter(|(at, _)| at.elapsed() < TURN_LAG);
-            member.memory.turn_base = expected.map(|(_, files)| files).or(files);
+            member.memory.turn_base = member.expected_base().cloned().or(files);
+            (member.turn, member.memory.entered_on) = Default::default();
             let base = member.memory.turn_base.clone();
             self.with_files(base.clone(), |ledger, tree| {
                 ledger.project().keep(tree)?;
@@ -109,9 +113,18 @@ impl Worktree {
         self.tell_referee(Event::TurnBegan(pane));
     }
 
-    /// For a pane that joins in the middle of a turn, as after a crash.
-    pub fn resume_turn(&mut self, pane: TerminalId) {
-        if self.member(pane).memory.turn_base.is_some() {
+    /// For a pane that has just joined. After a crash, its turn may have begun or ended unseen.
+    pub fn take_over_turn(&mut self, pane: TerminalId, status: Status) {
+        let tree = self.tree().cloned();
+        let member = self.member(pane);
+        let has_begun =
+            |base: &Baseline| status == Status::Working || Some(&base.tree) != tree.as_ref();
+        if member.has_agent && member.expected_base().is_some_and(has_begun) {
+            self.begin_turn(pane);
+        }
+        if !matches!(status, Status::Working | Status::Blocked) {
+            self.end_turn(pane);
+        } else if self.member(pane).memory.turn_base.is_some() {
             self.turn_seen_to_begin(pane);
         }
     }
@@ -125,7 +138,7 @@ impl Worktree {
             // The agent waits for its hook, so all that is there now is from before the turn.
             Source::Hook => {
                 self.look();
-                self.member(pane).turn.expected = None;
+                self.member(pane).memory.entered_on = None;
                 self.begin_turn(pane);
             }
         }
@@ -162,7 +175,7 @@ impl Worktree {
         member.is_working = false;
         if let Some(base) = member.memory.turn_base.take() {
             let before = base.tree.clone();
-            (member.turn.ended, member.turn.expected) = (Some((Instant::now(), base)), None);
+            (member.turn.ended, member.memory.entered_on) = (Some((Instant::now(), base)), None);
             self.review_turn_ended(pane, &before);
             if !self.has_turn() {
                 self.with_files(self.files.clone(), Ledger::turn_ended);
