@@ -55,6 +55,8 @@ const SIGNS: &[(Kind, &str)] = &[
         Kind::Statement,
         r"^ *(download of \S+ failed|× Failed to download .*|failed to update registry .*)",
     ),
+    (Kind::Statement, r#"^(cgo: C compiler "[^"]+" not found)"#),
+    (Kind::Statement, r#"error occurred.*: ([Ff]ailed to find tool\b.*)"#),
     (Kind::Statement, r"^(go: .*(?:toolchain not available|requires go >=.*))"),
     (
         Kind::Statement,
@@ -69,6 +71,8 @@ const SIGNS: &[(Kind, &str)] = &[
         r"^\S+: (?:error: )(unrecognized arguments: (?:--cov|-n|--numprocesses|--timeout|--benchmark)\S*)",
     ),
     (Kind::Statement, r"^ERROR: (Missing required plugins: .*)"),
+    // An installed plugin does not fit this pytest. One of the project's own is named by its path.
+    (Kind::Statement, r"pluggy\S*\.(PluginValidationError: Plugin '[\w-]+'.*)"),
     (
         Kind::Statement,
         r"^((?:pyenv|rbenv|nodenv): .*(?:is not installed.*|command not found)|No version is set for command .*)",

@@ -51,6 +51,22 @@ impl Venv {
         self.packages().any(|path| path.ends_with(name))
     }
 
+    /// Whether it has what a line of a requirements file names, in any version.
+    pub fn meets(&self, requirement: &str) -> bool {
+        let name = |text: &str| {
+            let is_in_name = |c: &char| c.is_alphanumeric() || "-_.".contains(*c);
+            String::from_iter(text.chars().take_while(is_in_name))
+                .to_lowercase()
+                .replace(['-', '.'], "_")
+        };
+        self.packages().any(|path| {
+            let folder = path.file_name().unwrap_or_default().to_string_lossy();
+            folder
+                .split_once('-')
+                .is_some_and(|(installed, _)| name(installed) == name(requirement))
+        })
+    }
+
     pub fn has_copy_of_a_package_in(&self, folder: &Path) -> bool {
         let is_package = |path: &PathBuf| path.join("__init__.py").exists();
         let is_installed = |own: PathBuf| {

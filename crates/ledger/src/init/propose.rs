@@ -236,6 +236,20 @@ impl Folder<'_> {
         Some(Recipe { check, setup: has_dependencies.then(|| install.into()) })
     }
 
+    /// The development tools of a list that the person has installed, if that is not all of them.
+    /// The rest may no longer work together, and the tests run without them.
+    fn part_in_use(&self, list: &str, venv: &Venv) -> Option<Vec<String>> {
+        let text = self.read(list);
+        let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+        let (used, unused): (Vec<_>, Vec<_>) =
+            lines.filter(|it| !it.is_empty()).partition(|it| it.contains(';') || venv.meets(it));
+        let is_plain = |line: &&str| !line.starts_with('-') && !line.contains(['/', '\\']);
+        (list != "requirements.txt"
+            && !unused.is_empty()
+            && used.iter().chain(&unused).all(is_plain))
+        .then(|| used.into_iter().map(quoted).collect())
+    }
+
     fn python(&self) -> Option<Recipe> {
         let is_top = self.path == self.project.root;
         let manifests = [
@@ -353,11 +367,17 @@ impl Folder<'_> {
         let for_running = |name: &&String| {
             *name == "requirements.txt" || name.contains("test") || name.contains("dev")
         };
-        wanted.extend(lists.iter().filter(for_running).map(|name| format!("-r {}", quoted(name))));
+        let in_use = own.as_ref().filter(|venv| !venv.is_bare());
+        for list in lists.iter().filter(for_running) {
+            let part = in_use.and_then(|venv| self.part_in_use(list, venv));
+            wanted.extend(part.unwrap_or_else(|| vec![format!("-r {}", quoted(list))]));
+        }
         let installed = find_program(self.environment, "pytest");
         let needs_venv =
             !wanted.is_empty() || wants_pytest && venv.is_none() && installed.is_none();
-        wanted.extend(wants_pytest.then(|| "pytest".into()));
+        if wants_pytest && !wanted.iter().any(|it| it == "pytest") {
+            wanted.push("pytest".into());
+        }
         let name = own.as_ref().and_then(|venv| venv.0.file_name()?.to_str()).unwrap_or(".venv");
         let setup = (needs_venv && (own.is_some() || venv.is_none())).then(|| {
             format!(

@@ -9,7 +9,7 @@ use crate::text;
 
 /// Each names the test in its only group that matches.
 const FAILED: &str = r"(?mx)
-      ^(?:FAILED|ERROR)\ (\S+\.\w+(?:::\S+)?)(?:\ -\ .*)?$          # pytest
+      ^(?:FAILED|ERROR)\ (\S+\.\w+(?:::\S+?(?:\[.*?\])?)?)(?:\ -\ .*)?$  # pytest
     | ^(?:FAIL|ERROR):\ (\S+)                                     # unittest
     | ^File\ .*,\ in\ (\S+)\nFailed\ example:                     # doctest
     | ^test\ (.+)\ \.\.\.\ FAILED | ^----\ (.+)\ stdout\ ----     # cargo
@@ -108,6 +108,7 @@ mod tests {
     fn failures_and_totals_are_read_from_each_runner() {
         let logs = [
             ("FAILED t.py::a - assert 0\n1 failed, 2 passed in 0.01s", "t.py::a", Some(2)),
+            ("FAILED t.py::a[1 sec] - assert [0]", "t.py::a[1 sec]", None),
             ("FAIL: a (t.T.a)\nRan 3 tests in 0.0s\n\nOK (skipped=1)", "a", Some(2)),
             ("test m::a ... FAILED\ntest result: FAILED. 2 passed; 1 failed", "m::a", Some(2)),
             ("--- FAIL: TestA (0.00s)\nFAIL\tcalc\t0.1s", "TestA", None),

@@ -62,6 +62,23 @@ fn python_projects_get_their_own_tool_or_else_a_venv() {
 }
 
 #[test]
+fn a_worktree_gets_only_the_development_tools_that_the_persons_venv_has() {
+    assert_proposes(
+        &[
+            PYTHON_TEST,
+            ("requirements-dev.txt", "pytest\npytest-flake8\nPy.Tz>=2  # zones\n"),
+            (".venv/pyvenv.cfg", ""),
+            (".venv/bin/python", ""),
+            (".venv/lib/python3.12/site-packages/pytest/__init__.py", ""),
+            (".venv/lib/python3.12/site-packages/pytest-9.0.dist-info/RECORD", ""),
+            (".venv/lib/python3.12/site-packages/py_tz-2.1.dist-info/RECORD", ""),
+        ],
+        "python3 -m pytest",
+        Some("python3 -m venv .venv && .venv/bin/python -m pip install pytest 'Py.Tz>=2'"),
+    );
+}
+
+#[test]
 fn workspaces_are_tested_whole() {
     assert_proposes(&[("Cargo.toml", "[package]\n")], "cargo test", None);
     assert_proposes(&[("Cargo.toml", "[workspace]\n")], "cargo test --workspace", None);

@@ -81,6 +81,26 @@ fn a_worktree_gets_the_submodules_of_the_main_checkout() {
 }
 
 #[test]
+fn a_toolchain_that_lacks_its_compiler_or_has_an_unfit_plugin_cannot_run() {
+    let session = Session::plain();
+    session.muster(&["init", "--check", "cat log; false"]);
+    let agent = session.agent();
+    let unfit = "pluggy._manager.PluginValidationError: Plugin";
+    for (log, cause) in [
+        (r#"cgo: C compiler "other-cc" not found: exec"#.to_owned(), "other-cc"),
+        (r#"error occurred in cc-rs: failed to find tool "clang""#.to_owned(), "clang"),
+        (format!("{unfit} 'flake8' for hook"), "flake8"),
+    ] {
+        session.sandbox.write("next", log);
+        agent.turn(SMALL, "cp ~/next log");
+        assert_cannot_run(&agent.settle(), cause);
+    }
+    session.sandbox.write("next", format!("{unfit} '/app/conftest.py' for hook"));
+    agent.turn(SMALL, "cp ~/next log");
+    assert_eq!(agent.settle()["verdict"], "failed");
+}
+
+#[test]
 fn a_declared_dependency_cannot_run_until_installed_and_a_mistyped_import_fails() {
     let session = Session::plain();
     session.write("requirements.txt", "leftpad\n");
