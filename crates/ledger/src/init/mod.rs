@@ -61,6 +61,35 @@ pub struct Step {
     pub action: Action,
     #[serde(skip)]
     contents: String,
+    #[serde(skip)]
+    earlier: Option<String>,
+}
+
+impl Step {
+    /// Whether it writes the block that agents read.
+    pub fn instructs(&self) -> bool {
+        self.action != Action::Skip && self.path.ends_with(".md")
+    }
+
+    pub fn apply(&self, project: &Project) -> Result<()> {
+        let path = project.root.join(&self.path);
+        match self.action {
+            Action::Skip => Ok(()),
+            // The project's files are shared, so they get the usual permissions.
+            Action::Create => fs::write(&path, &self.contents),
+            Action::Update => file::write_atomically(&path, &self.contents),
+        }
+        .map_err(Error::at(&path))
+    }
+
+    pub fn undo(&self, project: &Project) -> Result<()> {
+        let path = project.root.join(&self.path);
+        match &self.earlier {
+            Some(earlier) => file::write_atomically(&path, earlier),
+            None => fs::remove_file(&path),
+        }
+        .map_err(Error::at(&path))
+    }
 }
 
 /// What adding these checks, set-up and patterns would do to each file. Nothing is written.
@@ -80,7 +109,7 @@ pub fn plan(project: &Project, chosen: &Proposal, protect: &[String]) -> Result<
             Some(_) if old == new => Action::Skip,
             Some(_) => Action::Update,
         };
-        Step { path: path.into(), action, contents: new.unwrap_or_default() }
+        Step { path: path.into(), action, contents: new.unwrap_or_default(), earlier: old }
     };
     let [settings, agents, claude, ignore] =
         [SETTINGS_NAME, "AGENTS.md", "CLAUDE.md", ".gitignore"].map(read);
@@ -116,16 +145,7 @@ pub fn plan(project: &Project, chosen: &Proposal, protect: &[String]) -> Result<
 impl Ledger {
     /// Carries out a [`plan`], and pins the checks if none ever were and a person asks.
     pub fn init(&self, steps: &[Step], origin: Origin) -> Result<Trust> {
-        for step in steps {
-            let path = self.project.root.join(&step.path);
-            match step.action {
-                Action::Skip => Ok(()),
-                // The project's files are shared, so they get the usual permissions.
-                Action::Create => fs::write(&path, &step.contents),
-                Action::Update => file::write_atomically(&path, &step.contents),
-            }
-            .map_err(Error::at(&path))?;
-        }
+        steps.iter().try_for_each(|step| step.apply(&self.project))?;
         let definition = self.project.definition()?;
         if origin != Origin::Person {
             return self.trust_in(&definition);

@@ -24,6 +24,7 @@ use crate::{
 
 /// Each is read twice, by a process of its own.
 const MAX_SURVEYED_FILES: usize = 20_000;
+const BYTES_READ_AT_ONCE: u64 = 16 << 20;
 
 /// What a path holds in the run of the earlier tests.
 #[derive(Clone, Debug, PartialEq)]
@@ -306,11 +307,18 @@ impl Project {
             );
             return Err(Error::new("too_large", message));
         }
+        let read = changed.iter().filter(|it| it.role != Role::Fixture);
+        let oids = read.flat_map(|it| [it.sides.0, it.sides.1]).flatten().map(|it| it.oid);
+        let bodies = self.bodies_within(oids, BYTES_READ_AT_ONCE)?;
         let text_of = |side: &Option<Entry>| -> Result<Option<String>> {
             let Some(entry) = side.as_ref().filter(|entry| entry.mode.is_regular()) else {
                 return Ok(None);
             };
-            Ok(self.contents(entry)?.and_then(|bytes| String::from_utf8(bytes).ok()))
+            let bytes = match bodies.get(&entry.oid) {
+                Some(bytes) => Some(bytes.clone()),
+                None => self.contents(entry)?,
+            };
+            Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
         };
         let is_pinned = |it: &Changed| definition.scripts.contains_key(&it.name);
         for it in changed.iter_mut().filter(|it| it.role != Role::Fixture) {

@@ -70,6 +70,17 @@ impl Project {
         Ok(answers.split(|&byte| byte == b'\n').filter_map(parse_header).collect())
     }
 
+    /// The bodies of as many of these as fit in `room` bytes, for two runs of git.
+    pub(crate) fn bodies_within(
+        &self,
+        oids: impl Iterator<Item = Oid>,
+        mut room: u64,
+    ) -> Result<HashMap<Oid, Vec<u8>>> {
+        let mut sizes = self.sizes_of(oids)?;
+        sizes.retain(|_, size| room.checked_sub(*size).inspect(|left| room = *left).is_some());
+        self.bodies_of(sizes.into_keys())
+    }
+
     /// The bodies of those objects that the repository or the ledger has.
     pub(super) fn bodies_of(
         &self,

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use muster_ledger::init::{self, Proposal, Trial};
+use muster_ledger::init::{self, Proposal, Step, Trial};
 use muster_ledger::{
     CheckRun, CheckStatus, Definition, Error, Ledger, Observer, Origin, Presence, Project,
     Settings, Trust, text,
@@ -63,7 +63,7 @@ pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::R
             if !output.json {
                 crate::output::print_text(std::mem::take(&mut report).trim_end())?;
             }
-            tried = try_out(&ledger, *output, context)?;
+            tried = try_out(&ledger, &steps, *output, context)?;
         } else if may_run
             && settings.confinement.enabled
             && let Err(error) = confine::check_support()
@@ -109,7 +109,12 @@ fn agree_on(Proposal { checks, setup }: &Proposal, params: &Init) -> anyhow::Res
 }
 
 /// Sets the checkout up if it needs that, runs the checks, and settles their confinement.
-fn try_out(ledger: &Ledger, output: Output, context: &Context) -> anyhow::Result<Value> {
+fn try_out(
+    ledger: &Ledger,
+    steps: &[Step],
+    output: Output,
+    context: &Context,
+) -> anyhow::Result<Value> {
     let project = ledger.project();
     let definition = project.definition()?;
     let try_checks = || {
@@ -134,6 +139,18 @@ fn try_out(ledger: &Ledger, output: Output, context: &Context) -> anyhow::Result
     }
     let mut trial = try_checks()?;
     if !is_bare && trial.runs.iter().any(CheckRun::lacks_something) && set_up()? {
+        trial = try_checks()?;
+    }
+    let blocks = Vec::from_iter(steps.iter().filter(|it| it.instructs()));
+    // A project that lints its Markdown has rules of its own, which no one text meets.
+    let is_named = |run: &CheckRun| {
+        let log = run.log.as_deref().unwrap_or_default();
+        run.status == CheckStatus::Failed && blocks.iter().any(|it| log.contains(&it.path))
+    };
+    if trial.runs.iter().any(is_named) {
+        blocks.iter().try_for_each(|it| it.undo(project))?;
+        let files = text::some_of(blocks.iter().map(|it| &it.path), 2);
+        eprintln!("The checks object to muster's block in {files}, so it was taken out again.");
         trial = try_checks()?;
     }
     let runs = || definition.checks.iter().zip(&trial.runs);
@@ -221,6 +238,6 @@ fn closing(project: &Project, trust: Option<Trust>, proposed: &Proposal) -> Stri
             "An agent cannot give the first trust. A human must run: muster trust".into()
         }
         Some(_) if !project.is_git() => "Verifying needs git. Next: git init".into(),
-        Some(_) => "Next: muster goal start \"what to achieve\"".into(),
+        Some(_) => "Next: muster new \"a task for an agent\"".into(),
     }
 }

@@ -91,3 +91,12 @@ fn a_task_runner_or_a_subfolder_serves_where_the_top_has_no_toolchain() {
     assert_proposes(&[("justfile", "check:\n  true\n")], "just check", None);
     assert_proposes(&[("api/go.mod", "module api\n")], "cd api && go test ./...", None);
 }
+
+#[test]
+fn a_block_that_the_projects_linter_refuses_is_taken_out_again() {
+    let project = Project::bare();
+    project.write("Makefile", "test:\n\t! grep -l muster *.md\n");
+    project.write("CLAUDE.md", "# Rules\n");
+    assert_eq!(project.json(&["init", "--yes"])["tried"][0]["status"], "passed");
+    assert_eq!([project.read("CLAUDE.md"), project.read("AGENTS.md")], ["# Rules\n", ""]);
+}

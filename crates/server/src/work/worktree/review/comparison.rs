@@ -34,9 +34,19 @@ pub struct Measures(HashMap<Delta, Measure>);
 pub struct ComparedFile {
     pub delta: Delta,
     pub listed: ReviewedFile,
+    /// What the project said of it when it was arranged.
+    given_role: Option<FileRole>,
 }
 
 impl ComparedFile {
+    fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.listed.path].into_iter().chain(&self.listed.old_path)
+    }
+
+    fn role_by(&self, role_of: &impl Fn(&str) -> Option<FileRole>) -> Option<FileRole> {
+        self.names().filter_map(|it| role_of(it)).min()
+    }
+
     /// What a mark as viewed holds for.
     pub fn fingerprint(&self) -> String {
         self.delta
@@ -88,7 +98,7 @@ impl Comparison {
         })?;
         let file = |delta: Delta| {
             let listed = listed(&delta, known.0.get(&delta).or(passing.get(&delta)));
-            ComparedFile { delta, listed }
+            ComparedFile { delta, listed, given_role: None }
         };
         Ok(Self { project: project.clone(), trees, files: deltas.into_iter().map(file).collect() })
     }
@@ -115,18 +125,22 @@ impl Comparison {
     /// `role_of` knows what the project says of a path.
     pub fn arrange(&mut self, role_of: impl Fn(&str) -> Option<FileRole>) -> Result<()> {
         let marked = self.project.marked_as_generated(self.files.iter().map(|it| &it.delta))?;
-        for ComparedFile { listed, .. } in &mut self.files {
-            let names = || [&listed.path].into_iter().chain(&listed.old_path);
-            let was_there = listed.change != FileChange::Added;
-            let is_test = was_there && names().any(|it| muster_ledger::is_test_path(it));
-            listed.role = (names().filter_map(|it| role_of(it)).min())
+        for file in &mut self.files {
+            let was_there = file.listed.change != FileChange::Added;
+            let is_test = was_there && file.names().any(|it| muster_ledger::is_test_path(it));
+            file.given_role = file.role_by(&role_of);
+            file.listed.role = (file.given_role)
                 .or(is_test.then_some(FileRole::Test))
-                .or(marked.contains(&listed.path).then_some(FileRole::Generated))
-                .unwrap_or(listed.role);
+                .or(marked.contains(&file.listed.path).then_some(FileRole::Generated))
+                .unwrap_or(file.listed.role);
         }
         self.files
             .sort_by(|a, b| (a.listed.role, &a.listed.path).cmp(&(b.listed.role, &b.listed.path)));
         Ok(())
+    }
+
+    pub fn is_arranged_by(&self, role_of: impl Fn(&str) -> Option<FileRole>) -> bool {
+        self.files.iter().all(|it| it.given_role == it.role_by(&role_of))
     }
 
     pub fn size(&self) -> DiffSize {

@@ -80,13 +80,21 @@ impl Worktree {
         trees: Trees,
         approvals: &[Approval],
     ) -> Result<Arc<Comparison>> {
-        let mut comparison = self.compare_for_reading(record, trees)?;
         let unapproved: HashSet<_> =
             approvals.iter().flat_map(|it| &it.paths).map(String::as_str).collect();
-        comparison.arrange(|path| {
-            let protected = || self.protected.covers(path).then_some(FileRole::Protected);
+        let protected = self.protected.clone();
+        let role_of = |path: &str| {
+            let protected = || protected.covers(path).then_some(FileRole::Protected);
             unapproved.contains(path).then_some(FileRole::Unapproved).or_else(protected)
-        })?;
+        };
+        let is_current = |it: &&Arc<Comparison>| {
+            it.trees == trees && !it.lacks_contents() && it.is_arranged_by(role_of)
+        };
+        if let Some(known) = self.reviews.comparisons.last().filter(is_current) {
+            return Ok(Arc::clone(known));
+        }
+        let mut comparison = self.compare_for_reading(record, trees)?;
+        comparison.arrange(role_of)?;
         let (comparison, kept) = (Arc::new(comparison), &mut self.reviews.comparisons);
         kept.retain(|it| it.trees != comparison.trees);
         kept.push(Arc::clone(&comparison));
