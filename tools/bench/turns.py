@@ -26,6 +26,7 @@ from ledger import commit, repository, run
 CPU_RATIO = 4.0
 SUBMODULES, LINKS = 20, 200
 PROTECTED_MIB = 2048
+WORKTREES = 50
 
 AGENT = """#!/bin/sh
 show() { printf '\\033[2J\\033[H%s\\n' "$1"; }
@@ -51,7 +52,7 @@ ADD = "echo $$ >src/0/0/new$$.txt"
 class Scene:
     """A server, with the scripted agent in a repository that has had one turn."""
 
-    def __init__(self, home: Home, root: Path, *init: str) -> None:
+    def __init__(self, home: Home, root: Path, *init: str, worktrees: int = 0) -> None:
         self.home, self.log = home, root / ".git/muster/events.jsonl"
         run(home, root, home.binary, "init", "--check", "true", *init)
         commit(home, root)
@@ -62,6 +63,14 @@ class Scene:
         home.write(".config/muster/agent-detection/claude.toml", RULES)
         home.serve()
         self.pid = json.loads(home.run("status", "server", "--json").stdout)["pid"]
+        main = root
+        for number in range(worktrees):
+            # Each edits files of its own, and one that four others edit too.
+            root = home.path / f"task{number}"
+            run(home, main, "git", "worktree", "add", "-q", str(root))
+            for file in (number % 10, *range(10 + number * 4, 14 + number * 4)):
+                next(root.glob(f"src/*/*/file{file}.txt")).write_text(f"task {number}\n")
+            home.json("workspace", "create", "--cwd", str(root))
         self.pane = home.json("workspace", "create", "--cwd", str(root))["root_pane"]["pane_id"]
         home.json("agent", "start", "a", "--kind", "claude", "--pane", self.pane)
         self.rest()
@@ -128,6 +137,18 @@ def cpu(home: Home, files: int, turns: int) -> bool:
     return all(results)
 
 
+def among_worktrees(home: Home) -> bool:
+    scene, times = Scene(home, repository(home, "shared", 1000), worktrees=WORKTREES), []
+    for _ in range(3):
+        before = scene.cpu_ms()
+        scene.turn(EDIT)
+        times.append(scene.cpu_ms() - before)
+    rivals = home.json("pane", "get", scene.pane)["pane"]["work"]["conflicts_with"]
+    took = statistics.median(times)
+    line = f"a turn among {WORKTREES} worktrees: {took:.0f} ms of CPU, {len(rivals)} conflicts"
+    return report(line, took < 1000 and bool(rivals))
+
+
 def git_calls(home: Home, submodules: int, links: int) -> int:
     """The fewest in three turns, as a look at the files may or may not fall within one."""
     root = repository(home, "parts", 100)
@@ -180,6 +201,8 @@ def main() -> None:
     results.append(report(line, parted - plain < SUBMODULES / 2))
     with scratch(options.muster) as home:
         results.append(protected_file(home))
+    with scratch(options.muster) as home:
+        results.append(among_worktrees(home))
     sys.exit(not all(results))
 
 

@@ -36,12 +36,17 @@ pub(crate) fn end_of(log: &str) -> String {
     tail[tail.ceil_char_boundary(tail.len().saturating_sub(MAX_LOG_BYTES))..].to_owned()
 }
 
+/// git seldom gives the cause of a failed write. It words one that it could not begin otherwise.
+pub(crate) fn tells_of_full_disk(stderr: &str) -> bool {
+    let signs = ["No space left", "Out of diskspace", "unable to write", "couldn't write"];
+    signs.iter().any(|it| stderr.contains(it))
+}
+
 impl From<git::Error> for Error {
     fn from(error: git::Error) -> Self {
         match &error {
-            // git's last word on this is only that it could not write.
-            git::Error::Failed { stderr, .. } if stderr.contains("No space left on device") => {
-                Self::other(format!("the disk is full: {error}")).with_log(stderr)
+            git::Error::Failed { stderr, .. } if tells_of_full_disk(stderr) => {
+                Self::other(format!("the disk seems to be full: {error}")).with_log(stderr)
             }
             git::Error::Failed { stderr, .. } => Self::other(&error).with_log(stderr),
             _ => Self::other(error),

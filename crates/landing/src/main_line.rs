@@ -12,10 +12,14 @@ use muster_protocol::api::LandingReason;
 use muster_worktree::Repository;
 
 use crate::branch::{self, paths};
+use crate::error::tells_of_full_disk;
 use crate::{Error, Result};
 
 /// Paths that one git is given as arguments.
 const PATHS_AT_ONCE: usize = 500;
+/// How git says that it failed after it had begun to write a checkout's files.
+const STOPPED_HALFWAY: [&str; 3] =
+    ["unable to create file", "cannot create directory", "smudge filter"];
 const LOCK_RETRIES: u32 = 10;
 const LOCK_PAUSE: Duration = Duration::from_millis(200);
 
@@ -128,7 +132,14 @@ impl MainLine {
                 let output = follow.output()?;
                 if output.code != 0 {
                     let cause = output.stderr.lines().next().unwrap_or_default();
-                    let detail = format!("{} cannot follow: {cause}", checkout.display());
+                    let mut detail = format!("{} cannot follow: {cause}", checkout.display());
+                    let is_full = tells_of_full_disk(&output.stderr);
+                    detail.extend(is_full.then_some("; the disk seems to be full"));
+                    if (is_full || STOPPED_HALFWAY.iter().any(|it| output.stderr.contains(it)))
+                        && let Err(Error(left)) = put_back(checkout, from, to)
+                    {
+                        detail += &format!("; some of its files are half updated: {}", left.detail);
+                    }
                     return Err(
                         Error::new(LandingReason::Checkout, detail).with_log(&output.stderr)
                     );
@@ -138,6 +149,22 @@ impl MainLine {
         }
         await_answer(&mut update, "commit: ok").map(|()| true)
     }
+}
+
+/// Undoes what git wrote before it failed. Nobody had edited those paths, or it would not have begun.
+fn put_back(checkout: &Path, from: &str, to: &str) -> Result<()> {
+    let changed = |filter| {
+        paths(&mut Git::new(checkout, ["diff-tree", "-r", "-z", "--name-only", filter, from, to]))
+    };
+    for path in changed("--diff-filter=A")?.iter().map(|it| checkout.join(it)) {
+        if path.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+            std::fs::remove_file(path)?;
+        }
+    }
+    for some in changed("--diff-filter=a")?.chunks(PATHS_AT_ONCE) {
+        Git::new(checkout, ["checkout-index", "--force", "--index", "--"]).args(some).bytes()?;
+    }
+    Ok(())
 }
 
 fn await_answer(update: &mut Running, answer: &str) -> Result<()> {

@@ -224,3 +224,15 @@ fn queue_holds_at_an_error_until_a_turn_succeeds() {
     agent.wait_for_prompts(2);
     assert_eq!(agent.play().prompts, ["try again", "queued"]);
 }
+
+#[test]
+fn a_command_that_ends_the_agent_has_been_delivered() {
+    let sandbox = muster_testkit::Sandbox::new(env!("CARGO_BIN_EXE_muster"));
+    sandbox
+        .script("helper", r"printf '\033[?2004h\033]7501;state=idle:app=helper\033\\'; read -r _");
+    sandbox.write(".config/muster/agent-detection/helper.toml", "id = 'helper'");
+    sandbox.start_server();
+    sandbox.api("workspace.create", json!({}));
+    sandbox.json(&["agent", "start", "one", "--kind", "helper"]);
+    assert_eq!(sandbox.json(&["agent", "prompt", "one", "/quit"])["agent"]["name"], "one");
+}

@@ -99,7 +99,7 @@ fn a_script_in_a_pane_works_through_a_link_named_herdr_and_herdrs_variables() {
     let script = r#"unset MUSTER_SOCKET_PATH MUSTER_PANE_ID; HOME=/none
         herdr pane split --current --direction down >/dev/null
         "$HERDR_BIN_PATH" pane rename "$HERDR_PANE_ID" $HERDR_ENV $HERDR_WORKSPACE_ID $HERDR_TAB_ID >/dev/null
-        herdr --version"#;
+        "$HERDR_BIN_PATH" --version"#;
     let pane = run(&sandbox, script);
     sandbox.wait_for_text(&pane, "herdr 0.9.5 (muster ");
     let panes = json!({"panes": [{"focused": true}, {"label": "1 w2 w2:t1"}, {"tab_id": "w2:t1"}]});

@@ -112,3 +112,23 @@ fn a_branch_on_top_of_another_lands_with_it_or_after_it() {
         "four\nWork on c\nWork on b\nWork on a"
     );
 }
+
+#[test]
+fn a_checkout_that_fails_halfway_is_put_back_and_the_landing_can_be_tried_again() {
+    let shop = Shop::new();
+    shop.verified("fix", "echo two > app.txt; touch added; git rm -q notes.txt; echo z > z.big");
+    let smudge = r#"test "${PWD##*/}" != shop -o -e ~/online && cat"#;
+    shop.sh(
+        "shop",
+        &format!("git config filter.big.smudge '{smudge}'; git config filter.big.clean cat"),
+    );
+    shop.sh(
+        "shop",
+        "git config filter.big.required true; echo '*.big filter=big' > .git/info/attributes",
+    );
+    assert_has(&shop.refused(&["fix"]), "cannot follow");
+    assert_eq!(shop.sh("shop", "git status --short; cat app.txt"), "one");
+    shop.sandbox.write("online", "");
+    shop.land(&["fix"]);
+    assert_eq!(shop.sh("shop", "git status --short; cat app.txt"), "two");
+}

@@ -218,9 +218,16 @@ pub(super) async fn deliver(handle: &Handle, run: Stay, text: &str) -> Result<De
 async fn type_and_confirm(handle: &Handle, run: Stay, text: &str) -> Result<Delivered, ApiError> {
     let pasted = paste(handle, run, text).await?;
     let delivered = handle.with(|server| submit(server, run, text))?;
-    see_taken(handle, run, delivered).await?;
-    handle.with(|server| status::note_entered_prompt(server, run.pane));
-    see_turn(handle, run, text, pasted, delivered).await
+    let seen = async {
+        see_taken(handle, run, delivered).await?;
+        handle.with(|server| status::note_entered_prompt(server, run.pane));
+        see_turn(handle, run, text, pasted, delivered).await
+    };
+    match seen.await {
+        // That is what `/quit` is for.
+        Err(error) if text.starts_with('/') && error == super::not_running() => Ok(delivered),
+        outcome => outcome,
+    }
 }
 
 async fn paste(handle: &Handle, run: Stay, text: &str) -> Result<Pasted, ApiError> {

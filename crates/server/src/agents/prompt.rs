@@ -47,12 +47,13 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Outcome<AgentPromp
             .await?
         }
         None => {
+            let before = handle.with(|server| methods::info(server, run.pane))?;
             if !queued {
                 delivered.await?;
                 work::catch_up(handle, run.pane).await;
             }
             return Ok(AgentPromptedReply {
-                agent: handle.with(|server| methods::info(server, run.pane))?,
+                agent: handle.with(|server| methods::info(server, run.pane)).unwrap_or(before),
                 queued,
             });
         }

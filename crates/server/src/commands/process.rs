@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
@@ -88,6 +88,7 @@ pub fn environment<'a>(
     match link_binary(server) {
         Ok(folder) => {
             let inherited = std::env::var("PATH").unwrap_or_else(|_| "/usr/bin:/bin".to_owned());
+            env.extend([herdr_variable(&folder)]);
             env.insert("PATH".to_owned(), format!("{}:{inherited}", folder.display()));
         }
         Err(error) => log::warn!("commands get no `herdr` on their PATH: {error}"),
@@ -95,8 +96,13 @@ pub fn environment<'a>(
     env
 }
 
+/// Under its own name, herdr's tools get the version and the shapes that they expect.
+pub fn herdr_variable(links: &Path) -> (String, String) {
+    ("HERDR_BIN_PATH".to_owned(), links.join("herdr").display().to_string())
+}
+
 /// A folder in which both names lead to this binary.
-fn link_binary(server: &Server) -> io::Result<PathBuf> {
+pub fn link_binary(server: &Server) -> io::Result<PathBuf> {
     let (folder, binary) = (server.paths.session_dir.join("bin"), process::binary_path()?);
     for link in ["herdr", "muster"].map(|name| folder.join(name)) {
         match link.read_link() {

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Server;
 use crate::clients::DESKTOP_VARIABLES;
+use crate::commands::process::{herdr_variable, link_binary};
 
 pub const MAX_PANES: usize = 4096;
 
@@ -202,6 +203,7 @@ impl Server {
                 ["MUSTER", "HERDR"].map(|product| (format!("{product}_{name}"), value.clone())),
             );
         }
+        all.extend(link_binary(self).map(|links| herdr_variable(&links)));
         all
     }
 }
