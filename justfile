@@ -34,7 +34,7 @@ chaos:
 
 # Land 100 tasks unattended, through limits, stalls, conflicts, a runaway and 20 kills; SEED=N repeats a run
 night:
-    cargo test --locked -p muster-mux --test binary -- --ignored --nocapture land::night
+    cargo test --release --locked -p muster-mux --test binary -- --ignored --nocapture land::night
 
 # Count the real agents' tokens, stop them at a usage limit, and put them to sleep
 test-overnight *trial:

@@ -155,6 +155,11 @@ pub fn worktree_changed(server: &mut Server, project: &Project) {
     }
 }
 
+/// The files of the pane's worktree are others than at the last look, in a turn or not.
+pub fn files_edited(server: &mut Server, pane: TerminalId) {
+    vitals::restart_clock(server, pane);
+}
+
 /// Whether all that follows from the pane's last turn is known.
 pub fn has_settled(server: &mut Server, pane: TerminalId) -> bool {
     work::checks_are_over(server, pane) && landing::forecasts::is_current(server, pane)

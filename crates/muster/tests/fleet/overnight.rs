@@ -71,6 +71,25 @@ fn a_spinner_alone_is_a_stall_and_a_busy_command_is_not() {
 }
 
 #[test]
+fn a_stall_shows_beside_a_busy_ledger_and_outlasts_a_crash() {
+    let fleet = Fleet::with("[agents]\nstall_minutes = 0.1");
+    fleet.start("ann");
+    fleet.prompt("ann", "hold ever", &[]);
+    fleet.sandbox.run_in("billing", &["goal", "start", "Other work"]).ok();
+    let stall = wait_for("a stall", || {
+        fleet.sandbox.run_in("billing", &["task", "add", "More"]);
+        Some(fleet.agent("ann")["concern"].take()).filter(|it| it["kind"] == "stalled")
+    });
+    fleet.kill_server();
+    fleet.sandbox.write("retry", "Retrying in 5s (attempt 2/10)\n");
+    fleet.start("bob");
+    fleet.prompt("bob", "cat ~/retry; hold ever", &[]);
+    // That shows once a round has been made.
+    fleet.wait_for("bob", "/retrying", json!(true));
+    assert_eq!(fleet.agent("ann")["concern"], stall);
+}
+
+#[test]
 fn a_retry_shows_and_a_budget_interrupts() {
     let fleet = Fleet::with("[agents]\nbudget_minutes = 0.04");
     fleet.start("ann");

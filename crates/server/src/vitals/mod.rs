@@ -15,7 +15,7 @@ use muster_protocol::wire::PaneFacts;
 use muster_session::{Status, TerminalId};
 
 pub use self::memory::{claim_memory_kill, is_short as memory_is_short};
-pub use self::progress::{note_edit, renew_budget};
+pub use self::progress::{note_edit, renew_budget, restart_clock};
 use crate::api::Outcome;
 use crate::handle::off_loop;
 use crate::{Handle, Server};

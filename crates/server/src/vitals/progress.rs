@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use muster_protocol::api::{Concern, amount, span};
 use muster_protocol::wire::{Activity, Alert, AlertKind};
@@ -16,6 +16,7 @@ use crate::survival::Lasts;
 use crate::{Server, agents, usage};
 
 const BUDGET_MEMO: &str = "budget";
+const PROGRESS_MEMO: &str = "progress";
 /// A command is busy from this share of a core on.
 const BUSY_PERCENT: u64 = 1;
 /// A retry is announced this near the end of the screen.
@@ -30,10 +31,11 @@ static TIMER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9.]+ ?(?:[smh]|sec|min)s?\b|[0-9]+:[0-9]{2}").expect("a constant pattern")
 });
 
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Progress {
-    /// Of the screen less what moves by itself, and of the files.
+    /// Of the screen less what moves by itself.
     signs: u64,
-    advanced: Instant,
+    quiet: Duration,
 }
 
 /// What the pane's task has spent since it began, or since a person let it go on.
@@ -45,12 +47,19 @@ struct Spent {
 }
 
 pub(super) fn status_changed(server: &mut Server, pane: TerminalId, status: Status) {
-    server.vitals.progress.remove(&pane);
+    restart_clock(server, pane);
     if status != Status::Working {
         server.update_facts(pane, |facts| {
             facts.activity = None;
             facts.concern.take_if(|it| matches!(it, Concern::Stalled { .. }));
         });
+    }
+}
+
+/// The pane has shown that it gets somewhere.
+pub fn restart_clock(server: &mut Server, pane: TerminalId) {
+    if server.vitals.progress.remove(&pane).is_some_and(|it| !it.quiet.is_zero()) {
+        server.remember(pane, PROGRESS_MEMO, Lasts::Process, &Progress::default());
     }
 }
 
@@ -77,19 +86,25 @@ pub(super) fn examine(
             .filter(|c| c.is_alphanumeric())
             .for_each(|c| c.hash(&mut hasher));
     }
-    (state.terminal.screen_top().0, state.facts.work_revision).hash(&mut hasher);
+    state.terminal.screen_top().0.hash(&mut hasher);
     let last = Vec::from_iter(
         lines.iter().rev().filter(|it| !it.trim().is_empty()).take(LAST_LINES).map(String::as_str),
     );
     let (signs, is_retrying) = (hasher.finish(), muster_detect::says_retrying(&last.join("\n")));
     let is_busy = before.is_some_and(|before| has_busy_command(server, pane, before, now));
 
-    let progress =
-        server.vitals.progress.entry(pane).or_insert(Progress { signs, advanced: now.at });
-    if std::mem::replace(&mut progress.signs, signs) != signs || is_busy {
-        progress.advanced = now.at;
+    let round = before.map_or(Duration::ZERO, |it| now.at - it.at);
+    let last =
+        server.vitals.progress.get(&pane).copied().or_else(|| server.recall(pane, PROGRESS_MEMO));
+    let quiet = last.filter(|it| it.signs == signs && !is_busy).map(|it| it.quiet + round);
+    let progress = Progress { signs, quiet: quiet.unwrap_or_default() };
+    match quiet {
+        // A crash does not make a stall a new one.
+        Some(_) => server.remember(pane, PROGRESS_MEMO, Lasts::Process, &progress),
+        None => restart_clock(server, pane),
     }
-    let (quiet, limit) = (progress.advanced.elapsed(), minutes(server.config.agents.stall_minutes));
+    server.vitals.progress.insert(pane, progress);
+    let (quiet, limit) = (progress.quiet, minutes(server.config.agents.stall_minutes));
     let is_stalled = !limit.is_zero() && quiet >= limit;
     let mut is_news = false;
     server.update_facts(pane, |facts| {
@@ -110,7 +125,7 @@ pub(super) fn examine(
         );
         server.alert(Alert { kind: AlertKind::Request, pane: Some(pane), title, body });
     }
-    spend(server, pane, before.map_or(Duration::ZERO, |it| now.at - it.at));
+    spend(server, pane, round);
 }
 
 fn minutes(count: f64) -> Duration {

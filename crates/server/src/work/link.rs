@@ -133,6 +133,9 @@ fn publish(server: &mut Server, project: &Project, update: Update) {
                 (facts.decisions, facts.work_revision) = (shown.decisions, update.revision);
                 facts.task = shown.memory.task;
             });
+            if update.was_edited {
+                moments::files_edited(server, shown.pane);
+            }
         }
     }
     if update.has_new_files {

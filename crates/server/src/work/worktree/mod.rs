@@ -77,6 +77,8 @@ pub struct Update {
     pub awaiting: Awaiting,
     /// No turn is under way, and the files are others than when this was last set.
     pub has_new_files: bool,
+    /// A look has found other files than the one before.
+    pub was_edited: bool,
     /// All of them, or none if nothing has changed.
     pub panes: Vec<Shown>,
     pub events: Vec<muster_ledger::Event>,
@@ -376,6 +378,7 @@ impl Worktree {
         if self.files == before {
             self.watch.mute_ignored(touched, &self.protected);
         } else {
+            self.update.was_edited |= before.is_some();
             self.reassessed.clear();
             self.correct_routes();
         }
