@@ -3,6 +3,7 @@
 //! `MUSTER_RECORDINGS` names a further folder of them to score.
 
 use std::fs;
+use std::io::read_to_string;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -25,14 +26,18 @@ fn casts(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut found: Vec<_> =
         entries.flat_map(|path| if path.is_dir() { casts(&path) } else { vec![path] }).collect();
-    found.retain(|path| path.extension().is_some_and(|extension| extension == "cast"));
+    found.retain(|path| path.extension().is_some_and(|it| it == "cast" || it == "gz"));
     found.sort();
     found
 }
 
 /// `stand_in` is an agent whose manifest is used in place of the recorded one's.
 fn replay(catalog: &Catalog, cast: &Path, stand_in: Option<&str>) -> Vec<Marker> {
-    let text = fs::read_to_string(cast).unwrap();
+    let file = fs::File::open(cast).unwrap();
+    let text = match cast.extension().unwrap() == "gz" {
+        true => read_to_string(flate2::read::GzDecoder::new(file)).unwrap(),
+        false => read_to_string(file).unwrap(),
+    };
     let mut lines = text.lines();
     let header: Value = serde_json::from_str(lines.next().unwrap()).unwrap();
     let side = |name: &str| header[name].as_u64().unwrap() as u16;
