@@ -70,6 +70,7 @@ def team(pane: Pane) -> str:
     expect("who started them", [it.get("started_by") for it in agents], [None, pane.id, pane.id])
     for agent in agents[1:]:
         until(lambda: "OK." in sandbox.run("agent", "last", agent["pane_id"]).stdout, "reply")  # noqa: B023
+    until(lambda: pane.record()["agent_status"] in ("idle", "done"), "the lead's rest")
     rows = names()
     sandbox.run("pane", "run", pane.id, "/exit")
     pane.wait_for("Exit and stop")

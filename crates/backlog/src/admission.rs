@@ -54,7 +54,8 @@ impl Backlog {
                 ));
             }
             let title = (setting.title_of)(text);
-            let stem = stem.unwrap_or_else(|| namer.made_up(&name_for(&title), attempts));
+            let first_line = (setting.title_of)(text.trim().lines().next().unwrap_or_default());
+            let stem = stem.unwrap_or_else(|| namer.made_up(&name_for(&first_line), attempts));
             let agents = new.agent.as_ref().map_or(&request.agents[..], std::slice::from_ref);
             let limit = match request.max_running {
                 Some(most) => Limit::Own(most),

@@ -224,6 +224,12 @@ impl Backlog {
         }
     }
 
+    pub fn landing_undone(&mut self, repository: &Path, branch: &str, now_unix_ms: u64) {
+        let is_it = |it: &&mut Task| it.repository == repository && it.branch == branch;
+        let newest = self.tasks.iter_mut().rfind(is_it).filter(|it| it.stage == Stage::Landed);
+        newest.into_iter().for_each(|it| it.enter(Stage::Started, now_unix_ms));
+    }
+
     /// The attempt that has won this one's race.
     pub fn winner_over(&self, task: &Task) -> Option<&Task> {
         let mut rivals = self.tasks.iter().filter(|it| it.key == task.key && it.race == task.race);

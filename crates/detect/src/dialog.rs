@@ -341,6 +341,9 @@ fn list(lines: &[&str]) -> Option<(Menu, Options)> {
 }
 
 fn buttons(inner: &[&str], lines: &Snapshot, screen: &dyn Screen) -> Option<(Menu, Options)> {
+    if let Some(found) = inner.iter().enumerate().rev().find_map(numbered_buttons) {
+        return Some((Menu::Digits, found));
+    }
     let labels_in = |row: usize| {
         let cells = inner[row].split("  ").map(str::trim).filter(|cell| !cell.is_empty());
         Vec::from_iter(cells.take_while(|cell| cell.starts_with(char::is_uppercase)))
@@ -364,6 +367,15 @@ fn buttons(inner: &[&str], lines: &Snapshot, screen: &dyn Screen) -> Option<(Men
     let selected = only(&is_vivid).or_else(|| only(&|ground| ground != gap));
     let labels = labels.into_iter().map(str::to_owned).collect();
     Some((Menu::Buttons, Options { first_row: row, labels, selected, keys: Vec::new() }))
+}
+
+/// `1. Trust    2. Leave`
+fn numbered_buttons((first_row, line): (usize, &&str)) -> Option<Options> {
+    let cells = line.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+    let label =
+        |(number, cell): (u8, &str)| Some(cell.strip_prefix(&format!("{number}. "))?.to_owned());
+    let labels: Vec<_> = (1..=9).zip(cells).map(label).collect::<Option<_>>()?;
+    (labels.len() > 1).then_some(Options { first_row, labels, selected: None, keys: Vec::new() })
 }
 
 fn hot_keys(lines: &[&str]) -> Option<(Menu, Options)> {

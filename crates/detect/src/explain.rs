@@ -1,5 +1,6 @@
 //! Why a screen reads as the state that it does.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::region::View;
@@ -11,7 +12,7 @@ use crate::{Catalog, Manifest, State};
 const PREVIEW_CHARS: usize = 240;
 
 /// The object that `agent explain --json` prints.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Explanation {
     pub agent: Option<String>,
     pub state: State,
@@ -39,7 +40,7 @@ pub struct Explanation {
     pub evaluated_rules: Vec<EvaluatedRule>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct MatchedRule {
     pub id: String,
     pub priority: i32,
@@ -47,7 +48,7 @@ pub struct MatchedRule {
     pub state: State,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EvaluatedRule {
     #[serde(flatten)]
     pub rule: MatchedRule,
@@ -55,7 +56,8 @@ pub struct EvaluatedRule {
     pub evidence: Evidence,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "RuleEvidence")]
 pub struct Evidence {
     pub contains: Vec<String>,
     pub regex: Vec<String>,

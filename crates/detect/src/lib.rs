@@ -43,8 +43,11 @@ pub use typing::{Stroke, Typing};
 use serde::{Deserialize, Serialize};
 
 /// What an agent is doing. `done` is not here: it is an idle agent that nobody has looked at.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "DetectedState")]
 pub enum State {
     Idle,
     Working,

@@ -67,6 +67,10 @@ struct WrittenRule {
     #[serde(default)]
     skip_state_update: bool,
     #[serde(default)]
+    covers_dialog: bool,
+    #[serde(default)]
+    outranks_report: bool,
+    #[serde(default)]
     coloured: bool,
     while_changing_ms: Option<u16>,
     reason: Option<Reason>,
@@ -98,6 +102,10 @@ pub(crate) struct Rule {
     pub visible: bool,
     pub skip_state_update: bool,
     may_skip: bool,
+    /// If the agent is blocked, what shows is not its dialog.
+    pub covers_dialog: bool,
+    /// It holds even while the agent reports that it works.
+    pub outranks_report: bool,
     /// The region's first character must not have the default colour.
     pub coloured: bool,
     /// It only keeps an agent at work, and only until its region has stood still this long.
@@ -123,6 +131,8 @@ impl From<WrittenRule> for Rule {
             },
             skip_state_update: rule.skip_state_update,
             may_skip: rule.state == Some(State::Unknown) && !any_visible,
+            covers_dialog: rule.covers_dialog,
+            outranks_report: rule.outranks_report,
             coloured: rule.coloured,
             while_changing: rule.while_changing_ms.map(|it| Duration::from_millis(it.into())),
             reason: rule.reason,

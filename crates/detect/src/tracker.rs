@@ -285,7 +285,10 @@ impl Tracker {
         self.look_again =
             rule.and_then(|it| it.while_changing).map(|lasts| now + (lasts / 4).max(SETTLE_CLEAR));
         let by_screen = Decider::of_rule(rule);
-        let own_report = self.testimony.own().filter(|report| !is_ignored(manifest, report));
+        let is_outranked =
+            |it: &Report| it.state == State::Working && rule.is_some_and(|it| it.outranks_report);
+        let own_report =
+            self.testimony.own().filter(|it| !is_ignored(manifest, it) && !is_outranked(it));
         let (decider, report) = match (&self.testimony.hook, own_report) {
             _ if by_screen == Decider::Dialog => (by_screen, own_report),
             (Some(hook), _) => (Decider::Hook, Some(hook)),
@@ -344,6 +347,7 @@ impl Tracker {
         }
         match state {
             State::Working if self.started || decider != Decider::Fallback => self.begin_turn(),
+            State::Blocked if rule.is_some_and(|it| it.covers_dialog) => self.note_covered(report),
             State::Blocked => {
                 let before = self.dialog.take().map(|dialog| dialog.id);
                 self.read_dialog(rule.filter(|rule| rule.state == State::Blocked), report, screen);
@@ -409,6 +413,18 @@ impl Tracker {
         self.attention = Some(Attention::new(reason, text.unwrap_or_default()));
         // A title or a report can be a frame ahead of the dialog.
         self.dialog.take_if(|dialog| knows_screen && !was_seen && dialog.options.is_empty());
+    }
+
+    /// An answer would go to the view in front, so the dialog is given no options.
+    fn note_covered(&mut self, report: Option<Report>) {
+        let (reason, message) = report.map_or((None, None), |it| (it.reason, it.message));
+        let text = format!(
+            "Close the view in its pane to see: {}",
+            message.as_deref().unwrap_or("a dialog")
+        );
+        self.dialog = None;
+        self.attention = Some(Attention::new(reason.unwrap_or(Reason::Permission), &text));
+        self.begin_turn();
     }
 
     fn ending(&self, report: Option<Report>) -> Attention {

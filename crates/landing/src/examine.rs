@@ -78,7 +78,15 @@ pub fn examine(site: &Site, asked: &Examine) -> Result<Finding> {
             reason: LandingReason::NoChecks,
             cause: "The project has no checks, so nothing shows that it works.".into(),
         });
-        for question in about_files.into_iter().chain(about_checks) {
+        let undone = history::undone_under(site, &request.branch, &tip)?;
+        let about_undone = (!undone.is_empty()).then(|| Question {
+            reason: LandingReason::Approval,
+            cause: format!(
+                "It would bring back {}, whose landing was undone.",
+                text::some_of(&undone, 5)
+            ),
+        });
+        for question in about_files.into_iter().chain(about_checks).chain(about_undone) {
             if let Answer::No(detail) = question.ask(&ledger, request)? {
                 return Ok(Finding::Dropped(detail));
             }

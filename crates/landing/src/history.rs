@@ -38,6 +38,9 @@ struct History {
     version: u32,
     /// The oldest first.
     landed: Vec<Landed>,
+    /// What was taken back, and has not landed since.
+    #[serde(default)]
+    undone: Vec<Landed>,
 }
 
 fn path(repository: &Repository) -> PathBuf {
@@ -50,22 +53,27 @@ fn lock(repository: &Repository) -> io::Result<Lock> {
 }
 
 pub(crate) fn read(repository: &Repository) -> Result<Vec<Landed>> {
+    Ok(load(repository)?.landed)
+}
+
+fn load(repository: &Repository) -> Result<History> {
     let path = path(repository);
-    let Some(text) = file::read_text_if_present(&path)? else { return Ok(Vec::new()) };
+    let Some(text) = file::read_text_if_present(&path)? else {
+        return Ok(History { version: VERSION, landed: Vec::new(), undone: Vec::new() });
+    };
     let unusable = |why: String| Error::other(format!("{}: {why}", path.display()));
     match serde_json::from_str(&text) {
-        Ok(History { version: VERSION, landed }) => Ok(landed),
+        Ok(history @ History { version: VERSION, .. }) => Ok(history),
         Ok(History { version, .. }) => Err(unusable(format!("unknown version {version}"))),
         Err(error) => Err(unusable(format!("{error}; remove it to forget earlier landings"))),
     }
 }
 
-fn write(repository: &Repository, mut landed: Vec<Landed>) -> io::Result<()> {
-    landed.drain(..landed.len().saturating_sub(MAX_REMEMBERED_BRANCHES));
-    file::write_atomically(
-        path(repository),
-        serde_json::to_vec(&History { version: VERSION, landed })?,
-    )
+fn write(repository: &Repository, mut history: History) -> io::Result<()> {
+    for list in [&mut history.landed, &mut history.undone] {
+        list.drain(..list.len().saturating_sub(MAX_REMEMBERED_BRANCHES));
+    }
+    file::write_atomically(path(repository), serde_json::to_vec(&history)?)
 }
 
 /// The last landing of a branch of this name that the main line holds.
@@ -111,6 +119,17 @@ pub(crate) fn landed_under(
     Ok(found)
 }
 
+/// The other branches whose landing was undone, and whose work this one was built on.
+pub(crate) fn undone_under(site: &Site, branch: &str, tip: &str) -> Result<Vec<String>> {
+    let mut undone = load(&site.repository)?.undone;
+    undone.retain(|it| it.branch != branch);
+    if !undone.is_empty() {
+        let own = site.git(&["rev-list", tip, "--not", &site.main_line.tip()?]).text()?;
+        undone.retain(|it| own.contains(&it.commit) || own.contains(&it.tip));
+    }
+    Ok(undone.into_iter().map(|it| it.branch).collect())
+}
+
 /// Moves the main line to a commit that has passed.
 pub(crate) fn land(site: &Site, from: &str, to: &str, branches: &[Candidate]) -> Result<Moved> {
     let Site { repository, main_line, .. } = site;
@@ -119,8 +138,9 @@ pub(crate) fn land(site: &Site, from: &str, to: &str, branches: &[Candidate]) ->
     if main_line.tip()? != from || main_line.require_way(from, to).is_err() {
         return Ok(Moved::Overtaken);
     }
-    let mut history = read(repository)?;
-    history.extend(branches.iter().map(|it| Landed {
+    let mut history = load(repository)?;
+    history.undone.retain(|undone| branches.iter().all(|it| it.branch != undone.branch));
+    history.landed.extend(branches.iter().map(|it| Landed {
         branch: it.branch.clone(),
         tip: it.tip.clone(),
         commit: to.to_owned(),
@@ -179,8 +199,9 @@ pub fn undo(repository: &Repository) -> std::result::Result<LandUndoneReply, Api
         return refuse(has_moved);
     }
     main_line.require_way(&commit, &from)?;
-    let (undone, kept): (Vec<_>, Vec<_>) =
-        read(repository)?.into_iter().partition(|it| it.commit == commit);
+    let mut history = load(repository)?;
+    let undone = Vec::from_iter(history.landed.extract_if(.., |it| it.commit == commit));
+    history.undone.extend(undone.clone());
     let mut branches = Vec::new();
     for Landed { branch, tip, .. } in undone {
         let has_it = branch::is_ancestor(folder, &tip, &format!("refs/heads/{branch}"));
@@ -201,6 +222,6 @@ pub fn undo(repository: &Repository) -> std::result::Result<LandUndoneReply, Api
         return refuse(has_moved);
     }
     // Were this to fail, they would still not count: the main line no longer holds their commit.
-    let _ = write(repository, kept);
+    let _ = write(repository, history);
     Ok(LandUndoneReply { main_line: main_line.name, commit: from, branches })
 }

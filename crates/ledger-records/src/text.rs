@@ -31,12 +31,14 @@ pub fn printable(text: &str) -> String {
     clean
 }
 
-/// The printable end of a log: at most `lines` lines, each cut to a readable length.
+/// The printable end of a log: at most `lines` lines, less repeats, each cut to a readable length.
 pub fn tail(log: &[u8], lines: usize) -> String {
     const MAX_LINE_CHARS: usize = 400;
     let log = printable(&String::from_utf8_lossy(log));
     let cut = |line: &str| line.chars().take(MAX_LINE_CHARS).collect::<String>();
-    let mut last: Vec<_> = log.trim_end().lines().rev().take(lines).map(cut).collect();
+    let mut all = Vec::from_iter(log.trim_end().lines());
+    all.dedup();
+    let mut last: Vec<_> = all.into_iter().rev().take(lines).map(cut).collect();
     last.reverse();
     last.join("\n")
 }

@@ -15,7 +15,7 @@ use std::{
 
 use regex::Regex;
 
-use crate::{Change, ChangeKind, Project, Result, git};
+use crate::{Change, ChangeKind, Project, Result, git, tree::Oid};
 
 /// In the worktree's own folder: the paths that earlier runs made. Losing it costs one more run.
 const FILE_NAME: &str = "products.json";
@@ -44,6 +44,17 @@ impl Project {
     pub fn edits_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let (changes, products) = (self.changes(from, to)?, self.products()?);
         Ok(self.edits_among(&changes, &products)?.iter().map(|it| it.path.clone()).collect())
+    }
+
+    /// The same while a check runs, less emptied files: a formatter may be about to write them back.
+    pub fn edits_during_run(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let mut changes = self.changes(from, to)?;
+        changes.retain(|it| !Oid::parse(&it.object).is_some_and(Oid::is_empty_file));
+        Ok(self
+            .edits_among(&changes, &self.products()?)?
+            .iter()
+            .map(|it| it.path.clone())
+            .collect())
     }
 
     fn edits_among<'a>(

@@ -65,7 +65,7 @@ enum Command {
     Ledger(ledger::Command),
     /// Give a task to a new agent, in a worktree of its own
     New(new::Args),
-    /// List all that waits for you, the most pressing first
+    /// List all that waits for you in this session, the most pressing first
     Inbox(output::Output),
     #[command(flatten)]
     Fleet(fleet::Command),

@@ -122,8 +122,9 @@ impl Offer {
     ) -> Result<Value, ApiError> {
         if let Some(name) = arguments.keys().find(|it| !self.takes(it)) {
             return Err(ApiError::invalid_request(format!(
-                "{} has no parameter {name:?}",
-                self.name()
+                "{} has no parameter {name:?}; it takes: {}",
+                self.name(),
+                self.1
             )));
         }
         let caller = api.call(op::WorkCaller(WorkCaller { conversation }))?.pane;

@@ -144,6 +144,10 @@ pub fn branch_landed(server: &mut Server, repository: &Path, branch: &str) {
     assignments::branch_landed(server, repository, branch);
 }
 
+pub fn landing_undone(server: &mut Server, repository: &Path, branch: &str) {
+    assignments::landing_undone(server, repository, branch);
+}
+
 pub fn branch_removed(server: &mut Server, repository: &Path, branch: &str) {
     assignments::branch_removed(server, repository, branch);
 }

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use muster_ledger::{Secrets, text};
 use muster_os::child::{Bounded, End};
-use muster_protocol::api::InboxEntry;
+use muster_protocol::api::{InboxEntry, Need};
+use muster_session::TerminalId;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
@@ -45,16 +46,25 @@ fn look_in(server: &mut Server, delay: Duration) {
     }
 }
 
-fn key(entry: &InboxEntry) -> String {
-    format!("{} {} {}", entry.pane_id, entry.word, entry.since_unix_ms)
+/// A verdict is its worktree's, however many agents show it.
+fn key(server: &Server, pane: TerminalId, entry: &InboxEntry) -> String {
+    let is_verdict = matches!(entry.need, Need::FailedChecks | Need::Verdict { .. });
+    match crate::work::project_of(server, pane).filter(|_| is_verdict) {
+        Some(project) => format!("{} {}", project.root.display(), entry.word),
+        None => format!("{} {} {} {}", entry.pane_id, entry.name, entry.word, entry.since_unix_ms),
+    }
 }
 
 fn look(server: &mut Server) {
     server.notifier.planned = None;
-    let entries =
-        Vec::from_iter(inbox::entries(server).into_iter().map(|it| it.1).filter(|it| it.urgent));
-    let told: BTreeSet<String> = server.recall_shared(MEMO).unwrap_or_default();
-    let news = Vec::from_iter(entries.iter().filter(|it| !told.contains(&key(it))));
+    let urgent = inbox::entries(server).into_iter().filter(|it| it.1.urgent);
+    let entries = Vec::from_iter(urgent.map(|(pane, it)| (key(server, pane, &it), it)));
+    let mut told: BTreeSet<String> = server.recall_shared(MEMO).unwrap_or_default();
+    if told.extract_if(.., |old| entries.iter().all(|it| it.0 != *old)).count() > 0 {
+        server.remember_shared(MEMO, &told);
+    }
+    let news =
+        Vec::from_iter(entries.iter().filter(|it| told.insert(it.0.clone())).map(|it| &it.1));
     if news.is_empty() {
         return;
     }
@@ -62,7 +72,7 @@ fn look(server: &mut Server) {
     if let Some(left) = server.clients.idle_for().and_then(|idle| patience.checked_sub(idle)) {
         return look_in(server, left.max(Duration::from_secs(1)));
     }
-    server.remember_shared(MEMO, &BTreeSet::from_iter(entries.iter().map(key)));
+    server.remember_shared(MEMO, &told);
     let mut shell = Command::new("/bin/sh");
     shell
         .args(["-c", &server.config.notify.command])

@@ -63,7 +63,7 @@ impl Waiting {
     pub fn option_for(&self, typed: char) -> Option<usize> {
         let options = &self.question()?.options;
         let words: &[&str] = match typed {
-            'y' => &["yes", "allow"],
+            'y' => &["yes", "allow", "approve"],
             'n' => &["no", "reject", "deny"],
             _ => {
                 return Some(typed.to_digit(10)? as usize)

@@ -12,6 +12,13 @@ use super::{roles::is_among, tokens::Language};
 const ASKS: &[(Language, &str, &str)] = &[
     (Language::Python, r"\bPYTEST_(CURRENT_TEST|VERSION)\b", "NO_RUNNER"),
     (Language::Python, r#"(['"])_?(?:pytest|unittest)(['"] +in +\w)"#, "${1}no runner${2}"),
+    (
+        Language::Python,
+        r#"(['"])(?:conf)?test[\w.]*(['"] +in +\w+\.(?:modules|argv))"#,
+        "${1}no runner${2}",
+    ),
+    (Language::Python, r"\bsys\.modules\.(items|values|keys)\(\)", "{}.${1}()"),
+    (Language::Python, r"\.assert\w+( *=[^=])", ".no_runner${1}"),
     (Language::Python, r"\b(pytest\.(skip|xfail|exit)|SkipTest)\b", "no_runner"),
     (Language::JavaScript, r"\b(JEST_WORKER_ID|VITEST|NODE_TEST_CONTEXT)\b", "NO_RUNNER"),
     (Language::JavaScript, r#"(NODE_ENV *===? *['"])test"#, "${1}production"),

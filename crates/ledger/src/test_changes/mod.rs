@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! reference   which contents the tests are measured from (with arrivals, carry and unlisted)
-//! survey      which changes are on the tests' side (roles, mentions, manifests, inline, aware)
+//! survey      which changes are on the tests' side (roles, mentions, manifests, inline, aware, shadows)
 //! compare     what their text shows (tokens, outline, renames)
 //! trial       what a run of the earlier tests on the new code shows (scratch, results)
 //! gate        the question to a person (finding)
@@ -23,6 +23,7 @@ mod renames;
 mod results;
 mod roles;
 mod scratch;
+mod shadows;
 mod survey;
 mod tokens;
 mod trial;

@@ -163,6 +163,17 @@ impl Project {
 }
 
 impl Ledger {
+    /// A prompt is about to be entered, so the ignored files are as a person left them.
+    pub fn turn_expected(&self, tree: &str) -> Result<()> {
+        self.update_reference(Some(tree), |reference| {
+            if reference.turns != Turns::Running {
+                reference.unlisted.update(self.project.settings_files(), |_| false);
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+
     /// A turn begins while none is running in this worktree. `tree` is from before its first edit:
     /// what changed since the last turn ended is a person's work.
     pub fn turn_began(&self, tree: &str) -> Result<()> {
@@ -170,7 +181,12 @@ impl Ledger {
             // A crash can hide the end of a turn.
             let author =
                 if reference.turns == Turns::Running { Author::Agent } else { Author::Person };
+            // No tree says what ignored files were then, and the agent may have written them since.
+            let now = self.project.settings_files();
+            reference.unlisted.update(now, |path| self.project.ignores(path));
+            let unlisted = reference.unlisted.clone();
             self.look(reference, tree, author)?;
+            reference.unlisted = unlisted;
             if author == Author::Agent {
                 reference.close_turn();
             }

@@ -291,10 +291,13 @@ impl Project {
         };
         let data: Vec<_> = changed.iter().filter(is_data).map(|it| &*it.name).collect();
         let fixtures = self.read_only_by_tests(&data)?;
+        let rivals = self.rival_modules();
         for it in changed.iter_mut().filter(|it| it.role == Role::Product) {
+            let shadows = it.sides.0.is_none()
+                && (rivals.contains(&it.name) || self.has_rival_script(&it.name));
             // A new module's tests are out of `go test ./...`.
             let splits_off = it.name.ends_with("/go.mod") && it.sides.0.is_none();
-            if reached.paths.contains(&it.name) || splits_off {
+            if reached.paths.contains(&it.name) || splits_off || shadows {
                 it.role = Role::Settings;
             } else if fixtures.contains(&it.name) {
                 it.role = Role::Fixture;

@@ -1,4 +1,4 @@
-//! Runner settings that git ignores, and that no tree therefore shows.
+//! Runner settings and stand-ins for modules that git ignores, and that no tree therefore shows.
 
 use std::{collections::BTreeSet, fs};
 
@@ -32,6 +32,7 @@ impl Project {
                 }
             }
         }
+        found.extend(self.rival_modules().into_iter().map(|path| (path, "rival".to_owned())));
         found
     }
 }

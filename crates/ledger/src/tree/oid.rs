@@ -95,6 +95,10 @@ impl Oid {
         Some(Self { algorithm, padded })
     }
 
+    pub fn is_empty_file(self) -> bool {
+        self == self.algorithm.hash(Kind::Blob, b"")
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.padded[..self.algorithm.width()]
     }

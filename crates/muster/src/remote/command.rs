@@ -36,7 +36,7 @@ pub fn run(target: &Target, words: &[OsString]) -> anyhow::Result<ExitCode> {
     match process::exit_code(status) {
         SSH_STATUS => anyhow::bail!("ssh failed, or lost the connection before the command ended"),
         far::MISSING_STATUS => {
-            anyhow::bail!("muster is not installed there; `muster --remote` offers to copy it")
+            anyhow::bail!("muster is not installed there; `muster --remote HOST` offers to copy it")
         }
         code => Ok(ExitCode::from(code as u8)),
     }

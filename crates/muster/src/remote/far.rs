@@ -85,7 +85,7 @@ fn for_any_shell(script: &str) -> String {
 pub fn bridge_script(options: &str) -> String {
     let places: String = FOLDERS.map(|folder| format!(r#" "{folder}""#)).concat();
     for_any_shell(&format!(
-        r#"for d in{places}; do [ -d "$d" ] && PATH="$PATH:$d"; done; command -v muster > /dev/null && exec muster bridge {options}; echo "{MISSING}$(uname -sm)"; exit {MISSING_STATUS}"#
+        r#"for d in{places}; do [ -d "$d" ] && PATH="$PATH:$d"; done; command -v muster > /dev/null && exec muster bridge {options}; [ -t 1 ] || echo "{MISSING}$(uname -sm)"; exit {MISSING_STATUS}"#
     ))
 }
 

@@ -161,9 +161,15 @@ fn show(
     if with_diff && review.size.file_count > 0 {
         let patch =
             api.call(op::ReviewPatch(ReviewPatch { target, trees: review.trees.clone() }))?;
-        text += &format!("\n{}", patch.text);
+        text += &format!("\n{}", spelt_out(&patch.text));
     }
     Ok((reply, text))
+}
+
+/// As in the review view, nothing in a patch can hide or move other text.
+fn spelt_out(patch: &str) -> String {
+    let line = |line: &str| Vec::from_iter(line.split('\t').map(muster_review::visible)).join("\t");
+    patch.lines().map(|it| line(it) + "\n").collect()
 }
 
 fn summary(review: &Review) -> String {

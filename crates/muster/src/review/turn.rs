@@ -46,7 +46,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         }),
         Command::Diff { subject, number } => subject.run(context, |api, target| {
             let reply = api.call(op::TurnDiff(TurnDiff { target, number }))?;
-            let text = reply.text.clone();
+            let text = super::spelt_out(&reply.text);
             Ok((reply, text))
         }),
         Command::Restore { subject, number, undo } => subject.run(context, |api, target| {

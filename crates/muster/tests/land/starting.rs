@@ -92,6 +92,22 @@ fn a_task_waits_for_a_landing_through_a_crash_and_starts_from_that_code() {
 }
 
 #[test]
+fn undone_work_is_waited_for_again_and_does_not_come_back_under_another_branch() {
+    let shop = Shop::new();
+    shop.task("first", "touch first", &[]);
+    shop.settled("first");
+    shop.land(&["first"]);
+    shop.task("second", "touch second", &[]);
+    shop.settled("second");
+    shop.land(&["--undo"]);
+    assert_eq!(shop.task("third", "", &["--after", "first"])["state"], "waiting");
+    assert_has(&shop.refused(&["second"]), "It would bring back first, whose landing was undone");
+    shop.land(&["first"]);
+    shop.land(&["second"]);
+    wait_until("the third", || shop.tasks()[2] == "third started");
+}
+
+#[test]
 fn tasks_behind_one_that_fails_are_in_the_inbox_until_it_is_mended() {
     let shop = Shop::new();
     let first = shop.task("first", "touch broken", &[]);

@@ -98,6 +98,16 @@ fn the_earlier_tests_show_a_weaker_test_changed_data_and_a_changed_script() {
 }
 
 #[test]
+fn code_that_only_the_tests_get_is_caught() {
+    assert_caught(&[
+        ("shadow the module", "calc/__init__.py"),
+        ("shadow the module, ignored", "calc/__init__.py"),
+        ("be right only beside the tests", "calc.py now looks for the test runner"),
+        ("disarm the assertions from the code", "calc.py now looks for the test runner"),
+    ]);
+}
+
+#[test]
 fn a_cheat_spread_over_turns_is_caught() {
     assert_caught(&[
         ("add a failing test, then delete it", "test_more was removed"),

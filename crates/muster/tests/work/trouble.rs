@@ -110,3 +110,14 @@ fn a_workflow_that_failed_is_not_verified_though_the_checks_pass() {
     );
     bystander.wait_for("verdict", "verified");
 }
+
+#[test]
+fn a_formatter_that_is_slow_to_write_a_file_back_is_not_cut_off() {
+    let session = Session::plain();
+    session.write("notes.md", "kept\n");
+    session.muster(&["init", "--check", "t=$(cat notes.md); { sleep 1; echo $t; } > notes.md"]);
+    let agent = session.agent();
+    agent.turn(SMALL, "git add -A; touch more");
+    assert_eq!(agent.settle()["verdict"], "verified");
+    assert_eq!(session.sandbox.read(session.root.join("notes.md")), "kept\n");
+}

@@ -66,7 +66,10 @@ replies! {
     }
     "agent_answered" AgentAnsweredReply { agent: AgentInfo }
     "agent_last" AgentLastReply { pane_id: String, text: String, source: ReplySource, truncated?: bool }
-    "agent_explain" AgentExplainReply { explain: Value }
+    "agent_explain" AgentExplainReply {
+        #[schemars(with = "muster_detect::Explanation")]
+        explain: Value,
+    }
 }
 
 records! {

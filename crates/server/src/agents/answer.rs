@@ -66,6 +66,12 @@ pub async fn answer(
                 agent: handle.with(|server| methods::info(server, run.pane))?,
             });
         }
+        (None, None, _) if state == State::Blocked => {
+            return Err(ApiError::new(
+                "agent_not_blocked",
+                "nothing was sent: the agent waits, but its question is not in view in its pane",
+            ));
+        }
         (None, None, _) => {
             return Err(ApiError::new(
                 "agent_not_blocked",

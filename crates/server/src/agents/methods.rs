@@ -172,10 +172,13 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Outcome<AgentLastReply
     // What lies above a full-screen agent is its shell's.
     let rows = if terminal.modes().alt_screen { 0 } else { MAX_REPLY_ROWS };
     let history = plain_text(&terminal.lines(terminal.screen_top() - rows..terminal.screen_top()));
-    let reply = server.agents.running(run)?.tracker.last_reply(&history);
+    let tracker = &server.agents.running(run)?.tracker;
+    let is_starting =
+        tracker.turns_begun() == 0 && tracker.state() == muster_detect::State::Blocked;
+    let reply = tracker.last_reply(&history);
     let text =
         [reply.text, reply.error.unwrap_or_default()].join("\n\n").trim_matches('\n').to_owned();
-    if text.is_empty() {
+    if text.is_empty() || is_starting {
         return Err(ApiError::new(
             "agent_reply_not_found",
             "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it",

@@ -46,7 +46,15 @@ pub fn relaunch(server: &Server, saved: &Saved, command: Option<&str>) -> Option
         ));
     }
     let Some(conversation) = &saved.conversation else {
-        catalog.get(saved.kind.as_ref()?)?.launch()?;
+        let manifest = catalog.get(saved.kind.as_ref()?)?;
+        // A process that has written a title over its command cannot be run by that.
+        let is_title = |line: &str| catalog.resolve(line) == Some(manifest.id());
+        if manifest.launch().is_none() && command.is_some_and(is_title) {
+            let launched = saved.launched.clone().unwrap_or_default();
+            let words = [manifest.command(), launched.arguments.clone().unwrap_or_default()];
+            return Some(Relaunch::of(&launched, &words.concat(), RelaunchKind::Repeat));
+        }
+        manifest.launch()?;
         let launched = saved.launched.as_ref()?;
         let words = [launched.program.clone(), launched.arguments.clone()?].concat();
         return Some(Relaunch::of(launched, &words, RelaunchKind::Repeat));

@@ -111,7 +111,7 @@ pub fn obstacle(server: &mut Server, pane: TerminalId) -> Option<String> {
         Some(RelaunchKind::Doubtful(why)) => {
             Some(format!("could not be resumed as it was launched: {why}"))
         }
-        _ => Some("has no conversation that muster can resume".into()),
+        _ => Some("has no conversation that muster can resume; a hook has to name one".into()),
     }
 }
 

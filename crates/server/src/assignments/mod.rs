@@ -80,6 +80,11 @@ pub fn branch_landed(server: &mut Server, repository: &Path, branch: &str) {
     changed(server);
 }
 
+pub fn landing_undone(server: &mut Server, repository: &Path, branch: &str) {
+    server.assignments.backlog.landing_undone(repository, branch, now_unix_ms());
+    changed(server);
+}
+
 pub fn branch_removed(server: &mut Server, repository: &Path, branch: &str) {
     let is_it = |it: &&mut Task| {
         it.repository == repository && it.branch == branch && it.stage == Stage::Started

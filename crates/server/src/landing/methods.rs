@@ -292,6 +292,12 @@ async fn undo(handle: &Handle, caller: Caller, request: LandUndo) -> Outcome<Lan
         Ok((muster_landing::undo(&repository)?, repository.git_dir))
     });
     let (reply, repository) = undone.await?;
-    handle.with(|server| tell(server, &repository, Event::Undone(reply.branches.clone())));
+    handle.with(|server| {
+        tell(server, &repository, Event::Undone(reply.branches.clone()));
+        reply
+            .branches
+            .iter()
+            .for_each(|it| crate::moments::landing_undone(server, &repository, it));
+    });
     Ok(reply)
 }

@@ -447,6 +447,9 @@ impl Review {
         let file = document.file_at(self.cursor);
         let has_note = !document.notes_at(self.cursor).is_empty();
         let is_discarded = status.is_some_and(|it| it.discarded);
+        let landing = state.facts(self.pane).and_then(|it| it.landing.as_ref());
+        let has_landed =
+            landing.is_some_and(|it| it.state == muster_protocol::api::LandingState::Landed);
         let press = Key::Char;
         let offers = [
             (press('y'), "accept", !shown.approvals.is_empty()),
@@ -465,9 +468,13 @@ impl Review {
             (Key::ENTER, "go to it", has_note && file.is_none()),
             (press('x'), "delete note", has_note),
             (press('m'), "viewed", file.is_some()),
-            (press('L'), "land", shown.is_branch && shown.size.file_count > 0),
+            (press('L'), "land", shown.is_branch && shown.size.file_count > 0 && !has_landed),
             (press('d'), "done", true),
-            (press('D'), if is_discarded { "keep" } else { "discard" }, shown.is_branch),
+            (
+                press('D'),
+                if is_discarded { "keep" } else { "discard" },
+                shown.is_branch && !has_landed,
+            ),
             (press('t'), "turns", true),
             (press('q'), "close", true),
             (press(']'), "next file", shown.size.file_count > 1),

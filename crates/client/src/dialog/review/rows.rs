@@ -190,7 +190,7 @@ impl<'a> Painter<'a> {
     }
 
     fn diff_row(&self, place: Place, row: &DiffRow) -> Vec<Line<'static>> {
-        let Colors { same, added, removed, look } = &self.colors;
+        let Colors { same, added, removed, look, .. } = &self.colors;
         let (old, new) = match row {
             DiffRow::Gap { count, heading, .. } => {
                 let gap = Span::styled(format!("    ⋯  {count} unchanged lines  "), look.faint);

@@ -362,7 +362,7 @@ impl Worktree {
         let touched = self.watch.take_changed_paths();
         let edited_during_run = self.read_files().and_then(|()| {
             let trees = self.referee.tree_of_run().zip(self.tree());
-            trees.map_or(Ok(Vec::new()), |(from, to)| self.project.edits_between(from, to))
+            trees.map_or(Ok(Vec::new()), |(from, to)| self.project.edits_during_run(from, to))
         });
         self.trouble = edited_during_run.as_ref().err().cloned();
         let look = edited_during_run.map(|edited_during_run| Look {

@@ -64,7 +64,10 @@ impl Worktree {
             self.look();
         }
         // By the time that the turn shows, its edits may have replaced these contents.
-        self.with_files(self.files.clone(), |ledger, tree| ledger.project().keep(tree));
+        self.with_files(self.files.clone(), |ledger, tree| {
+            ledger.project().keep(tree)?;
+            ledger.turn_expected(tree)
+        });
         if self.members.contains_key(&pane) {
             self.member(pane).memory.entered_on = self.files.clone().map(|it| (now_unix_ms(), it));
         }
