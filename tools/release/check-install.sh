@@ -39,9 +39,30 @@ use() {
     muster route 'Migrate the user database to Postgres' | grep planned >/dev/null
     muster skill | grep '^name: ' >/dev/null
     muster workflow run review --runner-command "echo '{\"findings\": []}'"
+
+    mkdir -p .config/muster/agent-detection
+    echo "id = 'helper'" >.config/muster/agent-detection/helper.toml
+    cat >bin/helper <<'AGENT'
+#!/bin/sh
+report() { printf '\033]7501;state=%s:app=helper\033\\' "$1"; }
+printf '\033[?2004h'; report idle
+while read -r _; do report working; touch fixed; report done; done
+AGENT
+    chmod +x bin/helper
+    git config --global user.name Test
+    git config --global user.email test@example.org
+    git init --quiet --initial-branch main shop
+    cd shop
+    muster init --check 'test -e fixed' >/dev/null
+    git add --all
+    git commit --quiet --message Start
+    muster new 'Fix the typo' --name typo --agent helper
+    muster agent wait typo --until verified --timeout 60000 >/dev/null
+    muster land typo
+    test -e fixed
 }
 for way in git crates; do
-    env -i HOME="$scratch/$way" PATH="$scratch/$way/bin:/usr/bin:/bin" SHELL=/bin/sh \
+    env -i HOME="$scratch/$way" PATH="$scratch/$way/bin:$(dirname "$(command -v git)"):/usr/bin:/bin" SHELL=/bin/sh \
         bash -c "$(declare -f use); use"
     echo "The binary from $way works."
 done

@@ -86,6 +86,9 @@ pub struct Observer<'a> {
     pub origin: Origin,
     /// What commands get in place of this process's environment. It is never stored.
     pub environment: Option<Environment>,
+    /// The files, if a watch has seen no edit since they were identified. That spares a run its first
+    /// look; should an edit be on its way, the look after the run finds it.
+    pub watched_tree: Option<String>,
 }
 
 impl Observer<'_> {

@@ -202,7 +202,8 @@ impl Ledger {
         let last_run = self.project.note_run()?;
         let started = Instant::now();
         self.project.furnish_once();
-        let mut before = self.project.snapshot_for_run(last_run)?;
+        let mut before =
+            self.project.snapshot_for_run(last_run, observer.watched_tree.as_deref())?;
         self.note_run_began(&before.tree, observer.origin)?;
         let mut passes = 0;
         let (checks, after, changes) = loop {

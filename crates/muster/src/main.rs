@@ -53,6 +53,7 @@ struct Cli {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     #[command(flatten)]
     Lifecycle(lifecycle::Command),

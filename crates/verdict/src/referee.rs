@@ -219,7 +219,11 @@ impl<P: Copy + Ord> Referee<P> {
 
     fn stakes(&self) -> Stakes {
         let at_stake = self.last_result.is_some() || self.awaiting() == Awaiting::Run;
-        if at_stake { Stakes::Verdict } else { Stakes::Nothing }
+        match self.run {
+            RunState::None if self.waits_for_turn() => Stakes::Turn,
+            _ if at_stake => Stakes::Verdict,
+            _ => Stakes::Nothing,
+        }
     }
 
     fn looked(&mut self, look: Result<Look, String>, now: Instant) {
@@ -243,7 +247,7 @@ impl<P: Copy + Ord> Referee<P> {
             self.fault.take_if(|fault| fault.checked_unix_ms != newest);
             // A look that was put off while nothing was at stake is due now.
             if self.is_touched() {
-                self.pace.touched(Stakes::Verdict, now);
+                self.pace.touched(self.stakes(), now);
             }
         }
         self.record = Some(record);

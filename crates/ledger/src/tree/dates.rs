@@ -20,8 +20,14 @@ const SAVING: Duration = Duration::from_millis(250);
 
 impl Project {
     /// A snapshot, after which builds see the files that were written since `last_run` as new.
-    pub(crate) fn snapshot_for_run(&self, last_run: SystemTime) -> Result<Snapshot> {
-        let (snapshot, listing) = self.snapshot_and_listing(Path::new(""))?;
+    pub(crate) fn snapshot_for_run(
+        &self,
+        last_run: SystemTime,
+        watched: Option<&str>,
+    ) -> Result<Snapshot> {
+        let known = watched.and_then(|tree| self.last_snapshot(tree));
+        let (snapshot, listing) =
+            known.map_or_else(|| self.snapshot_and_listing(Path::new("")), Ok)?;
         let since = last_run.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let mut redated = false;
         for file in listing.files.iter().filter(|it| it.entry.is_some() && it.changed >= since) {

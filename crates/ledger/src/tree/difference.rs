@@ -1,8 +1,9 @@
 //! Asking git about trees and objects: what differs, what is there, and what it holds.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     fmt::Write,
+    sync::{Mutex, PoisonError},
 };
 
 use super::oid::{Entry, Mode, Oid};
@@ -42,13 +43,38 @@ pub(super) fn oid_of(tree: &str) -> Result<Oid> {
 const DIFF_TREE: [&str; 6] =
     ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
 
+const REMEMBERED_ANSWERS: usize = 16;
+const MAX_REMEMBERED_BYTES: usize = 64 << 10;
+
+type Answer = ((Oid, Oid), Vec<u8>);
+
 impl Project {
+    /// git would read the whole index first, and has no use for it here.
+    fn diff_tree(&self, from: &str, to: &str) -> muster_os::git::Git {
+        let mut git = self.git(DIFF_TREE);
+        git.args([from, to]).env("GIT_INDEX_FILE", self.ledger_dir.join("no-index"));
+        git
+    }
+
     /// The files and the folders that differ.
     pub(crate) fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
         if from == to {
             return Ok(Vec::new());
         }
-        Ok(parse(&self.git_bytes(&[&DIFF_TREE[..], &[from, to]].concat())?))
+        // One turn asks a dozen times about the same few trees, and their hashes fix the answer.
+        static ANSWERS: Mutex<VecDeque<Answer>> = Mutex::new(VecDeque::new());
+        let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = Oid::parse(from).zip(Oid::parse(to));
+        if let Some((_, known)) = answers().iter().find(|it| Some(it.0) == key) {
+            return Ok(parse(known));
+        }
+        let answer = self.diff_tree(from, to).bytes()?;
+        if let Some(key) = key.filter(|_| answer.len() <= MAX_REMEMBERED_BYTES) {
+            let mut answers = answers();
+            answers.truncate(REMEMBERED_ANSWERS - 1);
+            answers.push_front((key, answer.clone()));
+        }
+        Ok(parse(&answer))
     }
 
     /// Like [`Self::differences`], unless git's list of them exceeds `max_bytes`.
@@ -58,7 +84,7 @@ impl Project {
         to: &str,
         max_bytes: usize,
     ) -> Result<Option<Vec<Difference>>> {
-        match self.git(DIFF_TREE).args([from, to]).max_output(max_bytes).bytes() {
+        match self.diff_tree(from, to).max_output(max_bytes).bytes() {
             Err(muster_os::git::Error::TooLarge { .. }) => Ok(None),
             raw => Ok(Some(parse(&raw?))),
         }

@@ -88,6 +88,15 @@ enum Found {
     Submodule,
 }
 
+impl Project {
+    /// The last snapshot that anybody took, if it found `tree`.
+    pub(super) fn last_snapshot(&self, tree: &str) -> Option<(Snapshot, Listing)> {
+        let known: Known = cache::load(&self.cache_dir().ok()?.join(FILES_NAME));
+        let (stamp, _) = known.tree.filter(|(_, found)| found.to_string() == tree)?;
+        Some((Snapshot { tree: tree.to_owned(), stamp }, known.listing))
+    }
+}
+
 impl Scanner {
     pub fn new(project: &Project) -> Result<Self> {
         let cache_dir = project.cache_dir()?;

@@ -120,6 +120,9 @@ impl Worktree {
         let (ledger, inbox) = (self.ledger(Some(pane))?, self.inbox.clone());
         let goal = self.status_of(pane).and_then(|status| status.goal.clone());
         let environment = self.member(pane).environment.clone();
+        // A worktree's first run may furnish it with more files.
+        let has_run = self.status_of(pane).is_some_and(|status| status.packet.is_some());
+        let watched_tree = self.tree().filter(|_| has_run && self.files_are_known()).cloned();
         let cancel = Arc::clone(&self.checks.run.insert(RunningChecks::default()).cancel);
         let run = move || {
             let progress = |progress: Progress| {
@@ -134,6 +137,7 @@ impl Worktree {
                 priority: Priority::Low,
                 origin: Origin::Automatic,
                 environment,
+                watched_tree,
             };
             let outcome = ledger.verify_if_trusted(goal.as_ref(), &observer);
             drop(room);
@@ -150,10 +154,21 @@ impl Worktree {
     }
 
     pub(super) fn run_ended(&mut self, outcome: Result<()>) {
-        self.checks.run = None;
-        self.look();
+        (self.checks.run, self.outdated) = (None, true);
+        // A run that went to its end has compared the files itself, and all later edits are reported.
+        let status = || self.ledger(None)?.status_at(None, self.tree().cloned());
+        if outcome.is_err()
+            || !self.files_are_known()
+            || !status().is_ok_and(|it| it.result.is_some())
+        {
+            self.look();
+        }
         let fault = outcome.err().filter(|error| error.code != "cancelled");
         self.tell_referee(Event::RunEnded(fault.map_or(Ok(()), |error| Err(cause_of(&error)))));
+    }
+
+    fn files_are_known(&self) -> bool {
+        self.watch.fault.is_none() && self.trouble.is_none() && !self.referee.is_touched()
     }
 
     fn await_other_run(&mut self) {
