@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Takes the README's picture: `muster demo` in a real terminal emulator, on a virtual display.
+"""Takes the README's picture: 36 stand-in agents in a real terminal emulator, on a virtual display.
 
-On Debian it needs: xvfb xfce4-terminal imagemagick fonts-jetbrains-mono
+On Debian it needs: xvfb xfce4-terminal xdotool imagemagick fonts-jetbrains-mono
 """
 
 import argparse
@@ -11,67 +11,103 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 PATIENCE_SECONDS = 120
 TERMINAL_SETTINGS = """[Configuration]
-FontName=JetBrains Mono 14
+FontName=JetBrains Mono 11
 ScrollingBar=TERMINAL_SCROLLBAR_NONE
 ColorForeground=#cdd6f4
 ColorBackground=#1e1e2e
 ColorPalette=#45475a;#f38ba8;#a6e3a1;#f9e2af;#89b4fa;#f5c2e7;#94e2d5;#bac2de;#585b70;#f38ba8;#a6e3a1;#f9e2af;#89b4fa;#f5c2e7;#94e2d5;#a6adc8
 """
+SETTINGS = "onboarding = false\n[ui]\nsidebar_width = 56\nsidebar_max_width = 56\n"
+TASKS = {
+    "billing": "Round invoice totals|Retry failed charges|Export to CSV|Add VAT rates|"
+    "Refund in parts|Drop old coupons",
+    "search": "Rank exact titles first|Index in batches|Fix accent folding|Cache hot queries|"
+    "Page the results|Log slow lookups",
+    "mobile": "Stop the login loop|Offline drafts|Shrink the bundle|Dark mode icons|"
+    "Deep links to orders|Ask before sharing",
+    "docs": "Rewrite the quick start|Mend dead links|Explain webhooks|List error codes|"
+    "Update the pictures|Merge the two FAQs",
+    "infra": "Rotate the certificates|Pin base images|Alert on disk use|Trim the build cache|"
+    "Back up nightly|Split the deploy job",
+    "web": "Focus the first field|Lazy load images|Keep filters in the URL|Name the buttons|"
+    "Speed up checkout|Show empty states",
+}
+# What it does follows from its task's length, so that the picture has some of everything.
+AGENT = r"""#!/bin/sh
+report() { printf '\033]7501;state=%s:app=helper\033\\' "$1"; }
+printf '\033[H\033[2J\033[?2004h> '; report idle
+read -r task; report working; task=${task#*~}; task=${task%?'[201~'}
+printf '\033[H\033[2J> %s\n\n  Read app.txt\n' "$task"
+case $((${#task} % 9)) in
+    3) echo '  Run the migration?'; report "blocked:msg=$(printf 'Run the migration?' | base64)" ;;
+    8) touch broken; printf '  Edit app.txt\n\n  All tests pass.\n'; report done ;;
+    0 | 1 | 5) echo "$task" > "${PWD##*/}.txt"; echo '  Done.'; report done ;;
+esac
+exec cat
+"""
 
 
-def listed(binary: Path, home: Path, kind: str) -> Any:
-    env = {"HOME": str(home)}
-    done = subprocess.run([binary, kind, "list"], env=env, capture_output=True, check=False)
-    return json.loads(done.stdout)["result"][f"{kind}s"] if done.returncode == 0 else []
+def stage(env: dict[str, str], home: Path) -> None:
+    def sh(script: str) -> str:
+        return subprocess.check_output(["sh", "-ec", script], cwd=home, env=env, text=True)
 
-
-def is_at_its_best(binary: Path, folder: Path) -> bool:
-    """Whether a blocked agent is in view, beside one that is verified and one that has failed."""
-    for home in folder.glob("muster-demo-*"):
-        agents = listed(binary, home, "agent")
-        verdicts = {agent.get("work", {}).get("verdict") for agent in agents}
-        in_view = {w["agent_status"] for w in listed(binary, home, "workspace") if w["focused"]}
-        if in_view == {"blocked"} and {"verified", "failed"} <= verdicts:
-            return True
-    return False
+    files = {
+        ".config/xfce4/terminal/terminalrc": TERMINAL_SETTINGS,
+        ".config/muster/config.toml": SETTINGS,
+        ".config/muster/agent-detection/helper.toml": "id = 'helper'",
+        ".gitconfig": "[user]\nname = Test\nemail = test@example.org\n",
+        "bin/helper": AGENT,
+    }
+    files |= {f"{name}.md": "- " + tasks.replace("|", "\n- ") for name, tasks in TASKS.items()}
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    (home / "bin/helper").chmod(0o755)
+    for name in TASKS:
+        sh(
+            f"git init -qb main {name}; cd {name}; muster init --check 'test ! -e broken';"
+            "git add -A; git commit -qm Start;"
+            f"muster new --from ../{name}.md --agent helper --max-running 6"
+        )
+    end = time.monotonic() + PATIENCE_SECONDS
+    while any(
+        row["state"] == "done" and row["verdict"] not in ("verified", "failed")
+        for row in json.loads(sh("muster board --json"))["result"]["rows"]
+    ):
+        if time.monotonic() > end:
+            raise SystemExit("the verdicts never came")
+        time.sleep(0.3)
 
 
 def shoot(binary: Path, picture: Path, folder: Path, display: str) -> None:
-    settings = folder / ".config/xfce4/terminal/terminalrc"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(TERMINAL_SETTINGS)
     env = {
         "HOME": str(folder),
-        "TMPDIR": str(folder),
+        "SHELL": "/bin/sh",
         "DISPLAY": display,
-        "PATH": os.environ["PATH"],
+        "PATH": f"{folder}/bin:{os.environ['PATH']}",
         "LANG": "C.UTF-8",
     }
-    window = ["--disable-server", "--hide-menubar", "--hide-borders", "--geometry=112x31+0+0"]
-    terminal = subprocess.Popen(
-        ["xfce4-terminal", *window, "-x", binary, "demo"], env=env, stderr=subprocess.DEVNULL
-    )
+    (folder / "bin").mkdir()
+    (folder / "bin/muster").symlink_to(binary)
+    window = ["--disable-server", "--hide-menubar", "--hide-borders", "--geometry=160x45+0+0"]
     try:
-        end = time.monotonic() + PATIENCE_SECONDS
-        while not is_at_its_best(binary, folder):
-            if time.monotonic() > end or terminal.poll() is not None:
-                raise SystemExit("the demo never reached the scene")
-            time.sleep(0.3)
-        time.sleep(2)
+        stage(env, folder)
+        focus = ["muster", "agent", "focus", "cache-hot-queries"]
+        subprocess.run(focus, env=env, check=True, stdout=subprocess.DEVNULL)
+        argv = ["xfce4-terminal", *window, "-x", "muster"]
+        with subprocess.Popen(argv, env=env, stderr=subprocess.DEVNULL) as terminal:
+            time.sleep(5)
+            subprocess.run(["xdotool", "key", "ctrl+b", "d"], env=env, check=False)
+            time.sleep(8)
+            subprocess.run(["import", "-window", "root", picture], env=env, check=False)
+            terminal.terminate()
         frame = ["-trim", "+repage", "-bordercolor", "#1e1e2e", "-border", "12", "-strip"]
-        subprocess.run(["import", "-window", "root", picture], env=env, check=True)
         subprocess.run(["mogrify", *frame, picture], check=True)
     finally:
-        # The demo stops its session when its terminal hangs up.
-        terminal.terminate()
-        terminal.wait()
-        end = time.monotonic() + PATIENCE_SECONDS
-        while any(folder.glob("muster-demo-*")) and time.monotonic() < end:
-            time.sleep(0.1)
+        subprocess.run([binary, "server", "stop"], env=env, check=False)
 
 
 def main() -> None:
@@ -79,7 +115,7 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("picture", type=Path)
     arguments = parser.parse_args()
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1800x1100x24", "-nolisten", "tcp"]
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1800x1200x24", "-nolisten", "tcp"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
         tempfile.TemporaryDirectory(dir="/tmp") as folder,
