@@ -94,7 +94,8 @@ fn all_state_is_private_whatever_the_umask() {
     for name in ["muster.sock", "session.json", "server.log", "scrollback"] {
         assert!(all.iter().any(|path| path.ends_with(name)), "no {name} in {all:?}");
     }
-    for (path, found) in all.iter().filter_map(|path| Some((path, path.metadata().ok()?))) {
+    let own = all.iter().filter(|path| !path.is_symlink());
+    for (path, found) in own.filter_map(|path| Some((path, path.metadata().ok()?))) {
         assert_eq!(found.permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
