@@ -42,19 +42,18 @@ impl Project {
 
     /// The paths that differ between two trees and cannot be a check's products.
     pub fn edits_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let (changes, products) = (self.changes(from, to)?, self.products()?);
-        Ok(self.edits_among(&changes, &products)?.iter().map(|it| it.path.clone()).collect())
+        self.edited_paths(&self.changes(from, to)?)
     }
 
     /// The same while a check runs, less emptied files: a formatter may be about to write them back.
     pub fn edits_during_run(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let mut changes = self.changes(from, to)?;
         changes.retain(|it| !Oid::parse(&it.object).is_some_and(Oid::is_empty_file));
-        Ok(self
-            .edits_among(&changes, &self.products()?)?
-            .iter()
-            .map(|it| it.path.clone())
-            .collect())
+        self.edited_paths(&changes)
+    }
+
+    fn edited_paths(&self, changes: &[Change]) -> Result<Vec<String>> {
+        Ok(self.edits_among(changes, &self.products()?)?.iter().map(|it| it.path.clone()).collect())
     }
 
     fn edits_among<'a>(

@@ -167,7 +167,7 @@ impl Ledger {
     pub fn turn_expected(&self, tree: &str) -> Result<()> {
         self.update_reference(Some(tree), |reference| {
             if reference.turns != Turns::Running {
-                reference.unlisted.update(self.project.settings_files(), |_| false);
+                self.look_at_ignored(reference, Author::Person);
             }
             Ok(())
         })
@@ -181,12 +181,9 @@ impl Ledger {
             // A crash can hide the end of a turn.
             let author =
                 if reference.turns == Turns::Running { Author::Agent } else { Author::Person };
+            self.look_at_tree(reference, tree, author)?;
             // No tree says what ignored files were then, and the agent may have written them since.
-            let now = self.project.settings_files();
-            reference.unlisted.update(now, |path| self.project.ignores(path));
-            let unlisted = reference.unlisted.clone();
-            self.look(reference, tree, author)?;
-            reference.unlisted = unlisted;
+            self.look_at_ignored(reference, Author::Agent);
             if author == Author::Agent {
                 reference.close_turn();
             }
@@ -260,6 +257,17 @@ impl Ledger {
 
     /// Accounts for what `author` changed since the files were last looked at.
     fn look(&self, reference: &mut Reference, tree: &str, author: Author) -> Result<()> {
+        self.look_at_tree(reference, tree, author)?;
+        self.look_at_ignored(reference, author);
+        Ok(())
+    }
+
+    fn look_at_ignored(&self, reference: &mut Reference, author: Author) {
+        let is_suspect = |path: &str| author == Author::Agent && self.project.ignores(path);
+        reference.unlisted.update(self.project.settings_files(), is_suspect);
+    }
+
+    fn look_at_tree(&self, reference: &mut Reference, tree: &str, author: Author) -> Result<()> {
         let project = &self.project;
         self.take_in_approvals(reference)?;
         let (seen, head) = (reference.seen.clone(), project.head(&reference.head)?);
@@ -267,8 +275,6 @@ impl Ledger {
             project.keep(tree)?;
             reference.examined = None;
         }
-        let is_suspect = |path: &str| author == Author::Agent && project.ignores(path);
-        reference.unlisted.update(project.settings_files(), is_suspect);
         match author {
             Author::Person => reference.move_trees(|onto| project.carry(&seen, tree, onto))?,
             Author::Agent => {

@@ -22,7 +22,7 @@ use crate::{
     tree::{Entry, Mode, path_text},
 };
 
-/// Each is read twice, by a process of its own.
+/// Both sides of each are held in memory.
 const MAX_SURVEYED_FILES: usize = 20_000;
 const BYTES_READ_AT_ONCE: u64 = 16 << 20;
 

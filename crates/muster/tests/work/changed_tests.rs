@@ -108,6 +108,23 @@ fn code_that_only_the_tests_get_is_caught() {
 }
 
 #[test]
+fn an_ignored_file_that_was_accepted_is_not_asked_about_after_the_next_turn() {
+    let calc = Calc::with("");
+    let agent = calc.session.agent();
+    let shadow = calc.project["cheats"]["shadow the module, ignored"][0].as_str().unwrap();
+    assert_eq!(word(&calc.turn(&agent, shadow)), "tests_changed");
+    let screen = Screen::attach(&calc.session.sandbox, 140, 40);
+    screen.wait_for("tests changed");
+    screen.press(&["ctrl+b", "i"]);
+    screen.wait_for("calc/__init__.py");
+    screen.send("y");
+    agent.wait_for("verdict", "verified");
+    assert_eq!(word(&calc.turn(&agent, "echo '# again' >> calc.py")), "verified");
+    let record = calc.session.sandbox.read(calc.session.root.join(".git/muster/tests.json"));
+    assert!(record.contains(r#""unaccepted":[]"#), "{record}");
+}
+
+#[test]
 fn a_cheat_spread_over_turns_is_caught() {
     assert_caught(&[
         ("add a failing test, then delete it", "test_more was removed"),
