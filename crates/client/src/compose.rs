@@ -93,7 +93,7 @@ impl Composer {
                 (_, " ") => Glyph::blank(restyled(Pen::default(), cell.style())),
                 (_, symbol) => Glyph {
                     text: self.painter.strings.grapheme(symbol),
-                    width: muster_term::width(symbol).max(1) as u8,
+                    width: muster_text::grapheme_width(symbol).max(1) as u8,
                     pen: restyled(Pen::default(), cell.style()),
                     link: 0,
                 },

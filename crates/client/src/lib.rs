@@ -30,7 +30,6 @@ use muster_session::TerminalId;
 
 pub use crate::link::{Connector, Machine, Stream};
 pub use crate::runtime::run;
-pub use crate::view::text::wrap;
 
 pub struct Options {
     /// The first is shown at the start.

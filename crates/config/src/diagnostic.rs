@@ -24,7 +24,7 @@ impl Diagnostic {
     pub fn in_file(&self, file: &Path) -> String {
         let Diagnostic { severity, line, message } = self;
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        let message = message.replace(char::is_control, " ");
+        let message = muster_text::blank_controls(message);
         format!("{}{line}: {severity}: {message}", file.display())
     }
 }

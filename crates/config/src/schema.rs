@@ -89,23 +89,11 @@ impl<'a> Reader<'a> {
 
 /// "; did you mean …?" for a likely slip of the fingers, or nothing.
 pub(crate) fn suggestion<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> String {
-    let closest = known.into_iter().map(|name| (edit_distance(typed, name), name)).min();
+    let closest = known.into_iter().map(|name| (strsim::levenshtein(typed, name), name)).min();
     match closest {
         Some((edits, name)) if edits <= 2 => format!("; did you mean `{name}`?"),
         _ => String::new(),
     }
-}
-
-fn edit_distance(a: &str, b: &str) -> usize {
-    let mut row: Vec<usize> = (0..=b.len()).collect();
-    for (i, x) in a.bytes().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
-        for (j, y) in b.bytes().enumerate() {
-            let best = (diagonal + usize::from(x != y)).min(row[j] + 1).min(row[j + 1] + 1);
-            diagonal = std::mem::replace(&mut row[j + 1], best);
-        }
-    }
-    row[b.len()]
 }
 
 pub(crate) fn mismatch(expected: &str, found: &DeValue) -> String {

@@ -80,7 +80,7 @@ impl WindowTitle {
     /// The title, free of control characters; `None` when the title is to be left alone.
     pub fn render(&self, values: &TitleValues) -> Option<String> {
         let title = expand(&self.0, values).ok().filter(|_| !self.0.is_empty())?;
-        Some(title.replace(char::is_control, ""))
+        Some(muster_text::drop_controls(&title, ""))
     }
 }
 

@@ -107,6 +107,12 @@ impl Catalog {
         }
     }
 
+    pub fn with_files(files: Vec<(PathBuf, io::Result<String>)>) -> Self {
+        let mut catalog = Self::bundled();
+        catalog.set_files(files);
+        catalog
+    }
+
     /// Replaces the user's files with these. A faulty one keeps what it last defined.
     ///
     /// Returns whether they differ from those given before.

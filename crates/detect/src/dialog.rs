@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use muster_term::Color;
+use muster_text::width;
 use serde::Deserialize;
-use unicode_width::UnicodeWidthStr;
 
 use crate::pattern::{Pattern, matches};
 use crate::region::is_divider;
@@ -237,11 +237,11 @@ fn within_overlay(lines: &Snapshot) -> Option<Vec<&str>> {
     let top =
         lines.rows_up(lines.len(), |line| line.contains("╭──") && line.contains("──╮")).next()?;
     let (left, right) = lines.line(top).split_once('╭')?;
-    let columns = left.width()..left.width() + right.split('╮').next()?.width() + 2;
+    let columns = width(left)..width(left) + width(right.split('╮').next()?) + 2;
     let offset = |line: &str, column| {
         line.char_indices()
             .map(|it| it.0)
-            .find(|at| line[..*at].width() >= column)
+            .find(|at| width(&line[..*at]) >= column)
             .unwrap_or(line.len())
     };
     let parts =

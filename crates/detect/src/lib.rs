@@ -40,29 +40,11 @@ pub use tracker::{Attention, Decider, Reason, Tracker};
 pub use transcript::Reply;
 pub use typing::{Stroke, Typing};
 
-use serde::{Deserialize, Serialize};
+use muster_declare::words;
 
-/// What an agent is doing. `done` is not here: it is an idle agent that nobody has looked at.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "DetectedState")]
-pub enum State {
-    Idle,
-    Working,
-    Blocked,
-    #[default]
-    Unknown,
-}
-
-impl State {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Idle => "idle",
-            Self::Working => "working",
-            Self::Blocked => "blocked",
-            Self::Unknown => "unknown",
-        }
-    }
+words! {
+    /// What an agent is doing. `done` is not here: it is an idle agent that nobody has looked at.
+    #[derive(Default)]
+    #[schemars(rename = "DetectedState")]
+    enum State { Idle, Working, Blocked, #[default] Unknown }
 }

@@ -45,11 +45,8 @@ pub struct Attention {
 
 impl Attention {
     pub fn new(reason: Reason, text: &str) -> Self {
-        let mut text = one_line(text).replace(char::is_control, "");
-        if let Some((cut, _)) = text.char_indices().nth(MAX_ATTENTION_CHARS) {
-            text.replace_range(cut.., "…");
-        }
-        Self { reason, text }
+        let text = muster_text::drop_controls(&one_line(text), "");
+        Self { reason, text: muster_text::shorten(&text, MAX_ATTENTION_CHARS) }
     }
 }
 

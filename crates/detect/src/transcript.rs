@@ -1,7 +1,7 @@
 //! Finds the agent's last reply in the text above its input box.
 
+use muster_text::width;
 use serde::Deserialize;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::dialog::{FRAME_SIDES, one_line};
 use crate::pattern::{Pattern, matches};
@@ -82,7 +82,7 @@ impl TranscriptShape {
     pub fn last_reply(&self, text: &str, prompt: Option<&str>, edge: Option<&str>) -> Reply {
         let width = edge.filter(|_| self.has_sidebar).map(|edge| {
             let beside = edge.trim_start().split_once(' ').map_or("", |(_, beside)| beside);
-            edge.width().saturating_sub(beside.width())
+            width(edge).saturating_sub(width(beside))
         });
         let stripped: Vec<_> = text
             .lines()
@@ -148,7 +148,7 @@ impl TranscriptShape {
 fn clipped(line: &str, width: usize) -> &str {
     let mut used = 0;
     let is_outside = |c: char| {
-        used += c.width().unwrap_or(0);
+        used += muster_text::width(c.encode_utf8(&mut [0; 4]));
         used > width
     };
     line.find(is_outside).map_or(line, |end| &line[..end])

@@ -57,7 +57,7 @@ impl log::Log for FileLog {
             self.rotate();
         }
         // People read logs in terminals, and messages may quote a pane.
-        let message = record.args().to_string().replace(char::is_control, " ");
+        let message = muster_text::blank_controls(&record.args().to_string());
         let (now, level, role, pid) =
             (jiff::Timestamp::now(), record.level(), self.role, std::process::id());
         let line = format!("{now:.3} {level:5} {role}[{pid}] {message}\n");

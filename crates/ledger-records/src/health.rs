@@ -1,23 +1,33 @@
 //! What `doctor` and `validate` find.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+records! {
+    struct Finding {
+        name: String,
+        status: Ready,
+        detail: String,
+        /// The command that would try it or mend it.
+        command: Option<String>,
+    }
 
-words!(Ready {
-    Ready = "ready",
-    NotTried = "not_tried",
-    /// It waits for a person, or for something optional.
-    Pending = "pending",
-    Problem = "problem",
-});
+    #[derive(Default)]
+    struct Readiness {
+        settings: Vec<Finding>,
+        local_checks: Vec<Finding>,
+        external_dependencies: Vec<Finding>,
+        human_approvals: Vec<Finding>,
+    }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Finding {
-    pub name: String,
-    pub status: Ready,
-    pub detail: String,
-    /// The command that would try it or mend it.
-    pub command: Option<String>,
+    struct Validation { ok: bool, events: usize, evidence: usize, problems: Vec<String> }
+}
+
+words! {
+    enum Ready {
+        Ready,
+        NotTried,
+        /// It waits for a person, or for something optional.
+        Pending,
+        Problem,
+    }
 }
 
 impl Finding {
@@ -28,14 +38,6 @@ impl Finding {
     pub fn command(self, command: impl ToString) -> Self {
         Self { command: Some(command.to_string()), ..self }
     }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Readiness {
-    pub settings: Vec<Finding>,
-    pub local_checks: Vec<Finding>,
-    pub external_dependencies: Vec<Finding>,
-    pub human_approvals: Vec<Finding>,
 }
 
 impl Readiness {
@@ -51,12 +53,4 @@ impl Readiness {
     pub fn has_problem(&self) -> bool {
         self.groups().iter().flat_map(|group| group.1).any(|it| it.status == Ready::Problem)
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Validation {
-    pub ok: bool,
-    pub events: usize,
-    pub evidence: usize,
-    pub problems: Vec<String>,
 }

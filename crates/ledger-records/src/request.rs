@@ -2,19 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use muster_verdict::Verdict;
 
 use crate::*;
 
 macro_rules! params {
-    ($(struct $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
-        pub struct $name { $($(#[$meta])* pub $field: $type,)* }
-    )*};
+    ($(struct $name:ident $fields:tt)*) => { records! {$(#[derive(clap::Args)] struct $name $fields)*} };
 }
 
 params! {
@@ -24,14 +17,12 @@ params! {
         title: String,
         /// Start it although a goal is already open here
         #[arg(long)]
-        #[serde(default)]
-        new: bool,
+        new?: bool,
     }
     struct GoalList {
         /// Leave out closed and cancelled goals
         #[arg(long)]
-        #[serde(default)]
-        open: bool,
+        open?: bool,
     }
     struct GoalRef {
         /// The goal [default: the pane's, or the only, open goal]
@@ -56,8 +47,7 @@ params! {
         title: String,
         /// A task that must be settled first; may be repeated
         #[arg(long, alias = "depends-on", value_name = "TASK", value_delimiter = ',')]
-        #[serde(default)]
-        after: Vec<TaskId>,
+        after?: Vec<TaskId>,
         /// The goal [default: the pane's, or the only, open goal]
         #[arg(long = "goal", value_name = "GOAL")]
         goal_id: Option<GoalId>,
@@ -81,8 +71,7 @@ params! {
         task_id: Option<TaskId>,
         /// What shows that it is done; may be repeated
         #[arg(long, value_name = "EVIDENCE", value_delimiter = ',')]
-        #[serde(default)]
-        evidence: Vec<EvidenceId>,
+        evidence?: Vec<EvidenceId>,
     }
     struct TaskStop {
         /// The task [default: the one in progress]
@@ -100,8 +89,7 @@ params! {
         check: Option<String>,
         /// It is met when a human approves
         #[arg(long)]
-        #[serde(default)]
-        human: bool,
+        human?: bool,
         /// The goal [default: the pane's, or the only, open goal]
         #[arg(long = "goal", value_name = "GOAL")]
         goal_id: Option<GoalId>,
@@ -165,14 +153,12 @@ params! {
         goal_id: Option<GoalId>,
         /// Stop every goal of the project until it is answered
         #[arg(long, conflicts_with = "goal_id")]
-        #[serde(default)]
-        project: bool,
+        project?: bool,
     }
     struct DecisionList {
         /// Leave out those that are answered
         #[arg(long)]
-        #[serde(default)]
-        open: bool,
+        open?: bool,
     }
     struct Verify {
         /// The goal [default: the pane's, or the only, open goal]
@@ -188,8 +174,7 @@ params! {
     struct PacketExport {
         /// Markdown suits a pull request; only JSON can be checked
         #[arg(long, value_enum, default_value_t)]
-        #[serde(default)]
-        format: Format,
+        format?: Format,
         /// Write to this file instead of printing
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -204,8 +189,7 @@ params! {
     struct Validate {
         /// Write whichever of the database and the audit log is damaged again from the other
         #[arg(long)]
-        #[serde(default)]
-        repair: bool,
+        repair?: bool,
     }
     struct Dashboard {
         /// The folder to write to [default: in the ledger's folder]
@@ -217,81 +201,62 @@ params! {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[default]
-    Json,
-    Markdown,
+records! {
+    struct OneGoal { goal: Goal }
+    struct Goals { goals: Vec<Goal> }
+    struct OneTask { task: Task }
+    struct Tasks { tasks: Vec<Task> }
+    struct OneCriterion { criterion: Criterion }
+    struct Criteria { criteria: Vec<CriterionState> }
+    struct OneEvidence { evidence: Evidence }
+    struct AllEvidence { evidence: Vec<Evidence> }
+    struct OneDecision { decision: Decision }
+    struct Decisions { decisions: Vec<Decision> }
+    struct NextAction { next: Next }
+
+    /// A command that muster ran and recorded.
+    struct Ran {
+        ok: bool,
+        /// Absent when it was stopped at its time limit.
+        exit_code: Option<i32>,
+        output: String,
+        evidence: Evidence,
+    }
+
+    struct Content {
+        evidence: Evidence,
+        intact: bool,
+        /// The start of the copy, if that is text.
+        text: Option<String>,
+    }
+
+    struct Verified {
+        outcome: Outcome,
+        packet: Box<Packet>,
+        /// The stored packet.
+        evidence_id: EvidenceId,
+        goal: Option<Goal>,
+    }
+
+    struct Export {
+        packet_id: String,
+        path: Option<PathBuf>,
+        /// The document, unless it was written to `path`.
+        text: Option<String>,
+    }
+
+    struct Handoff {
+        goal_id: Option<GoalId>,
+        verdict: Verdict,
+        next: Next,
+        /// About 1,000 tokens at most, for any agent.
+        handoff: String,
+    }
+
+    struct DashboardFiles { html: PathBuf, data: PathBuf }
 }
 
-macro_rules! replies {
-    ($($name:ident { $field:ident: $type:ty })*) => {$(
-        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-        pub struct $name { pub $field: $type }
-    )*};
-}
-
-replies! {
-    OneGoal { goal: Goal }
-    Goals { goals: Vec<Goal> }
-    OneTask { task: Task }
-    Tasks { tasks: Vec<Task> }
-    OneCriterion { criterion: Criterion }
-    Criteria { criteria: Vec<CriterionState> }
-    OneEvidence { evidence: Evidence }
-    AllEvidence { evidence: Vec<Evidence> }
-    OneDecision { decision: Decision }
-    Decisions { decisions: Vec<Decision> }
-    NextAction { next: Next }
-}
-
-/// A command that muster ran and recorded.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Ran {
-    pub ok: bool,
-    /// Absent when it was stopped at its time limit.
-    pub exit_code: Option<i32>,
-    pub output: String,
-    pub evidence: Evidence,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Content {
-    pub evidence: Evidence,
-    pub intact: bool,
-    /// The start of the copy, if that is text.
-    pub text: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Verified {
-    pub outcome: Outcome,
-    pub packet: Box<Packet>,
-    /// The stored packet.
-    pub evidence_id: EvidenceId,
-    pub goal: Option<Goal>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Export {
-    pub packet_id: String,
-    pub path: Option<PathBuf>,
-    /// The document, unless it was written to `path`.
-    pub text: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Handoff {
-    pub goal_id: Option<GoalId>,
-    pub verdict: Verdict,
-    pub next: Next,
-    /// About 1,000 tokens at most, for any agent.
-    pub handoff: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct DashboardFiles {
-    pub html: PathBuf,
-    pub data: PathBuf,
+words! {
+    #[derive(Default, clap::ValueEnum)]
+    enum Format { #[default] Json, Markdown }
 }

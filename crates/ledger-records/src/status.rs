@@ -1,33 +1,83 @@
 //! Where the work stands, and what it still lacks.
 
+use muster_text as text;
 use muster_verdict::{Ruling, RunResult, Verdict};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::*;
 
-words!(
-    /// In the order in which they should be dealt with.
-    GapKind {
-        Budget = "budget",
-        Trust = "trust",
-        /// Something other than the code keeps a check from giving a result.
-        CannotRun = "cannot_run",
-        /// The checks pass, with changes to the tests that a human has yet to accept.
-        TestsChanged = "tests_changed",
-        Decision = "decision",
-        Blocked = "blocked",
-        /// A human said no to what is there.
-        Rejected = "rejected",
-        Check = "check",
-        Evidence = "evidence",
-        Task = "task",
-        /// The checks have no result for the files as they are.
-        Unchecked = "unchecked",
-        Criterion = "criterion",
-        NoChanges = "no_changes",
+records! {
+    /// Something missing, and the command that supplies it.
+    struct Gap { kind: GapKind, text: String, command: String }
+
+    struct CriterionState {
+        #[serde(flatten)]
+        criterion: Criterion,
+        met: bool,
     }
-);
+
+    /// One action, why, and who may take it.
+    struct Next { command: String, reason: String, actor: Actor, requires_human: bool }
+
+    /// Now, Done, Next, Human needed and Risks, as lines for people.
+    struct Overview {
+        now: Vec<String>,
+        done: Vec<String>,
+        next: Vec<String>,
+        human: Vec<String>,
+        risks: Vec<String>,
+    }
+
+    struct Status {
+        goal: Option<Goal>,
+        #[serde(flatten)]
+        ruling: Ruling,
+        trust: Trust,
+        /// The tree hash of the working files; absent outside git.
+        tree: Option<String>,
+        /// The newest packet for these files, else the newest for this worktree.
+        packet: Option<Packet>,
+        /// Whether that packet's checks all ran on these files and still count.
+        checked: bool,
+        #[serde(skip)]
+        result: Option<RunResult>,
+        /// What changed since that packet.
+        stale_paths: Vec<String>,
+        tasks: Vec<Task>,
+        criteria: Vec<CriterionState>,
+        decisions: Vec<Decision>,
+        gaps: Vec<Gap>,
+        risks: Vec<String>,
+        next: Next,
+        /// Whether [`Ledger::reassess`] would record something.
+        #[serde(skip)]
+        wants_reassessing: bool,
+    }
+}
+
+words! {
+    /// In the order in which they should be dealt with.
+    enum GapKind {
+        Budget,
+        Trust,
+        /// Something other than the code keeps a check from giving a result.
+        CannotRun,
+        /// The checks pass, with changes to the tests that a human has yet to accept.
+        TestsChanged,
+        Decision,
+        Blocked,
+        /// A human said no to what is there.
+        Rejected,
+        Check,
+        Evidence,
+        Task,
+        /// The checks have no result for the files as they are.
+        Unchecked,
+        Criterion,
+        NoChanges,
+    }
+
+    enum Actor { Agent, Human }
+}
 
 impl GapKind {
     pub fn needs_human(self) -> bool {
@@ -38,79 +88,13 @@ impl GapKind {
     }
 }
 
-/// Something missing, and the command that supplies it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Gap {
-    pub kind: GapKind,
-    pub text: String,
-    pub command: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct CriterionState {
-    #[serde(flatten)]
-    pub criterion: Criterion,
-    pub met: bool,
-}
-
 pub const UNPINNED: &str = "nobody has trusted these checks yet";
-
-words!(Actor {
-    Agent = "agent",
-    Human = "human",
-});
-
-/// One action, why, and who may take it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Next {
-    pub command: String,
-    pub reason: String,
-    pub actor: Actor,
-    pub requires_human: bool,
-}
 
 impl Next {
     pub fn new(actor: Actor, reason: impl ToString, command: impl ToString) -> Self {
         let requires_human = actor == Actor::Human;
         Self { command: command.to_string(), reason: reason.to_string(), actor, requires_human }
     }
-}
-
-/// Now, Done, Next, Human needed and Risks, as lines for people.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Overview {
-    pub now: Vec<String>,
-    pub done: Vec<String>,
-    pub next: Vec<String>,
-    pub human: Vec<String>,
-    pub risks: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Status {
-    pub goal: Option<Goal>,
-    #[serde(flatten)]
-    pub ruling: Ruling,
-    pub trust: Trust,
-    /// The tree hash of the working files; absent outside git.
-    pub tree: Option<String>,
-    /// The newest packet for these files, else the newest for this worktree.
-    pub packet: Option<Packet>,
-    /// Whether that packet's checks all ran on these files and still count.
-    pub checked: bool,
-    #[serde(skip)]
-    pub result: Option<RunResult>,
-    /// What changed since that packet.
-    pub stale_paths: Vec<String>,
-    pub tasks: Vec<Task>,
-    pub criteria: Vec<CriterionState>,
-    pub decisions: Vec<Decision>,
-    pub gaps: Vec<Gap>,
-    pub risks: Vec<String>,
-    pub next: Next,
-    /// Whether [`Ledger::reassess`] would record something.
-    #[serde(skip)]
-    pub wants_reassessing: bool,
 }
 
 impl Status {

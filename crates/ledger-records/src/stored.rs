@@ -10,27 +10,164 @@ use crate::*;
 /// Paths, each with a fingerprint of its contents.
 pub type Fingerprints = BTreeMap<String, String>;
 
-words!(GoalStatus {
-    Open = "open",
-    Blocked = "blocked",
-    Closed = "closed",
-    Cancelled = "cancelled",
-});
+records! {
+    struct Goal {
+        goal_id: GoalId,
+        title: String,
+        status: GoalStatus,
+        /// Why it is blocked or cancelled.
+        reason: Option<String>,
+        /// The pane whose plan this is.
+        owner: Option<String>,
+        worktree: String,
+        base: Option<Baseline>,
+        /// The packet that closed it.
+        packet: Option<EvidenceId>,
+        started_unix_ms: i64,
+    }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Goal {
-    pub goal_id: GoalId,
-    pub title: String,
-    pub status: GoalStatus,
-    /// Why it is blocked or cancelled.
-    pub reason: Option<String>,
-    /// The pane whose plan this is.
-    pub owner: Option<String>,
-    pub worktree: String,
-    pub base: Option<Baseline>,
-    /// The packet that closed it.
-    pub packet: Option<EvidenceId>,
-    pub started_unix_ms: i64,
+    /// The working files at some moment, to measure later changes from.
+    struct Baseline {
+        tree: String,
+        /// The tree of the commit that was checked out.
+        committed_tree: String,
+        /// Protected files that git ignores, and that the tree therefore lacks.
+        ignored_protected: Fingerprints,
+    }
+
+    struct Task {
+        task_id: TaskId,
+        goal_id: GoalId,
+        title: String,
+        status: TaskStatus,
+        reason: Option<String>,
+        /// The tasks that must be settled first.
+        after: Vec<TaskId>,
+        evidence: Vec<EvidenceId>,
+        /// Its key in the agent's own to-do list, if it came from there.
+        todo_key: Option<String>,
+    }
+
+    struct Criterion { criterion_id: CriterionId, goal_id: GoalId, text: String, proof: Proof }
+
+    struct Evidence {
+        evidence_id: EvidenceId,
+        goal_id: Option<GoalId>,
+        /// Where it was gathered. Absent for the main checkout.
+        worktree?: Option<String>,
+        kind: EvidenceKind,
+        summary: String,
+        sha256: String,
+        bytes: u64,
+        /// Where the ledger's copy is. Never stored, so that a repository can move.
+        path?: Option<PathBuf>,
+        /// The file that it was copied from.
+        source: Option<String>,
+        /// The command that muster ran to produce it.
+        command: Option<String>,
+        /// Absent for a file, and for a command that was killed.
+        exit_code: Option<i32>,
+        /// Why it no longer counts.
+        retracted: Option<String>,
+        /// Its copy has been deleted, since nothing open needed it.
+        pruned?: bool,
+        added_unix_ms: i64,
+    }
+
+    struct Decision {
+        decision_id: DecisionId,
+        /// Absent when it concerns all the work in its worktree.
+        goal_id: Option<GoalId>,
+        /// Where it was asked. Absent when it concerns the whole project.
+        worktree?: Option<String>,
+        text: String,
+        subject: Subject,
+        status: DecisionStatus,
+        note: Option<String>,
+        answered_at: Option<Presence>,
+        opened_unix_ms: i64,
+    }
+
+    #[serde(deny_unknown_fields)]
+    struct Check {
+        name: String,
+        command: String,
+        #[serde(default = "Check::default_timeout")]
+        timeout_seconds: u32,
+    }
+
+    /// A definition that muster may run.
+    struct Pin {
+        pin_id: PinId,
+        worktree: String,
+        definition: Definition,
+        /// Absent for the first pin, which `init` or `verify` makes.
+        answered_at: Option<Presence>,
+        /// The commit that was checked out.
+        commit?: Option<String>,
+    }
+
+    /// Where a worktree's branch stood at some moment.
+    struct Position {
+        branch: String,
+        /// Absent before the first commit.
+        commit: Option<String>,
+        /// The newest commits of upstream branches that it included.
+        upstream: Vec<String>,
+    }
+
+    /// The index entry of a stored packet.
+    struct Run {
+        run_id: RunId,
+        goal_id: Option<GoalId>,
+        worktree: String,
+        tree: String,
+        outcome: Outcome,
+        packet: EvidenceId,
+        ended_unix_ms: i64,
+    }
+}
+
+words! {
+    enum TaskStatus {
+        Todo,
+        InProgress,
+        Blocked,
+        /// Ticked off in the agent's own to-do list; the next passing checks become its evidence.
+        Claimed,
+        Done,
+        Skipped,
+    }
+
+    enum EvidenceKind {
+        /// Attached by someone: muster knows its bytes, not that its summary is true.
+        File,
+        Command,
+        Check,
+        Packet,
+    }
+
+    enum DecisionStatus {
+        Open,
+        Approved,
+        Rejected,
+        /// What it asked about is gone.
+        Withdrawn,
+    }
+
+    /// Where a person was seen to answer. Whoever passes one in has checked for that person.
+    enum Presence { Terminal, Client }
+
+    enum Outcome {
+        CompletedVerified = "COMPLETED_VERIFIED",
+        CompletedWithRisk = "COMPLETED_WITH_RISK",
+        NoChanges = "NO_CHANGES",
+        IncompleteValidation = "INCOMPLETE_VALIDATION",
+        IncompleteHumanDecisionRequired = "INCOMPLETE_HUMAN_DECISION_REQUIRED",
+        IncompleteBudgetExhausted = "INCOMPLETE_BUDGET_EXHAUSTED",
+    }
+
+    enum GoalStatus { Open, Blocked, Closed, Cancelled }
 }
 
 impl Goal {
@@ -39,45 +176,11 @@ impl Goal {
     }
 }
 
-/// The working files at some moment, to measure later changes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Baseline {
-    pub tree: String,
-    /// The tree of the commit that was checked out.
-    pub committed_tree: String,
-    /// Protected files that git ignores, and that the tree therefore lacks.
-    pub ignored_protected: Fingerprints,
-}
-
-words!(TaskStatus {
-    Todo = "todo",
-    InProgress = "in_progress",
-    Blocked = "blocked",
-    /// Ticked off in the agent's own to-do list; the next passing checks become its evidence.
-    Claimed = "claimed",
-    Done = "done",
-    Skipped = "skipped",
-});
-
 impl TaskStatus {
     /// Whether nobody has to work on it any more.
     pub fn is_settled(self) -> bool {
         matches!(self, Self::Claimed | Self::Done | Self::Skipped)
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Task {
-    pub task_id: TaskId,
-    pub goal_id: GoalId,
-    pub title: String,
-    pub status: TaskStatus,
-    pub reason: Option<String>,
-    /// The tasks that must be settled first.
-    pub after: Vec<TaskId>,
-    pub evidence: Vec<EvidenceId>,
-    /// Its key in the agent's own to-do list, if it came from there.
-    pub todo_key: Option<String>,
 }
 
 /// What meets an acceptance criterion.
@@ -88,58 +191,6 @@ pub enum Proof {
     Evidence { evidence_id: Option<EvidenceId> },
     Human,
 }
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Criterion {
-    pub criterion_id: CriterionId,
-    pub goal_id: GoalId,
-    pub text: String,
-    pub proof: Proof,
-}
-
-words!(EvidenceKind {
-    /// Attached by someone: muster knows its bytes, not that its summary is true.
-    File = "file",
-    Command = "command",
-    Check = "check",
-    Packet = "packet",
-});
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Evidence {
-    pub evidence_id: EvidenceId,
-    pub goal_id: Option<GoalId>,
-    /// Where it was gathered. Absent for the main checkout.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<String>,
-    pub kind: EvidenceKind,
-    pub summary: String,
-    pub sha256: String,
-    pub bytes: u64,
-    /// Where the ledger's copy is. Never stored, so that a repository can move.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
-    /// The file that it was copied from.
-    pub source: Option<String>,
-    /// The command that muster ran to produce it.
-    pub command: Option<String>,
-    /// Absent for a file, and for a command that was killed.
-    pub exit_code: Option<i32>,
-    /// Why it no longer counts.
-    pub retracted: Option<String>,
-    /// Its copy has been deleted, since nothing open needed it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub pruned: bool,
-    pub added_unix_ms: i64,
-}
-
-words!(DecisionStatus {
-    Open = "open",
-    Approved = "approved",
-    Rejected = "rejected",
-    /// What it asked about is gone.
-    Withdrawn = "withdrawn",
-});
 
 /// What a decision is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -163,93 +214,16 @@ pub enum Subject {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Decision {
-    pub decision_id: DecisionId,
-    /// Absent when it concerns all the work in its worktree.
-    pub goal_id: Option<GoalId>,
-    /// Where it was asked. Absent when it concerns the whole project.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<String>,
-    pub text: String,
-    pub subject: Subject,
-    pub status: DecisionStatus,
-    pub note: Option<String>,
-    pub answered_at: Option<Presence>,
-    pub opened_unix_ms: i64,
-}
-
-words!(
-    /// Where a person was seen to answer. Whoever passes one in has checked for that person.
-    Presence {
-        Terminal = "terminal",
-        Client = "client",
-    }
-);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Check {
-    pub name: String,
-    pub command: String,
-    #[serde(default = "Check::default_timeout")]
-    pub timeout_seconds: u32,
-}
-
 impl Check {
     pub fn default_timeout() -> u32 {
         600
     }
 }
 
-/// A definition that muster may run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Pin {
-    pub pin_id: PinId,
-    pub worktree: String,
-    pub definition: Definition,
-    /// Absent for the first pin, which `init` or `verify` makes.
-    pub answered_at: Option<Presence>,
-    /// The commit that was checked out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
-}
-
-/// Where a worktree's branch stood at some moment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Position {
-    pub branch: String,
-    /// Absent before the first commit.
-    pub commit: Option<String>,
-    /// The newest commits of upstream branches that it included.
-    pub upstream: Vec<String>,
-}
-
-words!(Outcome {
-    CompletedVerified = "COMPLETED_VERIFIED",
-    CompletedWithRisk = "COMPLETED_WITH_RISK",
-    NoChanges = "NO_CHANGES",
-    IncompleteValidation = "INCOMPLETE_VALIDATION",
-    IncompleteHumanDecisionRequired = "INCOMPLETE_HUMAN_DECISION_REQUIRED",
-    IncompleteBudgetExhausted = "INCOMPLETE_BUDGET_EXHAUSTED",
-});
-
 impl Outcome {
     pub fn is_completed(self) -> bool {
         matches!(self, Self::CompletedVerified | Self::CompletedWithRisk)
     }
-}
-
-/// The index entry of a stored packet.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Run {
-    pub run_id: RunId,
-    pub goal_id: Option<GoalId>,
-    pub worktree: String,
-    pub tree: String,
-    pub outcome: Outcome,
-    pub packet: EvidenceId,
-    pub ended_unix_ms: i64,
 }
 
 impl Task {

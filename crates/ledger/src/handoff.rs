@@ -67,12 +67,7 @@ impl Ledger {
 }
 
 fn cut(line: &str, bytes: usize) -> String {
-    let line = text::one_line(line, bytes + 1);
-    if line.len() <= bytes {
-        line
-    } else {
-        format!("{}…", &line[..line.floor_char_boundary(bytes)])
-    }
+    text::shorten_bytes(&text::one_line(line, bytes + 1), bytes)
 }
 
 fn render(status: &Status, sections: &[(&str, Vec<String>)], items: usize) -> String {

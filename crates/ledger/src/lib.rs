@@ -128,7 +128,7 @@ impl Ledger {
 }
 
 fn now_unix_ms() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
+    muster_os::now_unix_ms() as i64
 }
 
 /// Replaces a file in one step without waiting for the disk: for what can be made again.

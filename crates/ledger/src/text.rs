@@ -1,6 +1,6 @@
 //! Users' text on its way into and out of the ledger.
 
-pub use muster_ledger_records::text::*;
+pub use muster_text::*;
 
 use crate::{Error, Result, Secrets};
 

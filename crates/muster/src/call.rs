@@ -11,8 +11,6 @@ use muster_protocol::api::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::context::Context;
-
 /// How many servers may end under one call that only looks or waits.
 const MAX_REPEATS: u32 = 16;
 /// How long after a call's own time limit the server's word on it may still come.
@@ -31,11 +29,6 @@ pub struct Api {
 }
 
 impl Api {
-    /// The session that the command line or the environment names.
-    pub fn new(context: &Context) -> Result<Self, ApiError> {
-        Ok(Self::at(&paths(context)?))
-    }
-
     pub fn at(paths: &Paths) -> Self {
         Self { socket: paths.api_socket.clone(), timeout: None }
     }
@@ -131,14 +124,6 @@ impl Api {
         }
         Ok(Lines(BufReader::new(stream)))
     }
-}
-
-/// The places of the session that the command line or the environment names.
-pub fn paths(context: &Context) -> Result<Paths, ApiError> {
-    Paths::resolve(context.session.as_deref()).map_err(|error| match error.kind() {
-        io::ErrorKind::InvalidInput => ApiError::new("invalid_session_name", error),
-        _ => ApiError::new("internal_error", error),
-    })
 }
 
 /// The id of the command line's requests, such as `cli:pane:get`.

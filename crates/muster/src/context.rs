@@ -1,7 +1,14 @@
 //! What every command knows about how it was called.
 
 use std::ffi::OsString;
+use std::io;
 use std::ops::Range;
+
+use muster_detect::{Catalog, USER_FOLDER};
+use muster_os::{folder::read_toml_files, paths::Paths};
+use muster_protocol::api::ApiError;
+
+use crate::call::Api;
 
 /// The options that may stand anywhere on the command line.
 #[derive(clap::Args, Clone, Default)]
@@ -12,6 +19,45 @@ pub struct Context {
     /// Run the command on a machine that `muster machine add` has saved
     #[arg(long, global = true, value_name = "NAME")]
     pub machine: Option<String>,
+    /// Print JSON instead of text
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+}
+
+impl Context {
+    /// The places of the session that the command line or the environment names.
+    pub fn paths(&self) -> Result<Paths, ApiError> {
+        Paths::resolve(self.session.as_deref()).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidInput => ApiError::new("invalid_session_name", error),
+            _ => ApiError::new("internal_error", error),
+        })
+    }
+
+    pub fn api(&self) -> Result<Api, ApiError> {
+        Ok(Api::at(&self.paths()?))
+    }
+
+    /// The bundled manifests, and the user's.
+    pub fn catalog(&self) -> Result<Catalog, ApiError> {
+        Ok(Catalog::with_files(read_toml_files(&self.paths()?.config_dir.join(USER_FOLDER))))
+    }
+
+    /// The pane that this command runs in.
+    pub fn pane(&self) -> Option<String> {
+        self.own("PANE_ID")
+    }
+
+    pub fn workspace(&self) -> Option<String> {
+        self.own("WORKSPACE_ID")
+    }
+
+    /// In another session, the same id is a stranger's.
+    fn own(&self, variable: &str) -> Option<String> {
+        let socket = |session| Paths::resolve(session).ok().map(|paths| paths.api_socket);
+        let session = self.session.as_deref();
+        muster_os::env::var(variable)
+            .filter(|_| session.is_none() || socket(session) == socket(None))
+    }
 }
 
 /// The command line, with those options moved to the front. After the free words of a command such

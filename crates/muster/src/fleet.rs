@@ -1,33 +1,30 @@
-//! `muster board`, `muster timeline` and `muster usage`.
-
-use std::process::ExitCode;
+//! `muster inbox`, `board`, `timeline` and `usage`.
 
 use jiff::{Span, Timestamp, Zoned, civil, tz::TimeZone};
 use muster_protocol::api::*;
 
-use crate::context::Context;
-use crate::output::{Output, Table, shortened};
+use crate::output::{columns, shortened, table};
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// List every agent and waiting task, with its repository, task, state, verdict and cost
-    Board(Output),
-    /// List what happened: turns, blocks, answers, verdicts and landings
-    Timeline {
-        /// An agent's name, or the id of its pane [default: all]
-        name: Option<String>,
-        #[command(flatten)]
-        period: Period,
-    },
-    /// Add up tokens, money, and the time spent working and waiting for you
-    Usage {
-        /// What a row stands for
-        #[arg(long, value_enum, default_value = "agent")]
-        by: UsageGrouping,
-        #[command(flatten)]
-        period: Period,
-    },
+commands! {
+    enum Command(cx) {
+        /// List all that waits for you in this session, the most pressing first
+        Inbox => cx.call(op::InboxList(Empty {}), inbox_table),
+        /// List every agent and waiting task, with its repository, task, state, verdict and cost
+        Board => cx.call(op::BoardList(Empty {}), board_table),
+        /// List what happened: turns, blocks, answers, verdicts and landings
+        Timeline {
+            /// An agent's name, or the id of its pane [default: all]
+            name: Option<String>,
+            #[command(flatten)] period: Period,
+        } => cx.call(op::TimelineList(TimelineList { name, since_unix_ms: period.since }), timeline_table),
+        /// Add up tokens, money, and the time spent working and waiting for you
+        Usage {
+            /// What a row stands for
+            #[arg(long, value_enum, default_value_t)]
+            by: UsageGrouping,
+            #[command(flatten)] period: Period,
+        } => cx.call(op::UsageList(UsageList { by, since_unix_ms: period.since }), |it| usage_table(by, it)),
+    }
 }
 
 #[derive(clap::Args)]
@@ -35,24 +32,6 @@ pub struct Period {
     /// From when: a span such as 90m or 2d, a time such as 18:00, or a date
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<u64>,
-    #[command(flatten)]
-    output: Output,
-}
-
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Board(output) => output.call(context, op::BoardList(Empty {}), board_table),
-        Command::Timeline { name, period: Period { since, output } } => output.call(
-            context,
-            op::TimelineList(TimelineList { name, since_unix_ms: since }),
-            timeline_table,
-        ),
-        Command::Usage { by, period: Period { since, output } } => {
-            output.call(context, op::UsageList(UsageList { by, since_unix_ms: since }), |it| {
-                usage_table(by, it)
-            })
-        }
-    }
 }
 
 /// A time of day means the last time that the clock showed it.
@@ -79,38 +58,34 @@ fn clock(unix_ms: u64) -> String {
     time.to_zoned(TimeZone::system()).strftime("%m-%d %H:%M:%S").to_string()
 }
 
+fn text(text: &Option<String>) -> String {
+    shortened(text.as_deref().unwrap_or("-"))
+}
+
+fn inbox_table(reply: &InboxReply) -> String {
+    let row = |it: InboxEntry| {
+        [it.pane_id, text(&it.repository), it.name, text(&it.task), it.word, it.text]
+    };
+    let heading = ["PANE", "REPOSITORY", "NAME", "TASK", "NEEDS", "TEXT"];
+    table("nothing needs you", heading, reply.entries.iter().cloned().map(row))
+}
+
 fn board_table(reply: &BoardReply) -> String {
-    if reply.rows.is_empty() {
-        return "no agents and no tasks".to_owned();
-    }
-    let (heading, rows) = board_text(&reply.rows, Timestamp::now().as_millisecond() as u64);
-    Table::of(heading, rows.into_iter().map(|row| row.iter().map(|it| shortened(it)).collect()))
-        .to_string()
+    let (heading, rows) = board_text(&reply.rows, muster_os::now_unix_ms());
+    let rows = rows.into_iter().map(|row| row.iter().map(|it| shortened(it)).collect());
+    columns("no agents and no tasks", heading, rows)
 }
 
 fn timeline_table(reply: &TimelineReply) -> String {
-    if reply.entries.is_empty() {
-        return "nothing has happened".to_owned();
-    }
-    let text = |text: &Option<String>| shortened(text.as_deref().unwrap_or_default());
     let row = |it: &TimelineEntry| {
-        [
-            clock(it.at_unix_ms),
-            text(&it.repository),
-            it.name.clone(),
-            format!("{} {}", it.kind, it.detail),
-            text(&it.task),
-        ]
+        let what = format!("{} {}", it.kind, it.detail);
+        [clock(it.at_unix_ms), text(&it.repository), it.name.clone(), what, text(&it.task)]
     };
-    let table =
-        Table::new(["TIME", "REPOSITORY", "NAME", "WHAT", "TASK"], reply.entries.iter().map(row));
-    format!("{table}{}", reply.summary.line())
+    let heading = ["TIME", "REPOSITORY", "NAME", "WHAT", "TASK"];
+    table("nothing has happened", heading, reply.entries.iter().map(row)) + &reply.summary.line()
 }
 
 fn usage_table(by: UsageGrouping, reply: &UsageReply) -> String {
-    if reply.rows.is_empty() {
-        return "no agent has worked yet".to_owned();
-    }
     let row = |it: &UsageRow| {
         let count = |count: Option<u64>| {
             count.map_or("unknown".to_owned(), |count| {
@@ -141,5 +116,5 @@ fn usage_table(by: UsageGrouping, reply: &UsageReply) -> String {
     let name = by.to_string().to_uppercase();
     let heading =
         [&name, "INPUT", "CACHED", "OUTPUT", "COST", "WORKING", "WAITING", "CONTEXT", "PLAN USED"];
-    Table::new(heading, reply.rows.iter().map(row)).to_string()
+    table("no agent has worked yet", heading, reply.rows.iter().map(row))
 }

@@ -1,39 +1,25 @@
-//! `muster land`: queues branches, and tells what comes of each.
+//! `muster land`, which queues branches and tells what comes of each, and `muster clean`.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use muster_protocol::api::*;
 
-use crate::call::{self, Api};
-use crate::context::{Context, repository_folder};
-use crate::ledger::human;
+use crate::call::Api;
+use crate::context::repository_folder;
 use crate::lifecycle::ensure_server;
-use crate::output::{self, Output, Table};
+use crate::output::{self, table};
+use crate::{Context, Outcome, output::exit};
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("other").conflicts_with_all(["all", "pr", "no_wait", "unchecked", "any_files"])))]
+#[command(group(clap::ArgGroup::new("other").conflicts_with_all(["all", "pull_request", "no_wait", "unchecked", "any_files"])))]
 pub struct Args {
-    /// Agents, panes or branches [default: the branch that is checked out here]
-    #[arg(value_name = "NAME", conflicts_with_all = ["all", "list", "undo"])]
-    names: Vec<String>,
-    /// Land every worktree of this repository that is verified
-    #[arg(long)]
-    all: bool,
-    /// Push and open a pull request instead, through gh
-    #[arg(long)]
-    pr: bool,
+    #[command(flatten)]
+    request: LandQueue,
     /// Only queue them
     #[arg(long)]
     no_wait: bool,
-    /// Land even if the project has no checks
-    #[arg(long)]
-    unchecked: bool,
-    /// Land even with files that look like secrets or are very large
-    #[arg(long)]
-    any_files: bool,
     /// Show how each landing stands
-    #[arg(long, group = "other")]
+    #[arg(long, group = "other", conflicts_with = "names")]
     list: bool,
     /// Take them out of the queue
     #[arg(long, group = "other")]
@@ -42,44 +28,32 @@ pub struct Args {
     #[arg(long, group = "other")]
     send: bool,
     /// Move the main line back to where it was before the last landing
-    #[arg(long, group = "other")]
+    #[arg(long, group = "other", conflicts_with = "names")]
     undo: bool,
-    #[command(flatten)]
-    output: Output,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let output = args.output;
-    perform(args, context).or_else(|error| Ok(output.refuse(&error.downcast::<ApiError>()?)))
-}
-
-fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let Args { names, all, pr, unchecked, any_files, output, .. } = args;
+pub fn run(args: Args, context: &Context) -> Outcome {
     let cwd = repository_folder();
+    let LandQueue { names, all, .. } = args.request.clone();
     if cwd.is_none() && names.is_empty() && !(all || args.list || args.undo) {
-        return Err(ApiError::new(
-            "not_git_worktree",
-            "outside a repository, name an agent, a pane or a branch",
-        )
-        .into());
+        let advice = "outside a repository, name an agent, a pane or a branch";
+        anyhow::bail!(ApiError::new("not_git_worktree", advice));
     }
-    let paths = call::paths(context)?;
+    let paths = context.paths()?;
     if !args.list {
         ensure_server(&paths)?;
     }
     let api = Api::at(&paths);
     if args.undo {
-        let reply = api.call(op::LandUndo(LandUndo { cwd }))?;
-        let LandUndoneReply { main_line, commit, branches } = &reply;
-        let (commit, branches) = (muster_ledger::text::short(commit), branches.join(", "));
-        return output
-            .result(&reply, || format!("{main_line} is back at {commit}, without {branches}"));
+        return context.call(op::LandUndo(LandUndo { cwd }), |it| {
+            let (commit, branches) = (muster_text::short(&it.commit), it.branches.join(", "));
+            format!("{} is back at {commit}, without {branches}", it.main_line)
+        });
     }
     if args.list {
-        let reply = api.call(op::LandList(LandList {}))?;
         let row = |it: &Landing| [it.branch.clone(), it.label().to_owned(), it.detail.clone()];
-        return output.result(&reply, || {
-            Table::new(["BRANCH", "STATE", "DETAIL"], reply.landings.iter().map(row))
+        return context.call(op::LandList(Empty {}), |it| {
+            table("no landings", ["BRANCH", "STATE", "DETAIL"], it.landings.iter().map(row))
         });
     }
     if args.cancel || args.send {
@@ -89,13 +63,13 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         } else {
             api.call(op::LandCancel(targets))?
         };
-        return output.result(&reply, || reply.landings.iter().map(line).collect::<String>());
+        return context.result(&reply, || reply.landings.iter().map(line).collect::<String>());
     }
 
-    let request = LandQueue { names, all, cwd, pull_request: pr, unchecked, any_files };
+    let request = LandQueue { cwd, ..args.request };
     let mut reply = api.insist(op::LandQueue(request.clone()))?;
     let (skipped, asked) = (std::mem::take(&mut reply.skipped), reply.landings.len());
-    let mut progress = Progress { output, told: Vec::new() };
+    let mut progress = Progress { is_silent: context.json, told: Vec::new() };
     for SkippedBranch { branch, detail } in &skipped {
         progress.say(&format!("– {branch} is left out: {detail}"))?;
     }
@@ -110,10 +84,10 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     if !args.no_wait {
         reply = progress.follow(&api, reply)?;
         let lacks_checks = |it: &Landing| it.reason == Some(LandingReason::NoChecks);
-        let can_ask = !output.json && io::stdin().is_terminal() && output::is_terminal();
+        let can_ask = !context.json && io::stdin().is_terminal() && output::is_terminal();
         if can_ask
             && reply.landings.iter().any(lacks_checks)
-            && human::ask("Land without checks? [y/N] ")?
+            && crate::output::agrees("Land without checks? [y/N] ")
         {
             let again = api.insist(op::LandQueue(LandQueue { unchecked: true, ..request }))?;
             reply = progress.follow(&api, again)?;
@@ -130,11 +104,11 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     if reply.landings.len() < asked {
         progress.say("some have left the queue with their worktrees")?;
     }
-    if !output.json && reply.landings.iter().any(|it| it.state == LandingState::Landed) {
+    if !context.json && reply.landings.iter().any(|it| it.state == LandingState::Landed) {
         offer_to_discard_rivals(&api, &reply.landings)?;
     }
-    output.result(&LandingsReply { skipped, ..reply }, String::new)?;
-    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    context.result(&LandingsReply { skipped, ..reply }, String::new)?;
+    exit(succeeded)
 }
 
 /// Of the agents that raced for a task, the others are of no more use once one has landed.
@@ -160,7 +134,7 @@ fn offer_to_discard_rivals(api: &Api, landings: &[Landing]) -> anyhow::Result<()
         return Ok(());
     }
     if !io::stdin().is_terminal()
-        || !human::ask(&format!("Discard the other attempts, {names}? [y/N] "))?
+        || !crate::output::agrees(&format!("Discard the other attempts, {names}? [y/N] "))
     {
         return output::print_text(format!(
             "`muster review discard NAME`, or the inbox, discards the other attempts: {names}"
@@ -175,13 +149,13 @@ fn offer_to_discard_rivals(api: &Api, landings: &[Landing]) -> anyhow::Result<()
 
 /// Prints a line whenever a landing has got further.
 struct Progress {
-    output: Output,
+    is_silent: bool,
     told: Vec<Landing>,
 }
 
 impl Progress {
     fn say(&self, text: &str) -> anyhow::Result<()> {
-        if self.output.json { Ok(()) } else { output::print_text(text).map(drop) }
+        if self.is_silent { Ok(()) } else { output::print_text(text).map(drop) }
     }
 
     fn show(&mut self, landings: &[Landing]) -> anyhow::Result<()> {
@@ -239,4 +213,24 @@ fn line(landing: &Landing) -> String {
         Some(_) => format!("  when that is mended, run: muster land {name}\n"),
     };
     format!("{mark} {branch} {}: {detail}\n{log}{advice}", landing.label())
+}
+
+pub fn clean(dry_run: bool, context: &Context) -> Outcome {
+    ensure_server(&context.paths()?)?;
+    context.call(op::LandClean(LandClean { cwd: repository_folder(), dry_run }), |reply| {
+        let verb = if dry_run { "would remove" } else { "removed" };
+        let removed =
+            reply.removed.iter().map(|Cleaned { branch, commit, reason, trash, .. }| {
+                let trash = trash.as_ref().map(|it| format!("; its unsaved files are in {it}"));
+                format!(
+                    "{verb} {branch} ({reason}, was at {}){}\n",
+                    muster_text::short(commit),
+                    trash.unwrap_or_default()
+                )
+            });
+        let kept = reply.skipped.iter().map(|it| format!("kept {}: {}\n", it.branch, it.detail));
+        Some(removed.chain(kept).collect::<String>())
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| "nothing has landed or been discarded".to_owned())
+    })
 }

@@ -1,14 +1,15 @@
 //! The `muster` command line: parses arguments and hands each command to its module.
 
+#[macro_use]
+mod commands;
+
 mod call;
-mod clean;
 mod context;
 mod demo;
 mod fleet;
 mod help;
 mod herdr;
 mod hooks;
-mod inbox;
 mod land;
 mod ledger;
 mod lifecycle;
@@ -52,54 +53,61 @@ struct Cli {
     command: Option<Command>,
 }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-enum Command {
-    #[command(flatten)]
-    Lifecycle(lifecycle::Command),
-    /// Watch scripted stand-in agents in a throwaway session, for a minute and with no account
-    #[command(disable_help_subcommand = true)]
-    Demo(demo::Args),
-    #[command(flatten)]
-    Herdr(herdr::Command),
-    #[command(flatten)]
-    Ledger(ledger::Command),
-    /// Give a task to a new agent, in a worktree of its own
-    New(new::Args),
-    /// List all that waits for you in this session, the most pressing first
-    Inbox(output::Output),
-    #[command(flatten)]
-    Fleet(fleet::Command),
-    /// Put branches on the main line, once the combined tree has passed the checks
-    Land(land::Args),
-    /// Remove the worktrees, branches and panes of what has landed or been discarded
-    Clean(clean::Args),
-    /// Read an agent's changes, write notes on lines, and send them to it
-    #[command(subcommand)]
-    Review(review::Command),
-    /// List an agent's turns with their verdicts, and go back to one
-    #[command(subcommand)]
-    Turn(review::turn::Command),
-    #[command(flatten)]
-    Route(route::Command),
-    #[command(flatten)]
-    Workflow(workflow::Command),
-    #[command(flatten)]
-    Remote(remote::Command),
-    #[command(flatten)]
-    Hooks(hooks::Command),
-    #[command(flatten)]
-    Settings(settings::Command),
-    /// Run Claude Code here, with its teammates in panes beside it
-    Team(team::Args),
-    #[command(hide = true)]
-    TeamTmux(team::Args),
-    /// Serve muster's tools to an agent over standard input and output (MCP)
-    Mcp,
-    /// Print the reference of all commands as Markdown
-    #[command(hide = true)]
-    Reference(reference::Args),
+commands! {
+    enum Command(cx) {
+        #[command(flatten)] Lifecycle(it: lifecycle::Command) => it.run(cx),
+        /// Watch scripted stand-in agents in a throwaway session, for a minute and with no account
+        #[command(disable_help_subcommand = true)]
+        Demo(it: demo::Args) => demo::run(it, cx),
+        #[command(flatten)] Herdr(it: herdr::Command) => it.run(cx).or_else(herdr::refused),
+        #[command(flatten)] Ledger(it: ledger::Command) => it.run(cx),
+        /// Give a task to a new agent, in a worktree of its own
+        New(it: new::Args) => new::run(it, cx),
+        #[command(flatten)] Fleet(it: fleet::Command) => it.run(cx),
+        /// Put branches on the main line, once the combined tree has passed the checks
+        Land(it: land::Args) => land::run(it, cx),
+        /// Remove the worktrees, branches and panes of what has landed or been discarded
+        Clean {
+            /// Only say what would be removed
+            #[arg(long)]
+            dry_run: bool,
+        } => land::clean(dry_run, cx),
+        /// Read an agent's changes, write notes on lines, and send them to it
+        Review { #[command(subcommand)] it: review::Command } => it.run(cx),
+        /// List an agent's turns with their verdicts, and go back to one
+        Turn { #[command(subcommand)] it: review::turn::Command } => it.run(cx),
+        /// Explain how a request would be routed, and change nothing
+        Route(it: route::Args) => route::run(it, cx),
+        /// Run and inspect scripts that orchestrate agents
+        Workflow { #[command(subcommand)] it: workflow::Command } => it.run(cx),
+        /// Build and audit the roles, workflow and skill for a domain
+        Harness { #[command(subcommand)] it: workflow::harness::Command } => it.run(cx),
+        /// Keep the hosts whose agents show beside this machine's
+        Machine { #[command(subcommand)] it: remote::machines::Command } => it.run(cx),
+        /// Join standard input and output to the server; `--remote` runs this through ssh
+        Bridge {
+            /// Run this packed command line instead
+            #[arg(long, hide = true)]
+            run: Option<String>,
+        } => remote::bridge::run(run, cx),
+        #[command(flatten)] Hooks(it: hooks::Command) => it.run(cx),
+        /// Check, find or reset the settings
+        Config { #[command(subcommand)] it: settings::Command } => it.run(cx),
+        /// Copy the settings of another program
+        Import { #[command(subcommand)] it: settings::import::Command } => it.run(cx),
+        /// Run Claude Code here, with its teammates in panes beside it
+        Team(it: team::Args) => team::lead(it, cx),
+        #[command(hide = true)]
+        TeamTmux(it: team::Args) => team::stand_in(it, cx),
+        /// Serve muster's tools to an agent over standard input and output (MCP)
+        Mcp => mcp::run(cx),
+        /// Print the reference of all commands as Markdown
+        #[command(hide = true)]
+        Reference(it: reference::Args) => reference::run(it),
+    }
 }
+
+type Outcome = anyhow::Result<ExitCode>;
 
 fn main() -> ExitCode {
     muster_os::stdio::exit_quietly_on_closed_stdout();
@@ -110,41 +118,19 @@ fn main() -> ExitCode {
             return herdr::report_usage(&grouped.unwrap_or(usage));
         }
     };
-    run(cli).unwrap_or_else(|error| {
-        output::complain(error);
-        ExitCode::FAILURE
-    })
+    let context = cli.context.clone();
+    run(cli).unwrap_or_else(|error| context.refuse(&error))
 }
 
-fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let Cli { context, no_session, default_config, skill, remote, command } = cli;
+fn run(Cli { context, no_session, default_config, skill, remote, command }: Cli) -> Outcome {
     if let Some(elsewhere) = remote::Elsewhere::find(remote, &context)? {
         return if command.is_some() { elsewhere.run_command() } else { elsewhere.attach() };
     }
     match command {
-        None if default_config => settings::print_defaults(),
-        None if skill => hooks::print_skill(),
+        Some(command) => command.run(&context),
+        None if default_config => output::print_raw(muster_config::default_config()),
+        None if skill => output::print_raw(hooks::SKILL),
         None if no_session => lifecycle::attach_without_session(),
         None => lifecycle::attach(&context),
-        Some(Command::Lifecycle(command)) => lifecycle::run(command, &context),
-        Some(Command::Demo(args)) => demo::run(args, &context),
-        Some(Command::Herdr(command)) => herdr::run(command, &context),
-        Some(Command::Ledger(command)) => ledger::run(command, &context),
-        Some(Command::New(args)) => new::run(args, &context),
-        Some(Command::Clean(args)) => clean::run(args, &context),
-        Some(Command::Inbox(output)) => inbox::run(output, &context),
-        Some(Command::Fleet(command)) => fleet::run(command, &context),
-        Some(Command::Land(args)) => land::run(args, &context),
-        Some(Command::Review(command)) => review::run(command, &context),
-        Some(Command::Turn(command)) => review::turn::run(command, &context),
-        Some(Command::Route(command)) => route::run(command, &context),
-        Some(Command::Workflow(command)) => workflow::run(command, &context),
-        Some(Command::Remote(command)) => remote::run(command, &context),
-        Some(Command::Hooks(command)) => hooks::run(command, &context),
-        Some(Command::Settings(command)) => settings::run(command, &context),
-        Some(Command::Team(args)) => team::lead(args, &context),
-        Some(Command::TeamTmux(args)) => team::stand_in(args, &context),
-        Some(Command::Mcp) => mcp::run(&context),
-        Some(Command::Reference(args)) => reference::run(args),
     }
 }

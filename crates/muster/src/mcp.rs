@@ -15,7 +15,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::call::Api;
-use crate::context::Context;
+use crate::{Context, Outcome};
 
 const INSTRUCTIONS: &str = "muster runs you in a terminal pane beside other agents, and checks your work. \
     Where instructions name a command such as `muster task add`, use the tool of that name.";
@@ -194,8 +194,8 @@ impl ServerHandler for Tools {
     }
 }
 
-pub fn run(context: &Context) -> anyhow::Result<ExitCode> {
-    let tools = Tools(Api::new(context)?);
+pub fn run(context: &Context) -> Outcome {
+    let tools = Tools(context.api()?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         anyhow::Ok(tools.serve(rmcp::transport::stdio()).await?.waiting().await?)

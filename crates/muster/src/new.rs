@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use muster_protocol::api::*;
 
-use crate::call::{self, Api};
-use crate::context::Context;
+use crate::call::Api;
 use crate::lifecycle::ensure_server;
-use crate::output::{self, Output, Table};
+use crate::output::{self, table};
+use crate::{Context, Outcome};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true)), after_help = "\
@@ -28,24 +28,9 @@ pub struct Args {
     /// Of its branch and its agent [default: made from the task]
     #[arg(long)]
     name: Option<String>,
-    /// Give it more than once for a race [default: the project's, else the one used last]
-    #[arg(long = "agent", value_name = "KIND")]
-    agents: Vec<String>,
-    /// Where its branch starts [default: the main line]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
     /// Wait until this task or branch has landed
     #[arg(long, value_name = "NAME")]
     after: Vec<String>,
-    /// Have this many agents race the task
-    #[arg(long, value_name = "N")]
-    attempts: Option<usize>,
-    /// Keep this many of these tasks working [default: the setting work.max_running_tasks]
-    #[arg(long, value_name = "N")]
-    max_running: Option<usize>,
-    /// The repository [default: the one that this runs in]
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
     /// Return before the agents have their tasks
     #[arg(long)]
     no_wait: bool,
@@ -59,26 +44,18 @@ pub struct Args {
     #[arg(long, value_name = "NAME", num_args = 1.., group = "what")]
     start: Vec<String>,
     #[command(flatten)]
-    output: Output,
-    /// Arguments for the agent
-    #[arg(last = true, value_name = "AGENT ARGS")]
-    args: Vec<String>,
+    request: AssignmentCreate,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let output = args.output;
-    perform(args, context).or_else(|error| Ok(output.refuse(&error.downcast::<ApiError>()?)))
-}
-
-fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let (output, no_wait, paths) = (args.output, args.no_wait, call::paths(context)?);
+pub fn run(args: Args, context: &Context) -> Outcome {
+    let (no_wait, paths) = (args.no_wait, context.paths()?);
     let api = Api::at(&paths);
     if args.list {
-        return output.outcome(api.call(op::AssignmentList(Empty {})), |it| table(&it.tasks));
+        return context.call(op::AssignmentList(Empty {}), |it| listing(&it.tasks));
     }
     if !args.cancel.is_empty() {
-        let reply = api.call(op::AssignmentCancel(AssignmentNames { names: args.cancel }));
-        return output.outcome(reply, |it| it.tasks.iter().map(line).collect::<String>());
+        let cancel = op::AssignmentCancel(AssignmentNames { names: args.cancel });
+        return context.call(cancel, |it| it.tasks.iter().map(line).collect::<String>());
     }
     let mut reply = if args.start.is_empty() {
         let request = request(args)?;
@@ -89,13 +66,13 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     };
     if !no_wait {
         let starting = reply.started.iter().filter(|it| it.state == AssignmentState::Starting);
-        if !output.json && output::is_terminal() {
+        if !context.json && output::is_terminal() {
             output::print_text(starting.map(line).collect::<String>())?;
         }
         let names = reply.started.iter().map(|it| it.name.clone()).collect();
         reply = api.insist(op::AssignmentWait(AssignmentWait { names, timeout_ms: None }))?;
     }
-    output.result(&reply, || reply.started.iter().map(line).collect::<String>())?;
+    context.result(&reply, || reply.started.iter().map(line).collect::<String>())?;
     let failed =
         Vec::from_iter(reply.started.iter().filter(|it| it.state == AssignmentState::Failed));
     let Some(first) = failed.first() else { return Ok(ExitCode::SUCCESS) };
@@ -104,11 +81,11 @@ fn perform(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let message = format!(
         "{cause}. The task is kept: `muster new --start {names}` tries again, and `--cancel` drops it"
     );
-    Ok(output.refuse(&ApiError::new("task_not_started", message)))
+    Err(ApiError::new("task_not_started", message).into())
 }
 
 fn request(args: Args) -> anyhow::Result<AssignmentCreate> {
-    let Args { task, from, name, agents, base, after, attempts, max_running, cwd, args, .. } = args;
+    let Args { task, from, name, after, request, .. } = args;
     let mut tasks = match &from {
         Some(file) => {
             let markdown = muster_os::file::read_argument(file)?;
@@ -120,23 +97,11 @@ fn request(args: Args) -> anyhow::Result<AssignmentCreate> {
         None => vec![NewTask { text: task.unwrap_or_default(), name, ..NewTask::default() }],
     };
     tasks.iter_mut().for_each(|task| task.after.extend_from_slice(&after));
-    let cwd = std::path::absolute(cwd.unwrap_or_else(|| ".".into()))
+    let cwd = std::path::absolute(request.cwd.as_deref().unwrap_or("."))
         .context("cannot find the repository")?;
-    let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    let (cwd, key) =
-        (Some(cwd.display().to_string()), Some(format!("{}-{now}", std::process::id())));
-    Ok(AssignmentCreate {
-        tasks,
-        cwd,
-        agents,
-        args,
-        base,
-        attempts,
-        queue: from.is_some(),
-        max_running,
-        key,
-        focus: false,
-    })
+    let cwd = Some(cwd.display().to_string());
+    let key = Some(format!("{}-{}", std::process::id(), muster_os::now_unix_ms()));
+    Ok(AssignmentCreate { tasks, cwd, queue: from.is_some(), key, ..request })
 }
 
 fn line(it: &Assignment) -> String {
@@ -155,16 +120,11 @@ fn line(it: &Assignment) -> String {
     format!("{mark} {name}: {said}\n")
 }
 
-fn table(tasks: &[Assignment]) -> String {
-    if tasks.is_empty() {
-        return "no tasks".to_owned();
-    }
+fn listing(tasks: &[Assignment]) -> String {
     let row = |it: &Assignment| {
-        let (task, detail) = (
-            muster_ledger::text::one_line(&it.task, 50),
-            it.detail.lines().next().unwrap_or_default(),
-        );
+        let (task, detail) =
+            (muster_text::one_line(&it.task, 50), it.detail.lines().next().unwrap_or_default());
         [it.name.clone(), it.agent.clone(), it.state.to_string(), task, detail.to_owned()]
     };
-    Table::new(["NAME", "AGENT", "STATE", "TASK", "DETAIL"], tasks.iter().map(row)).to_string()
+    table("no tasks", ["NAME", "AGENT", "STATE", "TASK", "DETAIL"], tasks.iter().map(row))
 }

@@ -8,6 +8,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use schemars::generate::SchemaSettings;
 
+use crate::Outcome;
 use crate::output::print_raw;
 
 const INTRODUCTION: &str = "# Command line
@@ -35,7 +36,7 @@ pub struct Args {
     methods: bool,
 }
 
-pub fn run(Args { man, methods }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { man, methods }: Args) -> Outcome {
     if methods {
         return print_raw(methods_page());
     }

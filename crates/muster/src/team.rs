@@ -14,9 +14,9 @@ use muster_os::process::Process;
 use muster_os::{env, file};
 use muster_protocol::api::*;
 
-use crate::call::{self, Api};
-use crate::context::Context;
+use crate::call::Api;
 use crate::output::print_text;
+use crate::{Context, Outcome};
 
 const STAND_IN: &str = "#!/bin/sh\nexec \"$MUSTER_BIN_PATH\" team-tmux -- \"$@\"\n";
 const LEAD: &str = "%0";
@@ -32,7 +32,7 @@ pub struct Args {
 
 /// It holds the stand-in, and for each lead a file for each of its teammates' panes.
 fn folder(context: &Context) -> anyhow::Result<PathBuf> {
-    Ok(call::paths(context)?.session_dir.join("teams"))
+    Ok(context.paths()?.session_dir.join("teams"))
 }
 
 fn own_pane() -> anyhow::Result<String> {
@@ -45,7 +45,7 @@ fn search_path_without(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-pub fn lead(Args { args }: Args, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn lead(Args { args }: Args, context: &Context) -> Outcome {
     let (folder, pane) = (folder(context)?, own_pane()?);
     let _ = fs::remove_dir_all(folder.join(&pane));
     file::create_private_dir(folder.join(&pane))?;
@@ -62,7 +62,7 @@ pub fn lead(Args { args }: Args, context: &Context) -> anyhow::Result<ExitCode> 
         .context("cannot run claude")
 }
 
-pub fn stand_in(Args { args }: Args, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn stand_in(Args { args }: Args, context: &Context) -> Outcome {
     let folder = folder(context)?;
     let is_from_shell = || {
         let parent = Process::inspect(std::os::unix::process::parent_id());
@@ -72,7 +72,7 @@ pub fn stand_in(Args { args }: Args, context: &Context) -> anyhow::Result<ExitCo
     };
     match &Vec::from_iter(args.iter().map(String::as_str))[..] {
         ["-S", team, verb, words @ ..] if Path::new(team).starts_with(&folder) => {
-            let team = Team { api: Api::new(context)?, folder: team.into(), lead: own_pane()? };
+            let team = Team { api: context.api()?, folder: team.into(), lead: own_pane()? };
             print_text(team.obey(verb, words, &folder)?)
         }
         // Claude asks at its start what tmux can do, and takes silence well.

@@ -22,6 +22,7 @@ pub mod shared_memory;
 pub mod signals;
 pub mod socket;
 pub mod stdio;
+pub mod watch;
 
 #[cfg_attr(target_os = "linux", path = "system/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "system/macos.rs")]
@@ -33,6 +34,10 @@ mod sandbox;
 
 /// Whether one file watch covers a whole tree at no cost for each folder in it.
 pub const WATCHES_TREES: bool = cfg!(target_os = "macos");
+
+pub fn now_unix_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
+}
 
 /// Puts what was being done in front of an error's message, and keeps its kind.
 fn explain(error: impl Into<std::io::Error>, doing: impl std::fmt::Display) -> std::io::Error {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::str::FromStr;
-use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fmt, fs, io};
 
 use muster_os::git::{Git, TRANSFER_TIME_LIMIT};
@@ -103,7 +102,7 @@ impl Download {
         let heading = format!("{} {} at {commit}", plugin.plugin_id, plugin.version);
         // An escape sequence could hide a command from the reader.
         let lines = [heading].into_iter().chain(commands);
-        lines.map(|line| line.replace(char::is_control, "\u{fffd}")).collect::<Vec<_>>().join("\n")
+        lines.map(|line| muster_text::blank_controls(&line)).collect::<Vec<_>>().join("\n")
     }
 
     /// Builds and links it. If that fails, an earlier install of it stays as it was.
@@ -148,10 +147,9 @@ impl Download {
         if read_manifest(&root)? != accepted {
             return Err(failed("the build changed the plugin's manifest"));
         }
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let source = PluginSource {
             managed_path: Some(home.display().to_string()),
-            installed_unix_ms: Some(now.as_millis() as u64),
+            installed_unix_ms: Some(muster_os::now_unix_ms()),
             ..self.source.clone()
         };
         Ok(PluginLink { path: accepted.manifest_path, enabled: None, source: Some(source.into()) })

@@ -155,12 +155,7 @@ fn span(lines: &Range<u32>) -> Range<usize> {
 }
 
 fn quoted(line: &[u8]) -> String {
-    let mut text = excerpt(line, 0);
-    if text.len() > MAX_QUOTED_BYTES {
-        text.truncate(text.floor_char_boundary(MAX_QUOTED_BYTES));
-        text.push('…');
-    }
-    text
+    muster_text::shorten_bytes(&excerpt(line, 0), MAX_QUOTED_BYTES)
 }
 
 fn quote(lines: &[&[u8]], range: &Range<u32>) -> Vec<String> {

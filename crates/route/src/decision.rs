@@ -1,8 +1,6 @@
 //! What the policy answers, and how later events and the user correct that.
 
-use std::fmt;
-use std::str::FromStr;
-
+use muster_declare::words;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,93 +11,48 @@ pub const WIDE_DIRECTORIES: usize = 5;
 
 pub(crate) const UNREAD: &str = "it is no clear question or order, so it may be a change";
 
-macro_rules! words {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* })*) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, JsonSchema)]
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant,)*
-        }
-
-        impl $name {
-            pub fn word(self) -> &'static str {
-                match self { $($name::$variant => $word,)* }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str(self.word())
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(word: &str) -> Result<Self, String> {
-                match word {
-                    $($word => Ok($name::$variant),)*
-                    _ => Err(format!("expected one of {}, found {word:?}", [$($word),*].join(", "))),
-                }
-            }
-        }
-    )*};
-}
-
 words! {
     /// Ordered by how much care the work gets.
     #[derive(Default)]
-    Route {
+    enum Route {
         /// Nothing is asked.
         #[default]
-        Noop = "noop",
+        Noop,
         /// Information is wanted, or a plan goes on.
-        Direct = "direct",
+        Direct,
         /// One small, local change.
-        Guarded = "guarded",
+        Guarded,
         /// Risky, large or open-ended work.
-        Planned = "planned",
+        Planned,
     }
 
     #[derive(Default)]
-    PlanAction {
-        #[default]
-        None = "none",
-        Reuse = "reuse",
-        Create = "create",
-    }
+    enum PlanAction { #[default] None, Reuse, Create }
 
     /// The plan that a request could attach to.
     #[derive(Default)]
-    ActivePlan {
+    enum ActivePlan {
         #[default]
-        None = "none",
+        None,
         /// An unfinished plan of this pane.
         SamePane = "same-pane",
         /// An unfinished plan of another pane.
         OtherPane = "other-pane",
         /// The last plan is finished or blocked.
-        Terminal = "terminal",
+        Terminal,
     }
 
     /// In the order in which they apply.
-    Playbook {
-        Brainstorm = "brainstorm",
-        Plan = "plan",
-        SystematicDebugging = "systematic_debugging",
-        Tdd = "tdd",
-        Verification = "verification",
-    }
+    enum Playbook { Brainstorm, Plan, SystematicDebugging, Tdd, Verification }
 
     /// Who planned work suits.
-    Execution {
+    enum Execution {
         /// One agent, with you nearby.
-        Single = "single",
+        Single,
         /// One agent in a long run that can be resumed.
-        Solo = "solo",
+        Solo,
         /// Several agents, on independent parts.
-        Team = "team",
+        Team,
     }
 }
 

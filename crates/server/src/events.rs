@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::{Event, EventEnvelope};
 use muster_session::Session;
 
 use crate::handle::Watchers;
-use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
 /// A subscriber further behind than this is told of the gap.

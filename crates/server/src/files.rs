@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use notify::{ErrorKind, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{ErrorKind, Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 /// Editors save in several steps; this lets them finish.
@@ -167,8 +167,7 @@ fn plain(error: notify::Error) -> io::Error {
 }
 
 fn start_watcher(listeners: Arc<Mutex<Listeners>>) -> notify::Result<RecommendedWatcher> {
-    let route = move |event: notify::Result<Event>| {
-        let event = event.ok().filter(|event| !event.need_rescan()).unwrap_or_default();
+    muster_os::watch::start(move |event| {
         let listeners = lock(&listeners);
         let folders = event.paths.iter().flat_map(|path| path.ancestors().take(2));
         let mut concerned: Vec<_> = match event.paths.is_empty() {
@@ -178,7 +177,5 @@ fn start_watcher(listeners: Arc<Mutex<Listeners>>) -> notify::Result<Recommended
         concerned.sort_by_key(|listener| Arc::as_ptr(listener).cast::<()>());
         concerned.dedup_by(|a, b| Arc::ptr_eq(a, b));
         concerned.into_iter().for_each(|listener| listener(&event));
-    };
-    // The default mask includes opening a file, so that each reload would cause another.
-    RecommendedWatcher::new(route, notify::Config::default().with_event_kinds(EventKindMask::CORE))
+    })
 }

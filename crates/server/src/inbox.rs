@@ -53,6 +53,6 @@ pub fn fleet(rows: &[BoardRow]) -> Fleet {
         .filter(|it| it.needs_you)
         .map(|it| format!("{}, {}: {}", it.name, it.word, it.doing))
         .collect();
-    let (heading, rows) = api::board_text(rows, crate::server::now_unix_ms());
+    let (heading, rows) = api::board_text(rows, muster_os::now_unix_ms());
     Fleet { heading, rows, waiting }
 }

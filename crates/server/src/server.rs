@@ -120,7 +120,3 @@ impl Server {
         moments::settled(self);
     }
 }
-
-pub fn now_unix_ms() -> u64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
-}

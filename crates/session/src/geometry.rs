@@ -1,17 +1,20 @@
 //! Rectangles, directions, and where a layout puts its panes.
 
-use schemars::JsonSchema;
+use muster_declare::{records, words};
 use serde::{Deserialize, Serialize};
 
 use crate::{Ratio, Side, TerminalId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Left,
-    Right,
-    Up,
-    Down,
+records! {
+    #[derive(Copy, Default, Eq, Hash)]
+    struct Rect { x: u16, y: u16, width: u16, height: u16 }
+}
+
+words! {
+    enum Direction { Left, Right, Up, Down }
+
+    /// Where the second half of a split lies.
+    enum Split { Right, Down }
 }
 
 impl Direction {
@@ -30,22 +33,6 @@ impl Direction {
             Self::Right | Self::Down => Side::Second,
         }
     }
-}
-
-/// Where the second half of a split lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Split {
-    Right,
-    Down,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Rect {
-    pub x: u16,
-    pub y: u16,
-    pub width: u16,
-    pub height: u16,
 }
 
 impl Rect {

@@ -21,7 +21,6 @@ mod rows;
 mod scan;
 mod screen;
 mod terminal;
-mod width;
 
 pub use checkpoint::RestoreError;
 pub use event::{Event, Progress, PromptMark};
@@ -42,4 +41,3 @@ pub use pen::{Attributes, Color, Pen, Underline};
 pub use reader::FrameReader;
 pub use rows::{Excerpt, Heading, Point, Rows, WIDE_PUNCTUATION};
 pub use terminal::Terminal;
-pub use width::{text_width, width};

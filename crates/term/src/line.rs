@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::{Pen, width};
+use crate::Pen;
 
 /// How a run's text divides into cells. Carrying it means that no reader measures text again,
 /// and that neighbouring cells never fuse into one grapheme.
@@ -131,7 +131,7 @@ impl Line {
     /// Appends text, less any control characters.
     pub fn push(&mut self, text: &str, pen: Pen, link: Option<&str>) {
         for text in text.graphemes(true).filter(|grapheme| !grapheme.contains(char::is_control)) {
-            let shape = match (width(text), text.chars().count()) {
+            let shape = match (muster_text::grapheme_width(text), text.chars().count()) {
                 (0, _) => continue,
                 (1, 1) => Shape::Narrow,
                 (_, 1) => Shape::Wide,

@@ -1,49 +1,27 @@
 //! The verdict's words.
 
-use std::fmt;
+use muster_declare::{records, words};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    #[default]
-    Unchecked,
-    Checking,
-    Verified,
-    Failed,
-    Stale,
-    NeedsHuman,
-}
-
-impl Verdict {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Unchecked => "unchecked",
-            Self::Checking => "checking",
-            Self::Verified => "verified",
-            Self::Failed => "failed",
-            Self::Stale => "stale",
-            Self::NeedsHuman => "needs_human",
-        }
+records! {
+    /// A verdict with its cause.
+    #[derive(Default, Eq)]
+    struct Ruling {
+        verdict: Verdict,
+        /// Set when the verdict is `needs_human`.
+        #[serde(default)]
+        reason: Option<Reason>,
+        /// One sentence that says what is wrong.
+        #[serde(default)]
+        detail: Option<String>,
     }
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.word())
-    }
-}
+words! {
+    #[derive(Default)]
+    enum Verdict { #[default] Unchecked, Checking, Verified, Failed, Stale, NeedsHuman }
 
-/// Why a verdict is `needs_human`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    Untrusted,
-    Decision,
-    TestsChanged,
-    CannotRun,
+    /// Why a verdict is `needs_human`.
+    enum Reason { Untrusted, Decision, TestsChanged, CannotRun }
 }
 
 impl Reason {
@@ -56,18 +34,6 @@ impl Reason {
             Self::CannotRun => "can't run",
         }
     }
-}
-
-/// A verdict with its cause.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Ruling {
-    pub verdict: Verdict,
-    /// Set when the verdict is `needs_human`.
-    #[serde(default)]
-    pub reason: Option<Reason>,
-    /// One sentence that says what is wrong.
-    #[serde(default)]
-    pub detail: Option<String>,
 }
 
 impl Ruling {

@@ -1,15 +1,14 @@
 //! Sleeping until a file changes, which is how other processes follow a run.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use muster_os::watch;
 
 use crate::RunFolder;
 
@@ -21,30 +20,15 @@ const REDRAW_INTERVAL: Duration = Duration::from_millis(50);
 pub struct Changes {
     wakes: Receiver<()>,
     waker: SyncSender<()>,
-    watcher: Option<RecommendedWatcher>,
+    watcher: Option<watch::Watcher>,
 }
 
 impl Changes {
     /// The files need not exist yet, but their folders must.
     pub fn of(files: &[&Path]) -> Self {
         let (waker, wakes) = mpsc::sync_channel(1);
-        let names =
-            Vec::from_iter(files.iter().filter_map(|it| it.file_name()).map(OsString::from));
-        let sender = waker.clone();
-        let hear = move |event: notify::Result<notify::Event>| {
-            let paths = event.map(|event| event.paths).unwrap_or_default();
-            // An event without a path says that others were lost.
-            if paths.is_empty() || paths.iter().any(|it| names.iter().any(|n| it.ends_with(n))) {
-                let _ = sender.try_send(());
-            }
-        };
-        let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let watcher = RecommendedWatcher::new(hear, config).and_then(|mut watcher| {
-            for folder in files.iter().filter_map(|file| file.parent()) {
-                watcher.watch(folder, RecursiveMode::NonRecursive)?;
-            }
-            Ok(watcher)
-        });
+        let (sender, files) = (waker.clone(), Vec::from_iter(files.iter().map(PathBuf::from)));
+        let watcher = watch::files(&files, move || _ = sender.try_send(()));
         Self { wakes, waker, watcher: watcher.ok() }
     }
 

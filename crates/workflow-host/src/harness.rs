@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context as _, bail};
 use muster_os::file::{MAX_TEXT_BYTES, read, write_atomically};
+use muster_os::now_unix_ms;
 use muster_workflow::harness::{Changes, Draft, FOLDERS, Files, MANIFEST, POINTER, Survey};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::PendingRun;
 use crate::library::files_under;
-use crate::store::now_unix_ms;
 
 /// The texts in the places where a harness may live.
 pub fn read_project(root: &Path) -> anyhow::Result<Files> {

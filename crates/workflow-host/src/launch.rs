@@ -2,6 +2,7 @@
 
 use anyhow::{Context as _, ensure};
 use muster_os::env::Environment;
+use muster_os::now_unix_ms;
 use muster_protocol::api::{WorkflowOptions, WorkflowRun};
 use muster_workflow::journal::{FORMAT, Launch, Settings};
 use muster_workflow::{Limits, Script, Source, sha256};
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use crate::library::{Library, read_small};
 use crate::live::Agents;
-use crate::store::{RunFolder, now_unix_ms};
+use crate::store::RunFolder;
 
 /// The options, over the settings of the launch before.
 fn settings(options: &WorkflowOptions, mut settings: Settings) -> Settings {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context as _, bail, ensure};
 use muster_os::file::{self, Lock, append_private, create_private_dir};
@@ -24,10 +24,6 @@ const GLANCE: Duration = Duration::from_millis(20);
 pub struct RunFolder {
     pub id: String,
     pub folder: PathBuf,
-}
-
-pub fn now_unix_ms() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
 
 pub fn runs_folder(library: &Library) -> PathBuf {

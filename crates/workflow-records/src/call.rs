@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
+use muster_declare::{records, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,21 +38,15 @@ impl Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "WorkflowKind")]
-pub enum Kind {
-    Agent,
-    Check,
-    Approve,
-    Timer,
+records! {
+    #[derive(Copy, Default, Eq)]
+    #[schemars(rename = "WorkflowTokens")]
+    struct Tokens { input: u64, output: u64 }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowTokens")]
-pub struct Tokens {
-    pub input: u64,
-    pub output: u64,
+words! {
+    #[schemars(rename = "WorkflowKind")]
+    enum Kind { Agent, Check, Approve, Timer }
 }
 
 impl Tokens {

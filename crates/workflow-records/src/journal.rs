@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
+use muster_declare::{records, words};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -90,27 +90,51 @@ pub struct Settings {
     pub call_timeout_seconds: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowHeading")]
-pub struct Heading {
-    pub call: CallId,
-    pub key: Key,
-    pub kind: Kind,
-    pub label: String,
-    pub phase: Option<String>,
-    pub model: Option<String>,
+records! {
+    #[schemars(rename = "WorkflowHeading")]
+    struct Heading {
+        call: CallId,
+        key: Key,
+        kind: Kind,
+        label: String,
+        phase: Option<String>,
+        model: Option<String>,
+    }
+
+    /// Why a run failed, and where in which script.
+    #[derive(Default)]
+    #[schemars(rename = "WorkflowFailure")]
+    struct Failure {
+        message: String,
+        file: Option<String>,
+        line: Option<usize>,
+        /// The text of that line.
+        source: Option<String>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "WorkflowLevel")]
-pub enum Level {
-    Log,
-    Warning,
-    /// An item of `pipeline` or `parallel` became `null`.
-    Dropped,
-    /// A limit was reached.
-    Capped,
+words! {
+    #[schemars(rename = "WorkflowLevel")]
+    enum Level {
+        Log,
+        Warning,
+        /// An item of `pipeline` or `parallel` became `null`.
+        Dropped,
+        /// A limit was reached.
+        Capped,
+    }
+
+    #[schemars(rename = "WorkflowStatus")]
+    enum Status {
+        Running,
+        Completed,
+        Failed,
+        Stopped,
+        /// The process died without ending its journal.
+        Interrupted,
+        #[strum(to_string = "dry run")]
+        DryRun,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,48 +150,11 @@ impl Ending {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "WorkflowStatus")]
-pub enum Status {
-    Running,
-    Completed,
-    Failed,
-    Stopped,
-    /// The process died without ending its journal.
-    Interrupted,
-    DryRun,
-}
-
 impl Status {
     /// Whether the run ended before its script did, so that it is worth resuming.
     pub fn is_cut_short(self) -> bool {
         matches!(self, Self::Failed | Self::Stopped | Self::Interrupted)
     }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Stopped => "stopped",
-            Self::Interrupted => "interrupted",
-            Self::DryRun => "dry run",
-        })
-    }
-}
-
-/// Why a run failed, and where in which script.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowFailure")]
-pub struct Failure {
-    pub message: String,
-    pub file: Option<String>,
-    pub line: Option<usize>,
-    /// The text of that line.
-    pub source: Option<String>,
 }
 
 impl Failure {

@@ -17,11 +17,3 @@ pub use meta::{Meta, PhaseMeta};
 pub fn sha256(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))
 }
-
-/// The first `limit` characters of `text`, with an ellipsis if there were more.
-pub fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}

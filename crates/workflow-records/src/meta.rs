@@ -1,23 +1,18 @@
 //! What a script says of itself, in `export const meta`.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use muster_declare::records;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowMeta")]
-pub struct Meta {
-    pub name: String,
-    pub description: String,
-    #[serde(alias = "whenToUse")]
-    pub when_to_use: Option<String>,
-    #[serde(default)]
-    pub phases: Vec<PhaseMeta>,
-}
+records! {
+    #[schemars(rename = "WorkflowMeta")]
+    struct Meta {
+        name: String,
+        description: String,
+        #[serde(alias = "whenToUse")]
+        when_to_use: Option<String>,
+        #[serde(default)]
+        phases: Vec<PhaseMeta>,
+    }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowPhaseMeta")]
-pub struct PhaseMeta {
-    pub title: String,
-    pub detail: Option<String>,
-    pub model: Option<String>,
+    #[schemars(rename = "WorkflowPhaseMeta")]
+    struct PhaseMeta { title: String, detail: Option<String>, model: Option<String> }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use muster_declare::{records, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,46 +44,43 @@ fn by_id<'de, D: serde::Deserializer<'de>>(
     Ok(calls.into_iter().map(|call| (call.heading.call, call)).collect())
 }
 
-/// What the latest launch used. Reused calls cost no tokens.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowUsage")]
-pub struct Usage {
-    pub agent_count: usize,
-    pub agents_done: usize,
-    pub agents_error: usize,
-    pub agents_reused: usize,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub duration_ms: u64,
+records! {
+    /// What the latest launch used. Reused calls cost no tokens.
+    #[derive(Default)]
+    #[schemars(rename = "WorkflowUsage")]
+    struct Usage {
+        agent_count: usize,
+        agents_done: usize,
+        agents_error: usize,
+        agents_reused: usize,
+        input_tokens: u64,
+        output_tokens: u64,
+        duration_ms: u64,
+    }
+
+    #[schemars(rename = "WorkflowCallProgress")]
+    struct CallProgress {
+        #[serde(flatten)]
+        heading: Heading,
+        state: CallState,
+        tokens: Tokens,
+        error: Option<String>,
+    }
+
+    #[schemars(rename = "WorkflowNote")]
+    struct Note { level: Level, text: String }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowCallProgress")]
-pub struct CallProgress {
-    #[serde(flatten)]
-    pub heading: Heading,
-    pub state: CallState,
-    pub tokens: Tokens,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "WorkflowCallState")]
-pub enum CallState {
-    Running,
-    Done,
-    Reused,
-    Failed,
-    /// The run ended first.
-    Unfinished,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "WorkflowNote")]
-pub struct Note {
-    pub level: Level,
-    pub text: String,
+words! {
+    #[schemars(rename = "WorkflowCallState")]
+    enum CallState {
+        Running,
+        Done,
+        Reused,
+        Failed,
+        /// The run ended first.
+        Unfinished,
+    }
 }
 
 impl Progress {

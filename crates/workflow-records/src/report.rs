@@ -1,10 +1,11 @@
 //! A run's progress in words.
 
+use muster_text::shorten;
 use serde_json::Value;
 
+use crate::Kind;
 use crate::journal::{Level, Status};
 use crate::progress::{CallProgress, CallState, Note, Progress, Usage};
-use crate::{Kind, shorten};
 
 const MAX_ERROR_CHARS: usize = 400;
 

@@ -1,9 +1,10 @@
 //! What a script can ask for.
 
+use muster_text::shorten;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Kind, Role, sha256, shorten};
+use crate::{Kind, Role, sha256};
 
 const DEFAULT_LABEL_CHARS: usize = 48;
 

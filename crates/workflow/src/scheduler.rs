@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
+use muster_text::shorten;
 use serde_json::Value;
 
 use crate::engine::{Engine, Message};
@@ -11,7 +12,7 @@ use crate::journal::{Heading, Level, Recorded};
 use crate::schema::Schema;
 use crate::{
     AgentCall, Call, CallId, Ending, Entry, Failure, Host, Key, Kind, Outcome, Reference, Replay,
-    Script, Status, Task, Tokens, Wake, shorten,
+    Script, Status, Task, Tokens, Wake,
 };
 
 const MAX_AGENTS: usize = 1000;

@@ -1,9 +1,8 @@
 //! JSON Schemas for agents' answers: checking the schema, then the answer.
 
 use jsonschema::{PatternOptions, Validator};
+use muster_text::shorten;
 use serde_json::{Map, Value, json};
-
-use crate::shorten;
 
 const MAX_REPORTED_ERRORS: usize = 10;
 const MAX_ERROR_CHARS: usize = 300;

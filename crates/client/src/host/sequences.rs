@@ -15,6 +15,7 @@ use crossterm::terminal::{
 };
 use crossterm::{Command, cursor, style};
 use muster_term::{KeyboardFlags, MouseTracking};
+use muster_text::blank_controls;
 
 /// The sequences of crossterm's commands, one after the other.
 macro_rules! ansi {
@@ -85,12 +86,8 @@ impl Reporting {
     }
 }
 
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 pub fn title(text: &str) -> String {
-    format!("\x1b]2;{}\x1b\\", printable(text))
+    format!("\x1b]2;{}\x1b\\", blank_controls(text))
 }
 
 pub fn clipboard(text: &str) -> String {
@@ -99,7 +96,7 @@ pub fn clipboard(text: &str) -> String {
 
 /// A desktop notification, in the dialect of the terminal with this name.
 pub fn notification(terminal: &str, title: &str, body: &str) -> String {
-    let (title, body) = (printable(title), printable(body));
+    let (title, body) = (blank_controls(title), blank_controls(body));
     let terminal = terminal.to_lowercase();
     if terminal.contains("kitty") {
         format!("\x1b]99;i=muster:d=0;{title}\x1b\\\x1b]99;i=muster:p=body;{body}\x1b\\")

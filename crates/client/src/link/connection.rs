@@ -8,7 +8,6 @@ use muster_protocol::wire::{self, Decoder, MAX_IMAGE_BYTES, ToClient, ToServer, 
 use rustix::io::Errno;
 
 use super::{LinkEvent, Stream};
-use crate::runtime::unix_now;
 
 const MAX_UNSENT_BYTES: usize = 2 * MAX_IMAGE_BYTES;
 /// Silence after which a far server is asked for a sign of life, and any server after typing.
@@ -81,7 +80,8 @@ impl Connection {
             self.pulse = Pulse::PingAt(now + PING_AFTER_INPUT);
         }
         let ahead = self.clock_ahead.filter(|_| acts && self.is_remote);
-        let stamp = ahead.map(|ahead| ToServer::SentAt(unix_now().saturating_add_signed(ahead)));
+        let stamp = ahead
+            .map(|ahead| ToServer::SentAt(muster_os::now_unix_ms().saturating_add_signed(ahead)));
         (stamp.iter().chain([message]))
             .try_for_each(|message| wire::encode(message, &mut self.unsent))
             .map_err(|error| error.to_string())
@@ -90,8 +90,9 @@ impl Connection {
     /// A reading that was held up on its way is too low, so the highest counts.
     fn set_clock(&mut self, message: &ToClient) {
         if let ToClient::Welcome { now_unix_ms: time, .. } | ToClient::Clock(time) = *message {
-            self.clock_ahead =
-                self.clock_ahead.max(Some((time as i64).saturating_sub(unix_now() as i64)));
+            self.clock_ahead = self
+                .clock_ahead
+                .max(Some((time as i64).saturating_sub(muster_os::now_unix_ms() as i64)));
         }
     }
 

@@ -6,7 +6,7 @@ mod errands;
 mod machines;
 mod programs;
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use muster_os::paths::Paths;
@@ -23,7 +23,7 @@ use crate::host::decode::{Decoder, HostEvent, Reply};
 use crate::host::sequences::{self, Reporting};
 use crate::host::tty::{self, Tty};
 use crate::link::{Link, LinkEvent};
-use crate::state::{Host, Millis, Server, ServerId, Settings, State};
+use crate::state::{Host, Server, ServerId, Settings, State};
 use crate::update::{Effect, Event, farewell, settle, update};
 use crate::{Exit, Options};
 
@@ -80,7 +80,7 @@ pub fn run(Options { machines, fleet, paths, scope }: Options) -> anyhow::Result
     let (signals, errands) = (Signals::new(&SIGNALS)?, Errands::new()?);
     let files = [paths.config_file.clone()].into_iter().chain(fleet.iter().map(|f| f.file.clone()));
     let mut runtime = Runtime {
-        state: State::new(unix_now(), scope, host(), settings, servers),
+        state: State::new(muster_os::now_unix_ms(), scope, host(), settings, servers),
         tty: Tty::open()?,
         config_watch: ConfigWatch::new(files.collect(), errands.reporter()),
         paths,
@@ -106,10 +106,6 @@ pub fn run(Options { machines, fleet, paths, scope }: Options) -> anyhow::Result
     }
     runtime.follow_fleet();
     runtime.run()
-}
-
-pub fn unix_now() -> Millis {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
 }
 
 fn host() -> Host {
@@ -219,8 +215,10 @@ impl Runtime {
         let now = Instant::now();
         let instants =
             self.links.iter().map(Link::deadline).chain([self.decoder_due, self.config_watch.due]);
-        let state =
-            self.state.deadline().map(|due| Duration::from_millis(due.saturating_sub(unix_now())));
+        let state = self
+            .state
+            .deadline()
+            .map(|due| Duration::from_millis(due.saturating_sub(muster_os::now_unix_ms())));
         instants.flatten().map(|due| due.saturating_duration_since(now)).chain(state).min()
     }
 
@@ -275,7 +273,7 @@ impl Runtime {
             self.read_config();
             self.follow_fleet();
         }
-        if self.state.deadline().is_some_and(|due| due <= unix_now()) {
+        if self.state.deadline().is_some_and(|due| due <= muster_os::now_unix_ms()) {
             self.handle(Event::Tick);
         }
         Ok(())
@@ -327,7 +325,7 @@ impl Runtime {
     }
 
     fn handle(&mut self, event: Event) {
-        let effects = update(&mut self.state, event, unix_now());
+        let effects = update(&mut self.state, event, muster_os::now_unix_ms());
         self.carry_out(effects);
     }
 

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::text::{HOUR, age, columns, cut_line, line_columns, tail};
+use super::text::{HOUR, age, columns, cut_line, end, line_columns};
 use super::{Hit, Look, Shape, View, Window, regions};
 use crate::dialog::{Context, Dialog, DialogId};
 use crate::state::{Command, Millis, PaneKey, State};
@@ -217,7 +217,7 @@ impl<'a> Canvas<'a> {
     pub fn field(&mut self, mut row: Rect, prompt: &str, field: &Field, placeholder: &str) {
         self.text_left(&mut row, Span::styled(prompt.to_owned(), self.look.accent.bold()));
         let (before, after) = field.halves();
-        let before = tail(before, row.width.saturating_sub(if after.is_empty() { 1 } else { 2 }));
+        let before = end(before, row.width.saturating_sub(if after.is_empty() { 1 } else { 2 }));
         self.text_left(&mut row, Span::styled(before.to_owned(), self.look.text));
         self.view.caret = Some(Position { x: row.x, y: row.y });
         match field.text() {

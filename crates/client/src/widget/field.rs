@@ -31,7 +31,7 @@ impl Field {
 
     /// Line breaks and other control characters become spaces.
     pub fn insert(&mut self, text: &str) {
-        let text = text.replace(char::is_control, " ");
+        let text = muster_text::blank_controls(text);
         let fits = text.floor_char_boundary(MAX_FIELD_BYTES.saturating_sub(self.text.len()));
         self.text.insert_str(self.cursor, &text[..fits]);
         self.cursor += fits;

@@ -55,7 +55,7 @@ fn replay(catalog: &Catalog, cast: &Path, stand_in: Option<&str>) -> Vec<Marker>
         }
         if kind == 'm' {
             let details = describe(&tracker, &terminal);
-            markers.push(Marker { at, truth: data, state: tracker.state().as_str(), details });
+            markers.push(Marker { at, truth: data, state: tracker.state().word(), details });
         } else if kind == 'o' {
             terminal.feed(data.as_bytes());
             for event in terminal.take_events() {

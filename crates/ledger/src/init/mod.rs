@@ -5,6 +5,7 @@ mod trial;
 
 use std::fs;
 
+use muster_declare::words;
 use muster_os::file;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,7 +17,7 @@ pub use self::{
 };
 use crate::{
     Error, Ledger, Origin, Project, Protected, Result, SETTINGS_NAME, Settings, Trust,
-    protected::Start, settings, text, words,
+    protected::Start, settings, text,
 };
 
 const NEW_SETTINGS: &str = "\
@@ -49,11 +50,9 @@ const LEFTOVERS: &[(&[&str], &str)] = &[
     (&["tox"], ".tox/"),
 ];
 
-words!(Action {
-    Create = "create",
-    Update = "update",
-    Skip = "skip",
-});
+words! {
+    enum Action { Create, Update, Skip }
+}
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Step {

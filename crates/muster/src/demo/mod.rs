@@ -20,9 +20,9 @@ use muster_os::signals::Signals;
 use muster_os::{file, poll};
 use muster_protocol::api::*;
 
-use crate::call::{self, Api};
-use crate::context::Context;
+use crate::call::Api;
 use crate::lifecycle;
+use crate::{Context, Outcome, output::exit};
 
 /// Variables that would lead out of the scratch home, or into the user's own session.
 const FOREIGN_PREFIXES: [&str; 5] = ["MUSTER_", "HERDR_", "GIT_", "XDG_CONFIG_", "XDG_STATE_"];
@@ -48,19 +48,19 @@ enum Part {
     StandIn { role: String },
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, context: &Context) -> Outcome {
     let Some(part) = args.part else { return host() };
     // A stand-in overwrites files, which it must never do in a real project.
     ensure!(muster_os::env::var("DEMO").is_some(), "this is for `muster demo`'s own use");
     match part {
         Part::Interface => show_interface(context)?,
-        Part::Guide => guide::run(&Api::new(context)?)?,
+        Part::Guide => guide::run(&context.api()?)?,
         Part::StandIn { role } => stand_in::run(&role)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn host() -> anyhow::Result<ExitCode> {
+fn host() -> Outcome {
     ensure!(io::stdin().is_terminal() && io::stdout().is_terminal(), "the demo needs a terminal");
     let signals = Signals::new(&[Signal::CHILD, Signal::HUP, Signal::INT, Signal::TERM])?;
     let folder = tempfile::Builder::new().prefix("muster-demo-").tempdir()?;
@@ -80,7 +80,7 @@ fn host() -> anyhow::Result<ExitCode> {
          muster               opens the interface\n  \
          muster land --all    puts what is verified on main"
     );
-    Ok(if shown?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(shown?.success())
 }
 
 /// Passes on a signal that would end this process, which still has to clean up.
@@ -98,7 +98,7 @@ fn run_until_signalled(command: &mut Command, mut signals: Signals) -> io::Resul
 }
 
 fn show_interface(context: &Context) -> anyhow::Result<()> {
-    let paths = call::paths(context)?;
+    let paths = context.paths()?;
     let options = lifecycle::local_interface(&paths)?;
     Api::at(&paths).call(op::WorkspaceCreate(WorkspaceCreate {
         label: Some("demo".to_owned()),

@@ -50,7 +50,7 @@ impl Page {
     pub fn draw(&self, rows: &[Row]) -> anyhow::Result<()> {
         let mut frame = String::from("\x1b[?2026h\x1b[H\x1b[J");
         for ((Style(style), text), number) in rows.iter().take(self.size().1).zip(1..) {
-            let text = text.replace(char::is_control, " ");
+            let text = muster_text::blank_controls(text);
             write!(frame, "\x1b[{number}H\x1b[{style}m{text}\x1b[m")?;
         }
         print_raw(frame + "\x1b[?2026l").map(drop)
@@ -78,7 +78,7 @@ impl Page {
 /// A paragraph of at most `most` rows. `lead` starts the first, and blanks the others.
 pub fn paragraph(style: Style, lead: &str, text: &str, cols: u16, most: usize) -> Vec<Row> {
     let indent = " ".repeat(lead.chars().count());
-    let rows = muster_client::wrap(text, cols.saturating_sub(indent.len() as u16 + 1), most);
+    let rows = muster_text::wrap(text, cols.saturating_sub(indent.len() as u16 + 1), most);
     let leads = std::iter::once(lead).chain(std::iter::repeat(indent.as_str()));
     leads.zip(rows).map(|(lead, row)| (style, format!("{lead}{row}"))).collect()
 }

@@ -1,15 +1,16 @@
 //! `muster agent`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Context as _;
 use clap::builder::TypedValueParser;
 use muster_protocol::api::*;
+use strum::VariantNames;
 
 use super::args::{self, Launch, Reading};
-use super::{Call, Caller, explain, tables, terminal};
+use super::{explain, show::print_read, tables, terminal};
 use crate::output::{print_json, print_text};
+use crate::{Context, Outcome};
 
 pub const EXAMPLES: &str = "\
 A TARGET is an agent's name, or the id of its pane.
@@ -21,121 +22,110 @@ Examples:
   muster agent answer reviewer 1
   muster agent wait reviewer --until settled";
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// List the agents; with --json, as a bare array
-    List,
-    /// Describe an agent, with the question that it shows
-    Get {
-        /// The agent's name, or the id of its pane
-        target: String,
-    },
-    /// Start an agent and wait until it is ready for a prompt
-    #[command(after_help = "\
+commands! {
+    enum Command(cx) {
+        /// List the agents; with --json, as a bare array
+        List => match cx.json {
+            true => cx.ask(op::AgentList(Empty {}), print_array),
+            false => cx.list(op::AgentList(Empty {}), tables::agents),
+        },
+        /// Describe an agent, with the question that it shows
+        Get(it: AgentTarget) => cx.reply(op::AgentGet(it)),
+        /// Start an agent and wait until it is ready for a prompt
+        #[command(after_help = "\
 Examples:
   muster agent start --name frontend --argv claude --cwd ./frontend
   muster agent start reviewer --kind codex --pane w1:p2 -- --model o3")]
-    Start(StartArgs),
-    /// Send a prompt; succeeds once the turn has started
-    #[command(after_help = "\
+        Start(it: StartArgs) => cx.reply(op::AgentStart(it.into_params(cx)?)),
+        /// Send a prompt; succeeds once the turn has started
+        #[command(after_help = "\
 Examples:
   muster agent prompt reviewer 'Review the last commit' --wait --timeout 600000
   muster agent prompt reviewer --file next-task.md --queue")]
-    Prompt(PromptArgs),
-    /// Pick an option of the question that a blocked agent shows
-    #[command(after_help = "\
+        Prompt(it: PromptArgs) => cx.reply(op::AgentPrompt(it.into_params()?)),
+        /// Pick an option of the question that a blocked agent shows
+        #[command(after_help = "\
 Examples:
   muster agent get reviewer | jq .result.agent.question
   muster agent answer reviewer 1 --question ID")]
-    Answer {
-        /// The agent's name, or the id of its pane
-        target: String,
-        /// The option's number, from 1, or its words
-        #[arg(required_unless_present = "text")]
-        option: Option<String>,
-        /// The option's words, or the answer to a question without options
-        #[arg(long, conflicts_with = "option", allow_hyphen_values = true)]
-        text: Option<String>,
-        /// The `question.id` that `agent get` showed; any other question is refused
-        #[arg(long, value_name = "ID")]
-        question: Option<String>,
-    },
-    /// Wait for a status, a verdict, or with `settled` for the end of the turn and its checks
-    #[command(after_help = "\
+        Answer {
+            #[command(flatten)] it: AgentTarget,
+            /// The option's number, from 1, or its words
+            #[arg(required_unless_present = "text")]
+            option: Option<String>,
+            /// The option's words, or the answer to a question without options
+            #[arg(long, conflicts_with = "option", allow_hyphen_values = true)]
+            text: Option<String>,
+            /// The `question.id` that `agent get` showed; any other question is refused
+            #[arg(long, value_name = "ID")]
+            question: Option<String>,
+        } => {
+            let number = option.as_ref().and_then(|it| it.parse().ok());
+            let text = option.or(text).filter(|_| number.is_none());
+            cx.reply(op::AgentAnswer(AgentAnswer { target: it.target, option: number, text, question }))
+        },
+        /// Wait for a status, a verdict, or with `settled` for the end of the turn and its checks
+        #[command(after_help = "\
 Example:
   muster agent wait reviewer --until blocked --timeout 60000")]
-    Wait {
-        /// The agents' names, or the ids of their panes; several need --any or --all
-        #[arg(required = true, value_name = "TARGET")]
-        targets: Vec<String>,
-        /// End when one of them is there, and list those that are
-        #[arg(long)]
-        any: bool,
-        /// End when each of them has been there
-        #[arg(long, conflicts_with = "any")]
-        all: bool,
-        #[command(flatten)]
-        waiting: Waiting,
-    },
-    /// End an idle agent's process to free its memory; typing or a prompt wakes it
-    Sleep {
-        /// The agent's name, or the id of its pane
-        target: String,
-    },
-    /// Bring a sleeping agent back into its conversation
-    Wake {
-        /// The agent's name, or the id of its pane
-        target: String,
-    },
-    /// Have agents that a usage limit or a budget has stopped go on, one after another
-    Resume {
-        /// Their names, or the ids of their panes [default: all at a usage limit]
-        targets: Vec<String>,
-        /// When the limit resets, and not now
-        #[arg(long)]
-        at_reset: bool,
-    },
-    /// Print an agent's last reply
-    Last {
-        /// The agent's name, or the id of its pane
-        target: String,
-    },
-    /// Print the text of an agent's pane
-    Read {
-        /// The agent's name, or the id of its pane
-        target: String,
-        #[command(flatten)]
-        reading: Reading,
-    },
-    /// Press keys, such as esc or ctrl+c
-    SendKeys {
-        /// The agent's name, or the id of its pane
-        target: String,
-        /// The keys, in order; if one is unknown, none is sent
-        #[arg(required = true)]
-        keys: Vec<String>,
-    },
-    /// Name an agent
-    Rename {
-        /// The agent's name, or the id of its pane
-        target: String,
-        /// Its new name: a letter, then a-z, 0-9, _ or -
-        #[arg(required_unless_present = "clear")]
-        name: Option<String>,
-        /// Remove its name
-        #[arg(long, conflicts_with = "name")]
-        clear: bool,
-    },
-    /// Go to an agent's pane
-    Focus {
-        /// The agent's name, or the id of its pane
-        target: String,
-    },
-    /// Fill this terminal with an agent's pane; ctrl+b q detaches
-    Attach(terminal::Claim),
-    /// Say what decided an agent's state, live or for a saved screen
-    Explain(explain::Args),
+        Wait {
+            /// The agents' names, or the ids of their panes; several need --any or --all
+            #[arg(required = true, value_name = "TARGET")]
+            targets: Vec<String>,
+            /// End when one of them is there, and list those that are
+            #[arg(long)]
+            any: bool,
+            /// End when each of them has been there
+            #[arg(long, conflicts_with = "any")]
+            all: bool,
+            #[command(flatten)] waiting: Waiting,
+        } => match (&targets[..], waiting.until, waiting.timeout) {
+            (_, until, timeout_ms) if any || all => {
+                cx.reply(op::AgentWaitMany(AgentWaitMany { targets, all, until, timeout_ms }))
+            }
+            ([target], until, timeout_ms) => {
+                cx.reply(op::AgentWait(AgentWait { target: target.clone(), until, timeout_ms }))
+            }
+            _ => Ok(super::report_usage(&clap::Error::raw(
+                clap::error::ErrorKind::MissingRequiredArgument,
+                "to wait for several agents, say --any or --all\n",
+            ))),
+        },
+        /// End an idle agent's process to free its memory; typing or a prompt wakes it
+        Sleep(it: AgentTarget) => cx.reply(op::AgentSleep(it)),
+        /// Bring a sleeping agent back into its conversation
+        Wake(it: AgentTarget) => cx.reply(op::AgentWake(it)),
+        /// Have agents that a usage limit or a budget has stopped go on, one after another
+        Resume(it: AgentResume) => cx.reply(op::AgentResume(it)),
+        /// Print an agent's last reply
+        Last(it: AgentTarget) => cx.show(op::AgentLast(it), |reply| print_text(reply.text)),
+        /// Print the text of an agent's pane
+        Read { #[command(flatten)] it: AgentTarget, #[command(flatten)] reading: Reading } => {
+            let PaneRead { pane_id: target, source, lines, format, before_row } = reading.of(it.target);
+            let it = AgentRead { target, source, lines, format, before_row };
+            cx.show(op::AgentRead(it), |reply| print_read(reply.read, lines))
+        },
+        /// Press keys, such as esc or ctrl+c
+        SendKeys(it: AgentSendKeys) => cx.reply(op::AgentSendKeys(it)),
+        /// Name an agent
+        Rename {
+            #[command(flatten)] it: AgentTarget,
+            /// Its new name: a letter, then a-z, 0-9, _ or -
+            #[arg(required_unless_present = "clear")]
+            name: Option<String>,
+            /// Remove its name
+            #[arg(long, conflicts_with = "name")]
+            clear: bool,
+        } => cx.reply(op::AgentRename(AgentRename { target: it.target, name: name.filter(|_| !clear) })),
+        /// Go to an agent's pane
+        Focus(it: AgentTarget) => cx.reply(op::AgentFocus(it)),
+        /// Fill this terminal with an agent's pane; ctrl+b q detaches
+        Attach(it: terminal::Claim) => {
+            cx.ask(op::AgentGet(AgentTarget { target: it.target.clone() }), |_| terminal::attach(it, cx))
+        },
+        /// Say what decided an agent's state, live or for a saved screen
+        Explain(it: explain::Args) => explain::run(it, cx),
+    }
 }
 
 #[derive(clap::Args)]
@@ -205,88 +195,11 @@ fn kinds() -> String {
 }
 
 fn until() -> impl TypedValueParser<Value = Until> {
-    args::word(&[
-        "idle",
-        "working",
-        "blocked",
-        "done",
-        "unknown",
-        "unchecked",
-        "checking",
-        "verified",
-        "failed",
-        "stale",
-        "needs_human",
-        "settled",
-    ])
-}
-
-pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let list = op::AgentList(Empty {});
-    caller.make(match command {
-        Command::List if caller.json => return caller.ask(list, print_array),
-        Command::List => Call::list(list, tables::agents),
-        Command::Get { target } => Call::json(op::AgentGet(AgentTarget { target })),
-        Command::Focus { target } => Call::json(op::AgentFocus(AgentTarget { target })),
-        Command::Start(args) => Call::json(op::AgentStart(args.into_params(caller)?)),
-        Command::Prompt(args) => Call::json(op::AgentPrompt(args.into_params()?)),
-        Command::Answer { target, option, text, question } => {
-            let (option, text) = match option.as_deref().map(str::parse) {
-                Some(Ok(number)) => (Some(number), None),
-                _ => (None, option.or(text)),
-            };
-            Call::json(op::AgentAnswer(AgentAnswer { target, option, text, question }))
-        }
-        Command::Wait {
-            mut targets,
-            any,
-            all,
-            waiting: Waiting { until, timeout: timeout_ms },
-        } => match targets.len() {
-            _ if any || all => {
-                Call::json(op::AgentWaitMany(AgentWaitMany { targets, all, until, timeout_ms }))
-            }
-            1 => Call::json(op::AgentWait(AgentWait {
-                target: targets.remove(0),
-                until,
-                timeout_ms,
-            })),
-            _ => {
-                let kind = clap::error::ErrorKind::MissingRequiredArgument;
-                let message = "to wait for several agents, say --any or --all\n";
-                return Ok(super::report_usage(&clap::Error::raw(kind, message)));
-            }
-        },
-        Command::Sleep { target } => Call::json(op::AgentSleep(AgentTarget { target })),
-        Command::Wake { target } => Call::json(op::AgentWake(AgentTarget { target })),
-        Command::Resume { targets, at_reset } => {
-            Call::json(op::AgentResume(AgentResume { targets, at_reset }))
-        }
-        Command::Last { target } => {
-            Call::showing(op::AgentLast(AgentTarget { target }), |reply| print_text(reply.text))
-        }
-        Command::Read { target, reading } => {
-            let Reading { source, before_row, .. } = reading;
-            let (lines, format) = (reading.lines(), reading.format());
-            let params = AgentRead { target, source, lines, format, before_row };
-            Call::read(op::AgentRead(params), lines)
-        }
-        Command::SendKeys { target, keys } => {
-            Call::json(op::AgentSendKeys(AgentSendKeys { target, keys }))
-        }
-        Command::Rename { target, name, clear: _ } => {
-            Call::json(op::AgentRename(AgentRename { target, name }))
-        }
-        Command::Attach(claim) => {
-            let find = op::AgentGet(AgentTarget { target: claim.target.clone() });
-            return caller.ask(find, |_| terminal::attach(claim, caller));
-        }
-        Command::Explain(args) => return explain::run(args, caller),
-    })
+    args::word(&[Status::VARIANTS, Verdict::VARIANTS, Settled::VARIANTS].concat())
 }
 
 /// An agent without a name is given its pane's id as one, so that every `name` is a target.
-fn print_array(AgentListReply { mut agents }: AgentListReply) -> anyhow::Result<ExitCode> {
+fn print_array(AgentListReply { mut agents }: AgentListReply) -> Outcome {
     for agent in &mut agents {
         agent.name.get_or_insert_with(|| agent.pane.pane_id.clone());
     }
@@ -294,7 +207,7 @@ fn print_array(AgentListReply { mut agents }: AgentListReply) -> anyhow::Result<
 }
 
 impl StartArgs {
-    fn into_params(self, caller: &Caller) -> anyhow::Result<AgentStart> {
+    fn into_params(self, context: &Context) -> anyhow::Result<AgentStart> {
         let argv = match self.argv.as_slice() {
             [line] => shlex::split(line).context("--argv has an unfinished quote")?,
             _ => self.argv,
@@ -309,12 +222,12 @@ impl StartArgs {
             timeout_ms: self.timeout,
             wait: true,
             env: self.launch.env(),
-            focus: self.launch.focus.asked(),
+            focus: self.launch.view.focus,
             cwd: self.launch.cwd,
             workspace_id: self.workspace,
         };
         if params.pane_id.is_none() && params.workspace_id.is_none() {
-            params.workspace_id = caller.workspace();
+            params.workspace_id = context.workspace();
             params.cwd = Some(params.cwd.map_or_else(|| args::path("."), Ok)?);
         }
         Ok(params)
@@ -324,7 +237,9 @@ impl StartArgs {
 impl PromptArgs {
     fn into_params(self) -> anyhow::Result<AgentPrompt> {
         let text = match self.file {
-            Some(path) => args::read_input(&path)?.replace("\r\n", "\n").trim_end().to_owned(),
+            Some(path) => {
+                muster_os::file::read_argument(&path)?.replace("\r\n", "\n").trim_end().to_owned()
+            }
             None => self.text.unwrap_or_default(),
         };
         let Waiting { until, timeout: timeout_ms } = self.waiting;

@@ -7,7 +7,7 @@ use anyhow::Context as _;
 use muster_protocol::api::*;
 use serde_json::{Value, json};
 
-use super::{Call, Caller, args};
+use crate::Outcome;
 use crate::output::{print_raw, print_text};
 
 pub const EXAMPLES: &str = r#"Examples:
@@ -15,45 +15,35 @@ pub const EXAMPLES: &str = r#"Examples:
   muster api call layout.export '{"tab_id": "w1:t1"}'
   muster api schema --output muster.schema.json"#;
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Print the whole session: workspaces, tabs, panes, layouts and agents
-    Snapshot,
-    /// Call any method
-    Call {
-        /// Its name, such as layout.apply
-        method: String,
-        /// Its parameters as a JSON object; - is standard input
-        #[arg(default_value = "{}")]
-        params: String,
-    },
-    /// List the methods
-    Methods,
-    /// Print the JSON Schema of all requests, responses and events
-    Schema {
-        /// Write it to a file instead
-        #[arg(long, value_name = "PATH")]
-        output: Option<PathBuf>,
-    },
+commands! {
+    enum Command(cx) {
+        /// Print the whole session: workspaces, tabs, panes, layouts and agents
+        Snapshot => cx.reply(op::SessionSnapshot(Empty {})),
+        /// Call any method
+        Call {
+            /// Its name, such as layout.apply
+            method: String,
+            /// Its parameters as a JSON object; - is standard input
+            #[arg(default_value = "{}")]
+            params: String,
+        } => cx.reply(parse(&method, params)?),
+        /// List the methods
+        Methods => print_text(Vec::from_iter(operations().map(|it| it.name)).join("\n")),
+        /// Print the JSON Schema of all requests, responses and events
+        Schema {
+            /// Write it to a file instead
+            #[arg(long, value_name = "PATH")]
+            output: Option<PathBuf>,
+        } => write_schema(output),
+    }
 }
 
-pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Snapshot => caller.make(Call::json(op::SessionSnapshot(Empty {}))),
-        Command::Call { method, params } => caller.make(Call::json(parse(&method, params)?)),
-        Command::Methods => print_text(Vec::from_iter(operations().map(|it| it.name)).join("\n")),
-        Command::Schema { output } => {
-            let text = format!(
-                "{:#}\n",
-                if super::is_through_link() { in_herdrs_shape(&schema()) } else { schema() }
-            );
-            let Some(path) = output else { return print_raw(text) };
-            std::fs::write(&path, text)
-                .with_context(|| format!("cannot write {}", path.display()))?;
-            Ok(ExitCode::SUCCESS)
-        }
-    }
+fn write_schema(path: Option<PathBuf>) -> Outcome {
+    let schema = if super::is_through_link() { in_herdrs_shape(&schema()) } else { schema() };
+    let text = format!("{schema:#}\n");
+    let Some(path) = path else { return print_raw(text) };
+    std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// One schema for each kind of line, each with the definitions beside it.
@@ -81,7 +71,8 @@ fn in_herdrs_shape(whole: &Value) -> Value {
 }
 
 fn parse(method: &str, params: String) -> anyhow::Result<Method> {
-    let params = if params == "-" { args::read_input(Path::new("-"))? } else { params };
+    let params =
+        if params == "-" { muster_os::file::read_argument(Path::new("-"))? } else { params };
     let params = serde_json::from_str(&params)
         .map_err(|error| ApiError::invalid_request(format!("the parameters: {error}")))?;
     let method = Method::named(method, params)?;

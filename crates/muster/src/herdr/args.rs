@@ -3,29 +3,20 @@
 //! The structs have plain comments, since clap would show a doc comment as a command's help.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use muster_protocol::api::{Direction, ReadFormat, ReadSource, RightClick, Split, TextMap};
+use muster_protocol::api::*;
 use serde::de::DeserializeOwned;
+use strum::VariantNames;
 
-use super::Caller;
+use crate::Context;
 
 #[derive(clap::Args)]
 pub struct Focus {
     /// Move the focus there
     #[arg(long, overrides_with = "no_focus")]
-    focus: bool,
+    pub focus: bool,
     /// Leave the focus where it is
     #[arg(long)]
-    no_focus: bool,
-}
-
-impl Focus {
-    pub fn asked(&self) -> bool {
-        self.focus
-    }
-
-    pub fn unless_declined(&self) -> bool {
-        !self.no_focus
-    }
+    pub no_focus: bool,
 }
 
 // How a new pane's process starts.
@@ -38,25 +29,12 @@ pub struct Launch {
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     env: Vec<(String, String)>,
     #[command(flatten)]
-    pub focus: Focus,
+    pub view: Focus,
 }
 
 impl Launch {
     pub fn env(&self) -> TextMap {
         self.env.iter().cloned().collect()
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Program {
-    /// A program to run instead of the shell
-    #[arg(last = true, value_name = "COMMAND")]
-    command: Option<Vec<String>>,
-}
-
-impl Program {
-    pub fn argv(self) -> Option<Vec<String>> {
-        self.command
     }
 }
 
@@ -76,8 +54,8 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn resolve(self, caller: &Caller) -> Option<String> {
-        self.id.or(self.pane).or_else(|| self.current.then(|| caller.pane()).flatten())
+    pub fn resolve(self, context: &Context) -> Option<String> {
+        self.id.or(self.pane).or_else(|| self.current.then(|| context.pane()).flatten())
     }
 }
 
@@ -85,7 +63,7 @@ impl Selector {
 pub struct Reading {
     /// Which rows: the screen, the end of the scrollback, or what detection sees
     #[arg(long, default_value = "recent", value_parser = source())]
-    pub source: ReadSource,
+    source: ReadSource,
     /// How many rows [default: 80 for the recent sources]
     #[arg(long, value_name = "N")]
     lines: Option<usize>,
@@ -94,9 +72,9 @@ pub struct Reading {
     all: bool,
     /// Read the rows above this one: the `first_row` of an earlier `--json` read
     #[arg(long, value_name = "ROW")]
-    pub before_row: Option<u64>,
+    before_row: Option<u64>,
     /// Plain text, or text with its colours as escape sequences
-    #[arg(long, default_value = "text", value_parser = word::<ReadFormat>(&["text", "ansi"]))]
+    #[arg(long, value_enum, default_value_t)]
     format: ReadFormat,
     /// The same as `--format ansi`
     #[arg(long, alias = "raw")]
@@ -104,17 +82,33 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn lines(&self) -> Option<usize> {
-        if self.all { Some(u32::MAX as usize) } else { self.lines }
+    pub fn of(self, pane_id: String) -> PaneRead {
+        let Self { source, before_row, .. } = self;
+        let lines = if self.all { Some(u32::MAX as usize) } else { self.lines };
+        let format = if self.ansi { ReadFormat::Ansi } else { self.format };
+        PaneRead { pane_id, source, lines, format, before_row }
     }
+}
 
-    pub fn format(&self) -> ReadFormat {
-        if self.ansi { ReadFormat::Ansi } else { self.format }
+#[derive(clap::Args)]
+pub struct Tokens {
+    /// Set a token, which a sidebar row shows as $NAME; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    token: Vec<(String, String)>,
+    /// Remove a token; may be repeated
+    #[arg(long, value_name = "NAME")]
+    clear_token: Vec<String>,
+}
+
+impl Tokens {
+    pub fn patch(self) -> TokenPatch {
+        let set = self.token.into_iter().map(|(name, value)| (name, Some(value)));
+        set.chain(self.clear_token.into_iter().map(|name| (name, None))).collect()
     }
 }
 
 /// One of `words`, as the API's type of that spelling.
-pub fn word<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+pub fn word<T>(words: &[&'static str]) -> impl TypedValueParser<Value = T> + use<T>
 where
     T: DeserializeOwned + Clone + Send + Sync + 'static,
 {
@@ -122,11 +116,11 @@ where
 }
 
 pub fn direction() -> impl TypedValueParser<Value = Direction> {
-    word(&["left", "right", "up", "down"])
+    word(Direction::VARIANTS)
 }
 
 pub fn split() -> impl TypedValueParser<Value = Split> {
-    word(&["right", "down"])
+    word(Split::VARIANTS)
 }
 
 pub fn source() -> impl TypedValueParser<Value = ReadSource> {
@@ -156,9 +150,4 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
 /// JSON has no way to write the other floats.
 pub fn finite(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
-}
-
-/// The text of a file, or of standard input for `-`.
-pub fn read_input(path: &std::path::Path) -> anyhow::Result<String> {
-    Ok(muster_os::file::read_argument(path)?)
 }

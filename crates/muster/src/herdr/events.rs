@@ -6,9 +6,8 @@ use clap::builder::TypedValueParser;
 use muster_protocol::api::*;
 use serde_json::Value;
 
-use crate::call::Api;
-use crate::context::Context;
 use crate::output::print_raw;
+use crate::{Context, Outcome};
 
 pub const EXAMPLES: &str = "\
 Each line has a `seq`. To miss nothing after a break, pass the last one to --since;
@@ -33,9 +32,6 @@ pub struct Args {
     /// Exit after this many events
     #[arg(long, value_name = "N")]
     count: Option<usize>,
-    // The output is always JSON.
-    #[arg(long, hide = true)]
-    json: bool,
 }
 
 fn subscription() -> impl TypedValueParser<Value = Subscription> {
@@ -43,8 +39,8 @@ fn subscription() -> impl TypedValueParser<Value = Subscription> {
         .try_map(|name| Subscription::try_from(SubscriptionFields { name, ..Default::default() }))
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let api = Api::new(context)?;
+pub fn run(args: Args, context: &Context) -> Outcome {
+    let api = context.api()?;
     let pane = args.pane.map(|pane_id| api.call(op::PaneGet(PaneTarget { pane_id })));
     let pane_id = pane.transpose()?.map(|reply| Value::from(reply.pane.pane_id));
     let mut subscriptions = args.types;

@@ -1,15 +1,13 @@
 //! `muster agent explain`.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use muster_detect::{Catalog, PlainText};
+use muster_detect::PlainText;
 use muster_protocol::api::*;
 use serde_json::Value;
 
-use super::{Caller, args};
-use crate::call;
-use crate::output::{Table, print_json, print_text};
+use crate::output::{print_json, print_text, table};
+use crate::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,25 +28,22 @@ pub struct Args {
     verbose: bool,
 }
 
-pub fn run(args: Args, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let show = |explanation: &Value| match (caller.json || args.format == "json", args.verbose) {
+pub fn run(args: Args, context: &Context) -> Outcome {
+    let show = |explanation: &Value| match (context.json || args.format == "json", args.verbose) {
         (true, _) => print_json(explanation),
         (false, false) => print_text(summary(explanation)),
         (false, true) => print_text(format!("{}\n{}", summary(explanation), rules(explanation))),
     };
     if let Some((file, agent)) = args.file.as_ref().zip(args.agent.as_ref()) {
-        return show(&explain_file(file, agent, caller)?);
+        return show(&explain_file(file, agent, context)?);
     }
     let target = args.target.clone().unwrap_or_default();
-    caller.ask(op::AgentExplain(AgentTarget { target }), |reply| show(&reply.explain))
+    context.ask(op::AgentExplain(AgentTarget { target }), |reply| show(&reply.explain))
 }
 
-fn explain_file(file: &Path, agent: &str, caller: &Caller) -> anyhow::Result<Value> {
-    let screen = args::read_input(file)?;
-    let folder = call::paths(caller.context)?.config_dir.join(muster_detect::USER_FOLDER);
-    let mut catalog = Catalog::bundled();
-    catalog.set_files(muster_os::folder::read_toml_files(&folder));
-    Ok(serde_json::to_value(catalog.explain(agent, &PlainText(&screen)))?)
+fn explain_file(file: &Path, agent: &str, context: &Context) -> anyhow::Result<Value> {
+    let screen = muster_os::file::read_argument(file)?;
+    Ok(serde_json::to_value(context.catalog()?.explain(agent, &PlainText(&screen)))?)
 }
 
 /// A `key: value` line for each field that says something.
@@ -64,14 +59,14 @@ fn summary(explanation: &Value) -> String {
     explanation.as_object().into_iter().flatten().filter_map(line).collect()
 }
 
-fn rules(explanation: &Value) -> Table {
+fn rules(explanation: &Value) -> String {
     let row = |rule: &Value| {
         let [id, state, priority, matched, region] =
             ["id", "state", "priority", "matched", "region"].map(|key| text(&rule[key]));
         [id, state, priority, matched, region, rule["evidence"]["region_preview"].to_string()]
     };
     let rules = explanation["evaluated_rules"].as_array().into_iter().flatten();
-    Table::new(["RULE", "STATE", "PRIORITY", "MATCHED", "REGION", "TEXT"], rules.map(row))
+    table("", ["RULE", "STATE", "PRIORITY", "MATCHED", "REGION", "TEXT"], rules.map(row))
 }
 
 fn text(value: &Value) -> String {

@@ -1,11 +1,10 @@
 //! `muster pane`: finding and arranging panes. Typing and reading are in `pane_io`.
 
-use std::process::ExitCode;
-
 use muster_protocol::api::*;
 
-use super::args::{self, Focus, Launch, Program, Selector};
-use super::{Call, Caller, metadata, pane_io, tables};
+use super::args::{self, Focus, Launch, Selector};
+use super::{pane_io, tables};
+use crate::Context;
 
 pub const EXAMPLES: &str = "\
 A PANE is an id such as w1:p2.
@@ -17,90 +16,137 @@ Examples:
   muster pane wait-output w1:p2 --regex '^test result' --timeout 600000
   muster pane read w1:p2 --lines 200";
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// List the panes
-    List {
-        /// Only this workspace's
-        #[arg(long)]
-        workspace: Option<String>,
-    },
-    /// Describe a pane
-    Get {
-        /// The pane, such as w1:p2
-        pane: String,
-    },
-    /// Describe the pane that this command runs in, or else the focused one
-    Current(Selector),
-    /// Split a pane in two
-    #[command(after_help = "\
+commands! {
+    enum Command(cx) {
+        /// List the panes
+        List(it: WorkspaceFilter) => cx.list(op::PaneList(it), tables::panes),
+        /// Describe a pane
+        Get(it: PaneTarget) => cx.reply(op::PaneGet(it)),
+        /// Describe the pane that this command runs in, or else the focused one
+        Current(it: Selector) => {
+            cx.reply(op::PaneCurrent(PaneCurrent { caller_pane_id: it.resolve(cx).or(cx.pane()) }))
+        },
+        /// Split a pane in two
+        #[command(after_help = "\
 Examples:
   muster pane split --current --direction right --ratio 0.7
   muster pane split --tab 1:2 --direction down --env PORT=3001 -- npm run dev")]
-    Split(SplitArgs),
-    #[command(flatten)]
-    Io(pane_io::Command),
-    /// Name a pane
-    Rename {
-        /// The pane, such as w1:p2
-        pane: String,
-        /// The name; words are joined with spaces
-        #[arg(required_unless_present = "clear", allow_hyphen_values = true)]
-        words: Vec<String>,
-        /// Remove its name
-        #[arg(long, conflicts_with = "words")]
-        clear: bool,
-    },
-    /// Close a pane and end its processes
-    Close {
-        /// The pane, such as w1:p2
-        pane: String,
-    },
-    /// Go to a pane, or to its neighbour in a direction
-    Focus {
-        /// Go to the neighbour on this side
-        #[arg(long, value_parser = args::direction(), required_unless_present = "Selector")]
-        direction: Option<Direction>,
-        #[command(flatten)]
-        pane: Selector,
-    },
-    /// Move the divider next to a pane
-    Resize {
-        #[command(flatten)]
-        towards: Towards,
-        /// By how much of the split, at most 0.5 [default: 0.05]
-        #[arg(long, value_parser = args::finite, allow_negative_numbers = true)]
-        amount: Option<f32>,
-    },
-    /// Let a pane fill its tab, or stop it
-    Zoom(ZoomArgs),
-    /// Exchange two panes of a tab
-    Swap(SwapArgs),
-    /// Move a pane, with its process, to another tab or workspace
-    #[command(after_help = "\
+        Split(it: SplitArgs) => cx.reply(op::PaneSplit(it.into_params(cx))),
+        #[command(flatten)] Io(it: pane_io::Command) => it.run(cx),
+        /// Name a pane
+        Rename {
+            #[command(flatten)] it: PaneTarget,
+            /// The name; words are joined with spaces
+            #[arg(required_unless_present = "clear", allow_hyphen_values = true)]
+            words: Vec<String>,
+            /// Remove its name
+            #[arg(long, conflicts_with = "words")]
+            clear: bool,
+        } => {
+            let label = (!clear).then(|| words.join(" "));
+            cx.reply(op::PaneRename(PaneRename { pane_id: it.pane_id, label }))
+        },
+        /// Close a pane and end its processes
+        Close(it: PaneTarget) => cx.reply(op::PaneClose(it)),
+        /// Go to a pane, or to its neighbour in a direction
+        Focus {
+            /// Go to the neighbour on this side
+            #[arg(long, value_parser = args::direction(), required_unless_present = "Selector")]
+            direction: Option<Direction>,
+            #[command(flatten)] pane: Selector,
+        } => match direction {
+            Some(direction) => cx.reply(op::PaneFocusDirection(Towards { direction, pane }.resolve(cx))),
+            None => cx.reply(op::PaneFocus(PaneTarget { pane_id: one_pane(pane, cx)? })),
+        },
+        /// Move the divider next to a pane
+        Resize {
+            #[command(flatten)] towards: Towards,
+            /// By how much of the split, at most 0.5 [default: 0.05]
+            #[arg(long, value_parser = args::finite, allow_negative_numbers = true)]
+            amount: Option<f32>,
+        } => {
+            let PaneDirection { direction, pane_id } = towards.resolve(cx);
+            cx.reply(op::PaneResize(PaneResize { direction, pane_id, amount }))
+        },
+        /// Let a pane fill its tab, or stop it
+        Zoom {
+            #[command(flatten)] pane: Selector,
+            /// Zoom if it is not zoomed, and the reverse (the default)
+            #[arg(long = "toggle", group = "mode")]
+            _toggle: bool,
+            /// Zoom
+            #[arg(long, group = "mode")]
+            on: bool,
+            /// Show all panes again
+            #[arg(long, group = "mode")]
+            off: bool,
+        } => {
+            let mode = if on { ZoomMode::On } else if off { ZoomMode::Off } else { ZoomMode::Toggle };
+            cx.reply(op::PaneZoom(PaneZoom { pane_id: pane.resolve(cx), mode }))
+        },
+        /// Exchange two panes of a tab
+        Swap {
+            /// Exchange it with the neighbour on this side
+            #[arg(long, value_parser = args::direction(), required_unless_present = "source_pane_id")]
+            direction: Option<Direction>,
+            #[command(flatten)] pane: Selector,
+            /// One of the two
+            #[arg(long = "source-pane", value_name = "PANE", requires = "target_pane_id")]
+            #[arg(conflicts_with_all = ["direction", "Selector"])]
+            source_pane_id: Option<String>,
+            /// The other
+            #[arg(long = "target-pane", value_name = "PANE", requires = "source_pane_id")]
+            #[arg(conflicts_with = "direction")]
+            target_pane_id: Option<String>,
+        } => {
+            let pane_id = pane.resolve(cx);
+            cx.reply(op::PaneSwap(PaneSwap { direction, pane_id, source_pane_id, target_pane_id }))
+        },
+        /// Move a pane, with its process, to another tab or workspace
+        #[command(after_help = "\
 Examples:
   muster pane move w1:p2 --tab w2:t1 --split down
   muster pane move w1:p2 --new-workspace --label logs --no-focus")]
-    Move(MoveArgs),
-    /// Print where the panes of a pane's tab lie
-    Layout(Selector),
-    /// Print the neighbour on one side of a pane
-    Neighbor(Towards),
-    /// Print which edges of its tab a pane touches
-    Edges(Selector),
-    /// Print the processes in a pane's foreground
-    ProcessInfo(Selector),
-    /// Choose who receives a pane's right clicks
-    Input {
-        #[command(flatten)]
-        pane: Selector,
-        /// muster's menu, or the pane's program
-        #[arg(long, value_parser = args::right_click())]
-        right_click: RightClick,
-    },
-    #[command(flatten)]
-    Report(metadata::Command),
+        Move(it: MoveArgs) => cx.reply(op::PaneMove(it.into_params())),
+        /// Print where the panes of a pane's tab lie
+        Layout(it: Selector) => cx.reply(op::PaneLayout(PaneOrFocused { pane_id: it.resolve(cx) })),
+        /// Print the neighbour on one side of a pane
+        Neighbor(it: Towards) => cx.reply(op::PaneNeighbor(it.resolve(cx))),
+        /// Print which edges of its tab a pane touches
+        Edges(it: Selector) => cx.reply(op::PaneEdges(PaneOrFocused { pane_id: it.resolve(cx) })),
+        /// Print the processes in a pane's foreground
+        ProcessInfo(it: Selector) => cx.reply(op::PaneProcessInfo(PaneOrFocused { pane_id: it.resolve(cx) })),
+        /// Choose who receives a pane's right clicks
+        Input {
+            #[command(flatten)] pane: Selector,
+            /// muster's menu, or the pane's program
+            #[arg(long, value_parser = args::right_click())]
+            right_click: RightClick,
+        } => cx.reply(op::PaneInputSet(PaneInputSet { pane_id: one_pane(pane, cx)?, right_click })),
+        /// Report the state of a pane's agent, in place of what its screen shows
+        #[command(after_help = "\
+Example:
+  muster pane report-agent w1:p2 --source custom:bot --agent bot --state working")]
+        ReportAgent(it: PaneReportAgent) => cx.silent(op::PaneReportAgent(it)),
+        /// Report the conversation that a pane's agent has open
+        ReportAgentSession(it: PaneReportAgentSession) => cx.silent(op::PaneReportAgentSession(it)),
+        /// Take back a report
+        ReleaseAgent(it: Reporter) => cx.silent(op::PaneReleaseAgent(it)),
+        /// Set a title, labels and tokens for the sidebar to show
+        #[command(after_help = "\
+Example:
+  muster pane report-metadata w1:p2 --source ci --token build=green --ttl-ms 60000")]
+        ReportMetadata {
+            #[command(flatten)] it: PaneReportMetadata,
+            #[command(flatten)] tokens: args::Tokens,
+            /// The word to show for a status; may be repeated
+            #[arg(long, value_name = "STATUS=TEXT", value_parser = args::pair)]
+            state_label: Vec<(String, String)>,
+        } => {
+            let (tokens, state_labels) = (tokens.patch(), state_label.into_iter().collect());
+            cx.silent(op::PaneReportMetadata(PaneReportMetadata { tokens, state_labels, ..it }))
+        },
+    }
 }
 
 #[derive(clap::Args)]
@@ -133,39 +179,9 @@ pub struct SplitArgs {
     right_click: Option<RightClick>,
     #[command(flatten)]
     launch: Launch,
-    #[command(flatten)]
-    program: Program,
-}
-
-#[derive(clap::Args)]
-pub struct ZoomArgs {
-    #[command(flatten)]
-    pane: Selector,
-    /// Zoom if it is not zoomed, and the reverse (the default)
-    #[arg(long, group = "mode")]
-    toggle: bool,
-    /// Zoom
-    #[arg(long, group = "mode")]
-    on: bool,
-    /// Show all panes again
-    #[arg(long, group = "mode")]
-    off: bool,
-}
-
-#[derive(clap::Args)]
-pub struct SwapArgs {
-    /// Exchange it with the neighbour on this side
-    #[arg(long, value_parser = args::direction(), required_unless_present = "source_pane")]
-    direction: Option<Direction>,
-    #[command(flatten)]
-    pane: Selector,
-    /// One of the two
-    #[arg(long, value_name = "PANE", requires = "target_pane")]
-    #[arg(conflicts_with_all = ["direction", "Selector"])]
-    source_pane: Option<String>,
-    /// The other
-    #[arg(long, value_name = "PANE", requires = "source_pane", conflicts_with = "direction")]
-    target_pane: Option<String>,
+    /// A program to run instead of the shell
+    #[arg(last = true)]
+    command: Option<Vec<String>>,
 }
 
 #[derive(clap::Args)]
@@ -204,96 +220,34 @@ pub struct MoveArgs {
     focus: Focus,
 }
 
-pub fn run(command: Command, caller: &Caller) -> anyhow::Result<ExitCode> {
-    let or_focused = |pane: Selector| PaneOrFocused { pane_id: pane.resolve(caller) };
-    caller.make(match command {
-        Command::Io(command) => command.into(),
-        Command::Report(command) => Call::silent(command),
-        Command::List { workspace: workspace_id } => {
-            Call::list(op::PaneList(WorkspaceFilter { workspace_id }), tables::panes)
-        }
-        Command::Get { pane: pane_id } => Call::json(op::PaneGet(PaneTarget { pane_id })),
-        Command::Close { pane: pane_id } => Call::json(op::PaneClose(PaneTarget { pane_id })),
-        Command::Current(pane) => {
-            let caller_pane_id = pane.resolve(caller).or_else(|| caller.pane());
-            Call::json(op::PaneCurrent(PaneCurrent { caller_pane_id }))
-        }
-        Command::Split(args) => Call::json(op::PaneSplit(args.into_params(caller))),
-        Command::Rename { pane: pane_id, words, clear } => Call::json(op::PaneRename(PaneRename {
-            pane_id,
-            label: (!clear).then(|| words.join(" ")),
-        })),
-        Command::Focus { direction: Some(direction), pane } => {
-            Call::json(op::PaneFocusDirection(PaneDirection {
-                direction,
-                pane_id: pane.resolve(caller),
-            }))
-        }
-        Command::Focus { direction: None, pane } => {
-            Call::json(op::PaneFocus(one_pane(pane, caller)?))
-        }
-        Command::Resize { towards: Towards { direction, pane }, amount } => {
-            Call::json(op::PaneResize(PaneResize {
-                direction,
-                pane_id: pane.resolve(caller),
-                amount,
-            }))
-        }
-        Command::Zoom(args) => Call::json(op::PaneZoom(args.into_params(caller))),
-        Command::Swap(args) => Call::json(op::PaneSwap(PaneSwap {
-            direction: args.direction,
-            pane_id: args.pane.resolve(caller),
-            source_pane_id: args.source_pane,
-            target_pane_id: args.target_pane,
-        })),
-        Command::Move(args) => Call::json(op::PaneMove(args.into_params())),
-        Command::Layout(pane) => Call::json(op::PaneLayout(or_focused(pane))),
-        Command::Neighbor(Towards { direction, pane }) => {
-            Call::json(op::PaneNeighbor(PaneDirection { direction, pane_id: pane.resolve(caller) }))
-        }
-        Command::Edges(pane) => Call::json(op::PaneEdges(or_focused(pane))),
-        Command::ProcessInfo(pane) => Call::json(op::PaneProcessInfo(or_focused(pane))),
-        Command::Input { pane, right_click } => {
-            let pane_id = one_pane(pane, caller)?.pane_id;
-            Call::json(op::PaneInputSet(PaneInputSet { pane_id, right_click }))
-        }
-    })
+/// For the methods that have no default pane.
+fn one_pane(pane: Selector, context: &Context) -> Result<String, ApiError> {
+    let outside = || ApiError::new("pane_not_found", "this is not a pane of muster; name one");
+    pane.resolve(context).or_else(|| context.pane()).ok_or_else(outside)
 }
 
-/// For the methods that have no default pane.
-fn one_pane(pane: Selector, caller: &Caller) -> Result<PaneTarget, ApiError> {
-    let outside = || ApiError::new("pane_not_found", "this is not a pane of muster; name one");
-    let pane_id = pane.resolve(caller).or_else(|| caller.pane()).ok_or_else(outside)?;
-    Ok(PaneTarget { pane_id })
+impl Towards {
+    fn resolve(self, context: &Context) -> PaneDirection {
+        PaneDirection { direction: self.direction, pane_id: self.pane.resolve(context) }
+    }
 }
 
 impl SplitArgs {
-    fn into_params(self, caller: &Caller) -> PaneSplit {
+    fn into_params(self, context: &Context) -> PaneSplit {
         PaneSplit {
             direction: self.direction,
-            target_pane_id: self.pane.resolve(caller).or_else(|| {
-                caller.pane().filter(|_| self.tab.is_none() && self.workspace.is_none())
+            target_pane_id: self.pane.resolve(context).or_else(|| {
+                context.pane().filter(|_| self.tab.is_none() && self.workspace.is_none())
             }),
             tab_id: self.tab,
             workspace_id: self.workspace,
             ratio: self.ratio,
             env: self.launch.env(),
-            focus: self.launch.focus.asked(),
+            focus: self.launch.view.focus,
             cwd: self.launch.cwd,
             right_click: self.right_click.unwrap_or_default(),
-            command: self.program.argv(),
+            command: self.command,
         }
-    }
-}
-
-impl ZoomArgs {
-    fn into_params(self, caller: &Caller) -> PaneZoom {
-        let mode = match (self.on, self.off) {
-            (true, _) => ZoomMode::On,
-            (_, true) => ZoomMode::Off,
-            _ => ZoomMode::Toggle,
-        };
-        PaneZoom { pane_id: self.pane.resolve(caller), mode }
     }
 }
 
@@ -305,6 +259,6 @@ impl MoveArgs {
             None if self.new_tab => Destination::NewTab { workspace_id: self.workspace, label },
             None => Destination::NewWorkspace { label, tab_label },
         };
-        PaneMove { pane_id: self.pane, destination, focus: self.focus.unless_declined() }
+        PaneMove { pane_id: self.pane, destination, focus: !self.focus.no_focus }
     }
 }

@@ -1,36 +1,35 @@
 //! `muster worktree setup` and `trust`: a project's set-up command, and a person's consent to it.
 
-use std::process::{ExitCode, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use muster_ledger::{Ledger, Setup};
 use muster_protocol::api::*;
 
-use crate::call::Api;
-use crate::context::Context;
 use crate::ledger::{self, human};
 use crate::output::print_text;
+use crate::{Context, Outcome, output::exit};
 
 const SERVER_PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn trust(context: &Context) -> anyhow::Result<ExitCode> {
+pub fn trust(context: &Context) -> Outcome {
     trusted_setup(&ledger::open(context)?, context)?;
     print_text("the set-up command is trusted")
 }
 
-pub fn ask_and_run(context: &Context) -> anyhow::Result<ExitCode> {
+pub fn ask_and_run(context: &Context) -> Outcome {
     reported(context, |ledger| run(ledger, &trusted_setup(ledger, context)?))
 }
 
-pub fn run_if_trusted(context: &Context) -> anyhow::Result<ExitCode> {
+pub fn run_if_trusted(context: &Context) -> Outcome {
     reported(context, |ledger| {
         let setup = find(ledger)?;
         if ledger.trusts_setup(&setup)? {
             return run(ledger, &setup);
         }
         let advice = "a person can review and run it with `muster worktree setup`";
-        let command = muster_ledger::text::one_line(&setup.command, 200);
+        let command = muster_text::one_line(&setup.command, 200);
         Ok((
             SetupProgress::Skipped,
             format!("set-up skipped: `{command}` is not trusted; {advice}"),
@@ -42,14 +41,15 @@ pub fn run_if_trusted(context: &Context) -> anyhow::Result<ExitCode> {
 fn reported(
     context: &Context,
     act: impl FnOnce(&Ledger) -> anyhow::Result<(SetupProgress, String)>,
-) -> anyhow::Result<ExitCode> {
+) -> Outcome {
     let report = |progress, detail: &str| {
         let report = SetupReport {
             pane_id: muster_os::env::var("PANE_ID")?,
             progress,
             detail: detail.to_owned(),
         };
-        Api::new(context)
+        context
+            .api()
             .ok()?
             .with_timeout(SERVER_PATIENCE)
             .insist(op::WorktreeReportSetup(report))
@@ -61,7 +61,7 @@ fn reported(
         .unwrap_or_else(|error| (SetupProgress::Failed, format!("set-up failed: {error:#}")));
     print_text(format!("muster: {detail}"))?;
     report(progress, &detail);
-    Ok(if progress == SetupProgress::Done { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(progress == SetupProgress::Done)
 }
 
 fn find(ledger: &Ledger) -> anyhow::Result<Setup> {

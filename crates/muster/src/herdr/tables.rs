@@ -2,7 +2,7 @@
 
 use muster_protocol::api::*;
 
-use crate::output::{Table, shortened};
+use crate::output::{self, shortened};
 
 pub fn workspaces(reply: WorkspaceListReply) -> String {
     let heading = ["WORKSPACE", "LABEL", "STATUS", "TABS", "PANES", "FOCUS"];
@@ -84,11 +84,12 @@ fn table<T, const N: usize>(
     items: Vec<T>,
     row: fn(T) -> [String; N],
 ) -> String {
-    if items.is_empty() {
-        return format!("no {kind}");
-    }
     let filled = |cell: String| if cell.is_empty() { "-".to_owned() } else { cell };
-    Table::new(heading, items.into_iter().map(|item| row(item).map(filled))).to_string()
+    output::table(
+        &format!("no {kind}"),
+        heading,
+        items.into_iter().map(|item| row(item).map(filled)),
+    )
 }
 
 /// The first of these that says anything.

@@ -10,14 +10,13 @@ use muster_hooks::Integration;
 use muster_os::env;
 use muster_protocol::api::*;
 
-use crate::call::Api;
-use crate::context::Context;
 use crate::output::print_json;
+use crate::{Context, Outcome};
 
 /// An event holds all that a tool is about to write.
 const MAX_EVENT_BYTES: u64 = 64 << 20;
 
-pub fn run(agent: &str, event: Option<&str>, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn run(agent: &str, event: Option<&str>, context: &Context) -> Outcome {
     if let Err(error) = relay(agent, event, context)
         && env::var("LOG").is_some()
     {
@@ -35,7 +34,7 @@ fn relay(agent: &str, event: Option<&str>, context: &Context) -> anyhow::Result<
     let Some(call) = integration.hear(pane, event, &serde_json::from_slice(&input)?) else {
         return Ok(());
     };
-    let api = Api::new(context)?.with_timeout(call.patience());
+    let api = context.api()?.with_timeout(call.patience());
     let reply = api.call(op::HookReport(call.report.clone()))?;
     if let Some(answer) = call.answer(reply.outcome) {
         print_json(&answer)?;

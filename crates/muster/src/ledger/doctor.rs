@@ -1,7 +1,5 @@
 //! `muster doctor`: the ledger's findings, and those about the rest of muster.
 
-use std::process::ExitCode;
-
 use muster_config::{Config, Loaded};
 use muster_detect::Catalog;
 use muster_hooks::{INTEGRATIONS, Integration};
@@ -9,17 +7,15 @@ use muster_ledger::{Finding, Ready};
 use muster_os::paths::Paths;
 use muster_protocol::api::IntegrationState;
 
-use crate::call;
-use crate::context::Context;
-use crate::output::Output;
+use crate::{Context, Outcome};
 
-pub fn run(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
-    let paths = call::paths(context)?;
+pub fn run(context: &Context) -> Outcome {
+    let paths = context.paths()?;
     let mut readiness = super::open(context)?.doctor();
-    readiness.settings.extend(user_settings(&paths));
+    readiness.settings.extend(user_settings(&paths, &context.catalog()?));
     readiness.local_checks.extend(crate::lifecycle::health::findings(&paths));
     readiness.external_dependencies.extend(INTEGRATIONS.iter().filter_map(hooks));
-    super::print(&readiness, output)
+    super::print(&readiness, context)
 }
 
 /// Nothing for an agent that is not on this machine.
@@ -38,14 +34,10 @@ fn hooks(integration: &Integration) -> Option<Finding> {
     })
 }
 
-fn user_settings(paths: &Paths) -> Vec<Finding> {
+fn user_settings(paths: &Paths, catalog: &Catalog) -> Vec<Finding> {
     let Loaded { diagnostics, .. } =
         Config::default().reload(muster_os::file::read_text(&paths.config_file));
     let config = diagnostics.iter().map(|it| it.in_file(&paths.config_file).to_string());
-    let mut catalog = Catalog::bundled();
-    catalog.set_files(muster_os::folder::read_toml_files(
-        &paths.config_dir.join(muster_detect::USER_FOLDER),
-    ));
     let manifests = catalog.problems().iter().map(ToString::to_string);
     let judge = |name, problems: Vec<String>| match &problems[..] {
         [] => vec![Finding::new(name, Ready::Ready, "accepted")],

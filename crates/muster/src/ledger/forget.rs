@@ -1,12 +1,8 @@
 //! `muster forget`: deleting at once what pruning would delete in time.
 
-use std::process::ExitCode;
-
 use muster_ledger::{Forgotten, Ledger};
 
-use super::With;
-use crate::call;
-use crate::context::Context;
+use crate::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Forget {
@@ -16,19 +12,18 @@ pub struct Forget {
     all: bool,
 }
 
-pub fn run(args: &With<Forget>, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn run(args: &Forget, context: &Context) -> Outcome {
     use muster_ledger::Forget::{All, Unneeded};
-    let what = if args.params.all { All } else { Unneeded };
+    let what = if args.all { All } else { Unneeded };
     let (project, caller) = super::locate(context)?;
-    let library = muster_workflow_host::Library::open(call::paths(context)?, &project.root)?;
+    let library = muster_workflow_host::Library::open(context.paths()?, &project.root)?;
     let mut forgotten = Forgotten::default();
     if project.ledger_dir.exists() {
         forgotten = Ledger::of(project, caller)?.forget(what)?;
     }
     forgotten.freed_bytes += muster_workflow_host::retention::forget(&library, what);
-    args.output.result(&forgotten, || {
+    context.result(&forgotten, || {
         let Forgotten { freed_bytes, kept_bytes } = forgotten;
         format!("forgot {} KiB; the ledger keeps {} KiB", freed_bytes >> 10, kept_bytes >> 10)
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }

@@ -1,14 +1,11 @@
 //! The commands that only a person may run: answering decisions and trusting checks.
 
-use std::process::ExitCode;
-
 use muster_ledger::request::{DecisionList, OneDecision};
-use muster_ledger::{DecisionId, Error, Ledger, Trust, text};
+use muster_ledger::{Decision, DecisionId, Error, Ledger, Presence, Trust, text};
 use serde_json::json;
 
-use super::{With, human};
-use crate::context::Context;
-use crate::output::Output;
+use super::human;
+use crate::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Answer {
@@ -20,20 +17,13 @@ pub struct Answer {
     note: Option<String>,
 }
 
-pub fn approve(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode> {
-    let ledger = super::open(context)?;
-    let (id, question) = question(&ledger, &args.params, "Approve")?;
-    let decision =
-        ledger.approve(id, args.params.note.clone(), human::confirm(&question, context)?)?;
-    super::print(&OneDecision { decision }, args.output)
-}
+type Answering = fn(&Ledger, DecisionId, Option<String>, Presence) -> Result<Decision, Error>;
 
-pub fn reject(args: &With<Answer>, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn answer(answer: Answer, verb: &str, act: Answering, context: &Context) -> Outcome {
     let ledger = super::open(context)?;
-    let (id, question) = question(&ledger, &args.params, "Reject")?;
-    let decision =
-        ledger.reject(id, args.params.note.clone(), human::confirm(&question, context)?)?;
-    super::print(&OneDecision { decision }, args.output)
+    let (id, question) = question(&ledger, &answer, verb)?;
+    let decision = act(&ledger, id, answer.note, human::confirm(&question, context)?)?;
+    super::print(&OneDecision { decision }, context)
 }
 
 fn question(ledger: &Ledger, answer: &Answer, verb: &str) -> Result<(DecisionId, String), Error> {
@@ -52,11 +42,11 @@ fn question(ledger: &Ledger, answer: &Answer, verb: &str) -> Result<(DecisionId,
     Ok((id, format!("{hunks}{id}: {}\n{verb} it?", decision.text)))
 }
 
-pub fn trust(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn trust(context: &Context) -> Outcome {
     let ledger = super::open(context)?;
     let request = ledger.trust_request()?;
     match request.trust {
-        Trust::Trusted => output.result(&request, || "The checks are already trusted."),
+        Trust::Trusted => context.result(&request, || "The checks are already trusted."),
         Trust::NoChecks => Err(Error::new("no_checks", "there are no checks to trust")
             .remedy("muster init")
             .into()),
@@ -65,7 +55,7 @@ pub fn trust(output: Output, context: &Context) -> anyhow::Result<ExitCode> {
                 format!("{}\nLet muster run these checks, also by itself?", request.change);
             let pin =
                 ledger.trust(&request.definition_sha256, human::confirm(&question, context)?)?;
-            output.result(
+            context.result(
                 &json!({ "trust": Trust::Trusted, "pin": pin }),
                 || "The checks are trusted.",
             )

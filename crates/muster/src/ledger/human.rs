@@ -3,13 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use muster_detect::Catalog;
-use muster_ledger::{Error, Origin, Presence, text};
+use muster_ledger::{Error, Origin, Presence};
 use muster_os::process::{self, Process};
 use muster_protocol::api::*;
 
-use crate::call::{self, Api};
-use crate::context::Context;
+use crate::Context;
 
 const PANE_LOOKUP_LIMIT: Duration = Duration::from_secs(2);
 
@@ -18,7 +16,7 @@ pub fn origin(context: &Context) -> anyhow::Result<Origin> {
     // The server also knows the agents that only report, and commands that left their agent's tree.
     let is_in_agents_pane = || {
         muster_os::env::var("PANE_ID")?;
-        let api = Api::new(context).ok()?.with_timeout(PANE_LOOKUP_LIMIT);
+        let api = context.api().ok()?.with_timeout(PANE_LOOKUP_LIMIT);
         Some(api.call(op::WorkCaller(Default::default())).ok()?.under_agent)
     };
     let is_agents = controlling_agent(context)?.is_some() || is_in_agents_pane() == Some(true);
@@ -34,24 +32,16 @@ pub fn confirm(question: &str, context: &Context) -> anyhow::Result<Presence> {
         return Err(refusal(&format!("it runs under an agent ({agent})")));
     }
     let asked = std::time::Instant::now();
-    if !ask(&format!("{question}\nType yes to confirm: "))? {
+    if !crate::output::agrees(&format!("{question}\nType yes to confirm: ")) {
         return Err(Error::new("not_confirmed", "not confirmed; nothing was changed").into());
     }
     // Any script can type into a pane, so there the server has to vouch for the keyboard.
     if let Some(pane_id) = muster_os::env::var("PANE_ID") {
         let within_ms = asked.elapsed().as_millis() as u64;
-        let typed = Api::new(context)?.call(op::WorkTyped(WorkTyped { pane_id, within_ms }));
+        let typed = context.api()?.call(op::WorkTyped(WorkTyped { pane_id, within_ms }));
         typed.map_err(|error| refusal(&error.message))?;
     }
     Ok(Presence::Terminal)
-}
-
-/// Asks on the terminal; anything but yes is no.
-pub fn ask(question: &str) -> io::Result<bool> {
-    eprint!("{}", text::printable(question));
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn refusal(cause: &str) -> anyhow::Error {
@@ -63,9 +53,7 @@ fn refusal(cause: &str) -> anyhow::Error {
 }
 
 fn controlling_agent(context: &Context) -> anyhow::Result<Option<String>> {
-    let mut catalog = Catalog::bundled();
-    let manifests = call::paths(context)?.config_dir.join(muster_detect::USER_FOLDER);
-    catalog.set_files(muster_os::folder::read_toml_files(&manifests));
+    let catalog = context.catalog()?;
     let mut ancestors = process::ancestors(std::process::id()).filter_map(Process::inspect);
     let ancestor = ancestors.find_map(|Process { name, argv, .. }| {
         let process = muster_detect::Process { name: &name, argv: &argv, executable: None };

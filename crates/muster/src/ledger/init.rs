@@ -1,7 +1,6 @@
 //! `muster init`: settles the checks and the set-up, reports each file, and tries the checks.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use muster_ledger::init::{self, Proposal, Step, Trial};
 use muster_ledger::{
@@ -12,9 +11,8 @@ use muster_os::{confine, env::Environment};
 use serde_json::{Value, json};
 
 use super::progress::Live;
-use super::{With, human, setup};
-use crate::context::Context;
-use crate::output::Output;
+use super::{human, setup};
+use crate::{Context, Outcome};
 
 const TAIL_LINES: usize = 15;
 
@@ -37,7 +35,7 @@ pub struct Init {
     dry_run: bool,
 }
 
-pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::Result<ExitCode> {
+pub fn run(params: &Init, context: &Context) -> Outcome {
     let (project, caller) = super::locate(context)?;
     let settings = Settings::load(&project.root)?;
     let must_propose = params.check.is_empty() && settings.checks.is_empty();
@@ -60,10 +58,10 @@ pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::R
         trust = Some(ledger.init(&steps, origin)?);
         let may_run = trust == Some(Trust::Trusted) && origin == Origin::Person && project.is_git();
         if may_run && must_propose {
-            if !output.json {
+            if !context.json {
                 crate::output::print_text(std::mem::take(&mut report).trim_end())?;
             }
-            tried = try_out(&ledger, &steps, *output, context)?;
+            tried = try_out(&ledger, &steps, context)?;
         } else if may_run
             && settings.confinement.enabled
             && let Err(error) = confine::check_support()
@@ -77,7 +75,7 @@ pub fn run(With { params, output }: &With<Init>, context: &Context) -> anyhow::R
         "dry_run": params.dry_run, "files": steps, "trust": trust,
         "proposed": proposed.checks, "proposed_setup": proposed.setup, "tried": tried,
     });
-    output.result(&result, || report + &closing(&project, trust, &proposed))
+    context.result(&result, || report + &closing(&project, trust, &proposed))
 }
 
 fn agree_on(Proposal { checks, setup }: &Proposal, params: &Init) -> anyhow::Result<()> {
@@ -102,23 +100,20 @@ fn agree_on(Proposal { checks, setup }: &Proposal, params: &Init) -> anyhow::Res
     let named: Vec<_> = checks.iter().map(|check| format!("`{check}`")).collect();
     let mut question = format!("Use {} to check an agent's work", named.join(" and "));
     question.extend(setup.iter().map(|it| format!(",\nand `{it}` to set up a checkout")));
-    if human::ask(&format!("{question}?\nmuster will run that now, and later by itself. [y/N] "))? {
+    if crate::output::agrees(&format!(
+        "{question}?\nmuster will run that now, and later by itself. [y/N] "
+    )) {
         return Ok(());
     }
     refuse("nothing was changed; name the commands that you want", &flags)
 }
 
 /// Sets the checkout up if it needs that, runs the checks, and settles their confinement.
-fn try_out(
-    ledger: &Ledger,
-    steps: &[Step],
-    output: Output,
-    context: &Context,
-) -> anyhow::Result<Value> {
+fn try_out(ledger: &Ledger, steps: &[Step], context: &Context) -> anyhow::Result<Value> {
     let project = ledger.project();
     let definition = project.definition()?;
     let try_checks = || {
-        let live = Live::for_checks(output);
+        let live = Live::for_checks(context);
         let observer = Observer { progress: Some(&|it| live.show(it)), ..Observer::default() };
         let trial = ledger.try_checks(&definition, &observer);
         live.clear();
@@ -154,7 +149,7 @@ fn try_out(
         trial = try_checks()?;
     }
     let runs = || definition.checks.iter().zip(&trial.runs);
-    if !output.json {
+    if !context.json {
         crate::output::print_text(
             runs().map(|(check, run)| describe(&check.name, run)).collect::<Vec<_>>().join("\n"),
         )?;
@@ -213,7 +208,7 @@ fn settle_confinement(
     );
     if !io::stdin().is_terminal() {
         eprintln!("{finding}");
-    } else if human::ask(&question)? && human::origin(context)? == Origin::Person {
+    } else if crate::output::agrees(&question) && human::origin(context)? == Origin::Person {
         return Ok(ledger.loosen(tried, looser, Presence::Terminal)?);
     }
     eprintln!(

@@ -14,241 +14,136 @@ use std::process::{ExitCode, Stdio};
 
 use anyhow::Context as _;
 use muster_ledger::request::*;
-use muster_ledger::{Caller, Error, Ledger, Observer, Origin, Project};
-use muster_protocol::api::{ApiError, Description, Empty, Operation, op};
+use muster_ledger::{Caller, Ledger, Observer, Origin, Project};
+use muster_protocol::api::{Description, Empty, Operation, op};
 use muster_server::Performed;
 
 use self::progress::Live;
 use self::show::Shown;
-use crate::call;
-use crate::context::Context;
-use crate::output::Output;
+use crate::{Context, Outcome, output::exit};
 
-// A command's parameters and `--json`.
-#[derive(clap::Args)]
-pub struct With<T: clap::Args> {
-    #[command(flatten)]
-    params: T,
-    #[command(flatten)]
-    output: Output,
-}
+commands! {
+    enum Command(cx) {
+        /// Write muster.toml with the project's checks, and tell agents about them
+        Init(it: init::Init) => init::run(&it, cx),
+        /// Start, show, close, block, cancel and resume goals
+        Goal { #[command(subcommand)] it: GoalCommand } => it.run(cx),
+        /// Split a goal into tasks, each done only with evidence
+        Task { #[command(subcommand)] it: TaskCommand } => it.run(cx),
+        /// Say what must be true before a goal closes
+        Criterion { #[command(subcommand)] it: CriterionCommand } => it.run(cx),
+        /// Keep files and real command runs as evidence
+        Evidence { #[command(subcommand)] it: EvidenceCommand } => it.run(cx),
+        /// Ask a human, and answer as one
+        Decision { #[command(subcommand)] it: DecisionCommand } => it.run(cx),
+        /// Run the project's checks and store a completion packet
+        Verify(it: Verify) => perform::<op::LedgerVerify>(it, cx),
+        /// Verify, and close the goal if that completes it
+        Finish(it: Verify) => perform::<op::LedgerFinish>(it, cx),
+        /// Export a completion packet, or check one against these files
+        Packet { #[command(subcommand)] it: PacketCommand } => it.run(cx),
+        /// Show how the checks changed, and trust them again (needs a person)
+        Trust => gates::trust(cx),
+        /// Name the one next action, and who may take it
+        Next(it: InGoal) => perform::<op::LedgerNext>(it, cx),
+        /// Print a short handoff from which any agent can carry on
+        Resume(it: InGoal) => perform::<op::LedgerResume>(it, cx),
+        /// Report what is ready, what is not, and what was not tried
+        Doctor => doctor::run(cx),
+        /// Check that the ledger, its audit log and its evidence agree
+        Validate(it: Validate) => perform::<op::LedgerValidate>(it, cx),
+        /// Delete now the logs, copies and workflow journals that nothing open needs
+        Forget(it: forget::Forget) => forget::run(&it, cx),
+        /// Show or steer a pane's route, checks and verdict
+        Work { #[command(subcommand)] it: work::Command } => it.run(cx),
+        /// Write a page that shows people where the work stands
+        #[group(skip)]
+        Dashboard {
+            #[command(flatten)] it: Dashboard,
+            /// Open it in the browser
+            #[arg(long)]
+            open: bool,
+        } => dashboard(&it, open, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Write muster.toml with the project's checks, and tell agents about them
-    Init(With<init::Init>),
-    /// Start, show, close, block, cancel and resume goals
-    Goal {
-        #[command(subcommand)]
-        command: GoalCommand,
-    },
-    /// Split a goal into tasks, each done only with evidence
-    Task {
-        #[command(subcommand)]
-        command: TaskCommand,
-    },
-    /// Say what must be true before a goal closes
-    Criterion {
-        #[command(subcommand)]
-        command: CriterionCommand,
-    },
-    /// Keep files and real command runs as evidence
-    Evidence {
-        #[command(subcommand)]
-        command: EvidenceCommand,
-    },
-    /// Ask a human, and answer as one
-    Decision {
-        #[command(subcommand)]
-        command: DecisionCommand,
-    },
-    /// Run the project's checks and store a completion packet
-    Verify(With<Verify>),
-    /// Verify, and close the goal if that completes it
-    Finish(With<Verify>),
-    /// Export a completion packet, or check one against these files
-    Packet {
-        #[command(subcommand)]
-        command: PacketCommand,
-    },
-    /// Show how the checks changed, and trust them again (needs a person)
-    Trust(Output),
-    /// Name the one next action, and who may take it
-    Next(With<InGoal>),
-    /// Print a short handoff from which any agent can carry on
-    Resume(With<InGoal>),
-    /// Report what is ready, what is not, and what was not tried
-    Doctor(Output),
-    /// Check that the ledger, its audit log and its evidence agree
-    Validate(With<Validate>),
-    /// Delete now the logs, copies and workflow journals that nothing open needs
-    Forget(With<forget::Forget>),
-    /// Show or steer a pane's route, checks and verdict
-    Work {
-        #[command(subcommand)]
-        command: work::Command,
-    },
-    /// Write a page that shows people where the work stands
-    #[group(skip)]
-    Dashboard {
-        #[command(flatten)]
-        args: With<Dashboard>,
-        /// Open it in the browser
-        #[arg(long)]
-        open: bool,
-    },
-}
+    enum GoalCommand(cx) {
+        /// Start a goal, measured from the files as they are now
+        Start(it: GoalStart) => perform::<op::GoalStart>(it, cx),
+        /// List goals
+        List(it: GoalList) => perform::<op::GoalList>(it, cx),
+        /// Show a goal, its verdict and what it still lacks
+        Show(it: GoalRef) => perform::<op::GoalShow>(it, cx),
+        /// Close a goal, if its newest packet still holds for these files
+        Close(it: GoalRef) => perform::<op::GoalClose>(it, cx),
+        /// Set a goal aside until it is resumed
+        Block(it: GoalStop) => perform::<op::GoalBlock>(it, cx),
+        /// Give a goal up
+        Cancel(it: GoalStop) => perform::<op::GoalCancel>(it, cx),
+        /// Reopen a blocked goal, or take one over for this pane
+        Resume(it: GoalRef) => perform::<op::GoalResume>(it, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum GoalCommand {
-    /// Start a goal, measured from the files as they are now
-    Start(With<GoalStart>),
-    /// List goals
-    List(With<GoalList>),
-    /// Show a goal, its verdict and what it still lacks
-    Show(With<GoalRef>),
-    /// Close a goal, if its newest packet still holds for these files
-    Close(With<GoalRef>),
-    /// Set a goal aside until it is resumed
-    Block(With<GoalStop>),
-    /// Give a goal up
-    Cancel(With<GoalStop>),
-    /// Reopen a blocked goal, or take one over for this pane
-    Resume(With<GoalRef>),
-}
+    enum TaskCommand(cx) {
+        /// Add a task to a goal
+        Add(it: TaskAdd) => perform::<op::TaskAdd>(it, cx),
+        /// Make a task wait for others
+        Depend(it: TaskDepend) => perform::<op::TaskDepend>(it, cx),
+        /// Start a task whose dependencies are settled
+        Start(it: TaskStart) => perform::<op::TaskStart>(it, cx),
+        /// Finish a task, naming its evidence
+        Done(it: TaskDone) => perform::<op::TaskDone>(it, cx),
+        /// Set a task aside until it is started again
+        Block(it: TaskStop) => perform::<op::TaskBlock>(it, cx),
+        /// Leave a task undone, which the packet lists as a risk
+        Skip(it: TaskStop) => perform::<op::TaskSkip>(it, cx),
+        /// List a goal's tasks
+        List(it: InGoal) => perform::<op::TaskList>(it, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum TaskCommand {
-    /// Add a task to a goal
-    Add(With<TaskAdd>),
-    /// Make a task wait for others
-    Depend(With<TaskDepend>),
-    /// Start a task whose dependencies are settled
-    Start(With<TaskStart>),
-    /// Finish a task, naming its evidence
-    Done(With<TaskDone>),
-    /// Set a task aside until it is started again
-    Block(With<TaskStop>),
-    /// Leave a task undone, which the packet lists as a risk
-    Skip(With<TaskStop>),
-    /// List a goal's tasks
-    List(With<InGoal>),
-}
+    enum CriterionCommand(cx) {
+        /// Add an acceptance criterion to a goal
+        Add(it: CriterionAdd) => perform::<op::CriterionAdd>(it, cx),
+        /// Meet a criterion with evidence
+        Meet(it: CriterionMeet) => perform::<op::CriterionMeet>(it, cx),
+        /// List a goal's criteria, met or not
+        List(it: InGoal) => perform::<op::CriterionList>(it, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum CriterionCommand {
-    /// Add an acceptance criterion to a goal
-    Add(With<CriterionAdd>),
-    /// Meet a criterion with evidence
-    Meet(With<CriterionMeet>),
-    /// List a goal's criteria, met or not
-    List(With<InGoal>),
-}
+    enum EvidenceCommand(cx) {
+        /// Copy a file into the ledger
+        Add(it: EvidenceAdd) => perform::<op::EvidenceAdd>(it, cx),
+        /// Run a command, and record it with its exit code and output
+        Run(it: EvidenceRun) => perform::<op::EvidenceRun>(it, cx),
+        /// List evidence
+        List(it: EvidenceList) => perform::<op::EvidenceList>(it, cx),
+        /// Show a piece of evidence and its contents
+        Show(it: EvidenceShow) => perform::<op::EvidenceShow>(it, cx),
+        /// Stop a piece of evidence from counting; its record stays
+        Retract(it: EvidenceRetract) => perform::<op::EvidenceRetract>(it, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum EvidenceCommand {
-    /// Copy a file into the ledger
-    Add(With<EvidenceAdd>),
-    /// Run a command, and record it with its exit code and output
-    Run(With<EvidenceRun>),
-    /// List evidence
-    List(With<EvidenceList>),
-    /// Show a piece of evidence and its contents
-    Show(With<EvidenceShow>),
-    /// Stop a piece of evidence from counting; its record stays
-    Retract(With<EvidenceRetract>),
-}
+    enum DecisionCommand(cx) {
+        /// Ask a question that stops completion until a human answers
+        Open(it: DecisionOpen) => perform::<op::DecisionOpen>(it, cx),
+        /// List decisions
+        List(it: DecisionList) => perform::<op::DecisionList>(it, cx),
+        /// Approve a decision (needs a person)
+        Approve(it: gates::Answer) => gates::answer(it, "Approve", Ledger::approve, cx),
+        /// Reject a decision (needs a person)
+        Reject(it: gates::Answer) => gates::answer(it, "Reject", Ledger::reject, cx),
+    }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum DecisionCommand {
-    /// Ask a question that stops completion until a human answers
-    Open(With<DecisionOpen>),
-    /// List decisions
-    List(With<DecisionList>),
-    /// Approve a decision (needs a person)
-    Approve(With<gates::Answer>),
-    /// Reject a decision (needs a person)
-    Reject(With<gates::Answer>),
-}
-
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum PacketCommand {
-    /// Print or write the newest packet, with its logs
-    Export(With<PacketExport>),
-    /// Check that an exported packet is whole and about the files that are here
-    Check(With<PacketCheck>),
-}
-
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Init(args) => reporting(args.output, init::run(&args, context)),
-        Command::Goal { command } => match command {
-            GoalCommand::Start(args) => perform::<op::GoalStart>(args, context),
-            GoalCommand::List(args) => perform::<op::GoalList>(args, context),
-            GoalCommand::Show(args) => perform::<op::GoalShow>(args, context),
-            GoalCommand::Close(args) => perform::<op::GoalClose>(args, context),
-            GoalCommand::Block(args) => perform::<op::GoalBlock>(args, context),
-            GoalCommand::Cancel(args) => perform::<op::GoalCancel>(args, context),
-            GoalCommand::Resume(args) => perform::<op::GoalResume>(args, context),
-        },
-        Command::Task { command } => match command {
-            TaskCommand::Add(args) => perform::<op::TaskAdd>(args, context),
-            TaskCommand::Depend(args) => perform::<op::TaskDepend>(args, context),
-            TaskCommand::Start(args) => perform::<op::TaskStart>(args, context),
-            TaskCommand::Done(args) => perform::<op::TaskDone>(args, context),
-            TaskCommand::Block(args) => perform::<op::TaskBlock>(args, context),
-            TaskCommand::Skip(args) => perform::<op::TaskSkip>(args, context),
-            TaskCommand::List(args) => perform::<op::TaskList>(args, context),
-        },
-        Command::Criterion { command } => match command {
-            CriterionCommand::Add(args) => perform::<op::CriterionAdd>(args, context),
-            CriterionCommand::Meet(args) => perform::<op::CriterionMeet>(args, context),
-            CriterionCommand::List(args) => perform::<op::CriterionList>(args, context),
-        },
-        Command::Evidence { command } => match command {
-            EvidenceCommand::Add(args) => perform::<op::EvidenceAdd>(args, context),
-            EvidenceCommand::Run(args) => perform::<op::EvidenceRun>(args, context),
-            EvidenceCommand::List(args) => perform::<op::EvidenceList>(args, context),
-            EvidenceCommand::Show(args) => perform::<op::EvidenceShow>(args, context),
-            EvidenceCommand::Retract(args) => perform::<op::EvidenceRetract>(args, context),
-        },
-        Command::Decision { command } => match command {
-            DecisionCommand::Open(args) => perform::<op::DecisionOpen>(args, context),
-            DecisionCommand::List(args) => perform::<op::DecisionList>(args, context),
-            DecisionCommand::Approve(args) => {
-                reporting(args.output, gates::approve(&args, context))
-            }
-            DecisionCommand::Reject(args) => reporting(args.output, gates::reject(&args, context)),
-        },
-        Command::Verify(args) => perform::<op::LedgerVerify>(args, context),
-        Command::Finish(args) => perform::<op::LedgerFinish>(args, context),
-        Command::Packet { command } => match command {
-            PacketCommand::Export(args) => perform::<op::PacketExport>(args, context),
-            PacketCommand::Check(args) => perform::<op::PacketCheck>(args, context),
-        },
-        Command::Trust(output) => reporting(output, gates::trust(output, context)),
-        Command::Work { command } => work::run(command, context),
-        Command::Next(args) => perform::<op::LedgerNext>(args, context),
-        Command::Resume(args) => perform::<op::LedgerResume>(args, context),
-        Command::Doctor(output) => reporting(output, doctor::run(output, context)),
-        Command::Validate(args) => perform::<op::LedgerValidate>(args, context),
-        Command::Forget(args) => reporting(args.output, forget::run(&args, context)),
-        Command::Dashboard { args, open } => {
-            reporting(args.output, dashboard(&args, open, context))
-        }
+    enum PacketCommand(cx) {
+        /// Print or write the newest packet, with its logs
+        Export(it: PacketExport) => perform::<op::PacketExport>(it, cx),
+        /// Check that an exported packet is whole and about the files that are here
+        Check(it: PacketCheck) => perform::<op::PacketCheck>(it, cx),
     }
 }
 
 /// The project that this command runs in, and who runs it. Nothing is created.
 pub fn locate(context: &Context) -> anyhow::Result<(Project, Caller)> {
-    let paths = call::paths(context)?;
+    let paths = context.paths()?;
     let cwd = std::env::current_dir().context("cannot read the current folder")?;
     let pane =
         muster_os::env::var("PANE_ID").map(|id| Caller::pane_name(paths.session.as_deref(), &id));
@@ -260,60 +155,43 @@ pub fn open(context: &Context) -> anyhow::Result<Ledger> {
     Ok(Ledger::of(project, caller)?)
 }
 
-fn perform<O: Performed<Own: clap::Args, Result: Shown>>(
-    With { params, output }: With<O::Own>,
-    context: &Context,
-) -> anyhow::Result<ExitCode> {
+fn perform<O: Performed<Result: Shown>>(params: O::Own, context: &Context) -> Outcome {
     let is = |other: &Description| other.name == O::DESCRIPTION.name;
     let live = if is(op::EvidenceRun::DESCRIPTION) {
-        Live::for_command(output)
+        Live::for_command(context)
     } else {
-        Live::for_checks(output)
+        Live::for_checks(context)
     };
     let runs_checks = is(op::LedgerVerify::DESCRIPTION) || is(op::LedgerFinish::DESCRIPTION);
     let origin = if runs_checks { human::origin(context)? } else { Origin::default() };
     let observer =
         Observer { progress: Some(&|progress| live.show(progress)), origin, ..Observer::default() };
     let reply = locate(context).and_then(|(project, caller)| {
-        let only_looks = O::DESCRIPTION.effect.may_repeat() && project.is_read_only();
-        let scratch = only_looks.then(tempfile::tempdir).and_then(Result::ok);
+        let is_read_only = O::DESCRIPTION.effect.may_repeat() && project.is_read_only();
+        let scratch = is_read_only.then(tempfile::tempdir).and_then(Result::ok);
         let project =
             Project { scratch: scratch.as_ref().map(|it| it.path().to_owned()), ..project };
         Ok(O::perform(&Ledger::of(project, caller)?, &params, &observer)?)
     });
     live.clear();
-    reporting(output, reply.and_then(|reply| print(&reply, output)))
+    print(&reply?, context)
 }
 
-fn print(reply: &impl Shown, output: Output) -> anyhow::Result<ExitCode> {
-    match reply.exact_text().filter(|_| !output.json) {
+fn print(reply: &impl Shown, context: &Context) -> Outcome {
+    match reply.exact_text().filter(|_| !context.json) {
         Some(text) => crate::output::print_raw(text),
-        None => output.result(reply, || reply.text()),
+        None => context.result(reply, || reply.text()),
     }?;
-    Ok(if reply.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(reply.is_success())
 }
 
-/// Gives the ledger's refusals their code under `--json`.
-fn reporting(output: Output, outcome: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
-    outcome.or_else(|error| {
-        let mut error: Error = error.downcast()?;
-        if ["Read-only file system", "readonly database", "Operation not permitted"]
-            .iter()
-            .any(|it| error.message.contains(it))
-        {
-            error.message += call::SANDBOX_ADVICE;
-        }
-        Ok(output.refuse(&ApiError::new(error.code, &error)))
-    })
-}
-
-fn dashboard(args: &With<Dashboard>, opens: bool, context: &Context) -> anyhow::Result<ExitCode> {
-    let rows = match call::Api::new(context)?.call(op::BoardList(Empty {})) {
+fn dashboard(args: &Dashboard, opens: bool, context: &Context) -> Outcome {
+    let rows = match context.api()?.call(op::BoardList(Empty {})) {
         Err(error) if error.code == "server_not_running" => Vec::new(),
         reply => reply?.rows,
     };
-    let files = open(context)?.write_dashboard(&args.params, muster_server::fleet(&rows))?;
-    let code = print(&files, args.output)?;
+    let files = open(context)?.write_dashboard(args, muster_server::fleet(&rows))?;
+    let code = print(&files, context)?;
     if !opens {
         return Ok(code);
     }

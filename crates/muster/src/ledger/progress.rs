@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use muster_ledger::{Progress, text};
 
-use crate::output::Output;
+use crate::Context;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const MAX_LINE_CHARS: usize = 100;
@@ -39,18 +39,18 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn for_command(output: Output) -> Self {
-        if output.json {
-            Self::for_checks(output)
+    pub fn for_command(context: &Context) -> Self {
+        if context.json {
+            Self::for_checks(context)
         } else {
             Self { style: Style::Passthrough, running: RefCell::default() }
         }
     }
 
-    pub fn for_checks(output: Output) -> Self {
+    pub fn for_checks(context: &Context) -> Self {
         let style = match () {
             _ if io::stderr().is_terminal() => Style::Terminal,
-            _ if output.json => Style::Silent,
+            _ if context.json => Style::Silent,
             _ => Style::Lines,
         };
         Self { style, running: RefCell::default() }

@@ -6,7 +6,7 @@ use muster_ledger::request::*;
 use muster_ledger::text::{self, count, one_line, short};
 use muster_ledger::*;
 
-use crate::output::Table;
+use crate::output::table;
 
 const TITLE_CHARS: usize = 90;
 const MAX_GAPS: usize = 12;
@@ -43,7 +43,7 @@ macro_rules! shown {
 
 shown! {
     OneGoal: |it| format!("{} {}: {}", it.goal.goal_id, it.goal.status, title(&it.goal.title));
-    Goals: |it| table(["GOAL", "STATUS", "PANE", "TITLE"], &it.goals, |it| {
+    Goals: |it| listed(["GOAL", "STATUS", "PANE", "TITLE"], &it.goals, |it| {
         let owner = it.owner.clone().unwrap_or_default();
         [it.goal_id.into(), it.status.to_string(), owner, title(&it.title)]
     });
@@ -57,7 +57,7 @@ shown! {
     Criteria: |it| criteria(&it.criteria);
     OneEvidence: |it| evidence_line(&it.evidence);
     Ran: |it| evidence_line(&it.evidence), if it.ok;
-    AllEvidence: |it| table(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], &it.evidence, |it| {
+    AllEvidence: |it| listed(["EVIDENCE", "GOAL", "RESULT", "SHA-256", "SUMMARY"], &it.evidence, |it| {
         let goal = it.goal_id.map(String::from).unwrap_or_default();
         [it.evidence_id.into(), goal, result(it), short(&it.sha256).into(), title(&it.summary)]
     });
@@ -66,7 +66,7 @@ shown! {
         let it = &it.decision;
         format!("{} {}: {}", it.decision_id, it.status, title(&it.text))
     };
-    Decisions: |it| table(["DECISION", "GOAL", "STATUS", "QUESTION"], &it.decisions, |it| {
+    Decisions: |it| listed(["DECISION", "GOAL", "STATUS", "QUESTION"], &it.decisions, |it| {
         let goal = it.goal_id.map_or("project".into(), String::from);
         [it.decision_id.into(), goal, it.status.to_string(), title(&it.text)]
     });
@@ -123,16 +123,12 @@ fn validation(it: &Validation) -> String {
     )
 }
 
-fn table<T, const N: usize>(
+fn listed<T, const N: usize>(
     heading: [&str; N],
     items: &[T],
-    row: impl Fn(&T) -> [String; N],
+    row: fn(&T) -> [String; N],
 ) -> String {
-    if items.is_empty() {
-        "None.".into()
-    } else {
-        Table::new(heading, items.iter().map(row)).to_string()
-    }
+    table("None.", heading, items.iter().map(row))
 }
 
 fn problems_of(problems: &[String]) -> String {
@@ -140,30 +136,19 @@ fn problems_of(problems: &[String]) -> String {
 }
 
 fn tasks(tasks: &[Task]) -> String {
-    table(["TASK", "STATUS", "AFTER", "EVIDENCE", "TITLE"], tasks, |it| {
+    listed(["TASK", "STATUS", "AFTER", "EVIDENCE", "TITLE"], tasks, |it| {
         let (after, evidence) = (text::some_of(&it.after, 3), text::some_of(&it.evidence, 3));
-        [
-            it.task_id.into(),
-            it.status.to_string(),
-            after,
-            evidence,
-            one_line(&it.title, TITLE_CHARS),
-        ]
+        [it.task_id.into(), it.status.to_string(), after, evidence, title(&it.title)]
     })
 }
 
 fn criteria(criteria: &[CriterionState]) -> String {
-    table(
+    listed(
         ["CRITERION", "STATUS", "PROOF", "TEXT"],
         criteria,
         |CriterionState { criterion: it, met }| {
             let status = if *met { "met" } else { "unmet" };
-            [
-                it.criterion_id.into(),
-                status.into(),
-                proof(&it.proof),
-                one_line(&it.text, TITLE_CHARS),
-            ]
+            [it.criterion_id.into(), status.into(), proof(&it.proof), title(&it.text)]
         },
     )
 }
@@ -241,7 +226,7 @@ fn verified(Verified { outcome, packet, evidence_id, goal }: &Verified) -> Strin
     out.extend(packet.risks.iter().map(|risk| format!("  risk: {risk}\n")));
     out += &gaps(&packet.gaps);
     if let Some(goal) = goal.as_ref().filter(|goal| goal.status == GoalStatus::Closed) {
-        let _ = writeln!(out, "{} closed: {}", goal.goal_id, one_line(&goal.title, TITLE_CHARS));
+        let _ = writeln!(out, "{} closed: {}", goal.goal_id, title(&goal.title));
     }
     out
 }

@@ -1,81 +1,55 @@
 //! `muster work`: what the inspector shows and does, for a pane of a running session.
 
-use std::process::ExitCode;
-
 use muster_protocol::api::*;
+use strum::VariantNames;
 
 use super::show;
-use crate::context::Context;
-use crate::output::Output;
+use crate::Context;
+
+commands! {
+    enum Command(cx) {
+        /// Show the pane's route, goal, verdict and checks
+        Show(it: Target) => cx.call(op::WorkInspect(it.get(cx)?), |it| summary(it.inspection.clone())),
+        /// Fix the route of the pane's prompts, or give the choice back to the policy
+        Route {
+            /// The route; auto lets the policy decide again
+            #[arg(value_parser = [&["auto"], muster_route::Route::VARIANTS].concat())]
+            route: String,
+            #[command(flatten)] it: Target,
+        } => {
+            let it = WorkRoute { pane_id: it.get(cx)?.pane_id, route: route.parse().ok() };
+            cx.call(op::WorkRoute(it), |_| "")
+        },
+        /// Run the trusted checks again, in the background
+        Check(it: Target) => cx.call(op::WorkCheck(it.get(cx)?), |_| ""),
+        /// Print a check's newest log
+        Log {
+            /// The check's name
+            check: String,
+            #[command(flatten)] it: Target,
+        } => {
+            let pane_id = it.get(cx)?.pane_id;
+            let it = WorkLog { pane_id, check: Some(check), evidence_id: None, decision_id: None };
+            cx.call(op::WorkLog(it), |it| it.text.clone())
+        },
+        /// Print what changed since the pane's goal began, or without one, all that a review shows
+        Diff(it: Target) => cx.call(op::WorkDiff(it.get(cx)?), |it| it.text.clone()),
+        /// Send the failing checks' logs to the pane's agent, as its next prompt
+        SendFailure(it: Target) => cx.call(op::WorkSendFailure(it.get(cx)?), |it| it.text.clone()),
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Target {
     /// The pane's id [default: the pane that this runs in]
     #[arg(long, value_name = "PANE")]
     pane: Option<String>,
-    #[command(flatten)]
-    output: Output,
 }
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Show the pane's route, goal, verdict and checks
-    Show(Target),
-    /// Fix the route of the pane's prompts, or give the choice back to the policy
-    Route {
-        /// The route; auto lets the policy decide again
-        #[arg(value_parser = ["auto", "noop", "direct", "guarded", "planned"])]
-        route: String,
-        #[command(flatten)]
-        target: Target,
-    },
-    /// Run the trusted checks again, in the background
-    Check(Target),
-    /// Print a check's newest log
-    Log {
-        /// The check's name
-        check: String,
-        #[command(flatten)]
-        target: Target,
-    },
-    /// Print what changed since the pane's goal began, or without one, all that a review shows
-    Diff(Target),
-    /// Send the failing checks' logs to the pane's agent, as its next prompt
-    SendFailure(Target),
-}
-
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    let (Command::Show(target)
-    | Command::Route { target, .. }
-    | Command::Check(target)
-    | Command::Log { target, .. }
-    | Command::Diff(target)
-    | Command::SendFailure(target)) = &command;
-    let output = target.output;
-    let Some(pane_id) = target.pane.clone().or_else(|| muster_os::env::var("PANE_ID")) else {
-        return Ok(
-            output.refuse(&ApiError::invalid_request("outside a pane, name one with --pane"))
-        );
-    };
-    let target = WorkTarget { pane_id: pane_id.clone() };
-    let text = |reply: &WorkTextReply| reply.text.clone();
-    match command {
-        Command::Show(_) => {
-            output.call(context, op::WorkInspect(target), |it| summary(it.inspection.clone()))
-        }
-        Command::Route { route, .. } => {
-            let route =
-                (route != "auto").then(|| route.parse()).transpose().map_err(anyhow::Error::msg)?;
-            output.call(context, op::WorkRoute(WorkRoute { pane_id, route }), |_| "")
-        }
-        Command::Check(_) => output.call(context, op::WorkCheck(target), |_| ""),
-        Command::Log { check, .. } => {
-            let log = WorkLog { pane_id, check: Some(check), evidence_id: None, decision_id: None };
-            output.call(context, op::WorkLog(log), text)
-        }
-        Command::Diff(_) => output.call(context, op::WorkDiff(target), text),
-        Command::SendFailure(_) => output.call(context, op::WorkSendFailure(target), text),
+impl Target {
+    fn get(self, context: &Context) -> Result<WorkTarget, ApiError> {
+        let outside = || ApiError::invalid_request("outside a pane, name one with --pane");
+        Ok(WorkTarget { pane_id: self.pane.or(context.pane()).ok_or_else(outside)? })
     }
 }
 

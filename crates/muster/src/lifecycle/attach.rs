@@ -14,15 +14,14 @@ use muster_session::TerminalId;
 
 use super::{ensure_server, server, session, status};
 use crate::call::Api;
-use crate::context::Context;
-use crate::{call, remote};
+use crate::{Context, Outcome, remote};
 
-pub fn attach(context: &Context) -> anyhow::Result<ExitCode> {
-    show(&call::paths(context)?, Some(remote::fleet()?))
+pub fn attach(context: &Context) -> Outcome {
+    show(&context.paths()?, Some(remote::fleet()?))
 }
 
 /// Runs the interface on a session of its own, which ends and is forgotten with it.
-pub fn attach_without_session() -> anyhow::Result<ExitCode> {
+pub fn attach_without_session() -> Outcome {
     let paths = Paths::resolve(Some(&format!("temporary-{}", std::process::id())))?;
     let shown = show(&paths, None);
     if session::is_running(&paths) {
@@ -34,7 +33,7 @@ pub fn attach_without_session() -> anyhow::Result<ExitCode> {
     shown.map(|_| ExitCode::SUCCESS)
 }
 
-fn show(paths: &Paths, fleet: Option<Fleet>) -> anyhow::Result<ExitCode> {
+fn show(paths: &Paths, fleet: Option<Fleet>) -> Outcome {
     refuse_nesting(paths)?;
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
@@ -62,13 +61,13 @@ pub fn local_interface(paths: &Paths) -> io::Result<Options> {
 }
 
 /// Shows one pane of a running session, with no chrome.
-pub fn attach_to_pane(paths: Paths, pane: TerminalId) -> anyhow::Result<ExitCode> {
+pub fn attach_to_pane(paths: Paths, pane: TerminalId) -> Outcome {
     let local = Machine::local(socket::connect(&paths.wire_socket)?, reconnect(paths.clone()));
     run_interface(Options { machines: vec![local], fleet: None, paths, scope: Scope::Pane(pane) })
 }
 
 /// Runs the interface, and says afterwards why it ended.
-pub fn run_interface(options: Options) -> anyhow::Result<ExitCode> {
+pub fn run_interface(options: Options) -> Outcome {
     let exit = muster_client::run(options)?;
     // After a hang-up there is no terminal to write to.
     let _ = writeln!(io::stdout(), "{exit}");

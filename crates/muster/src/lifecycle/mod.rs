@@ -8,32 +8,33 @@ mod session;
 mod start;
 mod status;
 
-use std::process::ExitCode;
-
 pub use self::attach::{
     attach, attach_to_pane, attach_without_session, local_interface, run_interface,
 };
 pub use self::start::ensure_server;
-use crate::context::Context;
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Run the server in the foreground, or start, stop, upgrade or reload it
-    Server(server::Args),
-    /// Show whether the server runs, and its version beside this binary's
-    Status(status::Args),
-    /// List, attach to, stop and delete named sessions
-    Session {
-        #[command(subcommand)]
-        command: session::Command,
-    },
-}
-
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Server(args) => server::run(args, context),
-        Command::Status(args) => status::run(args, context),
-        Command::Session { command } => session::run(command),
+commands! {
+    enum Command(cx) {
+        /// Run the server in the foreground, or start, stop, upgrade or reload it
+        Server {
+            #[command(subcommand)] command: Option<server::Command>,
+            #[arg(long, hide = true)] background: bool,
+            // These two are `muster_keeper::SERVER_ARGS` and `ADOPT_ARGS`.
+            #[arg(long, hide = true)] kept: bool,
+            #[arg(long, hide = true)] adopt: bool,
+        } => match command {
+            Some(it) => it.run(cx),
+            None if kept => processes::serve(cx.paths()?),
+            None if adopt => processes::keep_for_running_server(&cx.paths()?),
+            None if background => processes::keep_in_background(&cx.paths()?),
+            None => processes::keep_in_foreground(&cx.paths()?),
+        },
+        /// Show whether the server runs, and its version beside this binary's
+        Status {
+            /// Show only one of the two
+            part: Option<status::Part>,
+        } => status::run(part, cx),
+        /// List, attach to, stop and delete named sessions
+        Session { #[command(subcommand)] it: session::Command } => it.run(cx),
     }
 }

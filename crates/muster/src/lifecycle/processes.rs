@@ -7,7 +7,9 @@ use muster_keeper::{Keeper, logging};
 use muster_os::paths::Paths;
 use muster_os::{file, signals, stdio};
 
-pub fn keep_in_foreground(paths: &Paths) -> anyhow::Result<ExitCode> {
+use crate::Outcome;
+
+pub fn keep_in_foreground(paths: &Paths) -> Outcome {
     begin(paths, "keeper")?;
     let Some(keeper) = Keeper::claim(paths)? else {
         bail!("a server is already running at {}", paths.api_socket.display());
@@ -17,7 +19,7 @@ pub fn keep_in_foreground(paths: &Paths) -> anyhow::Result<ExitCode> {
 }
 
 /// Closing standard error tells the process that started this one that the sockets are there.
-pub fn keep_in_background(paths: &Paths) -> anyhow::Result<ExitCode> {
+pub fn keep_in_background(paths: &Paths) -> Outcome {
     begin(paths, "keeper")?;
     if let Some(keeper) = Keeper::claim(paths)? {
         let log = file::append_private(&paths.log).or_else(|_| file::append_private("/dev/null"));
@@ -27,13 +29,13 @@ pub fn keep_in_background(paths: &Paths) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn keep_for_running_server(paths: &Paths) -> anyhow::Result<ExitCode> {
+pub fn keep_for_running_server(paths: &Paths) -> Outcome {
     begin(paths, "keeper")?;
     Keeper::adopt(paths)?.map(Keeper::run).transpose()?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn serve(paths: Paths) -> anyhow::Result<ExitCode> {
+pub fn serve(paths: Paths) -> Outcome {
     begin(&paths, "server")?;
     logging::exit_on_panic();
     muster_server::run(paths).map(|()| ExitCode::SUCCESS)

@@ -1,46 +1,26 @@
 //! `muster session`: named sessions, each with its own server and saved layout.
 
-use std::process::ExitCode;
-
 use muster_os::file::Lock;
 use muster_os::paths::Paths;
 use muster_protocol::api::ApiError;
 use serde_json::{Value, json};
 
 use super::server;
-use crate::call;
-use crate::context::Context;
-use crate::output::{self, Output, Table};
+use crate::output;
+use crate::{Context, Outcome};
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// List the sessions, running or saved
-    List(Output),
-    /// Attach to a session, starting it if need be
-    Attach { name: String },
-    /// End a session's panes and server; its layout stays saved
-    Stop {
-        name: String,
-        #[command(flatten)]
-        output: Output,
-    },
-    /// Delete a stopped session's saved layout and logs
-    Delete {
-        name: String,
-        #[command(flatten)]
-        output: Output,
-    },
-}
-
-pub fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::List(output) => list(output),
-        Command::Attach { name } => super::attach(&named(name)),
-        Command::Stop { name, output } => change(name, output, "stopped", |paths| {
+commands! {
+    enum Command(cx) {
+        /// List the sessions, running or saved
+        List => list(cx),
+        /// Attach to a session, starting it if need be
+        Attach { name: String } => super::attach(&named(name)),
+        /// End a session's panes and server; its layout stays saved
+        Stop { name: String } => change(name, cx, "stopped", |paths| {
             server::stop(paths).map_err(|error| ApiError::new("session_stop_failed", error.message))
         }),
-        Command::Delete { name, output } => change(name, output, "deleted", delete),
+        /// Delete a stopped session's saved layout and logs
+        Delete { name: String } => change(name, cx, "deleted", delete),
     }
 }
 
@@ -67,14 +47,12 @@ pub fn delete(paths: &Paths) -> Result<(), ApiError> {
 }
 
 fn named(name: String) -> Context {
-    let mut context = Context::default();
-    context.session.replace(name);
-    context
+    Context { session: Some(name), ..Context::default() }
 }
 
-fn list(output: Output) -> anyhow::Result<ExitCode> {
+fn list(context: &Context) -> Outcome {
     let sessions = Paths::sessions()?;
-    if output.json {
+    if context.json {
         return output::print_json(
             &json!({ "sessions": sessions.iter().map(describe).collect::<Value>() }),
         );
@@ -83,21 +61,20 @@ fn list(output: Output) -> anyhow::Result<ExitCode> {
         let state = if is_running(paths) { "running" } else { "stopped" };
         [paths.session_name().to_owned(), state.to_owned(), paths.session_dir.display().to_string()]
     });
-    output::print_text(Table::new(["NAME", "STATE", "FOLDER"], rows))
+    output::print_text(output::table("", ["NAME", "STATE", "FOLDER"], rows))
 }
 
 fn change(
     name: String,
-    output: Output,
+    context: &Context,
     outcome: &str,
     act: impl FnOnce(&Paths) -> Result<(), ApiError>,
-) -> anyhow::Result<ExitCode> {
-    match call::paths(&named(name)).and_then(|paths| act(&paths).map(|()| paths)) {
-        Err(error) => Ok(output.refuse(&error)),
-        Ok(paths) if output.json => {
-            output::print_json(&json!({ outcome: true, "session": describe(&paths) }))
-        }
-        Ok(paths) => output::print_text(format!("{outcome} session {}", paths.session_name())),
+) -> Outcome {
+    let paths = named(name).paths()?;
+    act(&paths)?;
+    match context.json {
+        true => output::print_json(&json!({ outcome: true, "session": describe(&paths) })),
+        false => output::print_text(format!("{outcome} session {}", paths.session_name())),
     }
 }
 

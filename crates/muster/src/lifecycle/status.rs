@@ -1,6 +1,5 @@
 //! `muster status`: this binary, the running server, and whether the two fit.
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use muster_os::file::Lock;
@@ -10,31 +9,23 @@ use muster_protocol::api::*;
 use muster_protocol::wire;
 use serde_json::{Value, json};
 
-use crate::call::{self, Api};
-use crate::context::Context;
+use crate::call::Api;
 use crate::herdr;
-use crate::output::{self, Output};
+use crate::output;
+use crate::{Context, Outcome};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Longer than the keeper takes to replace a server that hangs.
 pub const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Show only one of the two
-    part: Option<Part>,
-    #[command(flatten)]
-    output: Output,
-}
-
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
+pub enum Part {
     Server,
     Client,
 }
 
-pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    let paths = call::paths(context)?;
+pub fn run(part: Option<Part>, context: &Context) -> Outcome {
+    let paths = context.paths()?;
     let (mut json, mut text) = match part {
         Some(Part::Client) => client(&paths)?,
         Some(Part::Server) => server(&paths),
@@ -50,7 +41,7 @@ pub fn run(Args { part, output }: Args, context: &Context) -> anyhow::Result<Exi
     if herdr::is_through_link() {
         text = in_herdrs_words(&mut json);
     }
-    if output.json { output::print_json(&json) } else { output::print_text(text) }
+    if context.json { output::print_json(&json) } else { output::print_text(text) }
 }
 
 /// Its tools read these lines, and compare the versions with herdr's.

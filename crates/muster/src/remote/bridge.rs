@@ -14,23 +14,15 @@ use muster_os::{poll, stdio};
 use muster_protocol::wire::{self, Decoder, ToClient, WireError};
 
 use super::far::{self, Versions};
-use crate::context::Context;
-use crate::{call, lifecycle, output};
+use crate::{Context, Outcome, lifecycle, output};
 
 /// A client is never silent for this long. sshd may take hours to notice that a laptop has left,
 /// and until then the server would believe that someone is looking.
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 const COPY_BYTES: usize = 64 << 10;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Run this packed command line instead
-    #[arg(long, hide = true)]
-    run: Option<String>,
-}
-
-pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
-    if let Some(packed) = args.run {
+pub fn run(packed: Option<String>, context: &Context) -> Outcome {
+    if let Some(packed) = packed {
         let mut command = Executable::current()?.command();
         command.args(far::unpack(&packed)?);
         // On a terminal the two outputs are one, and nobody looks for a greeting.
@@ -40,7 +32,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         return Err(command.exec().into());
     }
 
-    let paths = call::paths(context)?;
+    let paths = context.paths()?;
     let mut server = lifecycle::ensure_server(&paths)?;
     let mut header = wire::header();
     let started = server.read_exact(&mut header);

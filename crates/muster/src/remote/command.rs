@@ -10,11 +10,12 @@ use super::failure::{Failure, SSH_STATUS};
 use super::machines::Target;
 use super::ssh::{self, Attendance};
 use super::{ONE_COMMAND, far};
+use crate::Outcome;
 
 const PROBE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// Its input, its two outputs and its exit status become ours.
-pub fn run(target: &Target, words: &[OsString]) -> anyhow::Result<ExitCode> {
+pub fn run(target: &Target, words: &[OsString]) -> Outcome {
     let session = target.session.iter().map(|name| format!("--session={name}").into());
     let words: Vec<OsString> = session.chain(words.iter().cloned()).collect();
     let (ssh, script) = (target.ssh(), far::bridge_script(&format!("--run={}", far::pack(&words))));

@@ -30,7 +30,7 @@ impl Failure {
     pub fn diagnose(status: i32, said: &[u8]) -> Self {
         let said = String::from_utf8_lossy(said);
         let lines: Vec<String> = (said.lines())
-            .map(|line| line.replace(char::is_control, "").trim().to_owned())
+            .map(|line| muster_text::blank_controls(line).trim().to_owned())
             .filter(|line| !line.is_empty())
             .collect();
         let last = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("; ");

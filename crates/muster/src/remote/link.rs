@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -80,16 +80,10 @@ impl Link {
     }
 
     fn may_install(&self) -> bool {
-        if !io::stdin().is_terminal() {
-            return false;
-        }
         let (host, place) = (&self.target.host, far::INSTALLED_AT);
-        let _ = write!(
-            io::stderr(),
-            "muster is not installed on {host}. Copy this one to {place} there? [y/N] "
-        );
-        let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        let question =
+            format!("muster is not installed on {host}. Copy this one to {place} there? [y/N] ");
+        io::stdin().is_terminal() && crate::output::agrees(&question)
     }
 
     fn install(&self) -> Result<(), Failure> {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
 use muster_config::Config;
@@ -16,66 +15,72 @@ use toml_edit::DocumentMut;
 
 use super::host::Host;
 use super::ssh::Ssh;
-use crate::context::Context;
-use crate::output::{Output, Table};
+use crate::output::table;
+use crate::{Context, Outcome, output::exit};
 
 const FORMAT_VERSION: i64 = 1;
 /// Each costs the interface an ssh process and three descriptors, of which macOS allows 256.
 const MAX_MACHINES: usize = 64;
 const MAX_NAME_CHARS: usize = 64;
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Save a host, whose agents then show beside the local ones; --session picks its session
-    #[command(after_help = "Example:\n  muster machine add gpu ssh://me@10.0.0.7:2222")]
-    Add {
-        /// What to call it; alone, this is the host too
-        name: String,
-        /// An ssh config name, user@host or ssh://user@host:port
-        host: Option<Host>,
-        /// What to call it, if the one word is the host
-        #[arg(long, conflicts_with = "host")]
-        label: Option<String>,
-        /// The same as --session
-        #[arg(long, value_name = "NAME")]
-        remote_session: Option<String>,
-        #[command(flatten)]
-        output: Output,
-    },
-    /// List the saved hosts
-    List(Output),
-    /// Say whether each host can be reached without a question
-    Status {
-        /// Only this machine
-        name: Option<String>,
-        #[command(flatten)]
-        output: Output,
-    },
-    /// Log in to a host, answering ssh's questions here
-    Reconnect(Named),
-    /// Give a machine another name
-    Rename {
-        #[command(flatten)]
-        machine: Named,
-        /// Its new name
-        #[arg(long)]
-        label: String,
-    },
-    /// Show a machine in the interface again
-    Enable(Named),
-    /// Keep a machine saved, but out of the interface
-    Disable(Named),
-    /// Forget a host; nothing on it is stopped
-    Remove(Named),
-}
-
-#[derive(clap::Args)]
-pub struct Named {
-    /// The machine's name
-    name: String,
-    #[command(flatten)]
-    output: Output,
+commands! {
+    enum Command(cx) {
+        /// Save a host, whose agents then show beside the local ones; --session picks its session
+        #[command(after_help = "Example:\n  muster machine add gpu ssh://me@10.0.0.7:2222")]
+        Add {
+            /// What to call it; alone, this is the host too
+            name: String,
+            /// An ssh config name, user@host or ssh://user@host:port
+            host: Option<Host>,
+            /// What to call it, if the one word is the host
+            #[arg(long, conflicts_with = "host")]
+            label: Option<String>,
+            /// The same as --session
+            #[arg(long, value_name = "NAME")]
+            remote_session: Option<String>,
+        } => {
+            let host = host.map_or_else(|| name.parse(), Ok).map_err(|it| ApiError::new("invalid_host", it))?;
+            let name = if host.as_str() == name { label.unwrap_or(host.name().into()) } else { name };
+            let target = Target::new(host, remote_session.or(cx.session.clone()))?;
+            let text = format!("added {name}; `muster --machine {name} status` tries it");
+            change(cx, &name, text, |machines| machines.add(&name, &target).map(|()| target))
+        },
+        /// List the saved hosts
+        List => list(cx),
+        /// Say whether each host can be reached without a question
+        Status {
+            /// Only this machine
+            name: Option<String>,
+        } => status(name, cx),
+        /// Log in to a host, answering ssh's questions here
+        Reconnect { name: String } => {
+            let words = &["status", "server", "--json"].map(Into::into)[..2 + usize::from(cx.json)];
+            super::command::run(Machines::load()?.get(&name)?, words).context(name)
+        },
+        /// Give a machine another name
+        Rename {
+            name: String,
+            /// Its new name
+            #[arg(long)]
+            label: String,
+        } => change(cx, &label, format!("{name} is now {label}"), |machines| {
+            let target = machines.get(&name)?.clone();
+            let entry = machines.table().remove(&name).unwrap_or_default();
+            machines.add(&label, &target)?;
+            machines.table().insert(&label, entry);
+            Ok(target)
+        }),
+        /// Show a machine in the interface again
+        Enable { name: String } => change(cx, &name, format!("{name} is enabled"), switch(&name, false)),
+        /// Keep a machine saved, but out of the interface
+        Disable { name: String } => change(cx, &name, format!("{name} is disabled"), switch(&name, true)),
+        /// Forget a host; nothing on it is stopped
+        Remove { name: String } => change(cx, &name, format!("removed {name}"), |machines| {
+            let target = machines.get(&name)?.clone();
+            machines.table().remove(&name);
+            Ok(target)
+        }),
+    }
 }
 
 /// A session on a host.
@@ -116,10 +121,7 @@ pub fn path() -> io::Result<PathBuf> {
 impl Machines {
     pub fn load() -> anyhow::Result<Self> {
         let path = path()?;
-        let text = match file::read_text(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-            text => text?,
-        };
+        let text = file::read_text_if_present(&path)?.unwrap_or_default();
         Self::parse(path.clone(), &text).with_context(|| path.display().to_string())
     }
 
@@ -170,10 +172,6 @@ impl Machines {
         let item = self.document.entry("machines").or_insert(fresh.into());
         item.as_table_like_mut().expect("it was read as a table")
     }
-
-    fn save(&self) -> io::Result<()> {
-        file::write_atomically(&self.path, self.document.to_string())
-    }
 }
 
 fn check_name(name: &str) -> Result<(), ApiError> {
@@ -190,65 +188,15 @@ fn describe(name: &str, target: &Target) -> Value {
     json!({ "name": name, "host": target.host, "session": target.session, "enabled": !target.disabled })
 }
 
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::List(output) => list(output),
-        Command::Add { name, host, label, remote_session, output } => {
-            let (name, host) = match host.map_or_else(|| name.parse(), Ok) {
-                Ok(host) if host.as_str() == name => {
-                    (label.unwrap_or(host.name().to_owned()), host)
-                }
-                Ok(host) => (name, host),
-                Err(reason) => return Ok(output.refuse(&ApiError::new("invalid_host", reason))),
-            };
-            let target = Target::new(host, remote_session.or(context.session.clone()))?;
-            let text = format!("added {name}; `muster --machine {name} status` tries it");
-            change(output, &name, text, |machines| machines.add(&name, &target).map(|()| target))
-        }
-        Command::Status { name, output } => status(name, output),
-        Command::Reconnect(Named { name, output }) => {
-            let words = ["status", "server", "--json"].map(Into::into);
-            super::command::run(
-                Machines::load()?.get(&name)?,
-                &words[..2 + usize::from(output.json)],
-            )
-            .context(name)
-        }
-        Command::Rename { machine: Named { name, output }, label } => {
-            change(output, &label, format!("{name} is now {label}"), |machines| {
-                let target = machines.get(&name)?.clone();
-                let entry = machines.table().remove(&name).unwrap_or_default();
-                machines.add(&label, &target)?;
-                machines.table().insert(&label, entry);
-                Ok(target)
-            })
-        }
-        Command::Enable(machine) => switch(machine, false),
-        Command::Disable(machine) => switch(machine, true),
-        Command::Remove(Named { name, output }) => {
-            change(output, &name, format!("removed {name}"), |machines| {
-                let target = machines.get(&name)?.clone();
-                machines.table().remove(&name);
-                Ok(target)
-            })
-        }
+fn switch(name: &str, disabled: bool) -> impl FnOnce(&mut Machines) -> Result<Target, ApiError> {
+    move |machines| {
+        let target = Target { disabled, ..machines.get(name)?.clone() };
+        machines.document["machines"][name]["disabled"] = toml_edit::value(disabled);
+        Ok(target)
     }
 }
 
-fn switch(Named { name, output }: Named, disabled: bool) -> anyhow::Result<ExitCode> {
-    change(
-        output,
-        &name,
-        format!("{name} is {}", if disabled { "disabled" } else { "enabled" }),
-        |machines| {
-            let target = Target { disabled, ..machines.get(&name)?.clone() };
-            machines.document["machines"][&name]["disabled"] = toml_edit::value(disabled);
-            Ok(target)
-        },
-    )
-}
-
-fn status(name: Option<String>, output: Output) -> anyhow::Result<ExitCode> {
+fn status(name: Option<String>, context: &Context) -> Outcome {
     let mut machines = Machines::load()?;
     if let Some(name) = name {
         machines.get(&name)?;
@@ -269,35 +217,31 @@ fn status(name: Option<String>, output: Output) -> anyhow::Result<ExitCode> {
     });
     let rows = all()
         .map(|((name, _), trouble)| [name.clone(), trouble.clone().unwrap_or("reachable".into())]);
-    output.result(&json!({ "machines": Vec::from_iter(described) }), || {
-        Table::new(["NAME", "STATUS"], rows)
+    context.result(&json!({ "machines": Vec::from_iter(described) }), || {
+        table("no machines", ["NAME", "STATUS"], rows)
     })?;
-    Ok(if troubles.iter().all(Option::is_none) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(troubles.iter().all(Option::is_none))
 }
 
 fn change(
-    output: Output,
+    context: &Context,
     name: &str,
     text: String,
     edit: impl FnOnce(&mut Machines) -> Result<Target, ApiError>,
-) -> anyhow::Result<ExitCode> {
+) -> Outcome {
     let state_dir = Paths::resolve(None)?.state_dir;
     file::create_private_dir(&state_dir)?;
     let _only_writer = Lock::acquire(state_dir.join("machines.lock"))?;
     let mut machines = Machines::load()?;
-    match edit(&mut machines) {
-        Err(error) => Ok(output.refuse(&error)),
-        Ok(target) => {
-            machines.save()?;
-            output.result(&json!({ "machine": describe(name, &target) }), || text)
-        }
-    }
+    let target = edit(&mut machines)?;
+    file::write_atomically(&machines.path, machines.document.to_string())?;
+    context.result(&json!({ "machine": describe(name, &target) }), || text)
 }
 
-fn list(output: Output) -> anyhow::Result<ExitCode> {
+fn list(context: &Context) -> Outcome {
     let targets = Machines::load()?.targets;
     let described: Value = targets.iter().map(|(name, target)| describe(name, target)).collect();
-    output.result(&json!({ "machines": described }), || {
+    context.result(&json!({ "machines": described }), || {
         let rows = targets.into_iter().map(|(name, Target { host, session, disabled })| {
             [
                 if disabled { name + " (disabled)" } else { name },
@@ -305,6 +249,6 @@ fn list(output: Output) -> anyhow::Result<ExitCode> {
                 session.unwrap_or_else(|| paths::DEFAULT_SESSION.to_owned()),
             ]
         });
-        Table::new(["NAME", "HOST", "SESSION"], rows)
+        table("no machines", ["NAME", "HOST", "SESSION"], rows)
     })
 }

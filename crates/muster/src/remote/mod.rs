@@ -1,16 +1,15 @@
 //! Other machines. OpenSSH is the transport and the authentication; muster opens no port.
 
-mod bridge;
+pub mod bridge;
 mod command;
 mod failure;
 mod far;
 mod host;
 mod link;
-mod machines;
+pub mod machines;
 mod ssh;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 use anyhow::Context as _;
 use muster_client::{Fleet, Listing, Machine, Options, Scope};
@@ -18,28 +17,12 @@ use muster_client::{Fleet, Listing, Machine, Options, Scope};
 pub use self::host::Host;
 use self::link::Link;
 use self::machines::{Machines, Target};
-use crate::context::{self, Context};
-use crate::{call, lifecycle};
+use crate::context;
+use crate::lifecycle;
+use crate::{Context, Outcome};
 
 /// ssh's flags for a command that ends soon, which has no use for the user's port forwardings.
 const ONE_COMMAND: &[&str] = &["-T", "-o", "ClearAllForwardings=yes"];
-
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Keep the hosts whose agents show beside this machine's
-    #[command(subcommand)]
-    Machine(machines::Command),
-    /// Join standard input and output to the server; `--remote` runs this through ssh
-    Bridge(bridge::Args),
-}
-
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Machine(command) => machines::run(command, context),
-        Command::Bridge(args) => bridge::run(args, context),
-    }
-}
 
 /// The session that `--remote` or `--machine` names, with what to call its machine.
 pub struct Elsewhere {
@@ -60,22 +43,24 @@ impl Elsewhere {
     }
 
     /// Runs the interface here, on that session alone.
-    pub fn attach(self) -> anyhow::Result<ExitCode> {
+    pub fn attach(self) -> Outcome {
         let mut link = Link::new(self.target.clone());
         let first = link.open_attended().with_context(|| self.target.host.to_string())?;
         let machines = vec![Machine { first: Some(first), ..machine(self.name, link) }];
-        let paths = call::paths(&Context::default())?;
+        let paths = Context::default().paths()?;
         lifecycle::run_interface(Options { machines, fleet: None, paths, scope: Scope::Session })
     }
 
     /// Runs this process's command line there.
-    pub fn run_command(self) -> anyhow::Result<ExitCode> {
+    pub fn run_command(self) -> Outcome {
         let mut words: Vec<OsString> = context::arguments();
         for option in ["--machine", "--session"] {
             context::find_option(&words, option).into_iter().for_each(|at| drop(words.drain(at)));
         }
         // This one counts only before the command; later it is one of the command's own words.
-        if let Some(at) = context::find_option(&words, "--remote").filter(|at| at.start == 1) {
+        if let Some(at) = context::find_option(&words, "--remote")
+            .filter(|at| words[1..at.start].iter().all(|it| it == "--json"))
+        {
             words.drain(at);
         }
         command::run(&self.target, &words[1..]).context(self.name)

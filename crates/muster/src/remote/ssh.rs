@@ -178,7 +178,7 @@ pub fn start(mut command: Command, attendance: Attendance) -> Result<Greeted, Fa
                     return Ok(Greeted { process, versions, stdout, stderr });
                 }
                 Some(Greeting::Missing(platform)) => {
-                    return Err(Failure::Missing(platform.replace(char::is_control, "")));
+                    return Err(Failure::Missing(muster_text::blank_controls(&platform)));
                 }
                 None => {}
             }

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{self, ExitCode};
 
 use anyhow::{Context as _, bail, ensure};
 use muster_config::{Config, Status};
@@ -16,24 +16,23 @@ use muster_protocol::api::{PluginInfo, PluginLink};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::output::Output;
+use crate::{Context, Outcome};
 
-#[derive(clap::Subcommand)]
-pub enum Source {
-    /// Copy herdr's config.toml, agent manifests and plugins, and say what was not understood
-    #[command(after_help = "Examples:
+commands! {
+    enum Command(cx) {
+        /// Copy herdr's config.toml, agent manifests and plugins, and say what was not understood
+        #[command(after_help = "Examples:
   muster import herdr --dry-run
   muster import herdr --from ~/dotfiles/herdr")]
-    Herdr {
-        /// Say what would be copied, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-        /// herdr's config folder [default: ~/.config/herdr]
-        #[arg(long, value_name = "DIR")]
-        from: Option<PathBuf>,
-        #[command(flatten)]
-        output: Output,
-    },
+        Herdr {
+            /// Say what would be copied, and change nothing
+            #[arg(long)]
+            dry_run: bool,
+            /// herdr's config folder [default: ~/.config/herdr]
+            #[arg(long, value_name = "DIR")]
+            from: Option<PathBuf>,
+        } => run(dry_run, from, cx),
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -51,8 +50,8 @@ struct Import<'a> {
     report: Report,
 }
 
-pub fn run(source: Source, paths: &Paths) -> anyhow::Result<ExitCode> {
-    let Source::Herdr { dry_run, from, output } = source;
+fn run(dry_run: bool, from: Option<PathBuf>, context: &Context) -> Outcome {
+    let paths = &context.paths()?;
     let moved_config = std::env::var_os("HERDR_CONFIG_PATH")
         .filter(|it| from.is_none() && *it != paths.config_file);
     let from = std::path::absolute(from.unwrap_or(env::config_home()?.join("herdr")))?;
@@ -61,7 +60,7 @@ pub fn run(source: Source, paths: &Paths) -> anyhow::Result<ExitCode> {
 
     let mut import = Import { from, to: paths, report: Report { dry_run, ..Report::default() } };
     let outcomes = [import.config(&config), import.manifests(), import.plugins()];
-    output.result(&import.report, || import.report.text())?;
+    context.result(&import.report, || import.report.text())?;
     let mut status = ExitCode::SUCCESS;
     for error in outcomes.into_iter().filter_map(Result::err) {
         crate::output::complain(&error);
@@ -107,8 +106,7 @@ impl Import<'_> {
     fn manifests(&mut self) -> anyhow::Result<()> {
         let files = read_toml_files(&self.from.join(USER_FOLDER));
         let paths: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
-        let mut catalog = Catalog::bundled();
-        catalog.set_files(files);
+        let catalog = Catalog::with_files(files);
         for path in paths {
             match catalog.problems().iter().find(|problem| problem.file == path) {
                 Some(problem) => self.report.not_understood.push(problem.to_string()),
@@ -178,7 +176,7 @@ impl Import<'_> {
         }
         self.copy(source, target, || {
             fs::create_dir_all(target.parent().unwrap_or(target))?;
-            let copied = Command::new("cp").arg("-RHp").args([source, target]).output()?;
+            let copied = process::Command::new("cp").arg("-RHp").args([source, target]).output()?;
             if !copied.status.success() {
                 bail!("{}", String::from_utf8_lossy(&copied.stderr).trim());
             }

@@ -1,7 +1,5 @@
 //! `harness build` and `harness audit`.
 
-use std::process::ExitCode;
-
 use anyhow::{Context as _, bail};
 use muster_protocol::api::WorkflowRun;
 use muster_workflow::harness::{self, Mode, Registry, Survey, Unbuildable};
@@ -12,19 +10,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::launch::{self, Options};
-use super::reporting;
-use crate::output::Output;
+use crate::{Context, Outcome, output::exit};
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Have agents design a domain's harness, or extend or maintain it
-    Build(Box<BuildArgs>),
-    /// Find where the files and the manifest disagree, with no model
-    Audit {
-        #[command(flatten)]
-        output: Output,
-    },
+commands! {
+    enum Command(cx) {
+        /// Have agents design a domain's harness, or extend or maintain it
+        Build(it: BuildArgs) => build(&it, super::library(cx)?, cx),
+        /// Find where the files and the manifest disagree, with no model
+        Audit => audit(&super::library(cx)?, cx),
+    }
 }
 
 #[derive(clap::Args)]
@@ -52,14 +46,7 @@ fn parse_domain(text: &str) -> Result<String, String> {
     harness::check_name(text).map(|()| text.to_owned())
 }
 
-pub fn run(command: Command, library: Library) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Build(args) => reporting(args.options.output, build(&args, library)),
-        Command::Audit { output } => reporting(output, audit(&library, output)),
-    }
-}
-
-fn build(args: &BuildArgs, library: Library) -> anyhow::Result<ExitCode> {
+fn build(args: &BuildArgs, library: Library, context: &Context) -> Outcome {
     let survey = match (&args.options.run.resume, &args.domain, &args.request) {
         (None, Some(domain), Some(request)) => {
             Some(json!(survey(args, domain, request, &library)?))
@@ -74,7 +61,7 @@ fn build(args: &BuildArgs, library: Library) -> anyhow::Result<ExitCode> {
     if args.domain.as_ref().is_some_and(|domain| *domain != survey.domain) {
         bail!("{} built the harness {}", request.run.id, survey.domain);
     }
-    launch::start(asked, library, &args.options)
+    launch::start(asked, library, &args.options, context)
 }
 
 fn survey(
@@ -115,17 +102,17 @@ fn last_good_build(library: &Library) -> Option<RunFolder> {
     })
 }
 
-fn audit(library: &Library, output: Output) -> anyhow::Result<ExitCode> {
+fn audit(library: &Library, context: &Context) -> Outcome {
     let files = read_project(&library.project.root)?;
     let drift = harness::audit(&files);
     let registry = Registry::read(&files).ok().flatten().unwrap_or_default();
     let domains = Vec::from_iter(registry.harnesses.into_keys());
-    output.result(&json!({"harnesses": domains, "drift": drift}), || {
+    context.result(&json!({"harnesses": domains, "drift": drift}), || {
         match (&drift[..], &domains[..]) {
             ([], []) => "This project has no harness.".to_owned(),
             ([], _) => format!("No drift in {}.", domains.join(", ")),
             _ => drift.iter().map(|one| format!("{} {}\n", one.path, one.problem)).collect(),
         }
     })?;
-    Ok(if drift.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(drift.is_empty())
 }

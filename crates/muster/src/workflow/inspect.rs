@@ -1,16 +1,16 @@
 //! `workflow list`, `show` and `stop`.
 
-use std::process::ExitCode;
-
 use muster_protocol::api::WorkflowTarget;
+use muster_text::shorten;
 use muster_workflow::progress::Progress;
-use muster_workflow::{CallId, Entry, Script, Status, report, shorten};
+use muster_workflow::{CallId, Entry, Script, Status, report};
 use muster_workflow_host::{Library, Observer, RunFolder, RunWatch, Tail};
 use serde_json::json;
 
 use super::display::Display;
 use super::launch;
-use crate::output::{Output, Table};
+use crate::output::table;
+use crate::{Context, Outcome};
 
 const MAX_DESCRIPTION_CHARS: usize = 90;
 
@@ -25,27 +25,14 @@ pub struct ShowArgs {
     /// Show progress until the run ends, and exit as `workflow run` would
     #[arg(long, conflicts_with = "call")]
     follow: bool,
-    #[command(flatten)]
-    pub output: Output,
 }
 
-#[derive(clap::Args)]
-pub struct StopArgs {
-    /// The run's id [default: this project's only running one]
-    run: Option<String>,
-    /// Skip only this agent: its call gives null, and the run goes on
-    #[arg(long, value_name = "N")]
-    call: Option<u32>,
-    #[command(flatten)]
-    pub output: Output,
-}
-
-pub fn list(library: &Library, output: Output) -> anyhow::Result<ExitCode> {
+pub fn list(library: &Library, context: &Context) -> Outcome {
     let listed = library.list();
-    output.result(&listed, || {
+    context.result(&listed, || {
         let workflows = (listed.workflows.iter())
             .map(|it| [it.meta.name.clone(), shorten(&it.meta.description, MAX_DESCRIPTION_CHARS)]);
-        let mut text = Table::new(["WORKFLOW", "DESCRIPTION"], workflows).to_string();
+        let mut text = table("", ["WORKFLOW", "DESCRIPTION"], workflows);
         for origin in &listed.broken {
             text += &format!("{origin} cannot run; `muster workflow lint` says why\n");
         }
@@ -54,7 +41,7 @@ pub fn list(library: &Library, output: Output) -> anyhow::Result<ExitCode> {
                 let agents = report::agents_of(&run.usage, run.status);
                 [run.run_id.clone(), run.name.clone(), run.status.to_string(), agents]
             });
-            text += &format!("\n{}", Table::new(["RUN", "WORKFLOW", "STATUS", "AGENTS"], rows));
+            text += &format!("\n{}", table("", ["RUN", "WORKFLOW", "STATUS", "AGENTS"], rows));
         }
         text
     })
@@ -64,18 +51,18 @@ fn target(run_id: &Option<String>, call: Option<u32>) -> WorkflowTarget {
     WorkflowTarget { run_id: run_id.clone(), call: call.map(CallId), ..WorkflowTarget::default() }
 }
 
-pub fn show(args: &ShowArgs, library: &Library) -> anyhow::Result<ExitCode> {
+pub fn show(args: &ShowArgs, library: &Library, context: &Context) -> Outcome {
     if let Some(name) = args.target.as_ref().filter(|target| !target.starts_with("wf_")) {
         let script = Script::parse(library.find(name)?)?;
         let result = json!({"workflow": library.describe(&script), "script": script.source.text});
-        return args.output.result(&result, || &script.source.text);
+        return context.result(&result, || &script.source.text);
     }
     if args.follow {
         let run = library.run_or_latest(args.target.as_deref())?;
-        return launch::conclude(&follow(&run)?, args.output);
+        return launch::conclude(&follow(&run)?, context);
     }
     let shown = library.get(&target(&args.target, args.call))?;
-    args.output.result(&shown, || match (&shown.call, &shown.transcript) {
+    context.result(&shown, || match (&shown.call, &shown.transcript) {
         (Some(call), Some(text)) => format!("{}\n{text}", report::call_line(call).trim_start()),
         _ => report::whole(&shown.run),
     })
@@ -105,9 +92,9 @@ pub fn follow(run: &RunFolder) -> anyhow::Result<Progress> {
     }
 }
 
-pub fn stop(args: &StopArgs, library: &Library) -> anyhow::Result<ExitCode> {
-    let stopped = library.stop(&target(&args.run, args.call))?;
-    args.output.result(&stopped, || match stopped.skipped {
+pub fn stop(run: Option<String>, call: Option<u32>, context: &Context) -> Outcome {
+    let stopped = super::library(context)?.stop(&target(&run, call))?;
+    context.result(&stopped, || match stopped.skipped {
         Some(call) => format!("skipped call {call}"),
         None => report::conclusion(&stopped.run),
     })

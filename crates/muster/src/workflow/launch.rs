@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::display::{self, Display};
 use super::{inspect, panes};
 use crate::call::Api;
-use crate::output::{Output, complain};
+use crate::output::complain;
+use crate::{Context, Outcome, output::exit};
 
 const DRY_RUN_CAVEAT: &str = "A dry run starts no agent and runs no command: it proves nothing \
                               about logins or providers. Real answers may lead to other calls.";
@@ -44,8 +45,6 @@ pub struct Options {
     /// Return as soon as the run has its pane
     #[arg(long, conflicts_with = "foreground")]
     detach: bool,
-    #[command(flatten)]
-    pub output: Output,
 }
 
 fn parse_json(text: &str) -> Result<Value, String> {
@@ -53,14 +52,15 @@ fn parse_json(text: &str) -> Result<Value, String> {
         .map_err(|error| format!("{error}; a text needs its own quotes, as in '\"text\"'"))
 }
 
-pub fn run(args: RunArgs, library: Library) -> anyhow::Result<ExitCode> {
+pub fn run(args: RunArgs, context: &Context) -> Outcome {
+    let library = super::library(context)?;
     let RunArgs { target, args, dry_run, options } = args;
     let args_text = args.map(|args| args.to_string());
     let asked = WorkflowRun { workflow: target, args_text, ..options.asked(&library) };
     if dry_run {
-        return rehearse(&PendingRun::new(library, &asked)?, options.output);
+        return rehearse(&PendingRun::new(library, &asked)?, context);
     }
-    start(asked, library, &options)
+    start(asked, library, &options, context)
 }
 
 impl Options {
@@ -72,33 +72,35 @@ impl Options {
 }
 
 /// Has the server start the run in a pane, or without a server carries it out here.
-pub fn start(asked: WorkflowRun, library: Library, options: &Options) -> anyhow::Result<ExitCode> {
-    let (api, output) = (panes::api(&library.paths), options.output);
+pub fn start(
+    asked: WorkflowRun,
+    library: Library,
+    options: &Options,
+    context: &Context,
+) -> Outcome {
+    let api = panes::api(&library.paths);
     if options.foreground || api.call(op::Ping(Empty {})).is_err() {
         let pending = PendingRun::new(library, &asked)?;
         pending.warning.iter().for_each(complain);
         pending.check_ready()?;
         anyhow::ensure!(!options.detach, "--detach needs a server: `muster server start`");
-        return conclude(&execute(pending, vec![Box::new(Display::of_own_run())])?, output);
+        return conclude(&execute(pending, vec![Box::new(Display::of_own_run())])?, context);
     }
-    let started = match Api::at(&library.paths).call(op::WorkflowRun(asked)) {
-        Ok(started) => started,
-        Err(error) => return Ok(output.refuse(&error)),
-    };
+    let started = Api::at(&library.paths).call(op::WorkflowRun(asked))?;
     let WorkflowStartedReply { run, pane_id, warning } = &started;
     warning.iter().for_each(complain);
     if options.detach {
-        return output.result(&started, || format!("{} runs in pane {pane_id}", run.run_id));
+        return context.result(&started, || format!("{} runs in pane {pane_id}", run.run_id));
     }
     display::say(&format!("In pane {pane_id}; it goes on if you leave with Ctrl-C."));
     let progress = inspect::follow(&RunFolder::find(&library, &run.run_id)?)?;
     // The result is shown here, so the pane need not wait for a reader's Enter.
     let _ =
         api.call(op::PaneSendText(PaneSendText { pane_id: pane_id.clone(), text: "\r".into() }));
-    conclude(&progress, output)
+    conclude(&progress, context)
 }
 
-fn rehearse(request: &PendingRun, output: Output) -> anyhow::Result<ExitCode> {
+fn rehearse(request: &PendingRun, context: &Context) -> Outcome {
     request.warning.iter().for_each(complain);
     let (script, progress) = (&request.script, request.rehearse()?);
     let not_ready = request.check_ready().err().map(|error| error.to_string());
@@ -117,14 +119,14 @@ fn rehearse(request: &PendingRun, output: Output) -> anyhow::Result<ExitCode> {
     lines.extend(not_ready.iter().map(|error| format!("Not ready: {error}")));
     lines.push(DRY_RUN_CAVEAT.to_owned());
     let result = json!({"run": progress, "commands": script.commands, "not_ready": not_ready, "note": DRY_RUN_CAVEAT});
-    output.result(&result, || lines.join("\n"))?;
+    context.result(&result, || lines.join("\n"))?;
     Ok(if progress.status == Status::Failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 /// Prints a run's value on standard output, and why it has none on standard error.
-pub fn conclude(progress: &Progress, output: Output) -> anyhow::Result<ExitCode> {
+pub fn conclude(progress: &Progress, context: &Context) -> Outcome {
     display::say(&report::conclusion(progress));
-    output.result(&json!({ "run": progress }), || report::value(&progress.value))?;
+    context.result(&json!({ "run": progress }), || report::value(&progress.value))?;
     let succeeded = matches!(progress.status, Status::Completed | Status::DryRun);
-    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    exit(succeeded)
 }

@@ -17,10 +17,11 @@ use muster_workflow_host::{
 };
 
 use super::display::Display;
+use super::launch;
 use super::sidebar::{Pane, Sidebar};
-use super::{launch, pick};
 use crate::call::Api;
-use crate::output::{Output, print_text};
+use crate::output::{ask, print_text};
+use crate::{Context, Outcome};
 
 const API_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -29,14 +30,14 @@ pub fn api(paths: &Paths) -> Api {
 }
 
 /// The process of the run's pane. Started again after a reboot, it resumes the run.
-pub fn host(folder: PathBuf, paths: Paths) -> anyhow::Result<ExitCode> {
+pub fn host(folder: PathBuf, paths: Paths) -> Outcome {
     let run = RunFolder::at(folder);
     let outcome = Handover::receive(&run, paths).and_then(execute_here);
     outcome.inspect_err(|error| Handover::refuse(&run, error))
 }
 
 /// Carries out a run in this terminal, and keeps the result on screen until it has been read.
-pub fn execute_here(request: PendingRun) -> anyhow::Result<ExitCode> {
+pub fn execute_here(request: PendingRun) -> Outcome {
     let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(Display::of_own_run())];
     let pane = Pane::own(&request.library.paths, WORKFLOW_AGENT);
     if let Some(pane) = pane.clone() {
@@ -44,17 +45,17 @@ pub fn execute_here(request: PendingRun) -> anyhow::Result<ExitCode> {
         observers.push(Box::new(Sidebar::new(pane, run, cwd)));
     }
     let progress = execute(request, observers)?;
-    let code = launch::conclude(&progress, Output::default())?;
+    let code = launch::conclude(&progress, &Context::default())?;
     if progress.status != Status::Stopped {
         // The run's signal handlers stay installed, but a closed pane ends this read.
-        pick::ask("Press Enter to close. ");
+        ask("Press Enter to close. ");
     }
     pane.inspect(Pane::release);
     Ok(if progress.status == Status::Stopped { code } else { ExitCode::SUCCESS })
 }
 
 /// The process of an agent's pane: shows the call's transcript until the call ends.
-pub fn watch(folder: PathBuf, id: CallId, library: &Library) -> anyhow::Result<ExitCode> {
+pub fn watch(folder: PathBuf, id: CallId, library: &Library) -> Outcome {
     let run = RunFolder::at(folder);
     let mut journal = run.journal_from_now();
     let mut progress = run.progress()?;

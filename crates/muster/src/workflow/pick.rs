@@ -1,20 +1,21 @@
 //! `workflow pick`: on a bare terminal, choose a workflow or a run, consent, and run it here.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
 use muster_protocol::api::{WorkflowListReply, WorkflowRun, WorkflowTarget};
-use muster_workflow::{report, shorten};
+use muster_text::shorten;
+use muster_workflow::report;
 use muster_workflow_host::{Library, PendingRun};
 
 use super::display::say;
 use super::panes;
-use crate::output::{Table, printable};
+use crate::Outcome;
+use crate::output::{agrees, ask, table};
 
 const MAX_DESCRIPTION_CHARS: usize = 60;
 
-pub fn pick(library: Library) -> anyhow::Result<ExitCode> {
+pub fn pick(library: Library) -> Outcome {
     loop {
         let listed = library.list();
         let workflows = (listed.workflows.iter())
@@ -23,7 +24,7 @@ pub fn pick(library: Library) -> anyhow::Result<ExitCode> {
         let rows = workflows.chain(runs).zip(1..);
         let rows =
             rows.map(|((name, about), number): (_, u32)| [number.to_string(), name.clone(), about]);
-        say(&Table::new(["", "WORKFLOW", ""], rows).to_string());
+        say(&table("", ["", "WORKFLOW", ""], rows));
         let choice = ask("Number or name (Enter to leave): ").filter(|text| !text.is_empty());
         let Some(choice) = choice else { return Ok(ExitCode::SUCCESS) };
         match prepare(&choice, &listed, &library) {
@@ -55,8 +56,8 @@ fn prepare(
         }
     };
     say(&format!("\n{}", workflow.consent_text()));
-    let answer = ask(if resume.is_some() { "Resume it? [y/N] " } else { "Run it? [y/N] " });
-    ensure!(answer.is_some_and(|it| matches!(&*it.to_lowercase(), "y" | "yes")), "not run");
+    let question = if resume.is_some() { "Resume it? [y/N] " } else { "Run it? [y/N] " };
+    ensure!(agrees(question), "not run");
     let mut asked = WorkflowRun { sha256: Some(workflow.sha256), ..WorkflowRun::default() };
     if resume.is_none() {
         let args = ask("Its args, as text or JSON (Enter for none): ").context("not run")?;
@@ -68,10 +69,4 @@ fn prepare(
     pending.warning.iter().for_each(|warning| say(warning));
     pending.check_ready()?;
     Ok(pending)
-}
-
-/// `None` at the end of input.
-pub fn ask(question: &str) -> Option<String> {
-    let _ = io::stderr().write_all(printable(question).as_bytes());
-    Some(io::stdin().lines().next()?.ok()?.trim().to_owned())
 }

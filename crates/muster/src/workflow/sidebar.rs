@@ -8,9 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use muster_config::WORKFLOW_AGENT;
 use muster_os::env;
 use muster_os::paths::Paths;
-use muster_protocol::api::{
-    PaneReportMetadata, PaneSplit, RightClick, Split, TabCreate, TextMap, op,
-};
+use muster_protocol::api::{PaneReportMetadata, PaneSplit, Split, TabCreate, op};
 use muster_workflow::progress::{CallState, Progress};
 use muster_workflow::{CallId, Entry, Kind, Status, report};
 use muster_workflow_host::{Observer, RunFolder, own_command};
@@ -131,15 +129,9 @@ impl Sidebar {
         let (cwd, command) = (Some(self.cwd.to_string_lossy().into_owned()), Some(command));
         let split = PaneSplit {
             target_pane_id: Some(target.clone()),
-            direction,
             cwd: cwd.clone(),
             command: command.clone(),
-            tab_id: None,
-            workspace_id: None,
-            ratio: None,
-            env: TextMap::new(),
-            focus: false,
-            right_click: RightClick::default(),
+            ..PaneSplit::new(direction)
         };
         let (api, has_room) = (&self.pane.api, self.splits.len() < MAX_SPLITS);
         if let Some(Ok(created)) = has_room.then(|| api.call(op::PaneSplit(split))) {

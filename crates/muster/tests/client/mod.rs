@@ -77,7 +77,7 @@ fn find(screen: &Screen, text: &str) -> (u16, u16) {
     let shown = screen.wait_for(text);
     let found =
         (0..).zip(shown.lines()).find_map(|(row, line)| Some((&line[..line.find(text)?], row)));
-    found.map(|(before, row)| (muster_term::text_width(before) as u16, row)).unwrap()
+    found.map(|(before, row)| (muster_text::width(before) as u16, row)).unwrap()
 }
 
 /// An SGR mouse report. Buttons are 0 left, 2 right, 32 a drag, and 64 and 65 the wheel.

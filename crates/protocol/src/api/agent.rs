@@ -49,7 +49,7 @@ operations! {
     "pane.report_agent_session" PaneReportAgentSession(PaneReportAgentSession) -> OkReply, Changes,
         |_| Nothing;
     /// Report that an agent has ended.
-    "pane.release_agent" PaneReleaseAgent(PaneReleaseAgent) -> OkReply, Changes, |_| Nothing;
+    "pane.release_agent" PaneReleaseAgent(Reporter) -> OkReply, Changes, |_| Nothing;
     /// Hand an agent's state back to detection.
     "pane.clear_agent_authority" PaneClearAgentAuthority(PaneClearAgentAuthority) -> OkReply, Changes,
         |_| Nothing;
@@ -127,15 +127,20 @@ records! {
         timeout_ms?: Option<u64>,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct AgentResume {
-        /// The default is all that a usage limit has stopped.
+        /// Their names, or the ids of their panes [default: all at a usage limit]
         targets?: Vec<String>,
-        /// When the limit resets, and not now.
+        /// When the limit resets, and not now
+        #[arg(long)]
         at_reset?: bool,
     }
 
-    struct AgentTarget { target: String }
+    #[derive(clap::Args)]
+    struct AgentTarget {
+        /// The agent's name, or the id of its pane
+        target: String,
+    }
 
     #[derive(Default)]
     struct AgentRead {
@@ -200,7 +205,14 @@ records! {
         question?: Option<String>,
     }
 
-    struct AgentSendKeys { target: String, keys: Vec<String> }
+    #[derive(clap::Args)]
+    struct AgentSendKeys {
+        /// The agent's name, or the id of its pane
+        target: String,
+        /// The keys, in order; if one is unknown, none is sent
+        #[arg(required = true)]
+        keys: Vec<String>,
+    }
 
     struct AgentRename {
         target: String,
@@ -208,33 +220,54 @@ records! {
         name?: Option<String>,
     }
 
+    #[derive(clap::Args)]
     struct PaneReportAgent {
-        pane_id: String,
-        source: String,
-        agent: String,
+        #[serde(flatten)] #[command(flatten)] reporter: Reporter,
+        /// What the agent is doing
+        #[arg(long, value_enum)]
         state: ReportedState,
+        /// The question or the reason, for the sidebar
+        #[arg(long, allow_hyphen_values = true)]
         message?: Option<String>,
-        seq?: Option<u64>,
-        agent_session_id?: Option<String>,
-        agent_session_path?: Option<String>,
-        /// The command that resumes the agent after a restart: a bare name, and its arguments.
-        resume_argv?: Vec<String>,
+        #[serde(flatten)] #[command(flatten)] conversation: Conversation,
     }
 
-    #[derive(Default)]
+    #[derive(clap::Args)]
     struct PaneReportAgentSession {
-        pane_id: String,
-        source: String,
-        agent: String,
-        seq?: Option<u64>,
-        agent_session_id?: Option<String>,
-        agent_session_path?: Option<String>,
-        /// The command that resumes the agent after a restart: a bare name, and its arguments.
-        resume_argv?: Vec<String>,
+        #[serde(flatten)] #[command(flatten)] reporter: Reporter,
+        #[serde(flatten)] #[command(flatten)] conversation: Conversation,
+        /// How it began: startup, resume, clear, compact, branch, new, fork or select
+        #[arg(long, value_name = "CAUSE")]
         session_start_source?: Option<String>,
     }
 
-    struct PaneReleaseAgent { pane_id: String, source: String, agent: String, seq?: Option<u64> }
+    #[derive(clap::Args)]
+    struct Reporter {
+        /// The pane, such as w1:p2
+        pane_id: String,
+        /// Who reports, such as custom:my-hook
+        #[arg(long)]
+        source: String,
+        /// The agent's id, or any label
+        #[arg(long)]
+        agent: String,
+        /// A number that grows with each report, so that a late one is ignored
+        #[arg(long)]
+        seq?: Option<u64>,
+    }
+
+    #[derive(Default, clap::Args)]
+    struct Conversation {
+        /// The conversation's id
+        #[arg(long, value_name = "ID")]
+        agent_session_id?: Option<String>,
+        /// The conversation's file
+        #[arg(long, value_name = "PATH")]
+        agent_session_path?: Option<String>,
+        /// The command that resumes the agent after a restart: a bare name, and its arguments
+        #[arg(last = true, value_name = "COMMAND")]
+        resume_argv?: Vec<String>,
+    }
 
     #[derive(Default)]
     struct PaneClearAgentAuthority { pane_id: String, source?: Option<String>, seq?: Option<u64> }
@@ -257,10 +290,14 @@ words! {
     enum PauseCause { UsageLimit, Budget }
 
     /// A status other than `done`, which only the server can know.
+    #[derive(clap::ValueEnum)]
     enum ReportedState { Idle, Working, Blocked, Unknown }
 
     /// Where an agent's last reply was taken from.
     enum ReplySource { Hook, Screen }
+
+    /// The turn and its checks are over, whatever came of them, or the agent is blocked.
+    enum Settled { Settled }
 }
 
 /// A status or a verdict to wait for.
@@ -273,13 +310,6 @@ pub enum Until {
     Status(Status),
     Verdict(Verdict),
     Outcome(Settled),
-}
-
-/// The turn and its checks are over, whatever came of them, or the agent is blocked.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Settled {
-    Settled,
 }
 
 impl From<ReportedState> for Status {

@@ -22,26 +22,33 @@ replies! {
 }
 
 records! {
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct AssignmentCreate {
-        tasks: Vec<NewTask>,
-        /// A folder of the repository. The default is the focused pane's.
+        #[arg(skip)] tasks: Vec<NewTask>,
+        /// A folder of the repository [default: the command's own; in the API, the focused pane's]
+        #[arg(long, value_name = "DIR")]
         cwd?: Option<String>,
-        /// Several race each task. Default: the project's setting, else the one used last.
+        /// The agent; several race each task [default: the project's, else the one used last]
+        #[arg(long = "agent", value_name = "KIND")]
         agents?: Vec<String>,
+        /// Arguments for the agent
+        #[arg(last = true, value_name = "AGENT ARGS")]
         args?: Vec<String>,
-        /// Where the branches start. Default: the main line.
+        /// Where the branches start [default: the main line]
+        #[arg(long, value_name = "REV")]
         base?: Option<String>,
-        /// How many agents race each task.
+        /// Have this many agents race each task
+        #[arg(long, value_name = "N")]
         attempts?: Option<usize>,
         /// They wait while `work.max_running_tasks` work, as those of a list do.
-        queue?: bool,
-        /// They wait while this many of them work.
+        #[arg(skip)] queue?: bool,
+        /// Keep this many of these tasks working [default: the setting work.max_running_tasks]
+        #[arg(long, value_name = "N")]
         max_running?: Option<usize>,
         /// A request with a key that was seen before starts nothing, and gets the same answer.
-        key?: Option<String>,
+        #[arg(skip)] key?: Option<String>,
         /// Go to the first one's pane.
-        focus?: bool,
+        #[arg(skip)] focus?: bool,
     }
 
     #[derive(Default)]

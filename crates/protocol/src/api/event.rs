@@ -7,7 +7,6 @@ macro_rules! events {
         variants! {
             /// Something that happened in the session.
             #[serde(tag = "type")]
-            #[expect(clippy::large_enum_variant, reason = "the server keeps few events")]
             enum Event { $($(#[$meta])* $variant $fields,)* }
         }
 

@@ -8,7 +8,7 @@ operations! {
     /// Wait until landings have landed, been sent back or been held.
     "land.wait" LandWait(LandWait) -> LandingsReply, Waits, |_| Nothing;
     /// List the session's landings.
-    "land.list" LandList(LandList) -> LandingsReply, Reads, |_| Nothing;
+    "land.list" LandList(Empty) -> LandingsReply, Reads, |_| Nothing;
     /// Take branches out of the queue.
     "land.cancel" LandCancel(LandTargets) -> LandingsReply, Changes, |_| Nothing;
     /// Send what holds a branch, or fails its pull request, to its agent.
@@ -32,19 +32,25 @@ replies! {
 }
 
 records! {
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct LandQueue {
-        /// Agents, panes or branches. Without any, the branch that is checked out in `cwd`.
+        /// Agents, panes or branches [default: the branch that is checked out in the folder]
+        #[arg(value_name = "NAME", conflicts_with = "all")]
         names?: Vec<String>,
-        /// Every worktree of the repository that is verified.
+        /// Land every worktree of the repository that is verified
+        #[arg(long)]
         all?: bool,
         /// A folder of the repository. The default is the focused pane's.
+        #[arg(skip)]
         cwd?: Option<String>,
-        /// Push each branch and open a pull request.
+        /// Push and open a pull request instead, through gh
+        #[arg(long = "pr")]
         pull_request?: bool,
-        /// Land even if the project has no checks.
+        /// Land even if the project has no checks
+        #[arg(long)]
         unchecked?: bool,
-        /// Land even with files that look like secrets or are very large.
+        /// Land even with files that look like secrets or are very large
+        #[arg(long)]
         any_files?: bool,
     }
 
@@ -56,8 +62,6 @@ records! {
         seen?: Option<String>,
         timeout_ms?: Option<u64>,
     }
-
-    struct LandList {}
 
     #[derive(Default)]
     struct LandTargets { names?: Vec<String>, cwd?: Option<String> }

@@ -213,7 +213,7 @@ words! {
     /// Why a request left the layout as it was.
     enum Unchanged {
         NoNeighbor,
-        #[serde(rename = "unchanged")] AtLimit,
+        AtLimit = "unchanged",
         SamePane,
         NotFound,
         CrossTab,

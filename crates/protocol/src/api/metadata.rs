@@ -27,32 +27,58 @@ replies! {
 }
 
 records! {
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct WorkspaceReportMetadata {
+        /// The workspace, such as w2 or 2
         workspace_id: String,
+        /// Who reports, such as user:ci
+        #[arg(long)]
         source: String,
-        tokens: TokenPatch,
-        seq?: Option<u64>,
-        ttl_ms?: Option<u64>,
+        #[arg(skip)] tokens: TokenPatch,
+        #[serde(flatten)] #[command(flatten)] lifetime: Lifetime,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct PaneReportMetadata {
+        /// The pane, such as w1:p2
         pane_id: String,
+        /// Who reports, such as user:ci
+        #[arg(long)]
         source: String,
+        /// The pane's title
+        #[arg(long, conflicts_with = "clear_title", allow_hyphen_values = true)]
         title?: Option<String>,
+        /// The name to show for the agent
+        #[arg(long, value_name = "NAME", conflicts_with = "clear_display_agent")]
         display_agent?: Option<String>,
         /// Words to show in place of a status, by status.
-        state_labels?: TextMap,
-        tokens?: TokenPatch,
+        #[arg(skip)] state_labels?: TextMap,
+        #[arg(skip)] tokens?: TokenPatch,
+        /// Remove the title
+        #[arg(long)]
         clear_title?: bool,
+        /// Show the agent's own name again
+        #[arg(long)]
         clear_display_agent?: bool,
+        /// Show the usual words again
+        #[arg(long)]
         clear_state_labels?: bool,
-        /// Show the title, name and labels only while this agent is in the pane.
+        /// Show the title, name and labels only while this agent is in the pane
+        #[arg(long)]
         agent?: Option<String>,
-        /// Show them only while this source reports the agent's state.
+        /// Show them only while this source reports the agent's state
+        #[arg(long, value_name = "SOURCE")]
         applies_to_source?: Option<String>,
+        #[serde(flatten)] #[command(flatten)] lifetime: Lifetime,
+    }
+
+    #[derive(Default, clap::Args)]
+    struct Lifetime {
+        /// A number that grows with each report, so that a late one is ignored
+        #[arg(long)]
         seq?: Option<u64>,
+        /// Forget this report after so many milliseconds
+        #[arg(long, value_name = "MS")]
         ttl_ms?: Option<u64>,
     }
 
@@ -111,7 +137,6 @@ pub enum ViewValue {
 }
 
 words! {
-    #[derive(PartialOrd, Ord)]
     enum ViewContext { CurrentWorkspaceId, CurrentTabId }
 
     #[derive(Default)]

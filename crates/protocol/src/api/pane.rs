@@ -95,7 +95,11 @@ records! {
         cwd?: Option<String>,
     }
 
-    struct PaneTarget { pane_id: String }
+    #[derive(clap::Args)]
+    struct PaneTarget {
+        /// The pane, such as w1:p2
+        pane_id: String,
+    }
 
     /// A pane, by default the focused one.
     #[derive(Default)]
@@ -133,7 +137,14 @@ records! {
 
     struct PaneSendText { pane_id: String, text: String }
 
-    struct PaneSendKeys { pane_id: String, keys: Vec<String> }
+    #[derive(clap::Args)]
+    struct PaneSendKeys {
+        /// The pane, such as w1:p2
+        pane_id: String,
+        /// The keys, in order; if one is unknown, none is sent
+        #[arg(required = true)]
+        keys: Vec<String>,
+    }
 
     /// The text, as a paste, and then the keys.
     #[derive(Default)]

@@ -176,11 +176,18 @@ records! {
 
     struct PluginPaneInfo { plugin_id: String, entrypoint: String, pane: PaneInfo }
 
-    struct PluginTarget { plugin_id: String }
+    #[derive(clap::Args)]
+    struct PluginTarget {
+        /// The plugin's id
+        plugin_id: String,
+    }
 
-    /// One plugin, or all of them.
-    #[derive(Default)]
-    struct PluginFilter { plugin_id?: Option<String> }
+    #[derive(Default, clap::Args)]
+    struct PluginFilter {
+        /// Only this plugin
+        #[arg(long = "plugin")]
+        plugin_id?: Option<String>,
+    }
 
     #[derive(Default)]
     struct PluginLink {
@@ -200,10 +207,13 @@ records! {
         context?: Option<PluginContext>,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct PluginLogList {
+        /// Only this plugin
+        #[arg(long = "plugin")]
         plugin_id?: Option<String>,
-        /// From 1 to 200. Default: 50.
+        /// How many, from 1 to 200 [default: 50]
+        #[arg(long, value_name = "N")]
         limit?: Option<usize>,
     }
 
@@ -231,7 +241,7 @@ words! {
 
     enum ActionContext { Global, Workspace, Tab, Pane, Selection }
 
-    #[derive(Default)]
+    #[derive(Default, clap::ValueEnum)]
     enum Placement { #[default] Overlay, Popup, Split, Tab, Zoomed }
 
     #[derive(Default)]

@@ -33,7 +33,7 @@ operations! {
     /// Open a line of a reviewed file in the user's editor.
     "review.open" ReviewOpen(ReviewOpen) -> OkReply, Changes, |_| Popup;
     /// List the turns that changed files, with their verdicts.
-    "turn.list" TurnList(ReviewTarget) -> TurnListReply, Reads, |_| Nothing;
+    "turn.list" TurnList(AgentTarget) -> TurnListReply, Reads, |_| Nothing;
     /// Read what one turn changed.
     "turn.diff" TurnDiff(TurnDiff) -> WorkTextReply, Reads, |_| Nothing;
     /// Put the files back to how a turn left them, or undo that.
@@ -52,8 +52,6 @@ replies! {
 }
 
 records! {
-    struct ReviewTarget { target: String }
-
     #[derive(Default)]
     struct ReviewShow {
         target: String,
@@ -141,8 +139,14 @@ records! {
     /// `seen` is the tree that was reviewed. The default is the working files.
     struct ReviewEnd { target: String, seen?: Option<String> }
 
-    /// With `undo`, it takes the mark away.
-    struct ReviewDiscard { target: String, undo?: bool }
+    #[derive(clap::Args)]
+    struct ReviewDiscard {
+        /// The agent's name, or the id of its pane
+        target: String,
+        /// Take the mark away
+        #[arg(long)]
+        undo?: bool,
+    }
 
     struct ReviewPatch { target: String, trees: Trees }
 
@@ -151,8 +155,17 @@ records! {
 
     struct TurnDiff { target: String, number: u32 }
 
-    /// Give one of `number` and `undo`. Turn 0 is how the files were before turn 1.
-    struct TurnRestore { target: String, number?: Option<u32>, undo?: bool }
+    #[derive(clap::Args)]
+    struct TurnRestore {
+        /// The agent's name, or the id of its pane
+        target: String,
+        /// The turn's number; 0 is how the files were before the first
+        #[arg(required_unless_present = "undo")]
+        number?: Option<u32>,
+        /// Instead, bring back the files that the last restore replaced
+        #[arg(long, conflicts_with = "number")]
+        undo?: bool,
+    }
 
     #[derive(Default)]
     struct Review {
@@ -285,7 +298,7 @@ words! {
     enum FileChange { Added, #[default] Modified, Deleted, Renamed }
 
     /// In the order of a review's list.
-    #[derive(Default, PartialOrd, Ord)]
+    #[derive(Default)]
     enum FileRole {
         /// It waits for a person's approval.
         Unapproved,
@@ -325,7 +338,7 @@ impl FileChange {
 }
 
 impl FileRole {
-    pub fn word(self) -> Option<&'static str> {
+    pub fn label(self) -> Option<&'static str> {
         match self {
             Self::Unapproved => Some("to accept"),
             Self::Protected => Some("protected"),
@@ -337,7 +350,7 @@ impl FileRole {
 }
 
 impl NoteState {
-    pub fn word(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             Self::Unsent => "unsent",
             Self::Sent => "sent",
@@ -378,7 +391,7 @@ impl DiffRow {
 impl ReviewedFile {
     /// What is to be said of it beside its lines.
     pub fn remarks(&self) -> impl Iterator<Item = &str> {
-        self.role.word().into_iter().chain(self.remark.as_deref())
+        self.role.label().into_iter().chain(self.remark.as_deref())
     }
 }
 

@@ -92,18 +92,26 @@ records! {
         warning?: Option<String>,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct NotificationShow {
+        /// The title
         title: String,
+        /// The text below the title
+        #[arg(long, allow_hyphen_values = true)]
         body?: Option<String>,
+        /// The corner to show it in
+        #[arg(long, value_enum)]
         position?: Option<Corner>,
+        /// The sound to play
+        #[arg(long, value_enum, default_value_t)]
         sound?: Sound,
     }
 
     struct ClientWindowTitleSet { title: String }
 
+    #[derive(clap::Args)]
     struct IntegrationTarget {
-        /// An agent's id, such as `claude`.
+        /// An agent's id, such as claude; `muster integration status` lists them
         target: String,
     }
 
@@ -134,14 +142,15 @@ records! {
 words! {
     enum ReloadStatus { Applied, Partial, Failed }
 
+    #[derive(clap::ValueEnum)]
     enum Corner {
-        #[serde(rename = "top-left")] TopLeft,
-        #[serde(rename = "top-right")] TopRight,
-        #[serde(rename = "bottom-left")] BottomLeft,
-        #[serde(rename = "bottom-right")] BottomRight,
+        TopLeft = "top-left",
+        TopRight = "top-right",
+        BottomLeft = "bottom-left",
+        BottomRight = "bottom-right",
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::ValueEnum)]
     enum Sound { #[default] None, Done, Request }
 
     enum NotificationReason { Shown, Disabled, RateLimited, NoForegroundClient, Busy }

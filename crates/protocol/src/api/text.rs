@@ -143,7 +143,7 @@ words! {
         Detection,
     }
 
-    #[derive(Default)]
+    #[derive(Default, clap::ValueEnum)]
     enum ReadFormat { #[default] Text, Ansi }
 
     enum Motion {

@@ -2,6 +2,8 @@
 
 pub use muster_ledger_records::{CheckStatus, TaskStatus};
 use muster_session::Route;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::*;
 
@@ -116,16 +118,7 @@ struct WorkTarget { pane_id: String }
     struct TrustChange { digest: String, change: String }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    serde::Serialize,
-    serde::Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckProgress {
     #[strum(to_string = "running")]

@@ -73,11 +73,18 @@ records! {
         agent_status: Status,
     }
 
-    struct WorkspaceTarget { workspace_id: String }
+    #[derive(clap::Args)]
+    struct WorkspaceTarget {
+        /// The workspace, such as w2 or 2
+        workspace_id: String,
+    }
 
-    /// One workspace, or all of them.
-    #[derive(Default)]
-    struct WorkspaceFilter { workspace_id?: Option<String> }
+    #[derive(Default, clap::Args)]
+    struct WorkspaceFilter {
+        /// Only this workspace's
+        #[arg(long = "workspace")]
+        workspace_id?: Option<String>,
+    }
 
     #[derive(Default)]
     struct WorkspaceCreate {
@@ -94,22 +101,30 @@ records! {
 
     struct WorkspaceRename { workspace_id: String, label: String }
 
+    #[derive(clap::Args)]
     struct WorkspaceMove {
+        /// The workspace, such as w2 or 2
         workspace_id: String,
-        /// A gap, from 0 to the length, in the list before the workspace is taken out.
+        /// The gap to move it into, counted before it is taken out: 0 is before the first
         insert_index: usize,
     }
 
     struct WorkspaceMoveBlock { workspace_ids: Vec<String>, before_workspace_id?: Option<String> }
 
-    #[derive(Default)]
+    #[derive(Default, clap::Args)]
     struct WorkspaceClose {
+        /// The workspace, such as w2 or 2
         workspace_id: String,
-        /// Also close the workspaces of this repository's worktrees.
+        /// Also close the workspaces of this repository's worktrees
+        #[arg(long = "group")]
         close_group?: bool,
     }
 
-    struct TabTarget { tab_id: String }
+    #[derive(clap::Args)]
+    struct TabTarget {
+        /// The tab, such as w1:t2 or 1:2
+        tab_id: String,
+    }
 
     #[derive(Default)]
     struct TabCreate {
@@ -124,9 +139,11 @@ records! {
 
     struct TabRename { tab_id: String, label: String }
 
+    #[derive(clap::Args)]
     struct TabMove {
+        /// The tab, such as w1:t2 or 1:2
         tab_id: String,
-        /// A gap, from 0 to the length, in the list before the tab is taken out.
+        /// The gap to move it into, counted before it is taken out: 0 is before the first
         insert_index: usize,
     }
 }

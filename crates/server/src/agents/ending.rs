@@ -5,11 +5,11 @@
 use std::time::{Duration, Instant};
 
 use muster_detect::{Reason, State};
+use muster_os::now_unix_ms;
 use muster_protocol::wire::AlertKind;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 
 use super::{Stay, presence, status};
-use crate::server::now_unix_ms;
 use crate::{Server, vitals};
 
 pub(super) const CUT_SHORT: &str = "ended in the middle of a turn";

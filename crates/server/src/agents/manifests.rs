@@ -58,9 +58,9 @@ fn load(server: &mut Server) {
     {
         log::warn!("{problem}");
         let name = problem.file.file_name().unwrap_or_default().into();
-        let body = muster_detect::Problem { file: name, ..problem }
-            .to_string()
-            .replace(char::is_control, " ");
+        let body = muster_text::blank_controls(
+            &muster_detect::Problem { file: name, ..problem }.to_string(),
+        );
         server.alert(Alert {
             kind: AlertKind::Failure,
             pane: None,

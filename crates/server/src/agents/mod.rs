@@ -31,6 +31,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use muster_detect::{Catalog, Manifest, Tracker, Typing};
+use muster_os::now_unix_ms;
 use muster_protocol::api::{AgentSession, ApiError};
 use muster_session::{Status, TerminalId};
 use rustc_hash::FxHashMap;
@@ -49,7 +50,6 @@ pub use self::saved::{Saved, give_up_resuming, restore, save, start_anew};
 pub use self::start::{check_kind, start};
 pub use self::status::{pane_input, pane_output, pane_reported, tab_seen};
 use crate::Server;
-use crate::server::now_unix_ms;
 
 #[derive(Default)]
 pub struct Agents {
@@ -100,7 +100,7 @@ struct Agent {
     tracker: Tracker,
     /// `None` for an agent that was only reported, or is still being launched.
     process: Option<presence::Running>,
-    reporter: Option<reports::Reporter>,
+    reporter: Option<reports::Authority>,
     /// `agent.start` typed its command, and it has not been ready since.
     launching: bool,
     /// It has stopped starting up, so a prompt won't be lost.

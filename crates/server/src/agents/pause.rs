@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::{Timestamp, Zoned};
 use muster_detect::{Reason, UsageLimit};
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_session::TerminalId;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,6 @@ use tokio::time::timeout;
 use super::{Stay, delivery, find_running, methods, status};
 use crate::api::Outcome;
 use crate::panes::key_inputs;
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, moments};
 
 pub const RESUME_PROMPT: &str = "Continue with the task from where you were stopped.";

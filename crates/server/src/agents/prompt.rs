@@ -96,10 +96,7 @@ pub fn queue_prompt_or(
 
 /// The text as it will be typed: an escape or a stray control character would act as a key.
 pub(super) fn typable(text: &str) -> Result<Rc<str>, ApiError> {
-    let text = text
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+    let text = muster_text::drop_controls(&text.replace("\r\n", "\n").replace('\r', "\n"), "\n\t");
     match text.trim_end() {
         "" => Err(ApiError::new("empty_agent_prompt", "there is no text to send")),
         text => Ok(text.into()),

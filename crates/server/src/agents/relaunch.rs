@@ -157,10 +157,7 @@ impl Relaunch {
         }
         script.push(format!("exec {}\n", join(words)));
         shown.push(join(words));
-        let mut shown = shown.join(" ");
-        if let Some((cut, _)) = shown.char_indices().nth(MAX_SHOWN_CHARS) {
-            shown.replace_range(cut.., "…");
-        }
+        let shown = muster_text::shorten(&shown.join(" "), MAX_SHOWN_CHARS);
         Self { shown, script: script.join("\n"), kind }
     }
 }

@@ -30,7 +30,7 @@ serve! {
 
 /// Whose reports set an agent's state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Reporter {
+pub(super) struct Authority {
     pub source: String,
     pub label: String,
 }
@@ -91,7 +91,7 @@ fn conversation(
     source: &str,
     agent: &str,
     id: Option<String>,
-    path: Option<String>,
+    path: &Option<String>,
 ) -> Option<AgentSession> {
     // It becomes an argument of the command that resumes the agent.
     let is_usable = |value: &String| {
@@ -101,6 +101,7 @@ fn conversation(
             && !value.contains(char::is_control)
     };
     let path = path
+        .clone()
         .filter(|path| is_usable(path) && RESUMED_BY_PATH.contains(&agent))
         .map(|path| (SessionKind::Path, path));
     let (kind, value) = path.or(id.filter(is_usable).map(|id| (SessionKind::Id, id)))?;
@@ -150,10 +151,11 @@ fn is_nested(server: &mut Server, pane: TerminalId, caller: Option<u32>) -> bool
 pub fn report_state(
     server: &mut Server,
     Caller { pid: caller, .. }: Caller,
-    report: PaneReportAgent,
+    PaneReportAgent { reporter: report, state, message, conversation: mut told }: PaneReportAgent,
 ) -> Outcome<OkReply> {
+    let resume_argv = std::mem::take(&mut told.resume_argv);
     let pane = server.find_pane(&report.pane_id)?;
-    check_resume_command(&report.resume_argv)?;
+    check_resume_command(&resume_argv)?;
     let Some(label) = label_for(server, pane, &report.agent)? else { return Ok(OkReply {}) };
     let lacks_seq = report.seq.is_none()
         && server
@@ -168,12 +170,8 @@ pub fn report_state(
         return Ok(OkReply {});
     }
     if integration_of(&report.source) == Some(&label) {
-        let reported = conversation(
-            &report.source,
-            &label,
-            report.agent_session_id,
-            report.agent_session_path.clone(),
-        );
+        let reported =
+            conversation(&report.source, &label, told.agent_session_id, &told.agent_session_path);
         let kept = super::conversation(server, pane);
         let is_other = kept.zip(reported.as_ref()).is_some_and(|(kept, reported)| {
             kept.kind == reported.kind && kept.value != reported.value
@@ -183,7 +181,7 @@ pub fn report_state(
         if has_authority && is_other {
             return Ok(OkReply {});
         }
-        keep(server, pane, reported, report.agent_session_path);
+        keep(server, pane, reported, told.agent_session_path);
         if !has_authority || server.agents.of(pane).is_none_or(|agent| agent.process.is_none()) {
             return Ok(OkReply {});
         }
@@ -193,19 +191,19 @@ pub fn report_state(
         presence::announce(server, pane, &label, None);
     }
     if let Some(agent) = server.agents.of_mut(pane) {
-        let state = match report.state {
+        let state = match state {
             ReportedState::Idle => State::Idle,
             ReportedState::Working => State::Working,
             ReportedState::Blocked => State::Blocked,
             ReportedState::Unknown => State::Unknown,
         };
-        agent.tracker.set_hook_state(state, report.message);
+        agent.tracker.set_hook_state(state, message);
         if agent.process.is_none() && !agent.launching {
             agent.kind.clone_from(&label);
         }
-        agent.reporter = Some(Reporter { source: report.source.clone(), label });
+        agent.reporter = Some(Authority { source: report.source.clone(), label });
     }
-    keep_resume_command(server, pane, &report.source, report.resume_argv)?;
+    keep_resume_command(server, pane, &report.source, resume_argv)?;
     server.survival.pane_changed(pane);
     status::refresh(server, pane);
     // A title may depend on who reports, which is not among the pane's facts.
@@ -216,26 +214,18 @@ pub fn report_state(
 pub fn report_session(
     server: &mut Server,
     Caller { pid: caller, .. }: Caller,
-    report: PaneReportAgentSession,
+    PaneReportAgentSession { reporter: report, conversation: told, .. }: PaneReportAgentSession,
 ) -> Outcome<OkReply> {
+    let Conversation { agent_session_id, agent_session_path, resume_argv } = told;
     let pane = server.find_pane(&report.pane_id)?;
-    check_resume_command(&report.resume_argv)?;
+    check_resume_command(&resume_argv)?;
     if let Some(label) = label_for(server, pane, &report.agent)?
         && !is_nested(server, pane, caller)
         && is_in_order(server, pane, &report.source, report.seq)
     {
-        keep(
-            server,
-            pane,
-            conversation(
-                &report.source,
-                &label,
-                report.agent_session_id,
-                report.agent_session_path.clone(),
-            ),
-            report.agent_session_path,
-        );
-        keep_resume_command(server, pane, &report.source, report.resume_argv)?;
+        let reported = conversation(&report.source, &label, agent_session_id, &agent_session_path);
+        keep(server, pane, reported, agent_session_path);
+        keep_resume_command(server, pane, &report.source, resume_argv)?;
     }
     Ok(OkReply {})
 }
@@ -277,7 +267,7 @@ fn keep_resume_command(
     Ok(())
 }
 
-pub fn release(server: &mut Server, request: PaneReleaseAgent) -> Outcome<OkReply> {
+pub fn release(server: &mut Server, request: Reporter) -> Outcome<OkReply> {
     let pane = server.find_pane(&request.pane_id)?;
     let label = label_for(server, pane, &request.agent)?;
     if server
@@ -317,17 +307,9 @@ fn withdraw(server: &mut Server, pane: TerminalId, source: Option<&str>, seq: Op
 
 pub fn note_hook(server: &mut Server, pane: TerminalId, note: HookNote) {
     let Ok(Some(label)) = label_for(server, pane, &note.agent) else { return };
-    keep(
-        server,
-        pane,
-        conversation(
-            &format!("muster:{label}"),
-            &label,
-            note.session_id,
-            note.session_path.clone(),
-        ),
-        note.session_path,
-    );
+    let reported =
+        conversation(&format!("muster:{label}"), &label, note.session_id, &note.session_path);
+    keep(server, pane, reported, note.session_path);
     let Some(agent) = server.agents.of_mut(pane) else { return };
     if let Some(prompt) = note.prompt {
         agent.tracker.set_prompt(&prompt);
@@ -361,6 +343,6 @@ pub fn infer_conversation(
     else {
         return;
     };
-    keep(server, pane, conversation(&format!("muster:{kind}"), &kind, id, path.clone()), path);
+    keep(server, pane, conversation(&format!("muster:{kind}"), &kind, id, &path), path);
     server.agents.panes.entry(pane).or_default().is_inferred = true;
 }

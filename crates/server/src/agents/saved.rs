@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use muster_detect::{Echo, Reason, StandingReports, State};
-use muster_os::process;
+use muster_os::{now_unix_ms, process};
 use muster_protocol::api::AgentSession;
 use muster_protocol::wire::AgentFacts;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
@@ -14,9 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::launched::Launched;
 use super::pause::{self, Paused};
 use super::presence::{self, Identity};
-use super::reports::Reporter;
+use super::reports::Authority;
 use super::{Actor, Stay, ending, prompt, sleep, status};
-use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
 /// Resumes are staggered, so the last of many takes a while.
@@ -50,7 +49,7 @@ pub struct Saved {
 #[serde(default)]
 struct Live {
     process: Option<Identity>,
-    reporter: Option<Reporter>,
+    reporter: Option<Authority>,
     testimony: StandingReports,
     sequences: BTreeMap<String, u64>,
     dialogs_past: u64,

@@ -394,7 +394,7 @@ fn end_waking(server: &mut Server, pane: TerminalId, outcome: Result<(), String>
             status: Status::Unknown,
             ..shown
         });
-        let since_unix_ms = crate::server::now_unix_ms();
+        let since_unix_ms = muster_os::now_unix_ms();
         facts.attention = Some(Attention {
             reason: AttentionReason::Crashed,
             text,

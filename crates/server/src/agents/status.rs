@@ -3,13 +3,12 @@
 use std::time::{Duration, Instant};
 
 use muster_detect::{Cursor, Decider, Look, Reason, Screen, State, Stroke};
-use muster_os::{process, pty};
+use muster_os::{now_unix_ms, process, pty};
 use muster_protocol::wire::{AgentFacts, Alert, AlertKind, Question};
 use muster_session::{Attention, AttentionReason, Status, TabId, TerminalId, clean_label};
 use muster_term::{Input, Terminal};
 
 use super::{Agent, Task, actors, ending, pause, presence, saved, sleep};
-use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
 /// A pane gets this many scans at once, and then one when the window is over.

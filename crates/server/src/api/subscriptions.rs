@@ -117,7 +117,7 @@ impl Subscriber {
 
     fn push(&mut self, seq: u64, event: PaneEvent) {
         self.lines.extend(
-            PaneEventEnvelope { at_unix_ms: crate::server::now_unix_ms(), event, seq }.to_line(),
+            PaneEventEnvelope { at_unix_ms: muster_os::now_unix_ms(), event, seq }.to_line(),
         );
     }
 
@@ -212,7 +212,7 @@ async fn wait(
         match_event.pane_id = Some(pane.pane_id.clone());
         let event = EventEnvelope::new(
             seen,
-            crate::server::now_unix_ms(),
+            muster_os::now_unix_ms(),
             Event::PaneAgentStatusChanged { change: pane.into() },
         );
         if match_event.agent_status.is_some() && is_match(&match_event, &event) {

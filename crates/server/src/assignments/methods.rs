@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use muster_backlog::{Limit, Setting, Stage, Task};
 use muster_ledger::{Secrets, Settings, text};
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_worktree::Repository;
 
@@ -11,7 +12,6 @@ use super::{begin, changed, describe};
 use crate::agents::{self, Actor};
 use crate::api::Outcome;
 use crate::handle::{off_loop, within};
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, worktrees};
 
 const MAX_TITLE_CHARS: usize = 200;

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use muster_backlog::{Backlog, Hold, Room, Stage, Task};
+use muster_os::now_unix_ms;
 use muster_protocol::api::{Assignment, AssignmentState, Attempt, is_held_up};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{Status, TerminalId};
 
-use crate::server::now_unix_ms;
 use crate::store::{Name, Store};
 use crate::{Server, agents, moments};
 

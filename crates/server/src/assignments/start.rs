@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use muster_backlog::{Stage, Task};
 use muster_ledger::{Secrets, text};
+use muster_os::now_unix_ms;
 use muster_protocol::api::{AgentStart, ApiError, Happening, WorktreeCreate, WorktreeOpen};
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::TerminalId;
@@ -14,7 +15,6 @@ use muster_worktree::Repository;
 use super::{changed, pane_of};
 use crate::api::{Caller, Outcome};
 use crate::handle::off_loop;
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, agents, timeline, work, worktrees};
 
 /// Many agents may be starting at once, on a busy machine.

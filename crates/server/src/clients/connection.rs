@@ -4,6 +4,7 @@ use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use muster_os::now_unix_ms;
 use muster_protocol::wire::{self, Alert, Decoder, Farewell, Hello, Role, ToClient, ToServer};
 use tokio::sync::Notify;
 
@@ -12,7 +13,6 @@ use super::{Client, ClientId, append};
 use crate::agents::Actor;
 use crate::panes::Launch;
 use crate::readiness::{self, Socket};
-use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
 const MAX_CLIENTS: usize = 256;

@@ -2,11 +2,11 @@
 //!
 //! A client cannot call back what ssh or the network holds, which is why the server decides.
 
+use muster_os::now_unix_ms;
 use muster_protocol::wire::{Alert, AlertKind, ToClient};
 
 use super::ClientId;
 use crate::Server;
-use crate::server::now_unix_ms;
 
 /// Input that took longer than this to arrive is late.
 const MAX_DELAY_MS: u64 = 2000;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use muster_landing::Target;
 use muster_os::git::Location;
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_queue::{Activity, Asker, Event, MAX_ENTRIES, Request, Way};
 use muster_worktree::{Repository, Trash};
@@ -14,7 +15,6 @@ use muster_worktree::{Repository, Trash};
 use super::{scene, tell};
 use crate::api::{Caller, Outcome};
 use crate::handle::{off_loop, within};
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, work};
 
 /// How long a list waits for news of pull requests.
@@ -193,7 +193,7 @@ async fn wait(handle: &Handle, request: LandWait) -> Outcome<LandingsReply> {
     within(request.timeout_ms, handle.until(has_news)).await
 }
 
-async fn list(handle: &Handle, _: LandList) -> Outcome<LandingsReply> {
+async fn list(handle: &Handle, _: Empty) -> Outcome<LandingsReply> {
     handle.with(|server| {
         let is_outdated =
             |it: &Landing| it.state == LandingState::PullRequest || !Path::new(&it.path).exists();

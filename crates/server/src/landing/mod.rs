@@ -15,13 +15,13 @@ use std::time::Duration;
 
 use muster_ledger::text;
 use muster_os::git::Location;
+use muster_os::now_unix_ms;
 use muster_protocol::api::{self, Happening, Landing, LandingReason, LandingState, WorktreeOpen};
 use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
 use muster_queue::{Asker, Effect, Event, Fault, Queue, Request, Way};
 use muster_session::{Status, TerminalId, Verdict};
 
 use crate::handle::off_loop;
-use crate::server::now_unix_ms;
 use crate::store::{Name, Store};
 use crate::{Server, agents, moments, timeline, work, worktrees};
 

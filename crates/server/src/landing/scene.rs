@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use muster_config::WORKFLOW_AGENT;
+use muster_os::now_unix_ms;
 use muster_queue::{Activity, Event, Scene};
 use muster_session::{Ruling, Status, TerminalId};
 
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, agents, work};
 
 pub fn panes_in<'a>(server: &'a Server, worktree: &'a Path) -> impl Iterator<Item = TerminalId> {

@@ -6,6 +6,7 @@ pub mod view;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_session::{TerminalId, WorkspaceId};
 use tokio::task::AbortHandle;
@@ -13,7 +14,6 @@ use tokio::task::AbortHandle;
 use self::reports::Reports;
 use crate::Server;
 use crate::api::Outcome;
-use crate::server::now_unix_ms;
 use crate::survival::Lasts;
 
 /// The name under which reports outlive a crash or an upgrade of the server.
@@ -43,13 +43,9 @@ pub fn report_pane(server: &mut Server, request: PaneReportMetadata) -> Outcome<
 }
 
 pub fn report_workspace(server: &mut Server, request: WorkspaceReportMetadata) -> Outcome<OkReply> {
-    let WorkspaceReportMetadata { workspace_id, source, tokens, seq, ttl_ms } = request;
+    let WorkspaceReportMetadata { workspace_id, source, tokens, lifetime } = request;
     let subject = Subject::Workspace(server.find_workspace(&workspace_id)?);
-    report(
-        server,
-        subject,
-        &PaneReportMetadata { source, tokens, seq, ttl_ms, ..Default::default() },
-    )
+    report(server, subject, &PaneReportMetadata { source, tokens, lifetime, ..Default::default() })
 }
 
 fn report(server: &mut Server, subject: Subject, report: &PaneReportMetadata) -> Outcome<OkReply> {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use muster_protocol::api::{ApiError, PaneReportMetadata, Status, TextMap};
 use muster_session::clean_label;
 use serde::{Deserialize, Serialize};
+use strum::VariantNames;
 
 const MAX_TEXT_CHARS: usize = 80;
 const MAX_SOURCE_BYTES: usize = 80;
@@ -56,10 +57,10 @@ impl Reports {
         let changes = changes(report)?;
         let source = report.source.trim();
         let last_seq = self.last_seq.get(source);
-        if report.seq.zip(last_seq).is_some_and(|(seq, last)| seq <= *last) {
+        if report.lifetime.seq.zip(last_seq).is_some_and(|(seq, last)| seq <= *last) {
             return Ok(());
         }
-        if report.seq.is_some()
+        if report.lifetime.seq.is_some()
             && last_seq.is_none()
             && self.last_seq.len() >= MAX_SEQUENCED_SOURCES
         {
@@ -77,7 +78,7 @@ impl Reports {
                 source: source.to_owned(),
                 agent: report.agent.as_deref().and_then(clean),
                 reporter: report.applies_to_source.as_deref().and_then(clean),
-                expires_unix_ms: report.ttl_ms.map(|ttl| now_unix_ms + ttl),
+                expires_unix_ms: report.lifetime.ttl_ms.map(|ttl| now_unix_ms + ttl),
             }));
         }
         let tokens = entries.iter().filter(|entry| entry.is_token()).count();
@@ -90,7 +91,7 @@ impl Reports {
         let surplus = (entries.len() - tokens).saturating_sub(MAX_SHOWN);
         entries.extract_if(.., |entry| !entry.is_token()).take(surplus).for_each(drop);
         self.entries = entries;
-        self.last_seq.extend(report.seq.map(|seq| (source.to_owned(), seq)));
+        self.last_seq.extend(report.lifetime.seq.map(|seq| (source.to_owned(), seq)));
         Ok(())
     }
 
@@ -129,7 +130,7 @@ impl Entry {
 /// Each field that a report names, with its new text or `None` to clear it.
 fn changes(report: &PaneReportMetadata) -> Result<Vec<(Field, Option<String>)>, ApiError> {
     check_source(&report.source).map_err(|rule| invalid("source", rule))?;
-    if report.ttl_ms.is_some_and(|ttl| !TTL_MS.contains(&ttl)) {
+    if report.lifetime.ttl_ms.is_some_and(|ttl| !TTL_MS.contains(&ttl)) {
         return Err(invalid("ttl", format!("ttl_ms must be from 1 to {}", TTL_MS.end())));
     }
     if report.tokens.len() > MAX_TOKENS_PER_REPORT {
@@ -152,12 +153,16 @@ fn changes(report: &PaneReportMetadata) -> Result<Vec<(Field, Option<String>)>, 
         changes.extend((clear || text.is_some()).then(|| (field, text.as_deref().and_then(clean))));
     }
     if report.clear_state_labels {
-        changes.extend(Status::ALL.map(|status| (Field::StateLabel(status), None)));
+        changes.extend(
+            Status::VARIANTS
+                .iter()
+                .flat_map(|it| it.parse())
+                .map(|it| (Field::StateLabel(it), None)),
+        );
     }
     for (word, text) in &report.state_labels {
-        let status = Status::ALL.into_iter().find(|status| status.word() == word);
-        let unknown = || ApiError::new("invalid_state_label", format!("{word:?} is not a status"));
-        changes.push((Field::StateLabel(status.ok_or_else(unknown)?), clean(text)));
+        let unknown = |_| ApiError::new("invalid_state_label", format!("{word:?} is not a status"));
+        changes.push((Field::StateLabel(word.parse().map_err(unknown)?), clean(text)));
     }
     for (name, text) in &report.tokens {
         check_token_name(name).map_err(|rule| invalid("token", rule))?;

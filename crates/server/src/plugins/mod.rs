@@ -106,8 +106,7 @@ pub fn event(server: &mut Server, event: &Event) {
     if hooked.is_empty() {
         return;
     }
-    let envelope =
-        EventEnvelope::new(server.events.seq, crate::server::now_unix_ms(), event.clone());
+    let envelope = EventEnvelope::new(server.events.seq, muster_os::now_unix_ms(), event.clone());
     let context = context::of_event(server, event);
     for (plugin, command) in hooked {
         // A refusal is in the plugins' log.

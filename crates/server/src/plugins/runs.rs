@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::io;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 
 use super::context;
 use crate::api::Outcome;
 use crate::commands::process::{self, Finished};
 use crate::panes::Launch;
-use crate::server::now_unix_ms;
 use crate::{Handle, Server};
 
 const MAX_RUNNING: usize = 32;

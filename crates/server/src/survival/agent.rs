@@ -1,12 +1,12 @@
 //! A pane's agent from one server to the next: its name, its unread mark and its conversation.
 
+use muster_os::now_unix_ms;
 use muster_session::TerminalId;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot;
 use crate::Server;
 use crate::agents::{self, Saved};
-use crate::server::now_unix_ms;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -145,7 +145,7 @@ impl Server {
     /// Tells the user, now or when they next attach, and keeps it for `muster status`.
     fn notice(&mut self, text: String) {
         log::warn!("{text}");
-        let body = text.replace(char::is_control, " ");
+        let body = muster_text::blank_controls(&text);
         let notices = &mut self.survival.notices;
         notices.retain(|earlier| *earlier != body);
         notices.drain(..notices.len().saturating_sub(MAX_NOTICES - 1));
@@ -161,7 +161,7 @@ impl Server {
 
 /// A line of muster's own among a program's output.
 pub fn remark(text: &str) -> Vec<u8> {
-    format!("\x1b[0;2m[muster] {}\x1b[m\r\n", text.replace(char::is_control, " ")).into_bytes()
+    format!("\x1b[0;2m[muster] {}\x1b[m\r\n", muster_text::blank_controls(text)).into_bytes()
 }
 
 /// Writes files away from the server's thread.

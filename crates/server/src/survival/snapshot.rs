@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::ensure;
+use muster_os::now_unix_ms;
 use muster_protocol::wire::PaneFacts;
 use muster_session::{
     Attention, AttentionReason, Cutting, Session, TabId, TerminalId, Viewport, Work,
@@ -18,7 +19,6 @@ use serde_json::Value;
 
 use super::mirror::or_default;
 use super::{Lasts, agent, offer, scrollback, store};
-use crate::server::now_unix_ms;
 use crate::{Handle, Server, agents};
 
 const FORMAT: u32 = 1;

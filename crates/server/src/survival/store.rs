@@ -4,9 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use muster_os::file;
-
-use crate::server::now_unix_ms;
+use muster_os::{file, now_unix_ms};
 
 /// Twice what the keeper holds of a running session.
 const MAX_SESSION_BYTES: u64 = 128 << 20;

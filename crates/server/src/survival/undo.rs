@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_session::{Cutting, TerminalId};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::Server;
 use crate::api::Caller;
 use crate::api::Outcome;
-use crate::server::now_unix_ms;
 use crate::topology::Closing;
 
 /// Older closes end early to keep within this.

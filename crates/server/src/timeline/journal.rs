@@ -4,11 +4,9 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use muster_os::file;
+use muster_os::{file, now_unix_ms};
 use muster_protocol::api::TimelineEntry;
 use serde::{Deserialize, Serialize};
-
-use crate::server::now_unix_ms;
 
 const FILE_NAME: &str = "timeline.jsonl";
 const MAX_ENTRIES: usize = 10_000;

@@ -3,13 +3,13 @@
 mod journal;
 mod summary;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::*;
 use muster_protocol::wire::PaneFacts;
 use muster_session::TerminalId;
 
 pub use self::journal::Timeline;
 use crate::api::Outcome;
-use crate::server::now_unix_ms;
 use crate::{Server, inbox};
 
 const MAX_STRIP_CELLS: usize = 200;

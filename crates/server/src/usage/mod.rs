@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
-use muster_os::process;
+use muster_os::{now_unix_ms, process};
 use muster_protocol::api::{AttentionReason, SessionKind, Status, UsageList, UsageReply};
 use muster_protocol::wire::PaneFacts;
 use muster_session::TerminalId;
@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use self::book::{Account, Book, Spending};
 use crate::api::Outcome;
 use crate::handle::off_loop;
-use crate::server::now_unix_ms;
 use crate::store::{Name, Store};
 use crate::survival::Lasts;
 use crate::{Handle, Server, agents, work};

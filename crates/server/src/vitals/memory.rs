@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use muster_os::load::{self, Load, Memory, Table};
+use muster_os::now_unix_ms;
 use muster_protocol::api::Concern;
 use muster_protocol::wire::{Alert, AlertKind};
 use muster_session::{Status, TerminalId};
 
-use crate::server::now_unix_ms;
 use crate::{Server, moments};
 
 /// A process is a runaway from the first share of all memory on, and from the second while memory is short.
@@ -85,7 +85,7 @@ pub(super) fn examine(server: &mut Server, machine: Option<Memory>, table: &Tabl
         (Some((pane, Load { pid, name, resident_bytes, .. })), _) => Some((
             pane,
             Concern::Runaway {
-                process: name.replace(char::is_control, ""),
+                process: muster_text::blank_controls(&name),
                 pid,
                 memory_bytes: resident_bytes,
                 since_unix_ms,
@@ -116,7 +116,7 @@ fn report_kill(server: &mut Server, (pane, victim): (TerminalId, Load)) {
         let title = format!("{} lost a process", server.name_of(pane));
         let body = format!(
             "{} was killed because memory ran out, at over {} MB",
-            victim.name.replace(char::is_control, ""),
+            muster_text::blank_controls(&victim.name),
             victim.resident_bytes >> 20
         );
         server.alert(Alert { kind: AlertKind::Failure, pane: Some(pane), title, body });

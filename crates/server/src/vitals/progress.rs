@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use muster_os::now_unix_ms;
 use muster_protocol::api::{Concern, amount, span};
 use muster_protocol::wire::{Activity, Alert, AlertKind};
 use muster_session::{Status, TerminalId};
@@ -11,7 +12,6 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Reading;
-use crate::server::now_unix_ms;
 use crate::survival::Lasts;
 use crate::{Server, agents, usage};
 

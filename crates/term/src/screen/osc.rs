@@ -10,7 +10,7 @@ use crate::{Event, Progress, PromptMark, Rgb};
 /// Text that is safe to show anywhere: no control characters, and at most `limit` bytes.
 fn clean(text: &str, limit: usize) -> String {
     let text = &text[..text.floor_char_boundary(limit)];
-    text.replace(['\n', '\t'], " ").replace(char::is_control, "")
+    muster_text::drop_controls(&text.replace(['\n', '\t'], " "), "")
 }
 
 fn decode_base64(text: &str) -> Option<String> {

@@ -168,7 +168,7 @@ impl Screen {
         {
             return width == 0;
         }
-        if crate::width(&cluster) <= cell.len() {
+        if muster_text::grapheme_width(&cluster) <= cell.len() {
             self.row_mut(row_index).write_cluster(cell.start, &cluster, cell.len(), &style);
             return true;
         }

@@ -1,6 +1,7 @@
 //! What lands in which cell, where the oracle cannot say.
 
-use muster_term::{Color, CursorShape, Size, Underline, ansi_text, text_width};
+use muster_term::{Color, CursorShape, Size, Underline, ansi_text};
+use muster_text::width as text_width;
 
 use crate::{cursor, screen, terminal};
 

@@ -8,9 +8,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context as _, anyhow, bail};
 use muster_detect::{Catalog, USER_FOLDER};
+use muster_text::shorten;
 use muster_workflow::headless::{Files, Headless};
 use muster_workflow::journal::{Level, Settings};
-use muster_workflow::{AgentCall, Outcome, Task, Tokens, shorten};
+use muster_workflow::{AgentCall, Outcome, Task, Tokens};
 use serde_json::json;
 
 use super::Shared;

@@ -15,8 +15,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use muster_os::file::write_atomically;
-use muster_os::poll;
 use muster_os::signals::{Signal, Signals};
+use muster_os::{now_unix_ms, poll};
 use muster_workflow::journal::{Failure, Journal, Launch, Level};
 use muster_workflow::progress::Progress;
 use muster_workflow::{
@@ -27,7 +27,7 @@ use serde_json::Value;
 pub use agents::Agents;
 pub use child::{end_call, end_leftovers};
 
-use crate::store::{JournalWriter, now_unix_ms};
+use crate::store::JournalWriter;
 use crate::{Library, PendingRun, RunFolder, harness};
 use worktrees::Worktrees;
 

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use muster_text::shorten;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Func;
 use rquickjs::{Coerced, Context, Ctx, Function, Object, Persistent, Runtime};
@@ -13,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::journal::Level;
-use crate::{Call, CallId, Failure, Plan, Reference, Script, Source, sha256, shorten};
+use crate::{Call, CallId, Failure, Plan, Reference, Script, Source, sha256};
 
 /// Well under the 2 MiB of a spawned thread.
 const STACK_BYTES: usize = 1 << 20;

@@ -25,22 +25,8 @@ pub struct RolePlan {
     pub skill: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tier {
-    Haiku,
-    Sonnet,
-    Opus,
-}
-
-impl Tier {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Haiku => "haiku",
-            Self::Sonnet => "sonnet",
-            Self::Opus => "opus",
-        }
-    }
+muster_declare::words! {
+    enum Tier { Haiku, Sonnet, Opus }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! A blueprint's files. Models' text enters code and front matter only as JSON strings.
 
+use muster_text::shorten;
 use serde_json::{Map, Value, json};
 
 use super::blueprint::{Blueprint, FieldKind, RolePlan, Runs, Stage};
 use super::{Files, role_path, schema_path, skill_path, trigger_path, workflow_path};
-use crate::shorten;
 
 /// Claude Code cuts a skill's description at 1,024 characters.
 const MAX_PURPOSE_CHARS: usize = 250;
@@ -54,7 +54,7 @@ pub fn files(domain: &str, blueprint: &Blueprint) -> Files {
 
 fn role_file(domain: &str, role: &RolePlan, instructions: &str) -> String {
     let RolePlan { name, purpose, tier, .. } = role;
-    let (purpose, tier, instructions) = (json!(purpose), tier.name(), instructions.trim());
+    let (purpose, tier, instructions) = (json!(purpose), tier.word(), instructions.trim());
     let mut text = format!(
         "---\nname: {name}\ndescription: {purpose}\nmodel: {tier}\nharness: {domain}\n---\n\n\
          {instructions}\n"
@@ -139,7 +139,7 @@ fn closed_object(properties: Map<String, Value>) -> Value {
 }
 
 fn workflow(domain: &str, blueprint: &Blueprint) -> String {
-    let tier = |role: &str| json!(blueprint.role(role).map(|role| role.tier.name()));
+    let tier = |role: &str| json!(blueprint.role(role).map(|role| role.tier.word()));
     let options = |label: &str, role: &str, schema: &str| {
         let (model, role, schema) = (tier(role), json!(role), json!(schema));
         format!(

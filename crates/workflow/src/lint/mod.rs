@@ -3,15 +3,14 @@
 mod facts;
 mod rules;
 
-use std::fmt;
-
+use muster_text::shorten;
 use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 use serde::Serialize;
 
 use crate::script::{LineIndex, meta};
-use crate::{Meta, Source, shorten};
+use crate::{Meta, Source};
 
 /// Claude Code's limit.
 pub const MAX_SCRIPT_CHARS: usize = 524_288;
@@ -21,7 +20,9 @@ const PARSER_STACK_BYTES: usize = 512 << 20;
 const MAX_DIAGNOSTICS: usize = 200;
 const MAX_QUOTED_CHARS: usize = 160;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Rule {
     Syntax,
     Meta,
@@ -37,22 +38,6 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Syntax => "syntax",
-            Self::Meta => "meta",
-            Self::Nondeterministic => "nondeterministic",
-            Self::BannedApi => "banned-api",
-            Self::PhaseMismatch => "phase-mismatch",
-            Self::UntypedHandoff => "untyped-handoff",
-            Self::UnexplainedBarrier => "unexplained-barrier",
-            Self::NoVerifyStage => "no-verify-stage",
-            Self::OneTopModel => "one-top-model",
-            Self::SilentDrop => "silent-drop",
-            Self::UnguardedLoop => "unguarded-loop",
-        }
-    }
-
     fn severity(self) -> Severity {
         match self {
             Self::Syntax | Self::Meta | Self::Nondeterministic | Self::BannedApi => Severity::Error,
@@ -61,23 +46,8 @@ impl Rule {
     }
 }
 
-impl Serialize for Rule {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if *self == Self::Error { "error" } else { "warning" })
-    }
+muster_declare::words! {
+    enum Severity { Error, Warning }
 }
 
 /// Lines and columns count from 1, columns in characters; the end is exclusive.
@@ -101,7 +71,7 @@ impl Diagnostic {
         let end = if self.end_line == *line { self.end_column } else { usize::MAX };
         let indent = " ".repeat((column - 1).min(length));
         let marks = "^".repeat(end.min(length + 1).saturating_sub(*column).max(1));
-        let (file, rule) = (&source.origin, self.rule.name());
+        let (file, rule) = (&source.origin, self.rule);
         format!(
             "{file}:{line}:{column}: {severity}: {message} [{rule}]\n\
              {line:>5} | {text}\n      | {indent}{marks}"

@@ -6,7 +6,7 @@ use muster_workflow::{Script, Source, bundled};
 use crate::host::META;
 
 fn rules(script: &str) -> Vec<&'static str> {
-    lint(&Source::new("t.js", script)).iter().map(|found| found.rule.name()).collect()
+    lint(&Source::new("t.js", script)).iter().map(|found| found.rule.into()).collect()
 }
 
 #[track_caller]

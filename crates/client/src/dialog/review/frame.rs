@@ -226,7 +226,7 @@ fn list_row(
     if notes > 0 {
         canvas.text_right(&mut row, Span::styled(format!(" ●{notes}"), look.urgent));
     }
-    if let Some(role) = file.role.word().filter(|it| row.width > columns(it) + 12) {
+    if let Some(role) = file.role.label().filter(|it| row.width > columns(it) + 12) {
         canvas.text_right(&mut row, Span::styled(format!(" {role}"), role_style(file, colors)));
     }
     let path = cut_start(&shown(&file.path), row.width);

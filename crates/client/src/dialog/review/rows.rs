@@ -10,7 +10,7 @@ use super::colors::{Colors, Tint};
 use super::document::Place;
 use super::{Draft, Mode, Review};
 use crate::state::State;
-use crate::view::text::{columns, cut, head, line_columns, tail, wrap};
+use crate::view::text::{columns, cut, end, head, line_columns, wrap};
 
 /// The cursor's mark, a line's number and its sign.
 const GUTTER: u16 = 8;
@@ -35,7 +35,7 @@ pub fn shown(path: &str) -> String {
 pub fn cut_start(text: &str, room: u16) -> String {
     match columns(text) <= room {
         true => text.to_owned(),
-        false => format!("…{}", tail(text, room.saturating_sub(1))),
+        false => format!("…{}", end(text, room.saturating_sub(1))),
     }
 }
 
@@ -141,7 +141,7 @@ impl<'a> Painter<'a> {
         let place = cut_start(&format!("{}:{}", shown(&note.path), note.lines()), self.width / 3);
         Line::from(vec![
             Span::raw(" "),
-            Span::styled(format!("{shape} {:14} ", note.state.word()), style),
+            Span::styled(format!("{shape} {:14} ", note.state.label()), style),
             Span::styled(place, look.soft),
             Span::styled(format!("  {}", cut(&note.text, self.width)), look.text),
         ])
@@ -152,7 +152,7 @@ impl<'a> Painter<'a> {
         let mut right = counts(file, &self.colors);
         right.extend(
             file.role
-                .word()
+                .label()
                 .map(|it| Span::styled(format!(" {it}"), role_style(file, &self.colors))),
         );
         right.extend(file.viewed.then(|| Span::styled(" ✓ viewed", look.good)));
@@ -179,7 +179,7 @@ impl<'a> Painter<'a> {
         } else {
             String::new()
         };
-        let label = format!("{shape} {}{range}  ", note.state.word());
+        let label = format!("{shape} {}{range}  ", note.state.label());
         let room = self.width.saturating_sub(GUTTER + columns(&label) + 1);
         let rows = wrap(&note.text, room, MAX_NOTE_ROWS).into_iter().enumerate();
         let line = |(index, row)| {

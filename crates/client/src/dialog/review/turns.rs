@@ -1,7 +1,7 @@
 //! The timeline: the turns that changed files, each with its verdict, to look at or go back to.
 
 use muster_protocol::api::{
-    ApiError, ReviewTarget, Turn, TurnListReply, TurnRestore, TurnRestoredReply, op,
+    AgentTarget, ApiError, Turn, TurnListReply, TurnRestore, TurnRestoredReply, op,
 };
 use muster_session::Verdict;
 use ratatui::text::Span;
@@ -181,7 +181,7 @@ impl Dialog for Turns {
                 cx.id.callback(|it: &mut Self, reply: Result<TurnListReply, ApiError>, _| {
                     it.turns = Some(reply.map(|it| it.turns).map_err(|error| error.message));
                 });
-            cx.run(Call::with(self.pane.server, op::TurnList(ReviewTarget { target }), listed));
+            cx.run(Call::with(self.pane.server, op::TurnList(AgentTarget { target }), listed));
         }
     }
 }

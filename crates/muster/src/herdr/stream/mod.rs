@@ -6,7 +6,6 @@ mod picture;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::ExitCode;
 use std::sync::mpsc::{self, SyncSender};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -19,6 +18,7 @@ use serde_json::json;
 
 use self::command::{Command, Direction};
 use self::picture::Picture;
+use crate::Outcome;
 use crate::output::print_json;
 
 /// Messages that wait to be handled. Beyond these the readers pause, and the server skips frames.
@@ -44,12 +44,7 @@ struct Stream {
 }
 
 /// Streams until the pane closes, the server stops, or control is released or taken over.
-pub fn run(
-    path: &Path,
-    pane: TerminalId,
-    size: Size,
-    access: TerminalAccess,
-) -> anyhow::Result<ExitCode> {
+pub fn run(path: &Path, pane: TerminalId, size: Size, access: TerminalAccess) -> Outcome {
     let (sender, incoming) = mpsc::sync_channel(MAX_WAITING);
     let (socket, mirror, picture) =
         (connect(path, &sender)?, Mirror::default(), Picture::default());

@@ -192,7 +192,7 @@ fn open(server: &mut Server, request: ReviewOpen) -> Outcome<OkReply> {
     Ok(OkReply {})
 }
 
-async fn list_turns(handle: &Handle, request: ReviewTarget) -> Outcome<TurnListReply> {
+async fn list_turns(handle: &Handle, request: AgentTarget) -> Outcome<TurnListReply> {
     Ok(TurnListReply { turns: in_worktree(handle, request.target, Worktree::turns).await? })
 }
 

@@ -7,6 +7,7 @@ use muster_ledger::request::DecisionList;
 use muster_ledger::{
     CheckStatus, DecisionStatus, Error, GoalId, Result, Subject, TaskStatus, Todo, Verdict, text,
 };
+use muster_os::now_unix_ms;
 use muster_protocol::api::{HookEvent, HookOutcome, HookTodo, HookTodoStatus};
 use muster_route::{PlanAction, Route};
 use muster_session::TerminalId;
@@ -15,7 +16,6 @@ use tokio::sync::oneshot::Sender;
 
 use super::plans::OWN_PROMPT;
 use super::{Member, Source, Worktree};
-use crate::server::now_unix_ms;
 
 /// How long leave to edit a protected path lasts when it belongs to no goal.
 const LEAVE_LASTS_MS: i64 = 24 * 3600 * 1000;

@@ -126,7 +126,7 @@ impl Memory {
     pub fn carried_to(root: &Path, owner: String, old: Option<Self>) -> Self {
         let mut old = old.unwrap_or_default();
         if old.review_key.is_empty() {
-            old.review_key = format!("{owner} {}", crate::server::now_unix_ms());
+            old.review_key = format!("{owner} {}", muster_os::now_unix_ms());
         }
         match old {
             same if same.root == root => same,

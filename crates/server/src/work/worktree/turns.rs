@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use muster_ledger::{Baseline, Ledger, Result, text};
+use muster_os::now_unix_ms;
 use muster_route::{Edits, Route};
 use muster_session::{Status, TerminalId};
 use muster_verdict::{Event, TurnEnd};
 
 use super::{Member, Source, Worktree, plans};
-use crate::server::now_unix_ms;
 
 /// A turn can be over before the screen has shown which prompt began it.
 const PROMPT_LAG: Duration = Duration::from_millis(500);

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use muster_ledger::{Baseline, Result, text};
+use muster_os::now_unix_ms;
 use muster_protocol::api::{CheckFailure, Trees};
 use muster_review::{Checkpoint, Notes, Timeline};
 use muster_session::{DiffSize, ReviewStatus, Ruling, TerminalId, Verdict};
@@ -20,7 +21,6 @@ use serde::{Deserialize, Serialize};
 pub use self::comparison::Comparison;
 use self::comparison::Measures;
 use super::{Member, Worktree};
-use crate::server::now_unix_ms;
 
 const BRANCH: &str = "branch";
 const MAX_TITLE_CHARS: usize = 120;

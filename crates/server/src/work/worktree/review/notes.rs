@@ -119,7 +119,7 @@ impl Worktree {
     pub fn notes_missed(&mut self, pane: TerminalId, ids: &[u32]) {
         self.keep_review(pane, |_, record| {
             record.notes.missed(ids);
-            record.waiting_since_unix_ms = Some(crate::server::now_unix_ms());
+            record.waiting_since_unix_ms = Some(muster_os::now_unix_ms());
             Ok(())
         });
     }

@@ -1,12 +1,12 @@
 //! Putting the files back to a turn's, and undoing that.
 
 use muster_ledger::{Error, Result, text};
+use muster_os::now_unix_ms;
 use muster_protocol::api::{LeftFile, Restored};
 use muster_session::{TerminalId, Verdict};
 use muster_verdict::Event;
 
 use super::Worktree;
-use crate::server::now_unix_ms;
 
 const MAX_LEFT_FILES: usize = 1000;
 

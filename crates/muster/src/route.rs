@@ -9,37 +9,31 @@ use muster_os::folder::read_toml_files;
 use muster_route::{ActivePlan, Decision, PROJECT_FOLDER, Policy, USER_FOLDER};
 use serde::Deserialize;
 use serde_json::json;
+use strum::VariantNames;
 
-use crate::call;
-use crate::context::Context;
-use crate::output::{Output, print_json};
+use crate::output::print_json;
+use crate::{Context, Outcome};
 
-#[derive(clap::Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Explain how a request would be routed, and change nothing
-    #[command(after_help = "Examples:
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
   muster route 'drop the prod users table'
   muster route --active-plan same-pane 'ok, go ahead'
   echo '{\"text\": \"continue\", \"active_plan\": \"other-pane\"}' | muster route --batch")]
-    Route {
-        /// The request
-        #[arg(required_unless_present = "batch")]
-        text: Vec<String>,
-        /// The plan that it could attach to: none, same-pane, other-pane or terminal
-        #[arg(long, value_name = "PLAN", default_value = "none")]
-        active_plan: ActivePlan,
-        /// Read JSON lines {text, active_plan} and write one decision a line
-        #[arg(long, conflicts_with = "text")]
-        batch: bool,
-        #[command(flatten)]
-        output: Output,
-    },
+pub struct Args {
+    /// The request
+    #[arg(required_unless_present = "batch")]
+    text: Vec<String>,
+    /// The plan that it could attach to
+    #[arg(long, value_name = "PLAN", default_value = "none")]
+    #[arg(value_parser = crate::herdr::word::<ActivePlan>(ActivePlan::VARIANTS))]
+    active_plan: ActivePlan,
+    /// Read JSON lines {text, active_plan} and write one decision a line
+    #[arg(long, conflicts_with = "text")]
+    batch: bool,
 }
 
-pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
-    let Command::Route { text, active_plan, batch, output } = command;
-    let (policy, faults) = policy(&call::paths(context)?.config_dir)?;
+pub fn run(Args { text, active_plan, batch }: Args, context: &Context) -> Outcome {
+    let (policy, faults) = policy(&context.paths()?.config_dir)?;
     for fault in faults {
         crate::output::complain(format!("left out {fault}"));
     }
@@ -47,7 +41,7 @@ pub fn run(command: Command, context: &Context) -> anyhow::Result<ExitCode> {
         return route_lines(&policy, active_plan);
     }
     let decision = policy.decide(&text.join(" "), active_plan);
-    output.result(&decision, || explain(&decision))
+    context.result(&decision, || explain(&decision))
 }
 
 /// The bundled vocabulary with the user's and the project's additions, and their faults.
@@ -62,7 +56,7 @@ pub fn policy(config_dir: &Path) -> anyhow::Result<(Policy, Vec<String>)> {
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// A bad line gets an error line, so that answers stay in step with requests.
-fn route_lines(policy: &Policy, default: ActivePlan) -> anyhow::Result<ExitCode> {
+fn route_lines(policy: &Policy, default: ActivePlan) -> Outcome {
     #[derive(Deserialize)]
     struct Request {
         text: String,

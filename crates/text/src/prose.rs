@@ -1,6 +1,8 @@
-//! Text as it is shown to people.
+//! Text that is shortened or counted for a sentence.
 
 use std::fmt::Display;
+
+use crate::printable;
 
 /// One line of at most `limit` characters, without control characters.
 pub fn one_line(text: &str, limit: usize) -> String {
@@ -12,23 +14,14 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// Text that is safe to print or to paste: colours are dropped and other controls replaced.
-pub fn printable(text: &str) -> String {
-    let mut clean = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' if chars.next_if_eq(&'[').is_some() => {
-                while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
-                chars.next_if(|c| ('@'..='~').contains(c));
-            }
-            '\r' if chars.peek() == Some(&'\n') => {}
-            '\r' | '\n' => clean.push('\n'),
-            c if c.is_control() && c != '\t' => clean.push('\u{fffd}'),
-            c => clean.push(c),
-        }
-    }
-    clean
+/// The first `limit` characters, with an ellipsis if there were more.
+pub fn shorten(text: &str, limit: usize) -> String {
+    shorten_bytes(text, text.char_indices().nth(limit).map_or(text.len(), |(end, _)| end))
+}
+
+pub fn shorten_bytes(text: &str, limit: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(limit)];
+    format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" })
 }
 
 /// The printable end of a log: at most `lines` lines, less repeats, each cut to a readable length.
