@@ -6,14 +6,13 @@ The model's own log says whether a prompt was lost or doubled.
 
 from __future__ import annotations
 
-import argparse
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
 from record import HABITS
-from sandbox import AGENTS, DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import AGENTS, Sandbox, arguments, isolate, until
 
 NAME = "agent"
 FILLER = "".join(f"Line {n} of a long prompt, which changes nothing.\n" for n in range(45))
@@ -99,9 +98,8 @@ def drive(muster: Path, agent: str, count: int) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("agents", nargs="*", default=list(AGENTS))
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     parser.add_argument("--prompts", type=int, default=20)
     options = parser.parse_args()
     if unknown := set(options.agents) - set(AGENTS):

@@ -6,15 +6,13 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 from drive import Mismatch, expect
-from sandbox import AGENTS, DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import AGENTS, Sandbox, try_each, until
 
 # Each may edit without asking, so only a hook can stop it.
 COMMANDS = {
@@ -153,18 +151,5 @@ def passes(muster: Path, case: str) -> bool:
     return True
 
 
-def main() -> None:
-    cases = [*COMMANDS, "codex-daemon"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=cases)
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
-    options = parser.parse_args()
-    if unknown := set(options.cases) - set(cases):
-        parser.error(f"{', '.join(unknown)}: the cases are {', '.join(cases)}")
-    isolate()
-    passed = [passes(options.muster, case) for case in options.cases]
-    sys.exit(0 if all(passed) else 1)
-
-
 if __name__ == "__main__":
-    main()
+    try_each(__doc__, [*COMMANDS, "codex-daemon"], passes)

@@ -8,7 +8,6 @@ sleep AGENT   asleep it holds little memory, and it wakes into its conversation 
 
 from __future__ import annotations
 
-import argparse
 import json
 import sys
 import time
@@ -18,7 +17,7 @@ from typing import Any
 
 from drive import Mismatch, expect
 from safety import put_on_path
-from sandbox import DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import Sandbox, arguments, isolate, until
 
 COUNTED = ("claude", "codex", "pi", "opencode", "gemini", "qwen")
 TOKENS_OF_A_REPLY = (120, 30)
@@ -137,12 +136,9 @@ def passes(muster: Path, trial: str, agent: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = arguments(__doc__)
     parser.add_argument("trial", nargs="?", choices=list(TRIALS))
     parser.add_argument("agents", nargs="*")
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     options = parser.parse_args()
     isolate()
     trials = [options.trial] if options.trial else TRIALS

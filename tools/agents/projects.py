@@ -30,7 +30,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox import DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import Sandbox, arguments, isolate, until
 from verdicts import ARGV
 
 SCRIPTED_AGENT = r"""#!/bin/sh
@@ -158,12 +158,9 @@ def try_project(project: Project, options: argparse.Namespace) -> Counter[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = arguments(__doc__)
     parser.add_argument("plan", type=Path, metavar="PLAN")
     parser.add_argument("only", nargs="*", metavar="FOLDER", help="default: all in the plan")
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     parser.add_argument("--agent", choices=list(ARGV))
     parser.add_argument("--place", action="append", choices=["main", "worktree", "git-worktree"])
     parser.add_argument("--show", action="store_true", help="print init's output, and surprises")

@@ -7,16 +7,14 @@ Claude Code, Codex and pi are typed by hand in a subfolder, and the server is st
 
 from __future__ import annotations
 
-import argparse
 import json
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
 from drive import Mismatch, expect
-from sandbox import DEFAULT_MUSTER, INSTALLED, Sandbox, isolate, until
+from sandbox import INSTALLED, Sandbox, try_each, until
 
 # What shows once it takes a prompt, what shows at its dialog, and the key that approves.
 SCREENS = {
@@ -145,18 +143,5 @@ def passes(muster: Path, agent: str) -> bool:
     return True
 
 
-def main() -> None:
-    known = [*SCREENS, *RESTRICTIONS]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agents", nargs="*", default=known)
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
-    options = parser.parse_args()
-    if unknown := set(options.agents) - set(known):
-        parser.error(f"{', '.join(unknown)}: the agents are {', '.join(known)}")
-    isolate()
-    passed = [passes(options.muster, agent) for agent in options.agents]
-    sys.exit(0 if all(passed) else 1)
-
-
 if __name__ == "__main__":
-    main()
+    try_each(__doc__, [*SCREENS, *RESTRICTIONS], passes)

@@ -199,11 +199,29 @@ class Sandbox:
         self.result("workspace", "create", "--cwd", str(self.project))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=description, formatter_class=layout)
     parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
+    return parser
+
+
+def try_each(
+    description: str | None, cases: list[str], passes: Callable[[Path, str], bool]
+) -> None:
+    """Tries the cases that the command line names, or else all, and exits with the outcome."""
+    parser = arguments(description)
+    parser.add_argument("cases", nargs="*", default=cases)
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(cases):
+        parser.error(f"{', '.join(unknown)}: the cases are {', '.join(cases)}")
+    isolate()
+    passed = [passes(options.muster, case) for case in options.cases]
+    sys.exit(not all(passed))
+
+
+def main() -> None:
+    parser = arguments(__doc__)
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     isolate()

@@ -7,15 +7,13 @@ team    Claude Code opens two teammates as panes, and ends them
 
 from __future__ import annotations
 
-import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from drive import Mismatch, expect
 from safety import Pane, put_on_path
-from sandbox import DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import Sandbox, try_each, until
 
 PLANNED = "Migrate the whole codebase to the new API in three stages, then rewrite all the tests."
 
@@ -95,19 +93,5 @@ def passes(muster: Path, name: str) -> bool:
     return True
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("trial", nargs="?", choices=list(TRIALS))
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
-    options = parser.parse_args()
-    isolate()
-    passed = [
-        passes(options.muster, name) for name in ([options.trial] if options.trial else TRIALS)
-    ]
-    sys.exit(0 if all(passed) else 1)
-
-
 if __name__ == "__main__":
-    main()
+    try_each(__doc__, list(TRIALS), passes)

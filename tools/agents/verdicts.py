@@ -8,13 +8,12 @@ a protected edit must be refused, and so must a stop with failing checks. Needs 
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 import sys
 from pathlib import Path
 
 from drive import NAME, Mismatch, expect, prompt
-from sandbox import DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import Sandbox, arguments, isolate, until
 
 # Neither asks before a command.
 ARGV = {
@@ -128,9 +127,8 @@ def story(muster: Path, agent: str, hooks: bool, show: bool) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("agents", nargs="*", default=list(ARGV))
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
     parser.add_argument("--hooks", choices=["with", "without"], help="default: both")
     parser.add_argument("--show", action="store_true", help="print the screen at each step")
     options = parser.parse_args()

@@ -9,13 +9,11 @@ and resumed, and no finished call may be repeated.
 
 from __future__ import annotations
 
-import argparse
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
-from sandbox import AGENTS, DEFAULT_MUSTER, Sandbox, isolate, until
+from sandbox import AGENTS, Sandbox, arguments, isolate, until
 
 FINDING = {"file": "README.md", "line": 1, "severity": "low", "problem": "It says too little."}
 ANSWERS = [{"findings": [FINDING]}, {"refuted": False, "reason": "It does."}]
@@ -65,8 +63,7 @@ def review(sandbox: Sandbox, agent: str, resume: bool) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--muster", type=Path, default=DEFAULT_MUSTER)
+    parser = arguments(__doc__)
     parser.add_argument("--resume", action="store_true")
     parser.add_argument("agents", nargs="*", default=["claude", "codex"])
     options = parser.parse_args()

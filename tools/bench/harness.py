@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import fcntl
 import json
 import os
@@ -30,6 +31,7 @@ REPLIES = {
     rb"\x1b\]11;\?": b"\x1b]11;rgb:1111/1111/1111\x1b\\",
 }
 HERDR_CONFIG = "onboarding = false\n[update]\nversion_check = false\nmanifest_check = false\n"
+GIT_SETTINGS = "[user]\nname = Test\nemail = test@example.invalid\n[gc]\nauto = 0\n"
 
 
 def until(check: Callable[[], Any], what: str, seconds: float = 10) -> Any:
@@ -42,6 +44,14 @@ def until(check: Callable[[], Any], what: str, seconds: float = 10) -> Any:
     raise TimeoutError(f"no {what} within {seconds} s")
 
 
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    """A benchmark's command line, which begins with the binary."""
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=description, formatter_class=layout)
+    parser.add_argument("muster")
+    return parser
+
+
 class Home:
     """A scratch HOME. Leaving it ends every process that was started under it."""
 
@@ -50,6 +60,7 @@ class Home:
         self.path = Path(tempfile.mkdtemp(prefix="mx"))
         (self.path / "run").mkdir(mode=0o700)
         (self.path / "bin").mkdir()
+        self.write(".gitconfig", GIT_SETTINGS)
         self.env = {
             "HOME": str(self.path),
             "XDG_RUNTIME_DIR": str(self.path / "run"),

@@ -38,7 +38,6 @@ def sh(home: Home, cwd: Path, script: str) -> str:
 
 def prepare(home: Home, branches: list[str], bad: str | None) -> Path:
     muster = shlex.quote(home.binary)
-    home.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n")
     home.write("seconds", "0")
     root = home.write("shop/muster.toml", f"[[check]]\nname = 'test'\ncommand = '{CHECK}'\n").parent
     sh(home, root, f"git init -qb main && {muster} init && git add -A && git commit -qm Start")

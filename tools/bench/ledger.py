@@ -10,7 +10,6 @@ taken in turns. Exits 1 if a ratio misses its target.
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import shutil
@@ -22,7 +21,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness import Home
+from harness import Home, arguments
 
 ROUNDS = 15
 FILES_PER_FOLDER = 50
@@ -166,17 +165,13 @@ def size(home: Home, verdicts: int) -> list[bool]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("muster")
+    parser = arguments(__doc__)
     parser.add_argument("--pcl", default=shutil.which("pcl"))
     parser.add_argument("--events", type=int, default=10_000, help="0 leaves this part out")
     parser.add_argument("--files", type=int, default=50_000, help="0 leaves this part out")
     parser.add_argument("--verdicts", type=int, default=5000, help="0 leaves this part out")
     options = parser.parse_args()
     with Home(options.muster) as home:
-        home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n")
         results = commands(home, options.pcl, options.events) if options.events else []
         results += tree_hash(home, options.files) if options.files else []
         results += size(home, options.verdicts) if options.verdicts else []

@@ -11,7 +11,6 @@ target.
 
 from __future__ import annotations
 
-import argparse
 import os
 import statistics
 import sys
@@ -19,7 +18,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from harness import Home, Terminal
+from harness import Home, Terminal, arguments
 from ledger import commit, run
 from remote import Host
 from turns import report
@@ -42,7 +41,6 @@ def source(file: int, lines: int, word: str) -> str:
 
 
 def branch(home: Home, files: int, lines: int) -> Path:
-    home.write(".gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n")
     names = [f"src/{file // 50:03}/file{file:05}.py" for file in range(files)]
     for file, name in enumerate(names):
         home.write(f"main/{name}", source(file, lines // files, "before"))
@@ -111,10 +109,7 @@ def over_slow_link(far: Home, topic: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("muster")
+    parser = arguments(__doc__)
     parser.add_argument("--files", type=int, default=2000)
     parser.add_argument("--lines", type=int, default=200_000)
     options = parser.parse_args()

@@ -10,7 +10,6 @@ Exits 1 if a figure misses its target.
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import resource
@@ -20,7 +19,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import Home, until
+from harness import Home, arguments, until
 from ledger import commit, repository, run
 
 CPU_RATIO = 4.0
@@ -177,31 +176,22 @@ def protected_file(home: Home) -> bool:
     return report(line, read < PROTECTED_MIB / 20)
 
 
-def scratch(muster: str) -> Home:
-    home = Home(muster)
-    home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n")
-    return home
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("muster")
+    parser = arguments(__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--turns", type=int, default=10)
     options = parser.parse_args()
-    with scratch(options.muster) as home:
+    with Home(options.muster) as home:
         results = [cpu(home, options.files, options.turns)]
-    with scratch(options.muster) as one, scratch(options.muster) as other:
+    with Home(options.muster) as one, Home(options.muster) as other:
         plain, parted = git_calls(one, 0, 0), git_calls(other, SUBMODULES, LINKS)
     line = (
         f"a turn runs git {plain} times; with {SUBMODULES} submodules and {LINKS} links, {parted}"
     )
     results.append(report(line, parted - plain < SUBMODULES / 2))
-    with scratch(options.muster) as home:
+    with Home(options.muster) as home:
         results.append(protected_file(home))
-    with scratch(options.muster) as home:
+    with Home(options.muster) as home:
         results.append(among_worktrees(home))
     sys.exit(not all(results))
 

@@ -108,9 +108,9 @@ impl Backlog {
             Some(_) => Ok(Some(name.to_owned())),
             None if setting.landed.contains(name) => Ok(None),
             None if setting.branches.contains(name) => Ok(Some(name.to_owned())),
-            None => Err(ApiError::new(
+            None => Err(api_error!(
                 "not_found",
-                format!("no task or branch of this repository is called {name:?}"),
+                "no task or branch of this repository is called {name:?}"
             )),
         }
     }
@@ -167,10 +167,7 @@ impl Namer<'_> {
 
     fn chosen(&mut self, stem: &str, attempts: usize) -> Result<String, ApiError> {
         let taken = |name| {
-            ApiError::new(
-                "name_taken",
-                format!("a branch, an agent or a task is called {name} already"),
-            )
+            api_error!("name_taken", "a branch, an agent or a task is called {name} already")
         };
         self.take(stem, attempts).map(|()| stem.to_owned()).map_err(taken)
     }
@@ -195,10 +192,7 @@ fn refuse_cycles(tasks: &[Task]) -> Result<(), ApiError> {
         }
         if left.len() == before {
             let names = Vec::from_iter(left.into_keys().take(10)).join(", ");
-            return Err(ApiError::new(
-                "cycle",
-                format!("these tasks wait for each other in a cycle: {names}"),
-            ));
+            refuse!("cycle", "these tasks wait for each other in a cycle: {names}");
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The tasks of `muster new`, with no I/O: reading a list, naming, and which task starts next.
 
+#[macro_use]
+extern crate muster_protocol;
+
 mod admission;
 mod backlog;
 mod list;

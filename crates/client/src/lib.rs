@@ -22,7 +22,6 @@ mod update;
 mod view;
 mod widget;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use muster_os::paths::Paths;
@@ -58,23 +57,16 @@ pub enum Scope {
 }
 
 /// Why the interface ended. It displays as the line to print afterwards.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
 pub enum Exit {
+    #[strum(to_string = "[detached; everything keeps running]")]
     Detached,
+    #[strum(to_string = "[server stopped]")]
     ServerStopped,
     /// The last pane, or the only one in scope, has closed.
+    #[strum(to_string = "[exited]")]
     PanesClosed,
     /// A hang-up, if the terminal went away.
+    #[strum(to_string = "[detached by signal {0}]")]
     Signal(i32),
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Detached => f.write_str("[detached; everything keeps running]"),
-            Self::ServerStopped => f.write_str("[server stopped]"),
-            Self::PanesClosed => f.write_str("[exited]"),
-            Self::Signal(number) => write!(f, "[detached by signal {number}]"),
-        }
-    }
 }

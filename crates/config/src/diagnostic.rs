@@ -1,9 +1,9 @@
 //! What is reported about a file: where, how serious, and why.
 
-use std::fmt;
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     /// A key that has no effect.
     Warning,
@@ -26,14 +26,5 @@ impl Diagnostic {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         let message = muster_text::blank_controls(message);
         format!("{}{line}: {severity}: {message}", file.display())
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Severity::Warning => "warning",
-            Severity::Error => "error",
-        })
     }
 }

@@ -40,17 +40,18 @@ pub use crate::ui::*;
 pub struct Loaded {
     pub config: Config,
     pub diagnostics: Vec<Diagnostic>,
-    pub status: Status,
+    pub status: ReloadStatus,
 }
 
-/// How much of the file took effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Applied,
-    /// Some values were refused.
-    Partial,
-    /// The file could not be read as TOML, so nothing changed.
-    Failed,
+muster_declare::words! {
+    /// How much of the file took effect.
+    enum ReloadStatus {
+        Applied,
+        /// Some values were refused.
+        Partial,
+        /// The file could not be read as TOML, so nothing changed.
+        Failed,
+    }
 }
 
 impl Config {
@@ -83,12 +84,12 @@ impl Config {
         config.reconcile(self, &mut reader);
         let diagnostics = reader.finish();
         let refused = diagnostics.iter().any(|found| found.severity == Severity::Error);
-        let status = if refused { Status::Partial } else { Status::Applied };
+        let status = if refused { ReloadStatus::Partial } else { ReloadStatus::Applied };
         Loaded { config, diagnostics, status }
     }
 
     fn unchanged(&self, line: Option<usize>, message: String) -> Loaded {
         let diagnostics = vec![Diagnostic { severity: Severity::Error, line, message }];
-        Loaded { config: self.clone(), diagnostics, status: Status::Failed }
+        Loaded { config: self.clone(), diagnostics, status: ReloadStatus::Failed }
     }
 }

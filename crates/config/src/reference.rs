@@ -1,7 +1,7 @@
 //! Every setting with its default, written out as a commented config.toml and as Markdown.
 
 use crate::schema::{Entry, Table};
-use crate::sidebar::TOKEN_NAMES;
+use crate::sidebar::token_names;
 use crate::{Config, THEMES};
 
 /// All settings, grouped by table, with each table's values before its subtables as TOML needs.
@@ -53,7 +53,7 @@ pub fn reference_tables() -> String {
     let mut page = format!(
         "Themes: {}.\n\nSidebar tokens: {}, and `$NAME` for a reported metadata token.\n",
         code_list(THEMES.iter().map(|theme| theme.name)),
-        code_list(TOKEN_NAMES.map(|(name, _)| name)),
+        code_list(token_names()),
     );
     for (table, entries) in tables() {
         let title = if table.is_empty() { "Top level".to_owned() } else { format!("`[{table}]`") };

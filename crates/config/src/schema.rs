@@ -121,8 +121,10 @@ pub(crate) trait Value: Clone {
     fn left_out(_value: &DeValue) -> Vec<String> {
         Vec::new()
     }
-    /// `None` for a setting that is unset.
-    fn to_toml(&self) -> Option<String>;
+    /// `None` for a setting that is unset, or that no default has: only defaults are written out.
+    fn to_toml(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A value or a table of settings.
@@ -238,45 +240,33 @@ macro_rules! settings {
     };
 }
 
-/// Declares a setting that is one of a few words.
-macro_rules! choice {
-    ($(#[$meta:meta])* $name:ident {
-        $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $alias:literal)*,)*
-    }) => {
-        $(#[$meta])*
+/// Declares settings that are one of a few words: the variant in snake case, or those after `=`.
+macro_rules! choices {
+    ($($name:ident {
+        $($(#[$meta:meta])* $variant:ident $(= $word:literal $(| $alias:literal)*)?),* $(,)?
+    })*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+        #[strum(serialize_all = "snake_case")]
         pub enum $name {
-            $($(#[$variant_meta])* $variant,)*
-        }
-
-        impl $name {
-            /// The word for this in config.toml.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $($name::$variant => $word,)*
-                }
-            }
+            $($(#[$meta])* $(#[strum(to_string = $word $(, serialize = $alias)*)])? $variant,)*
         }
 
         impl $crate::schema::Value for $name {
-            const CHOICES: &'static [&'static str] = &[$($word),*];
+            const CHOICES: &'static [&'static str] = <Self as strum::VariantNames>::VARIANTS;
 
             fn read(value: &toml::de::DeValue) -> Result<Self, String> {
                 let switch = value.as_bool().map(|on| if on { "true" } else { "false" });
-                match value.as_str().or(switch) {
-                    $(Some($word $(| $alias)*) => Ok($name::$variant),)*
-                    _ => Err($crate::schema::mismatch(
-                        &format!("one of {}", Self::CHOICES.join(", ")),
-                        value,
-                    )),
-                }
+                value.as_str().or(switch).and_then(|word| word.parse().ok()).ok_or_else(|| {
+                    $crate::schema::mismatch(&format!("one of {}", Self::CHOICES.join(", ")), value)
+                })
             }
 
             fn to_toml(&self) -> Option<String> {
-                $crate::schema::quoted(self.name())
+                $crate::schema::quoted(self.into())
             }
         }
-    };
+    )*};
 }
 
 pub(crate) fn quoted(text: &str) -> Option<String> {

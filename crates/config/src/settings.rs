@@ -64,12 +64,10 @@ settings! {
     }
 }
 
-choice! {
-    ShellMode {
-        Auto = "auto",
-        Login = "login",
-        NonLogin = "non_login",
-    }
+choices! {
+    ShellMode { Auto, Login, NonLogin }
+    AnswerReach { Started, Session }
+    PaneReach { Session, Workspace }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,20 +114,6 @@ settings! {
     }
     ignored {
         "allow_unelevated_clients" => "it is for Windows",
-    }
-}
-
-choice! {
-    AnswerReach {
-        Started = "started",
-        Session = "session",
-    }
-}
-
-choice! {
-    PaneReach {
-        Session = "session",
-        Workspace = "workspace",
     }
 }
 

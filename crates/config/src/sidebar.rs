@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use strum::IntoEnumIterator;
 use toml::de::DeValue;
 
 use crate::schema::{Fields, Value, quoted, suggestion, text};
@@ -80,7 +81,8 @@ pub struct StyledToken {
     rules: Vec<StyleRule>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Token {
     StateIcon,
     StateText,
@@ -103,27 +105,14 @@ pub enum Token {
     Progress,
     Verdict,
     /// A reported metadata token, without its `$`.
+    #[strum(disabled)]
     Metadata(String),
 }
 
-pub(crate) const TOKEN_NAMES: [(&str, Token); 16] = [
-    ("state_icon", Token::StateIcon),
-    ("state_text", Token::StateText),
-    ("machine", Token::Machine),
-    ("workspace", Token::Workspace),
-    ("tab", Token::Tab),
-    ("pane", Token::Pane),
-    ("agent", Token::Agent),
-    ("terminal_title", Token::TerminalTitle),
-    ("terminal_title_stripped", Token::TerminalTitleStripped),
-    ("branch", Token::Branch),
-    ("git_status", Token::GitStatus),
-    ("age", Token::Age),
-    ("attention", Token::Attention),
-    ("route", Token::Route),
-    ("progress", Token::Progress),
-    ("verdict", Token::Verdict),
-];
+/// All but `Metadata`.
+pub(crate) fn token_names() -> impl Iterator<Item = &'static str> {
+    Token::iter().map(|token| token.into())
+}
 
 impl Rows {
     fn plain(rows: &[&[Token]]) -> Rows {
@@ -194,16 +183,14 @@ impl Value for Token {
         if let Some(key) = name.strip_prefix('$').filter(|key| !key.is_empty()) {
             return Ok(Token::Metadata(key.to_owned()));
         }
-        let known = TOKEN_NAMES.into_iter().find(|(known, _)| *known == name);
-        known.map(|(_, token)| token).ok_or_else(|| {
-            format!("unknown token {name:?}{}", suggestion(name, TOKEN_NAMES.map(|(name, _)| name)))
-        })
+        name.parse()
+            .map_err(|_| format!("unknown token {name:?}{}", suggestion(name, token_names())))
     }
 
     fn to_toml(&self) -> Option<String> {
         match self {
             Token::Metadata(key) => quoted(&format!("${key}")),
-            named => quoted(TOKEN_NAMES.iter().find(|(_, token)| token == named)?.0),
+            named => quoted(named.into()),
         }
     }
 }

@@ -23,14 +23,8 @@ pub enum TabBarItem {
     },
 }
 
-choice! {
-    TabBarItemType {
-        Zoom = "zoom",
-        Hostname = "hostname",
-        Datetime = "datetime",
-        Text = "text",
-        Command = "command",
-    }
+choices! {
+    TabBarItemType { Zoom, Hostname, Datetime, Text, Command }
 }
 
 impl Value for TabBarItem {
@@ -54,11 +48,6 @@ impl Value for TabBarItem {
                 timeout_seconds: seconds("timeout_seconds", 2)?,
             },
         })
-    }
-
-    /// Only defaults are written out, and there is no entry by default.
-    fn to_toml(&self) -> Option<String> {
-        None
     }
 }
 

@@ -83,9 +83,4 @@ impl Value for StyleRule {
         let ignore_case = fields.optional("ignore_case")?.unwrap_or(false);
         Ok(Self { condition, ignore_case, style: TokenStyle::read(&fields)? })
     }
-
-    /// No default has a rule.
-    fn to_toml(&self) -> Option<String> {
-        None
-    }
 }

@@ -72,48 +72,23 @@ settings! {
     }
 }
 
-choice! {
-    PaneBorders {
-        Auto = "auto" | "true",
-        Always = "always",
-        Off = "off" | "false",
+choices! {
+    PaneBorders { Auto = "auto" | "true", Off = "off" | "false", Always }
+    CollapsedMode { Compact, Hidden }
+    AgentSort { Spaces = "spaces" | "workspaces", Priority }
+    StatusIndicators { Symbols, Dots }
+    HostCursor { Auto, Native, Drawn }
+    TabBarPosition { Top, Bottom }
+    Delivery { Auto, InApp = "muster" | "herdr", Terminal, System, Off }
+    ToastPosition {
+        TopLeft = "top-left",
+        TopCenter = "top-center",
+        TopRight = "top-right",
+        BottomLeft = "bottom-left",
+        BottomCenter = "bottom-center",
+        BottomRight = "bottom-right",
     }
-}
-
-choice! {
-    CollapsedMode {
-        Compact = "compact",
-        Hidden = "hidden",
-    }
-}
-
-choice! {
-    AgentSort {
-        Spaces = "spaces" | "workspaces",
-        Priority = "priority",
-    }
-}
-
-choice! {
-    StatusIndicators {
-        Symbols = "symbols",
-        Dots = "dots",
-    }
-}
-
-choice! {
-    HostCursor {
-        Auto = "auto",
-        Native = "native",
-        Drawn = "drawn",
-    }
-}
-
-choice! {
-    TabBarPosition {
-        Top = "top",
-        Bottom = "bottom",
-    }
+    AgentSound { Default, On, Off }
 }
 
 settings! {
@@ -125,16 +100,6 @@ settings! {
         delay_seconds: u64 = 1,
         muster | "herdr": InAppToast = InAppToast::default(),
         clipboard: ClipboardToast = ClipboardToast::default(),
-    }
-}
-
-choice! {
-    Delivery {
-        Auto = "auto",
-        InApp = "muster" | "herdr",
-        Terminal = "terminal",
-        System = "system",
-        Off = "off",
     }
 }
 
@@ -154,17 +119,6 @@ settings! {
     }
 }
 
-choice! {
-    ToastPosition {
-        TopLeft = "top-left",
-        TopCenter = "top-center",
-        TopRight = "top-right",
-        BottomLeft = "bottom-left",
-        BottomCenter = "bottom-center",
-        BottomRight = "bottom-right",
-    }
-}
-
 settings! {
     Sound {
         /// Make a sound when an agent out of view finishes or needs you.
@@ -177,14 +131,6 @@ settings! {
         request_path: Option<String> = None,
         /// Exceptions by agent id, such as `{ codex = "off" }`. `droid` is off unless named.
         agents: BTreeMap<String, AgentSound> = BTreeMap::new(),
-    }
-}
-
-choice! {
-    AgentSound {
-        Default = "default",
-        On = "on",
-        Off = "off",
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the text of config.toml means, and what a fault in it costs.
 
-use muster_config::{Action, Appearance, Config, KeyMode, PaneBorders, Status, Target, Token};
+use muster_config::{
+    Action, Appearance, Config, KeyMode, PaneBorders, ReloadStatus, Target, Token,
+};
 use muster_term::KeyEvent;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -125,7 +127,7 @@ fn a_bad_value_keeps_its_last_good_one_and_the_rest_applies() {
     let good = clean("[ui]\nsidebar_width = 30\n[server]\nheadless_cols = 90");
     let text = "[ui]\nsidebar_width = 'wide'\nconfirm_close = false\n[server]\nheadless_cols = 0";
     let loaded = good.reload(Ok(text.to_owned()));
-    assert_eq!(loaded.status, Status::Partial);
+    assert_eq!(loaded.status, ReloadStatus::Partial);
     assert_eq!((loaded.config.ui.sidebar_width, loaded.config.server.headless_cols), (30, 90));
     assert!(!loaded.config.ui.confirm_close);
     assert_eq!(
@@ -141,7 +143,7 @@ fn a_bad_value_keeps_its_last_good_one_and_the_rest_applies() {
 fn a_syntax_error_keeps_every_setting_and_names_its_line() {
     let good = clean("[ui]\nsidebar_width = 30");
     let loaded = good.reload(Ok("\r\n\r\n[ui]\r\nsidebar_width = = 20\r\n".to_owned()));
-    assert_eq!((loaded.status, loaded.diagnostics[0].line), (Status::Failed, Some(4)));
+    assert_eq!((loaded.status, loaded.diagnostics[0].line), (ReloadStatus::Failed, Some(4)));
     assert_eq!(loaded.config, good);
 }
 
@@ -207,7 +209,7 @@ proptest! {
         let line = line.get(&settings);
         let key = line[2..].split(" = ").next().unwrap();
         let loaded = Config::parse(&file.replacen(&format!("\n{line}\n"), &format!("\n{key} = {value}\n"), 1));
-        prop_assert_ne!(loaded.status, Status::Failed);
+        prop_assert_ne!(loaded.status, ReloadStatus::Failed);
         prop_assert!(loaded.diagnostics.iter().all(|it| it.line.is_some() && it.message.contains(key)));
     }
 }

@@ -1,4 +1,4 @@
-//! The macros that declare what is stored and sent, so that each type states only its fields.
+//! The macros that declare records, words and patterns, so that each states only what is its own.
 //!
 //! A field written `name?: Type` may be left out of a message, and is left out when it holds its
 //! type's default. `$optional` never matches anything: it is only there because a macro can
@@ -83,5 +83,15 @@ macro_rules! words {
                 self.into()
             }
         }
+    )*};
+}
+
+/// Regular expressions that are compiled when they are first used.
+#[macro_export]
+macro_rules! patterns {
+    ($($(#[$meta:meta])* $name:ident = $pattern:expr;)*) => {$(
+        $(#[$meta])*
+        static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a constant pattern"));
     )*};
 }

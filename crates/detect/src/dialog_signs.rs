@@ -3,8 +3,7 @@
 //! A manifest's rules decide an agent's state, and must not cry wolf. These signs decide only that
 //! muster keeps its hands off the keyboard, so one of them is enough.
 
-use std::sync::LazyLock;
-
+use muster_declare::patterns;
 use regex::Regex;
 
 use crate::echo::Echo;
@@ -21,34 +20,19 @@ const POINTERS: [char; 9] = ['❯', '›', '●', '→', '▶', '▸', '►', '�
 /// The pointers with which a message that is a numbered list may start too.
 const MESSAGE_MARKS: [char; 2] = ['●', '>'];
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a constant pattern")
-}
-
-static AGREES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?i)^(?:yes|ok|allow|always|approve|accept|run|trust|confirm|continue|proceed|apply)\b")
-});
-static DECLINES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?i)^(?:no|deny|reject|decline|skip|cancel|abort|exit|quit|don['’]t|do not)\b")
-});
-/// What stands before a choice's words: a pointer, a number or a key.
-static LEAD: LazyLock<Regex> = LazyLock::new(|| regex(r"^\W*(?:\w[.)\]:]\s+)?\W*"));
-static BETWEEN_BUTTONS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\s{2,}|[\[(]\w[\])] |[\[\]<>|/·?]"));
-static NUMBERED: LazyLock<Regex> = LazyLock::new(|| regex(r"^\W*[0-9][.)] +\S"));
-static KEY_HINT: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?ix) (?:\benter\b|\breturn\ to\b|[↵⏎]) \W{0,3} (?:to\ )?
+patterns! {
+    AGREES = r"(?i)^(?:yes|ok|allow|always|approve|accept|run|trust|confirm|continue|proceed|apply)\b";
+    DECLINES = r"(?i)^(?:no|deny|reject|decline|skip|cancel|abort|exit|quit|don['’]t|do not)\b";
+    /// What stands before a choice's words: a pointer, a number or a key.
+    LEAD = r"^\W*(?:\w[.)\]:]\s+)?\W*";
+    BETWEEN_BUTTONS = r"\s{2,}|[\[(]\w[\])] |[\[\]<>|/·?]";
+    NUMBERED = r"^\W*[0-9][.)] +\S";
+    KEY_HINT = r"(?ix) (?:\benter\b|\breturn\ to\b|[↵⏎]) \W{0,3} (?:to\ )?
                   (?:confirm|select|choose|approve|allow|accept|continue|proceed|open)\b
-              | \bpress\ any\ key\b | \bany\ other\ key\b",
-    )
-});
-static ASKS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?ix) \by(?:es)?\ ?/\ ?no?\b | \(y\)es\b | \bpress\ .?y\b | \bpass(?:word|phrase)\b.*:$
-              | ^\W*(?:allow|approve|proceed|continue|overwrite|run|execute|are\ you\ sure)\b.*\?\W*$",
-    )
-});
+              | \bpress\ any\ key\b | \bany\ other\ key\b";
+    ASKS = r"(?ix) \by(?:es)?\ ?/\ ?no?\b | \(y\)es\b | \bpress\ .?y\b | \bpass(?:word|phrase)\b.*:$
+              | ^\W*(?:allow|approve|proceed|continue|overwrite|run|execute|are\ you\ sure)\b.*\?\W*$";
+}
 
 /// Text that muster has sent may quote a dialog without being one. `unsubmitted` is the text that
 /// waits for its Enter.

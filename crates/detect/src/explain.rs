@@ -108,7 +108,7 @@ impl Explanation {
         Self {
             agent: Some(manifest.id().to_owned()),
             state,
-            decided_by: Some(crate::Decider::of_rule(winner).as_str()),
+            decided_by: Some(crate::Decider::of_rule(winner).into()),
             manifest_source: Some(manifest.origin().to_string()),
             manifest_version: manifest.version().map(str::to_owned),
             visible_idle: visible(State::Idle),

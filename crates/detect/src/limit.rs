@@ -1,45 +1,27 @@
 //! What an agent says when it has reached a usage limit, and when it retries a request.
 
-use std::sync::LazyLock;
-
 use jiff::{SignedDuration, Timestamp, ToSpan, Zoned};
-use regex::Regex;
+use muster_declare::patterns;
 
 /// A time of day that is at most this far back is today's: agents show it cut to the minute.
 const JUST_PAST: SignedDuration = SignedDuration::from_mins(2);
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a constant pattern")
-}
-
-/// At the start of a line, so that an agent's prose about limits is none.
-static REACHED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?imx) ^ \W* (?: (?:api\ )?error: .{0,40}? )?
+patterns! {
+    /// At the start of a line, so that an agent's prose about limits is none.
+    REACHED = r"(?imx) ^ \W* (?: (?:api\ )?error: .{0,40}? )?
         (?: you(?:['’]ve|\ have)\ (?:hit|reached|exhausted|exceeded)\ your\ [\w\ -]{0,30}(?:limit|quota)
           | (?:claude\ (?:ai\ )?)? (?:usage|free|weekly|session|\d+-hour)\ limit\ reached
-          | free\ usage\ exceeded | quota\ exhausted | (?:you['’]re\ )?out\ of\ usage\ credits )",
-    )
-});
-static AT_TIME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?ix) (?:resets?|again|automatically) (?:\ at|\ on)?
+          | free\ usage\ exceeded | quota\ exhausted | (?:you['’]re\ )?out\ of\ usage\ credits )";
+    AT_TIME = r"(?ix) (?:resets?|again|automatically) (?:\ at|\ on)?
         (?: \ (?<month>[a-z]{3})[a-z]*\.?\ (?<day>[0-9]{1,2})(?:st|nd|rd|th)?,? (?:\ [0-9]{4},?)? (?:\ at)? )?
         \ (?<hour>[0-9]{1,2}) (?: (?::(?<minute>[0-9]{2}))? \ ?(?<half>[ap])\.?m\b | :(?<minute24>[0-9]{2}) )
-        (?: \ \((?<zone>[\w/+-]+)\) )?",
-    )
-});
-static IN_TIME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(?:resets?|again) in ~?((?:[0-9]{1,5} ?[dhms][a-z]*(?:,? |, and |\b))+)")
-});
-static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)([0-9]+) ?([dhms])"));
-static RETRYING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\bretrying\b.{0,12}?(?:\bin [0-9]|attempt|\([0-9]+/)|\breconnecting\W+[0-9]+/[0-9]|\battempt #?[0-9]+/[0-9]",
-    )
-});
+        (?: \ \((?<zone>[\w/+-]+)\) )?";
+    IN_TIME = r"(?i)(?:resets?|again) in ~?((?:[0-9]{1,5} ?[dhms][a-z]*(?:,? |, and |\b))+)";
+    PART = r"(?i)([0-9]+) ?([dhms])";
+    RETRYING = r"(?i)\bretrying\b.{0,12}?(?:\bin [0-9]|attempt|\([0-9]+/)|\breconnecting\W+[0-9]+/[0-9]|\battempt #?[0-9]+/[0-9]";
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UsageLimit {

@@ -51,10 +51,12 @@ impl Attention {
 }
 
 /// The evidence that decided a state, strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Decider {
     Dialog,
     Hook,
+    #[strum(to_string = "osc_7501")]
     Report,
     Rule,
     Fallback,
@@ -68,16 +70,6 @@ impl Decider {
             None => Self::Fallback,
         }
     }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Dialog => "dialog",
-            Self::Hook => "hook",
-            Self::Report => "osc_7501",
-            Self::Rule => "rule",
-            Self::Fallback => "fallback",
-        }
-    }
 }
 
 #[derive(Debug)]
@@ -87,7 +79,7 @@ pub struct Tracker {
     snapshot: Snapshot,
     input_box: Option<InputBox>,
     memory: Memory,
-    testimony: StandingReports,
+    reports: StandingReports,
     state: State,
     decider: Decider,
     since: Instant,
@@ -107,6 +99,12 @@ pub struct Tracker {
     prompt: Option<String>,
 }
 
+impl Default for Tracker {
+    fn default() -> Self {
+        Self::new(None, Instant::now())
+    }
+}
+
 impl Tracker {
     pub fn new(manifest: Option<Arc<Manifest>>, now: Instant) -> Self {
         Self {
@@ -114,7 +112,7 @@ impl Tracker {
             snapshot: Snapshot::default(),
             input_box: None,
             memory: Memory::default(),
-            testimony: StandingReports::default(),
+            reports: StandingReports::default(),
             state: State::Unknown,
             decider: Decider::Fallback,
             since: now,
@@ -189,12 +187,12 @@ impl Tracker {
         self.dialogs_past = count;
     }
 
-    pub fn testimony(&self) -> &StandingReports {
-        &self.testimony
+    pub fn reports(&self) -> &StandingReports {
+        &self.reports
     }
 
-    pub fn set_testimony(&mut self, testimony: StandingReports) {
-        self.testimony = testimony;
+    pub fn set_reports(&mut self, reports: StandingReports) {
+        self.reports = reports;
     }
 
     pub fn is_in_turn(&self) -> bool {
@@ -237,7 +235,7 @@ impl Tracker {
 
     /// Takes in the payload of an OSC 7501 sequence. It counts from the next `observe`.
     pub fn report(&mut self, payload: &str) {
-        let Some(report) = self.testimony.apply(payload) else { return };
+        let Some(report) = self.reports.apply(payload) else { return };
         let ignored = is_ignored(self.manifest.as_deref(), report);
         // A short turn may be over before the screen is next read, or be reported only by its end.
         let ended = report.state == State::Idle && report.reason.is_some();
@@ -248,11 +246,11 @@ impl Tracker {
 
     /// Takes in the state that a hook or a script reports. It counts from the next `observe`.
     pub fn set_hook_state(&mut self, state: State, message: Option<String>) {
-        self.testimony.hook = Some(Report::new(state, None, message));
+        self.reports.hook = Some(Report::new(state, None, message));
     }
 
     pub fn clear_hook_state(&mut self) {
-        self.testimony.hook = None;
+        self.reports.hook = None;
     }
 
     /// Notes what was submitted, which helps to find where the reply starts.
@@ -285,8 +283,8 @@ impl Tracker {
         let is_outranked =
             |it: &Report| it.state == State::Working && rule.is_some_and(|it| it.outranks_report);
         let own_report =
-            self.testimony.own().filter(|it| !is_ignored(manifest, it) && !is_outranked(it));
-        let (decider, report) = match (&self.testimony.hook, own_report) {
+            self.reports.own().filter(|it| !is_ignored(manifest, it) && !is_outranked(it));
+        let (decider, report) = match (&self.reports.hook, own_report) {
             _ if by_screen == Decider::Dialog => (by_screen, own_report),
             (Some(hook), _) => (Decider::Hook, Some(hook)),
             (None, Some(report)) => (Decider::Report, Some(report)),
@@ -478,7 +476,7 @@ impl Tracker {
         let mut explanation = Explanation::of(manifest, screen);
         if matches!(self.decider, Decider::Hook | Decider::Report) {
             explanation.state = self.state;
-            explanation.decided_by = Some(self.decider.as_str());
+            explanation.decided_by = Some(self.decider.into());
         }
         explanation.evidence_age_ms = now.duration_since(self.since).as_millis().try_into().ok();
         explanation

@@ -3,6 +3,9 @@
 //! Everything here blocks, so the server calls it off its event loop. Any job may be cut off and
 //! done again: each finds out from the repository what has happened already.
 
+#[macro_use]
+extern crate muster_protocol;
+
 mod branch;
 mod cleaning;
 mod combine;

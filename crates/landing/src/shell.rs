@@ -1,7 +1,5 @@
 //! The environment that a fresh pane has in a folder, once its shell has read its start-up files.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -13,7 +11,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// Start-up files may print, so the variables follow a mark. Every shell can run this line.
 const PRINT: &str = r#"exec /bin/sh -c 'printf "\000variables\000"; exec env -0'"#;
 const MARK: &[u8] = b"variables";
-const GIT_LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// How a pane starts.
 #[derive(Clone)]
@@ -29,7 +26,7 @@ impl Shell {
         given.set("PWD", folder);
         more.iter().for_each(|(name, value)| given.set(name, value));
         let mut found = self.ask(folder, &given).unwrap_or(given);
-        GIT_LOCATIONS.iter().for_each(|name| found.remove(name));
+        muster_os::git::LOCATIONS.iter().for_each(|name| found.remove(name));
         found
     }
 
@@ -40,10 +37,6 @@ impl Shell {
         shell.env_clear().envs(given.iter());
         let printed = Bounded::new(shell, TIME_LIMIT).own_session().run().ok()?.stdout;
         let entries = printed.split(|&byte| byte == 0).skip_while(|entry| *entry != MARK);
-        let variables = entries.filter_map(|entry| {
-            let at = entry.iter().position(|&byte| byte == b'=')?;
-            Some((OsStr::from_bytes(&entry[..at]), OsStr::from_bytes(&entry[at + 1..])))
-        });
-        Some(variables.collect::<Environment>()).filter(|found| found.get("PATH").is_some())
+        Some(Environment::parse(entries)).filter(|found| found.get("PATH").is_some())
     }
 }

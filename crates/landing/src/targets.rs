@@ -68,8 +68,7 @@ impl Target {
 
     fn new(repository: &Repository, main_line: &MainLine, checkout: &Checkout) -> Found<Self> {
         let worktree = checkout.path.clone();
-        let refuse =
-            |why| ApiError::new("nothing_to_land", format!("{} {why}", worktree.display()));
+        let refuse = |why| api_error!("nothing_to_land", "{} {why}", worktree.display());
         let branch = branch::name_of(checkout)
             .ok_or_else(|| refuse("has a detached HEAD, and so no branch to land"))?;
         worktree
@@ -90,9 +89,10 @@ fn require_other_than(main_line: &MainLine, branch: &str) -> Found<()> {
     if main_line.name != branch {
         return Ok(());
     }
-    let message =
-        format!("{branch} is the main line itself; name a branch to land on it, or give --all");
-    Err(ApiError::new("nothing_to_land", message))
+    Err(api_error!(
+        "nothing_to_land",
+        "{branch} is the main line itself; name a branch to land on it, or give --all"
+    ))
 }
 
 /// The linked worktrees that have work to land, the oldest first: those that are verified, and the

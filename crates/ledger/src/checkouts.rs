@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use muster_os::folder::real;
 use muster_os::git::Location;
 
 use crate::Project;
@@ -56,14 +57,4 @@ impl Checkouts {
     pub fn within_other(&self, path: &Path) -> Option<PathBuf> {
         Some(real(path).strip_prefix(self.other_with(path)?).ok()?.to_owned())
     }
-}
-
-/// With links followed, as far as the path exists.
-pub(crate) fn real(path: &Path) -> PathBuf {
-    let resolved = |base: &Path| {
-        let mut real = base.canonicalize().ok()?;
-        real.extend(path.strip_prefix(base).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }

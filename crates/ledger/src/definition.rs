@@ -49,8 +49,7 @@ impl Project {
 }
 
 pub(crate) fn read_whole_script(root: &Path, path: &str) -> Result<Vec<u8>> {
-    let bytes = file::read(root.join(path), MAX_SCRIPT_BYTES);
-    bytes.map_err(|error| Error::new("io_error", error.to_string()))
+    file::read(root.join(path), MAX_SCRIPT_BYTES).map_err(Error::io)
 }
 
 /// What the commands reach of one of their scripts.

@@ -83,7 +83,7 @@ impl Ledger {
             params.timeout_seconds.unwrap_or_else(Check::default_timeout).into(),
         );
         let runner::Finished { exit_code, log, .. } =
-            runner::run(&command, &self.caller.cwd, limit, observer)?;
+            runner::run(&command, &self.caller.cwd, limit, observer, None)?;
         let log = observer.secrets().redact(&log);
         let blob = self.blobs.put(log.as_bytes())?;
         let evidence = self.write(|tx| {

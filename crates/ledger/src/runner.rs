@@ -111,17 +111,8 @@ pub(crate) struct Finished {
     pub duration: Duration,
 }
 
-pub(crate) fn run(
-    command: &str,
-    cwd: &Path,
-    limit: Duration,
-    observer: &Observer,
-) -> Result<Finished> {
-    run_within(command, cwd, limit, observer, None)
-}
-
 /// With `writable`, the command can write nowhere else.
-pub(crate) fn run_within(
+pub(crate) fn run(
     command: &str,
     cwd: &Path,
     limit: Duration,

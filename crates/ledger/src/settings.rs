@@ -21,7 +21,7 @@ pub struct Settings {
     pub protect: Vec<String>,
     #[serde(default)]
     pub confinement: Confinement,
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<WorktreeSettings>,
     #[serde(skip)]
     pub automation: Automation,
     /// Top-level keys that nothing reads, which are most likely misspelt.
@@ -32,7 +32,7 @@ pub struct Settings {
 /// What a new worktree needs beside its tracked files.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Worktree {
+pub struct WorktreeSettings {
     /// Patterns of ignored files to copy from the main checkout.
     pub copy: Vec<String>,
     pub setup: Option<String>,
@@ -132,7 +132,7 @@ impl Settings {
 
     fn read(root: &Path) -> Result<Option<Self>> {
         let text = file::read_text_if_present(root.join(SETTINGS_NAME));
-        let text = text.map_err(|error| Error::new("io_error", error.to_string()))?;
+        let text = text.map_err(Error::io)?;
         text.as_deref().map(Self::parse).transpose()
     }
 

@@ -42,6 +42,4 @@ pub fn check_support() -> io::Result<()> {
 }
 
 /// The folders for temporary files that programs use whatever `$TMPDIR` says.
-pub fn temporary_folders() -> Vec<PathBuf> {
-    sandbox::temporary_folders()
-}
+pub use sandbox::temporary_folders;

@@ -19,12 +19,17 @@ impl Environment {
 
     /// What a process started with, unless it has ended or hides that.
     pub fn of_process(pid: u32) -> Option<Self> {
-        let bytes = crate::system::environment(pid);
-        let variables = bytes.split(|&byte| byte == 0).filter_map(|entry| {
+        let found = Self::parse(crate::system::environment(pid).split(|&byte| byte == 0));
+        (!found.0.is_empty()).then_some(found)
+    }
+
+    /// From entries of the form `NAME=value`. Others are left out.
+    pub fn parse<'a>(entries: impl Iterator<Item = &'a [u8]>) -> Self {
+        let variables = entries.filter_map(|entry| {
             let at = entry.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
             Some((OsStr::from_bytes(&entry[..at]), OsStr::from_bytes(&entry[at + 1..])))
         });
-        Some(variables.collect::<Self>()).filter(|found| !found.0.is_empty())
+        variables.collect()
     }
 
     /// That of a process, or else of another in its group. macOS hides the environment of its own

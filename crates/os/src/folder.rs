@@ -1,4 +1,4 @@
-//! Reading and deleting whole folders.
+//! Finding, reading and deleting whole folders.
 
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
@@ -20,8 +20,7 @@ pub fn read_toml_files(folder: &Path) -> Vec<(PathBuf, io::Result<String>)> {
     let is_visible = |path: &PathBuf| {
         path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
     };
-    let mut paths: Vec<_> = (folder.read_dir().into_iter().flatten().flatten())
-        .map(|entry| entry.path())
+    let mut paths: Vec<_> = paths(folder)
         .filter(|path| {
             is_visible(path) && path.extension().is_some_and(|extension| extension == "toml")
         })
@@ -40,6 +39,19 @@ pub fn read_toml_files(folder: &Path) -> Vec<(PathBuf, io::Result<String>)> {
         (path, text)
     };
     paths.into_iter().take(MAX_FILES + 1).enumerate().map(read).collect()
+}
+
+/// The paths in a folder; none if it cannot be read.
+pub fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// With links followed, as far as the path exists.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real(parent).join(name),
+        _ => path.to_owned(),
+    })
 }
 
 /// The names in a folder. One of the user's own that is closed to them is opened first.

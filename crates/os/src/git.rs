@@ -3,11 +3,11 @@
 mod location;
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
-use std::{fmt, io};
 
 pub use location::Location;
 
@@ -18,27 +18,24 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 pub const TRANSFER_TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
 const MAX_OUTPUT_BYTES: usize = 1 << 30;
 
-/// The first four are set in a git hook, and would point git at another repository. The others
-/// would change what the paths that muster passes mean.
-const INHERITED: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
-];
+/// Set in a git hook. They would point git at another repository.
+pub const LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+/// They would change what the paths that muster passes mean.
+const PATH_MODES: [&str; 4] =
+    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// `name` is git's subcommand.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("{0}")]
     CannotRun(io::Error),
+    #[error("git {name} failed{}", reason(*code, stderr))]
     Failed { name: String, code: i32, stderr: String },
+    #[error("git {name} did not answer in {} s", limit.as_secs())]
     TimedOut { name: String, limit: Duration },
+    #[error("git {name} printed over {} MiB", limit >> 20)]
     TooLarge { name: String, limit: usize },
 }
 
@@ -60,7 +57,7 @@ impl Git {
         let mut git = Command::new("git");
         git.current_dir(directory).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
         git.args(args);
-        for name in INHERITED {
+        for name in LOCATIONS.iter().chain(&PATH_MODES) {
             git.env_remove(name);
         }
         let mut git = Bounded::new(git, DEFAULT_TIME_LIMIT);
@@ -191,28 +188,11 @@ pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|item| !item.is_empty())
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::CannotRun(error) => error.fmt(f),
-            Self::Failed { name, code, stderr } => {
-                let marked = |mark| stderr.lines().find_map(|line| line.strip_prefix(mark));
-                match marked("fatal: ").or(marked("error: ")).or(stderr.trim().lines().last()) {
-                    Some(reason) => write!(f, "git {name} failed: {reason}"),
-                    None => write!(f, "git {name} failed with exit code {code}"),
-                }
-            }
-            Self::TimedOut { name, limit } => {
-                write!(f, "git {name} did not answer in {} s", limit.as_secs())
-            }
-            Self::TooLarge { name, limit } => {
-                write!(f, "git {name} printed over {} MiB", limit >> 20)
-            }
-        }
-    }
+fn reason(code: i32, stderr: &str) -> String {
+    let marked = |mark| stderr.lines().find_map(|line| line.strip_prefix(mark));
+    let reason = marked("fatal: ").or(marked("error: ")).or(stderr.trim().lines().last());
+    reason.map_or_else(|| format!(" with exit code {code}"), |reason| format!(": {reason}"))
 }
-
-impl std::error::Error for Error {}
 
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {

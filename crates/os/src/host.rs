@@ -68,6 +68,4 @@ pub fn mark(session_dir: &Path) -> io::Result<()> {
 }
 
 /// Whether other hosts may use the folder too: it is on NFS, SMB or a cluster's file system.
-pub fn is_network_folder(folder: &Path) -> bool {
-    system::is_network_folder(folder)
-}
+pub use system::is_network_folder;

@@ -44,3 +44,8 @@ fn explain(error: impl Into<std::io::Error>, doing: impl std::fmt::Display) -> s
     let error = error.into();
     std::io::Error::new(error.kind(), format!("{doing}: {error}"))
 }
+
+/// Locks a mutex, also after a thread has panicked with it.
+pub fn lock<T>(shared: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,6 +1,7 @@
 //! What processes use, and how much memory the machine has left.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::system;
 
@@ -71,12 +72,12 @@ impl Memory {
     }
 }
 
-/// How many processes the kernel has killed for memory. macOS does not say.
-pub fn memory_kills() -> u64 {
-    system::memory_kills()
+/// Whether the kernel has killed a process for memory since this was last asked. macOS does not say.
+pub fn claim_memory_kill() -> bool {
+    static KNOWN: AtomicU64 = AtomicU64::new(u64::MAX);
+    let count = system::memory_kills();
+    KNOWN.swap(count, Ordering::Relaxed) < count
 }
 
 /// When memory runs out, the kernel takes this child and its children before this process.
-pub fn put_first_in_line(pid: u32) {
-    system::put_first_in_line(pid);
-}
+pub use system::put_first_in_line;

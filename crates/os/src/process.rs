@@ -107,18 +107,14 @@ pub fn working_in(folder: &Path) -> Vec<Process> {
 }
 
 /// A process's working directory.
-pub fn cwd(pid: u32) -> Option<PathBuf> {
-    system::cwd(pid)
-}
+pub use system::cwd;
 
 pub fn parent(pid: u32) -> Option<u32> {
     system::outline(pid).map(|process| process.parent).filter(|&parent| parent > 0)
 }
 
 /// All that runs under a process.
-pub fn descendants(pid: u32) -> Vec<u32> {
-    system::descendants(pid)
-}
+pub use system::descendants;
 
 /// The parent, its parent and so on.
 pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
@@ -307,6 +303,4 @@ pub fn variable(pid: u32, names: &[&str]) -> Option<String> {
 }
 
 /// The program that a process runs, with links followed.
-pub fn executable(pid: u32) -> Option<PathBuf> {
-    system::executable(pid)
-}
+pub use system::executable;

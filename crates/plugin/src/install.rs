@@ -34,7 +34,7 @@ impl FromStr for Shorthand {
                 repo: repo.trim_end_matches(".git").to_owned(),
                 subdir: (!subdir.is_empty()).then(|| subdir.join("/")),
             }),
-            _ => Err(ApiError::new("invalid_plugin_source", "expected OWNER/REPO[/DIR]")),
+            _ => Err(api_error!("invalid_plugin_source", "expected OWNER/REPO[/DIR]")),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Plugin manifests, the list of plugins, and installing them. The server runs their commands.
 
+#[macro_use]
+extern crate muster_protocol;
+
 mod install;
 mod manifest;
 mod registry;

@@ -39,7 +39,7 @@ pub fn read_manifest(path: &Path) -> Result<PluginInfo> {
     let text = muster_os::file::read_text(&path).map_err(unreadable)?;
     let path = path.canonicalize().map_err(unreadable)?;
     let in_file = |error: ApiError| {
-        ApiError::new(error.code, format!("{}: {}", path.display(), error.message.trim_end()))
+        api_error!(error.code, "{}: {}", path.display(), error.message.trim_end())
     };
     let utf8 = |path: Option<&Path>| {
         let text = path.and_then(Path::to_str).map(str::to_owned);
@@ -167,7 +167,7 @@ fn check_entries<'a>(
         require_text(&format!("{table}_title"), title)?;
         if !seen.insert(id) {
             let code = format!("duplicate_plugin_{table}_id");
-            return Err(ApiError::new(code, format!("the id {id:?} is used twice")));
+            refuse!(code, "the id {id:?} is used twice");
         }
     }
     Ok(())
@@ -205,8 +205,10 @@ fn check_host_version(needed: &str) -> Result<()> {
     };
     if numbers[..] > HERDR_VERSION[..] {
         let offered = HERDR_VERSION.map(|number| number.to_string()).join(".");
-        let message = format!("it needs herdr {needed}, and muster offers what {offered} does");
-        return Err(ApiError::new("plugin_requires_newer_herdr", message));
+        refuse!(
+            "plugin_requires_newer_herdr",
+            "it needs herdr {needed}, and muster offers what {offered} does"
+        );
     }
     Ok(())
 }

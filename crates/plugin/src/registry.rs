@@ -55,7 +55,7 @@ impl Registry {
         };
         let PluginSource { kind, owner, repo, .. } = &plugin.source;
         if *kind == PluginSourceKind::Github && (owner.is_none() || repo.is_none()) {
-            return Err(ApiError::new("invalid_plugin_source", "github needs an owner and a repo"));
+            refuse!("invalid_plugin_source", "github needs an owner and a repo");
         }
         self.config_dir(&plugin.plugin_id)?;
         self.edit(|plugins| {
@@ -167,7 +167,7 @@ fn take(plugins: &mut Vec<PluginInfo>, id: &str) -> Option<PluginInfo> {
 }
 
 fn not_found(id: &str) -> ApiError {
-    ApiError::new("plugin_not_found", format!("there is no plugin {id:?}"))
+    api_error!("plugin_not_found", "there is no plugin {id:?}")
 }
 
 fn user_dir(parent: &Path, plugin_id: &str) -> Result<PathBuf> {

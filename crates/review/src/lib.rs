@@ -7,6 +7,9 @@
 //! timeline                                (the turns, and which of them broke a check)
 //! ```
 
+#[macro_use]
+extern crate muster_protocol;
+
 mod diff;
 mod footprint;
 mod generated;
@@ -23,5 +26,4 @@ pub use crate::generated::is_generated;
 pub use crate::notes::{Anchor, MAX_NOTE_BYTES, MAX_NOTES, NOTES_PROMPT, Notes, Version};
 pub use crate::rows::{Page, Query};
 pub use crate::syntax::Grammars;
-pub use crate::text::visible;
 pub use crate::timeline::{Blame, Checkpoint, Timeline};

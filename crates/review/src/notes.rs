@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use muster_protocol::api::{ApiError, Note, NoteState, Spot};
+use muster_text::visible;
 use serde::{Deserialize, Serialize};
 
 use crate::FileDiff;
 use crate::diff::lines_of;
-use crate::text::{excerpt, visible};
+use crate::text::excerpt;
 
 pub const MAX_NOTES: usize = 100;
 pub const MAX_NOTE_BYTES: usize = 4 << 10;
@@ -64,8 +65,7 @@ impl Anchor {
         }
         // A note on an empty file, or on one that has no lines to show, is about all of it.
         if last as usize > lines.len().max(1) {
-            let message = format!("{} ends at line {}", visible(new.path), lines.len());
-            return Err(ApiError::new("line_not_found", message));
+            refuse!("line_not_found", "{} ends at line {}", visible(new.path), lines.len());
         }
         let range = first.line - 1..last.min(lines.len() as u32);
         Ok(Self {
@@ -216,8 +216,7 @@ impl Notes {
     pub fn add(&mut self, anchor: Anchor, text: &str) -> Result<Note, ApiError> {
         let text = accepted(text)?;
         if self.unsent().count() >= MAX_NOTES {
-            let message = format!("{MAX_NOTES} notes are waiting already; send those first");
-            return Err(ApiError::new("too_many_notes", message));
+            refuse!("too_many_notes", "{MAX_NOTES} notes are waiting already; send those first");
         }
         self.last_id += 1;
         let entry = Entry { id: self.last_id, text, anchor, progress: Progress::Unsent };
@@ -229,8 +228,7 @@ impl Notes {
     /// Without `text`, it deletes the note.
     pub fn edit(&mut self, id: u32, text: Option<&str>) -> Result<(), ApiError> {
         let at = self.entries.iter().position(|it| it.id == id);
-        let at =
-            at.ok_or_else(|| ApiError::new("note_not_found", format!("there is no note {id}")))?;
+        let at = at.ok_or_else(|| api_error!("note_not_found", "there is no note {id}"))?;
         match text.map(accepted).transpose()? {
             Some(text) => {
                 (self.entries[at].text, self.entries[at].progress) = (text, Progress::Unsent)

@@ -1,8 +1,6 @@
 //! Cuts prose into clauses, and finds what each one does: asks, orders, forbids or only remarks.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use muster_declare::patterns;
 
 use crate::lexicon::{Lexicon, Words};
 
@@ -11,11 +9,10 @@ const MAX_CLAUSES: usize = 200;
 /// A clause in another script is also tried as English if it has this many Latin words.
 const ENGLISH_WORDS: usize = 4;
 
-static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[.!?]*\?[.!?]*|[.!]+(\s|$)|[。!\n]").expect("the pattern is tested")
-});
-static PAUSE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r",\s|[,、—–]|[;:]\s|\s-+\s").expect("the pattern is tested"));
+patterns! {
+    SENTENCE_END = r"[.!?]*\?[.!?]*|[.!]+(\s|$)|[。!\n]";
+    PAUSE = r",\s|[,、—–]|[;:]\s|\s-+\s";
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Act {

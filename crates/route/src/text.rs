@@ -1,8 +1,7 @@
 //! Separates what a person wrote from what they pasted, quoted or named.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use muster_declare::patterns;
+use regex::Captures;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::lexicon::Lexicon;
@@ -16,16 +15,10 @@ const NAME: &str = "§";
 /// Stands for quoted text.
 const QUOTE: &str = "¤";
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is tested")
-}
+patterns! {
+    BLOCK = r"(?s)```.*?```|<pasted_content.*?</pasted_content>|\[Pasted [^\]]*\]";
 
-static BLOCK: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?s)```.*?```|<pasted_content.*?</pasted_content>|\[Pasted [^\]]*\]"));
-
-static PASTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x)
+    PASTED_LINE = r#"(?x)
           ^(\t|\ \ )\s*[^-*•0-9\s]                          # indented, and no list item
         | ^\s*([>$\#|+@{}\[<^=✕✗×●]|//|--|\.\.\.)          # prompts, quotes, diffs and data
         | ^\s*[A-Za-z0-9_.:$]*(Error|Exception|Warning)(?-u:\b)\S*(:|\ in\ |\ \[|$)
@@ -36,36 +29,24 @@ static PASTED_LINE: LazyLock<Regex> = LazyLock::new(|| {
         | ^\s*[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^\s*[0-9]{2}:[0-9]{2}:[0-9]{2}
         | ^\s*(SELECT|INSERT|UPDATE|DELETE|DROP|ALTER|CREATE|TRUNCATE|GET|POST|PUT)\s
         | [{};]\s*$
-        "#,
-    )
-});
+        "#;
 
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#""[^"\n]*"|`[^`\n]*`|“[^”\n]*”|「[^」\n]*」|『[^』\n]*』|(^|[^A-Za-z0-9])'[^'\n]+'(?-u:\b{end-half})"#,
-    )
-});
+    QUOTED = r#""[^"\n]*"|`[^`\n]*`|“[^”\n]*”|「[^」\n]*」|『[^』\n]*』|(^|[^A-Za-z0-9])'[^'\n]+'(?-u:\b{end-half})"#;
 
-static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?x-u)
+    NAMED = r"(?x-u)
           https?://[!-~]*[A-Za-z0-9/]
         | [\w.~-]*/(?u:[^\s,、。]*?)\.[A-Za-z]\w*(:\d+)*            # a path, in any script
         | [\w~@-]*(\.[A-Za-z][\w-]*)+(\([\w,\ .]*\)|(:\d+)*)        # file.ext, object.method()
         | [\w.~-]*(/[\w.:-]+){2,}/? | \B/[\w-]+ | [\w.-]+/\B         # directories
         | \w+\([\w,.]*\) | \w*[A-Za-z]_\w+ | \b[a-z]{2,}[A-Z]\w*     # call(), snake_case, camelCase
         | \b[A-Z][a-z]+([A-Z][a-z]+){2,}\b | \B--[a-z][\w-]*
-        ",
-    )
-});
+        ";
 
-/// Product names that look like file names, and flags that say what an order does.
-static NOT_A_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^(?i-u:(node|next|vue|nuxt|nest|react|express)\.js|\.net|macos|--force[a-z-]*|--hard)$")
-});
+    /// Product names that look like file names, and flags that say what an order does.
+    NOT_A_NAME = r"^(?i-u:(node|next|vue|nuxt|nest|react|express)\.js|\.net|macos|--force[a-z-]*|--hard)$";
 
-static LIST_MARKER: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?m)^\s*([-*•]|[0-9]+[.)])\s+|\s[0-9]\)\s"));
+    LIST_MARKER = r"(?m)^\s*([-*•]|[0-9]+[.)])\s+|\s[0-9]\)\s";
+}
 
 pub(crate) struct Written {
     /// Lower case, with one placeholder for each name and quotation.

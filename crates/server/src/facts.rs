@@ -2,11 +2,19 @@
 
 use muster_protocol::api::Event;
 use muster_protocol::wire::{PaneFacts, WorkspaceFacts};
-use muster_session::{TerminalId, WorkspaceId};
+use muster_session::{Status, TerminalId, WorkspaceId};
 
 use crate::{Server, moments};
 
 impl Server {
+    pub fn facts(&self, id: TerminalId) -> Option<&PaneFacts> {
+        self.panes.get(&id).map(|pane| &pane.facts)
+    }
+
+    pub fn status(&self, id: TerminalId) -> Option<Status> {
+        self.facts(id).map(PaneFacts::status)
+    }
+
     /// If `update` changes anything, clients, waits and subscribers hear of it.
     pub fn update_facts(&mut self, id: TerminalId, update: impl FnOnce(&mut PaneFacts)) {
         let Some(pane) = self.panes.get_mut(&id) else { return };

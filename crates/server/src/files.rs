@@ -4,11 +4,15 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use muster_os::lock;
 use notify::{ErrorKind, Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
+use tokio::task::AbortHandle;
+
+use crate::Server;
 
 /// Editors save in several steps; this lets them finish.
 const SETTLING: Duration = Duration::from_millis(30);
@@ -53,10 +57,6 @@ impl FolderChanges {
         // What happened meanwhile is part of this change.
         std::pin::pin!(self.changed.notified()).enable();
     }
-}
-
-pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl FileWatches {
@@ -178,4 +178,20 @@ fn start_watcher(listeners: Arc<Mutex<Listeners>>) -> notify::Result<Recommended
         concerned.dedup_by(|a, b| Arc::ptr_eq(a, b));
         concerned.into_iter().for_each(|listener| listener(&event));
     })
+}
+
+impl Server {
+    /// Visits soon, and again after each change in the folders that a visit has added.
+    pub fn follow_folders(
+        &self,
+        visit: impl Fn(&mut Server, &FolderChanges) + 'static,
+    ) -> AbortHandle {
+        self.spawn(|handle| async move {
+            let changes = FolderChanges::default();
+            loop {
+                handle.with(|server| visit(server, &changes));
+                changes.next().await;
+            }
+        })
+    }
 }

@@ -88,8 +88,7 @@ pub async fn within<T>(
 ) -> Result<T, ApiError> {
     let Some(limit_ms) = limit_ms else { return wait.await };
     let outcome = tokio::time::timeout(Duration::from_millis(limit_ms), wait).await;
-    outcome
-        .unwrap_or_else(|_| Err(ApiError::new("timeout", format!("timed out after {limit_ms} ms"))))
+    outcome.unwrap_or_else(|_| Err(api_error!("timeout", "timed out after {limit_ms} ms")))
 }
 
 /// Does work that blocks on a thread of its own.
@@ -99,9 +98,7 @@ pub async fn off_loop<T: Send + 'static>(
     // Not tokio's pool, which panics when threads run out and wakes an idle server to shrink.
     let (sender, outcome) = tokio::sync::oneshot::channel();
     let started = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
-    started.map_err(|error| {
-        ApiError::new("internal_error", format!("cannot start a thread: {error}"))
-    })?;
+    started.map_err(|error| api_error!("internal_error", "cannot start a thread: {error}"))?;
     outcome.await.unwrap_or_else(|error| Err(ApiError::new("internal_error", error)))
 }
 

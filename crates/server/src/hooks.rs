@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use muster_os::process::{self, Process};
 use muster_protocol::api::*;
 use muster_session::TerminalId;
 
@@ -26,7 +25,7 @@ serve! {
 
 pub async fn report(handle: &Handle, report: HookReport) -> Outcome<HookOutcomeReply> {
     let nothing = Ok(HookOutcomeReply { outcome: HookOutcome::default() });
-    let (pane, is_own) = if is_run_by_daemon(report.pid) {
+    let (pane, is_own) = if agents::is_run_by_daemon(report.pid) {
         let Some(pane) = daemon_client(handle, &report).await else { return nothing };
         (pane, true)
     } else {
@@ -74,12 +73,6 @@ fn note(report: &HookReport) -> HookNote {
         _ => {}
     }
     note
-}
-
-/// Codex's daemon serves every Codex of the user, with the variables of the pane that started it.
-pub fn is_run_by_daemon(pid: u32) -> bool {
-    let mut ancestors = process::ancestors(pid).filter_map(Process::inspect);
-    ancestors.any(|ancestor| ancestor.argv.iter().any(|word| word == "app-server"))
 }
 
 /// The pane that has the conversation, or for a new one, the pane that has just taken its prompt.

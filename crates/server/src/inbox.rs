@@ -1,15 +1,14 @@
 //! The inbox and the board for scripts, by the rules that the interface follows.
 
 use muster_ledger::Fleet;
-use muster_protocol::api::{self, BoardReply, BoardRow, Empty, InboxEntry, InboxReply};
+use muster_protocol::api::{self, BoardRow, Empty, InboxEntry, InboxReply};
 use muster_session::TerminalId;
 
+use crate::Server;
 use crate::api::Outcome;
-use crate::{Handle, Server, vitals};
 
 serve! {
     InboxList => list,
-    BoardList => board,
 }
 
 impl Server {
@@ -23,27 +22,15 @@ impl Server {
 }
 
 pub fn entries(server: &Server) -> Vec<(TerminalId, InboxEntry)> {
-    api::inbox(server.session(), |pane| server.panes.get(&pane).map(|it| &it.facts))
+    api::inbox(server.session(), |pane| server.facts(pane))
 }
 
 pub fn rows(server: &Server) -> Vec<BoardRow> {
-    api::board(server.session(), |pane| server.panes.get(&pane).map(|it| &it.facts))
-        .into_iter()
-        .map(|it| it.1)
-        .collect()
+    api::board(server.session(), |pane| server.facts(pane)).into_iter().map(|it| it.1).collect()
 }
 
 fn list(server: &Server, _: Empty) -> Outcome<InboxReply> {
     Ok(InboxReply { entries: entries(server).into_iter().map(|(_, entry)| entry).collect() })
-}
-
-async fn board(handle: &Handle, _: Empty) -> Outcome<BoardReply> {
-    let loads = vitals::loads(handle).await?;
-    let mut rows = handle.with(|server| rows(server));
-    for row in &mut rows {
-        row.load = loads.iter().find(|it| Some(&it.pane_id) == row.pane_id.as_ref()).cloned();
-    }
-    Ok(BoardReply { rows })
 }
 
 /// The board as a dashboard shows it.

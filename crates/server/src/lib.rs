@@ -1,10 +1,14 @@
 //! The event loop that owns the terminals. All of its state is one [`Server`] on one thread.
 
 #[macro_use]
+extern crate muster_protocol;
+
+#[macro_use]
 mod api;
 
 mod agents;
 mod assignments;
+mod background;
 mod branches;
 mod clients;
 mod commands;
@@ -15,9 +19,11 @@ mod handle;
 mod hooks;
 mod inbox;
 mod landing;
+mod memos;
 mod metadata;
 mod moments;
 mod notify;
+mod overlays;
 mod panes;
 mod plugins;
 mod readiness;

@@ -3,15 +3,26 @@
 use std::path::Path;
 
 use muster_ledger::Project;
-use muster_protocol::api::{AgentInfo, ApiError, Event, PaneInfo};
+use muster_protocol::api::{Event, PaneInfo};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{TabId, TerminalId};
 use muster_term::Input;
 
-use crate::commands::overlays;
+// Where one feature has the whole answer, the moment is another name for its function.
+pub use crate::agents::{list as agent_list, sleep::holds_input};
+pub use crate::landing::forecasts::describe_work;
+pub use crate::metadata::facts_changed as reporter_changed;
+pub use crate::metadata::view::plugins_changed;
+pub use crate::plugins::handle_link as link_clicked;
+pub use crate::vitals::memory_is_short;
+pub use crate::work::notice::{leave as notice_missed, take as notice_for_prompt};
+pub use crate::work::{
+    catch_up as until_facts_are_current, is_current as facts_are_current,
+    look_again as verdict_awaited, person_typed,
+};
 use crate::{
-    Handle, Server, agents, assignments, landing, metadata, notify, plugins, survival, timeline,
-    usage, vitals, work, worktrees,
+    Handle, Server, agents, assignments, landing, metadata, notify, overlays, plugins, survival,
+    timeline, usage, vitals, work, worktrees,
 };
 
 /// The settings are loaded, and the last server's panes are about to come back.
@@ -64,6 +75,19 @@ pub fn session_changed(server: &mut Server) {
     assignments::session_changed(server);
 }
 
+pub fn tab_resized(server: &mut Server) {
+    server.survival.layout_changed();
+}
+
+/// Something that the next server has to know of the pane has changed.
+pub fn pane_state_changed(server: &mut Server, pane: TerminalId) {
+    server.survival.pane_changed(pane);
+}
+
+pub fn shared_memo_changed(server: &mut Server) {
+    server.survival.changed();
+}
+
 pub fn pane_opened(server: &mut Server, pane: TerminalId) {
     survival::pane_opened(server, pane);
     agents::pane_opened(server, pane);
@@ -90,10 +114,13 @@ pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     server.expect_new_directory(pane, input);
 }
 
-/// The pane's own process has ended. The pane is still there, and closes next.
-pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
+/// The pane's own process has ended. It closes next, unless this says that it stays.
+pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) -> bool {
+    let crashed_before = agents::has_crashed(server, pane);
     agents::pane_exited(server, pane, code);
     survival::pane_exited(server, pane, code);
+    // Someone has to see a crash, and a sleeper is woken where it was.
+    !crashed_before && agents::has_crashed(server, pane) || agents::sleep::is_asleep(server, pane)
 }
 
 /// The terminal is gone from `Server::panes`.
@@ -119,6 +146,12 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     work::facts_changed(server, pane, before);
     landing::facts_changed(server, pane, before);
     assignments::facts_changed(server, pane, before);
+}
+
+/// muster is about to type a prompt, so all edits up to now are somebody else's.
+pub async fn before_prompt(handle: &Handle, pane: TerminalId) {
+    handle.with(|server| work::expect_turn(server, pane));
+    work::catch_up(handle, pane).await;
 }
 
 /// A prompt reached the pane's agent, from `agent.prompt` or from its input box.
@@ -189,10 +222,6 @@ pub fn describe_pane(server: &Server, pane: TerminalId, info: &mut PaneInfo) {
     info.agent_session = agents::conversation(server, pane).cloned();
 }
 
-pub fn agent_list(server: &Server) -> Vec<AgentInfo> {
-    agents::list(server)
-}
-
 /// Variables for a process that is about to start, which its caller's own may override.
 pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, String)> {
     worktrees::environment(server, pane).into_iter().chain(server.ssh_agent_variable()).collect()
@@ -200,8 +229,7 @@ pub fn pane_environment(server: &Server, pane: TerminalId) -> Vec<(String, Strin
 
 /// Why no new task may start with this kind of agent now.
 pub fn obstacle_to_starting(server: &Server, kind: &str) -> Option<String> {
-    let memory =
-        vitals::memory_is_short(server).then(|| "it waits while memory is short".to_owned());
+    let memory = memory_is_short(server).then(|| "it waits while memory is short".to_owned());
     agents::pause::obstacle(server, kind).or(memory)
 }
 
@@ -209,15 +237,6 @@ pub fn obstacle_to_starting(server: &Server, kind: &str) -> Option<String> {
 pub fn memory_changed(server: &mut Server) {
     work::inform_queue(server);
     server.events.watchers.wake();
-}
-
-/// Whether a feature keeps this input from the pane for now.
-pub fn holds_input(
-    server: &mut Server,
-    pane: TerminalId,
-    inputs: &[Input],
-) -> Result<bool, ApiError> {
-    agents::sleep::holds_input(server, pane, inputs)
 }
 
 /// The last chance to learn from the agent's process which conversation it has.

@@ -15,12 +15,13 @@ use crate::agents::Agents;
 use crate::assignments::Assignments;
 use crate::branches::Branches;
 use crate::clients::Clients;
-use crate::commands::overlays::Overlays;
 use crate::events::EventLog;
 use crate::files::FileWatches;
 use crate::landing::Landings;
+use crate::memos::Memos;
 use crate::metadata::Metadata;
 use crate::notify::Notifier;
+use crate::overlays::Overlays;
 use crate::panes::Panes;
 use crate::plugins::Plugins;
 use crate::survival::Survival;
@@ -46,6 +47,7 @@ pub struct Server {
     pub clients: Clients,
     pub events: EventLog,
     pub files: FileWatches,
+    pub memos: Memos,
     pub branches: Branches,
     pub metadata: Metadata,
     pub plugins: Plugins,
@@ -78,6 +80,7 @@ impl Server {
                 clients: Clients::default(),
                 events: EventLog::default(),
                 files: FileWatches::default(),
+                memos: Memos::default(),
                 branches: Branches::default(),
                 metadata: Metadata::default(),
                 plugins: Plugins::default(),

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use muster_os::file;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_os::lock;
+use muster_protocol::wire::AlertKind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::Server;
-use crate::files::lock;
 
 const MAX_STORED_BYTES: u64 = 128 << 20;
 
@@ -67,7 +67,7 @@ impl Name {
             let (title, body) =
                 (format!("{} cannot be read", self.what), format!("{}: {error}", copy.display()));
             log::error!("{title}: {body}");
-            server.alert(Alert { kind: AlertKind::Failure, pane: None, title, body });
+            server.alert(AlertKind::Failure.about(None, title, body));
             T::default()
         })
     }

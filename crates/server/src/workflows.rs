@@ -101,5 +101,5 @@ impl Place {
 }
 
 fn refused(error: anyhow::Error) -> ApiError {
-    ApiError::new("refused", format!("{error:#}"))
+    api_error!("refused", "{error:#}")
 }

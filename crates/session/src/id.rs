@@ -28,6 +28,7 @@ pub struct PaneId {
     Clone,
     Copy,
     Debug,
+    Default,
     PartialEq,
     Eq,
     PartialOrd,

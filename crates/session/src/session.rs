@@ -5,6 +5,7 @@ mod cutting;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use muster_declare::records;
 use serde::{Deserialize, Serialize};
 
 pub use self::cutting::Cutting;
@@ -40,15 +41,17 @@ pub struct Pane {
     pub right_click: RightClick,
 }
 
-/// The git checkout that a workspace stands for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Origin {
-    /// The git directory that all of the repository's worktrees share.
-    pub repo_key: String,
-    pub repo_name: String,
-    pub repo_root: String,
-    pub checkout_path: String,
-    pub is_linked_worktree: bool,
+records! {
+    /// The git checkout that a workspace stands for.
+    #[derive(Eq)]
+    struct Origin {
+        /// The git directory that all of the repository's worktrees share.
+        repo_key: String,
+        repo_name: String,
+        repo_root: String,
+        checkout_path: String,
+        is_linked_worktree: bool,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

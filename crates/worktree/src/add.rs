@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use muster_ledger::{Caller, Furnished, Ledger, Project, Settings};
 use muster_os::file::Lock;
+use muster_os::folder::real;
 use muster_os::git::{self, Git};
 use muster_protocol::api::{ApiError, Preparation, Setup, WorktreeCreate};
 
 use crate::branch::Branch;
 use crate::remove::Care;
-use crate::repository::resolved;
 use crate::unfinished::Step;
 use crate::{Checkout, Repository, Result, Trash};
 
@@ -41,7 +41,7 @@ impl Repository {
         let now = self.tidy(trash)?;
         let branch = now.branch(&name, request.base.as_deref())?;
         let mut warnings = Vec::new();
-        let path = request.path.as_deref().map(|path| resolved(Path::new(path)));
+        let path = request.path.as_deref().map(|path| real(Path::new(path)));
         // One that git finished after the server that asked for it had died.
         let orphan = now.on(&branch.name).ok().filter(|checkout| {
             self.note_on(&checkout.path).exists()
@@ -54,7 +54,7 @@ impl Repository {
                 if !is_new && request.base.as_deref().is_some_and(|base| base != "HEAD") {
                     warnings.push(format!("the branch {name} exists, so the base was not used"));
                 }
-                let default = || free_path(&resolved(home).join(self.name()), &slug(&branch.name));
+                let default = || free_path(&real(home).join(self.name()), &slug(&branch.name));
                 now.fill(&path.unwrap_or_else(default), &branch, &turn, trash, &mut warnings)?
             }
         };
@@ -65,7 +65,7 @@ impl Repository {
 
     /// Whether there is a worktree at `path` that is not being added or removed.
     pub fn has_finished(&self, path: &Path) -> bool {
-        let path = resolved(path);
+        let path = real(path);
         self.at(&path).is_ok() && path.exists() && !self.note_on(&path).exists()
     }
 

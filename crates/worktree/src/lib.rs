@@ -2,6 +2,9 @@
 //!
 //! Everything here blocks on git or the disk, so the server calls it off its event loop.
 
+#[macro_use]
+extern crate muster_protocol;
+
 mod add;
 mod branch;
 mod ports;

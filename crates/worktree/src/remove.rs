@@ -122,7 +122,7 @@ impl Repository {
 
     /// git's folder about a linked worktree, with its index and its submodules' history.
     pub(crate) fn record_of(&self, checkout: &Checkout) -> io::Result<PathBuf> {
-        let is_its_own = |it: &Location| crate::repository::resolved(&it.root) == checkout.path;
+        let is_its_own = |it: &Location| muster_os::folder::real(&it.root) == checkout.path;
         Location::all_linked(&self.git_dir).find(is_its_own).map(|it| it.git_dir).ok_or_else(|| {
             io::Error::other(format!("git has no record of {}", checkout.path.display()))
         })

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use muster_os::folder::real;
 use muster_os::{file, git};
 use muster_protocol::api::{ApiError, WorktreeInfo};
 
@@ -71,7 +72,7 @@ impl Repository {
     }
 
     pub fn at(&self, path: &Path) -> Result<&Checkout> {
-        let path = resolved(path);
+        let path = real(path);
         let found = self.checkouts().find(|checkout| checkout.path == path);
         found.ok_or_else(|| self.missing(format_args!("at {}", path.display())))
     }
@@ -81,15 +82,15 @@ impl Repository {
         match (found.next(), found.next()) {
             (Some(checkout), None) => Ok(checkout),
             (None, _) => Err(self.missing(format_args!("on the branch {branch:?}"))),
-            _ => {
-                let message = format!("several worktrees are on {branch:?}; give a path");
-                Err(ApiError::new("ambiguous_worktree_branch", message))
-            }
+            _ => Err(api_error!(
+                "ambiguous_worktree_branch",
+                "several worktrees are on {branch:?}; give a path"
+            )),
         }
     }
 
     fn missing(&self, place: std::fmt::Arguments) -> ApiError {
-        ApiError::new("worktree_not_found", format!("{} has no worktree {place}", self.name()))
+        api_error!("worktree_not_found", "{} has no worktree {place}", self.name())
     }
 
     /// Where muster keeps its own files about this repository.
@@ -108,20 +109,12 @@ impl Repository {
     }
 }
 
-/// The path without links or `..`, also where its end does not exist.
-pub(crate) fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_owned(),
-    })
-}
-
 impl Checkout {
     fn parse(record: &str) -> Option<Self> {
         let field = |name: &str| record.lines().find_map(|line| line.strip_prefix(name));
         let path = PathBuf::from(field("worktree ")?);
         Some(Self {
-            path: resolved(&path),
+            path: real(&path),
             branch: field("branch refs/heads/").map(str::to_owned),
             // All zeros stands for a branch without commits.
             head: field("HEAD ").filter(|id| id.contains(|c| c != '0')).map(str::to_owned),

@@ -1,10 +1,9 @@
 //! What a picker lists: navigator, palette, help, settings and a few more.
 
-use muster_config::{
-    Action, AgentSort, Delivery, KeyMode, PaneBorders, THEMES, TabBarPosition, Target, Theme,
-};
+use muster_config::{Action, KeyMode, THEMES, Target, Theme};
 use muster_protocol::api::{Destination, PaneMove, op};
 use muster_session::{Ruling, Split, Status, Verdict};
+use strum::VariantNames;
 
 use crate::state::{Call, Command, PaneKey, Standing, State};
 
@@ -41,6 +40,11 @@ impl Choice {
     ) -> Self {
         let command = Some(command.into());
         Self { standing: None, label: label.into(), detail: detail.into(), group: "", command }
+    }
+
+    /// A line that only tells.
+    pub fn note(group: &'static str, label: impl Into<String>, detail: &str) -> Self {
+        Self { standing: None, label: label.into(), detail: detail.into(), group, command: None }
     }
 }
 
@@ -81,11 +85,7 @@ const WORDS: &[(&str, &str)] = &[
 ];
 
 fn words() -> impl Iterator<Item = Choice> {
-    WORDS.iter().map(|&(word, meaning)| Choice {
-        group: "Words",
-        command: None,
-        ..Choice::new(word, meaning, Action::Help)
-    })
+    WORDS.iter().map(|&(word, meaning)| Choice::note("Words", word, meaning))
 }
 
 impl Source {
@@ -119,11 +119,8 @@ impl Source {
                 all.into_iter().map(|choice| Choice { group: "", ..choice }).collect()
             }
             Self::Help => {
-                let fixed = FIXED_KEYS.iter().map(|&(group, label, keys)| Choice {
-                    group,
-                    command: None,
-                    ..Choice::new(label, keys, Action::Help)
-                });
+                let fixed =
+                    FIXED_KEYS.iter().map(|&(group, label, keys)| Choice::note(group, label, keys));
                 let bound = actions(state).into_iter().filter(|choice| !choice.detail.is_empty());
                 bound.chain(fixed).chain(words()).collect()
             }
@@ -175,7 +172,7 @@ fn actions(state: &State) -> Vec<Choice> {
     let built_in = Action::ALL.iter().map(|&action| {
         let runs = !action.is_indexed() && action.group().mode().is_none();
         let choice = Choice::new(action.description(), spelt(keys.keys_for(action)), action);
-        Choice { group: action.group().title(), command: choice.command.filter(|_| runs), ..choice }
+        Choice { group: action.group().into(), command: choice.command.filter(|_| runs), ..choice }
     });
     let custom = keys.commands.iter().enumerate().map(|(index, command)| {
         let target = Target::Command(index);
@@ -224,42 +221,27 @@ fn theme_choice(state: &State, theme: &Theme) -> Choice {
     Choice::new(theme.name, detail, Command::Set("theme.name", theme.name.into()))
 }
 
+/// A setting that goes on to its next word each time that it is chosen.
+fn cycle<T: VariantNames + Into<&'static str>>(label: &str, key: &'static str, now: T) -> Choice {
+    let now = now.into();
+    let next =
+        T::VARIANTS.iter().skip_while(|word| **word != now).nth(1).unwrap_or(&T::VARIANTS[0]);
+    Choice::new(label, now, Command::Set(key, (*next).into()))
+}
+
 fn settings(state: &State) -> Vec<Choice> {
     let (theme, ui) = (&state.config().theme, &state.config().ui);
     let switch = |label, key, on: bool| {
         Choice::new(label, if on { "on" } else { "off" }, Command::Set(key, (!on).into()))
     };
-    let cycle = |label, key, (now, next): (&str, &str)| {
-        Choice::new(label, now, Command::Set(key, next.into()))
-    };
-    let delivery = match ui.toast.delivery {
-        Delivery::Auto => ("auto", "muster"),
-        Delivery::InApp => ("muster", "terminal"),
-        Delivery::Terminal => ("terminal", "system"),
-        Delivery::System => ("system", "off"),
-        Delivery::Off => ("off", "auto"),
-    };
-    let order = match ui.agent_panel_sort {
-        AgentSort::Spaces => ("spaces", "priority"),
-        AgentSort::Priority => ("priority", "spaces"),
-    };
-    let borders = match ui.pane_borders {
-        PaneBorders::Auto => ("auto", "off"),
-        PaneBorders::Off => ("off", "always"),
-        PaneBorders::Always => ("always", "auto"),
-    };
-    let bar = match ui.tab_bar_position {
-        TabBarPosition::Top => ("top", "bottom"),
-        TabBarPosition::Bottom => ("bottom", "top"),
-    };
     vec![
         Choice::new("Theme", theme.name.name, Command::Pick(Source::Themes)),
         switch("Follow the terminal's light and dark", "theme.auto_switch", theme.auto_switch),
-        cycle("Notifications", "ui.toast.delivery", delivery),
+        cycle("Notifications", "ui.toast.delivery", ui.toast.delivery),
         switch("Sound", "ui.sound.enabled", ui.sound.enabled),
-        cycle("Order of agents", "ui.agent_panel_sort", order),
-        cycle("Tab bar", "ui.tab_bar_position", bar),
-        cycle("Pane borders", "ui.pane_borders", borders),
+        cycle("Order of agents", "ui.agent_panel_sort", ui.agent_panel_sort),
+        cycle("Tab bar", "ui.tab_bar_position", ui.tab_bar_position),
+        cycle("Pane borders", "ui.pane_borders", ui.pane_borders),
         switch("A border for each pane", "ui.pane_gaps", ui.pane_gaps),
         switch("Scrollbars", "ui.pane_scrollbars", ui.pane_scrollbars),
         switch("Mouse", "ui.mouse_capture", ui.mouse_capture),

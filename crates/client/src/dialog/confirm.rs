@@ -17,12 +17,22 @@ pub struct Confirm {
     pub command: Command,
 }
 
+impl Confirm {
+    pub fn new(
+        title: impl ToString,
+        lines: Vec<String>,
+        verb: &'static str,
+        command: impl Into<Command>,
+    ) -> Self {
+        Self { title: title.to_string(), lines, verb, command: command.into() }
+    }
+}
+
 impl Dialog for Confirm {
     fn draw(&self, canvas: &mut Canvas) {
         let width = QUESTION_WIDTH.min(canvas.screen.width);
         let rows = wrap(&self.lines.join("\n"), width.saturating_sub(4), MAX_CONFIRM_ROWS);
-        let hints =
-            vec![Hint::press(Key::Char('y'), self.verb), Hint::press(Key::Char('n'), "keep")];
+        let hints = vec![Hint::press('y', self.verb), Hint::press('n', "keep")];
         let place = centered(canvas.screen, width, rows.len() as u16 + 4);
         let mut inside = padded(canvas.dialog(place, &self.title, hints));
         cut_top(&mut inside, 1);

@@ -5,8 +5,8 @@
 
 use muster_config::Action;
 use muster_protocol::api::{
-    AgentAnswer, AgentPrompt, AgentResume, AgentTarget, ApiError, AssignmentNames, Concern, Need,
-    ReviewDiscard, ReviewEnd, WorkTarget, op,
+    AgentAnswer, AgentPrompt, AgentResume, ApiError, AssignmentNames, Concern, Need, ReviewDiscard,
+    ReviewEnd, WorkTarget, op,
 };
 use muster_protocol::wire::Decision;
 use muster_session::Reason;
@@ -17,12 +17,11 @@ use super::inspector::decide;
 use super::viewer::{diff_style, page_rows};
 use super::{Context, Dialog, Inspector, Review};
 use crate::state::{Call, Command, Millis, PaneKey, State, Tone, Waiting};
-use crate::update::landing;
-use crate::view::Hit;
+use crate::update::requests;
 use crate::view::canvas::{
     Canvas, Hint, centered, cut_bottom, cut_left, cut_top, first_row, large, padded,
 };
-use crate::view::text::{columns, wrap};
+use crate::view::text::columns;
 use crate::widget::{Field, Key, stepped};
 
 const SIZE: (u16, u16) = (170, 44);
@@ -82,11 +81,7 @@ impl Inbox {
                     &need.entry.need =>
             {
                 for target in idle.iter().cloned() {
-                    cx.run(Call::announced(
-                        need.pane.server,
-                        op::AgentSleep(AgentTarget { target }),
-                        "Asleep",
-                    ));
+                    cx.run(requests::sleep(need.pane.server, target));
                 }
             }
             Key::Char(typed) => match answer(need, typed) {
@@ -198,23 +193,16 @@ fn answer(need: &Waiting, typed: char) -> Option<Call> {
             Call::announced(server, request, "Dismissed")
         }
         (Need::Review | Need::Landing { url: None, .. }, 'L') => {
-            landing::land(server, vec![pane_id])
+            requests::land(server, vec![pane_id])
         }
-        (Need::Landing { .. }, 's') => landing::send_fault(server, pane_id),
-        (Need::Landing { .. }, 'x') => landing::cancel(server, pane_id),
+        (Need::Landing { .. }, 's') => requests::send_fault(server, pane_id),
+        (Need::Landing { .. }, 'x') => requests::cancel_landing(server, pane_id),
         (Need::Task, 'y') => Call::announced(
             server,
             op::AssignmentStart(AssignmentNames { names: vec![need.entry.name.clone()] }),
             "Starting",
         ),
-        (Need::Task, 'x') => {
-            let request =
-                op::AssignmentCancel(AssignmentNames { names: vec![need.entry.name.clone()] });
-            Call::then(server, request, |state, reply| {
-                state.yanked = reply.tasks.into_iter().filter_map(|it| it.text).collect();
-                state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
-            })
-        }
+        (Need::Task, 'x') => requests::cancel_task(server, need.entry.name.clone()),
         (Need::Paused { pane_ids, .. }, 'y' | 'w') => {
             let request =
                 op::AgentResume(AgentResume { targets: pane_ids.clone(), at_reset: typed == 'w' });
@@ -276,7 +264,7 @@ fn draw_empty(canvas: &mut Canvas) {
 }
 
 fn hints(need: &Waiting) -> Vec<Hint> {
-    let press = |typed, label| Hint::press(Key::Char(typed), label);
+    let press = Hint::press::<char>;
     let mut hints = match &need.entry.need {
         Need::Decision { decision } if decision.test_hunks.is_some() => {
             vec![press('y', "accept"), press('n', "reject"), press('v', "review")]
@@ -334,10 +322,7 @@ fn list(canvas: &mut Canvas, mut area: Rect, needs: &[Waiting], selected: usize,
         needs.iter().enumerate().skip(first_row(selected, needs.len(), shown)).take(shown)
     {
         let place = cut_top(&mut area, rows_each);
-        canvas.hit(place, Hit::Row(index));
-        if index == selected {
-            canvas.mark_current(place);
-        }
+        canvas.list_row(place, index, index == selected);
         let mut rest = padded(place);
         let mut row = cut_top(&mut rest, 1);
         let word = Span::styled(
@@ -366,9 +351,7 @@ fn detail(canvas: &mut Canvas, area: Rect, need: &Waiting) {
         .map(|question| &question.text)
         .filter(|text| !text.is_empty())
         .unwrap_or(&need.entry.text);
-    for row in wrap(text, rest.width, MAX_QUESTION_ROWS) {
-        canvas.row(&mut rest, Span::styled(row, look.text.bold()));
-    }
+    canvas.paragraph(&mut rest, text, look.text.bold(), MAX_QUESTION_ROWS);
     let options = need.question().into_iter().flat_map(|question| &question.options);
     for (digit, option) in ('1'..).zip(options.take(MAX_OPTIONS)) {
         let key = Span::styled(format!(" {digit} "), look.accent.bold());

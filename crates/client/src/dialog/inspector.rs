@@ -14,7 +14,7 @@ use ratatui::text::Span;
 use super::viewer::{Content, Viewer};
 use super::{Context, Dialog, Review};
 use crate::state::{Call, PaneKey, ServerId, State};
-use crate::update::landing;
+use crate::update::requests;
 use crate::view::canvas::{Canvas, Hint, cut_bottom, cut_left, cut_right, cut_top, padded};
 use crate::view::text::wrap;
 use crate::view::{Hit, Look};
@@ -43,6 +43,7 @@ const RUN_TOKENS: [(&str, &str); 6] = [
 /// What the key for the route goes through, before it gives the choice back to the policy.
 const CHOSEN_ROUTES: [Route; 3] = [Route::Direct, Route::Guarded, Route::Planned];
 
+#[derive(Default)]
 pub struct Inspector {
     pane: PaneKey,
     /// `None` until the server has answered; its refusal is shown in place.
@@ -73,14 +74,7 @@ enum Entry {
 
 impl Inspector {
     pub fn of(pane: PaneKey) -> Self {
-        Self {
-            pane,
-            inspection: None,
-            asked_at: None,
-            selected: None,
-            is_asking: false,
-            opens_trust: false,
-        }
+        Self { pane, ..Self::default() }
     }
 
     pub fn opening_trust(pane: PaneKey) -> Self {
@@ -162,9 +156,11 @@ impl Inspector {
         };
         Some(match (key, self.entry()?) {
             (Key::Char('c'), _) => Call::new(server, op::WorkCheck(target)),
-            (Key::Char('L'), _) => landing::land(server, vec![pane_id]),
-            (Key::Char('s'), _) if self.landing(cx.state).is_some_and(Landing::needs_person) => {
-                landing::send_fault(server, pane_id)
+            (Key::Char('L'), _) => requests::land(server, vec![pane_id]),
+            (Key::Char('s'), _)
+                if cx.state.landing(self.pane).is_some_and(Landing::needs_person) =>
+            {
+                requests::send_fault(server, pane_id)
             }
             (Key::Char('s'), _) => {
                 Call::announced(server, op::WorkSendFailure(target), "Sent to the agent")
@@ -211,10 +207,6 @@ impl Inspector {
         })
     }
 
-    fn landing<'a>(&self, state: &'a State) -> Option<&'a Landing> {
-        state.facts(self.pane)?.landing.as_ref()
-    }
-
     fn has_failure(&self) -> bool {
         let mut checks = self.shown().into_iter().flat_map(|shown| &shown.checks);
         checks.any(|check| check.tail.is_some() && !check.stale)
@@ -238,10 +230,12 @@ impl Dialog for Inspector {
         let Some(shown) = self.shown() else {
             let trouble = self.inspection.as_ref().and_then(|it| it.as_ref().err());
             let mut area = padded(inside);
-            for row in wrap(trouble.map_or("Looking…", |text| text), area.width, MAX_QUESTION_ROWS)
-            {
-                canvas.row(&mut area, Span::styled(row, look.soft));
-            }
+            canvas.paragraph(
+                &mut area,
+                trouble.map_or("Looking…", |text| text),
+                look.soft,
+                MAX_QUESTION_ROWS,
+            );
             return;
         };
         let mut top = padded(cut_top(&mut inside, 1));
@@ -254,7 +248,7 @@ impl Dialog for Inspector {
             let y = if index == 0 { top.y } else { cut_top(&mut inside, 1).y };
             canvas.text(Rect { y, ..top }, Span::styled(row, look.soft));
         }
-        let work = state.facts(self.pane).and_then(|it| it.work.as_ref());
+        let work = state.work(self.pane);
         if let Some((work, branch)) = work.and_then(|it| Some((it, it.branch.as_ref()?))) {
             let behind = (branch.behind > 0).then(|| format!("{} behind", branch.behind));
             let parts =
@@ -268,7 +262,7 @@ impl Dialog for Inspector {
                 canvas.text(padded(cut_top(&mut inside, 1)), Span::styled(row, look.urgent));
             }
         }
-        if let Some(landing) = self.landing(state) {
+        if let Some(landing) = state.landing(self.pane) {
             let text = format!("{}: {}", landing.label(), landing.detail);
             for row in wrap(&text, padded(inside).width, MAX_LINE_ROWS) {
                 canvas.text(
@@ -338,7 +332,7 @@ impl Row {
 }
 
 fn hints(inspector: &Inspector, shown: &Inspection, state: &State) -> Vec<Hint> {
-    let is_held = inspector.landing(state).is_some_and(Landing::needs_person);
+    let is_held = state.landing(inspector.pane).is_some_and(Landing::needs_person);
     let is_branch = state.server(inspector.pane.server).is_in_linked_worktree(inspector.pane.pane);
     let has_log = matches!(inspector.entry(), Some(Entry::Check(_) | Entry::Evidence(_)));
     let offers = [
@@ -356,11 +350,7 @@ fn hints(inspector: &Inspector, shown: &Inspection, state: &State) -> Vec<Hint> 
         (Key::Char('r'), "route", true),
         (Key::Char('x'), "close goal", shown.work.goal_id.is_some()),
     ];
-    offers
-        .into_iter()
-        .filter(|offer| offer.2)
-        .map(|(key, label, _)| Hint::press(key, label))
-        .collect()
+    Hint::offered(offers)
 }
 
 fn hint_rows(hints: Vec<Hint>, width: u16) -> Vec<Vec<Hint>> {

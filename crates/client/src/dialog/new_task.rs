@@ -6,7 +6,6 @@ use ratatui::text::Span;
 use super::{Context, Dialog};
 use crate::state::{Call, PaneKey, Tone};
 use crate::view::canvas::{Canvas, Hint, cut_left, cut_top, large, padded};
-use crate::view::text::wrap;
 use crate::widget::{Field, Key, stepped};
 
 const SIZE: (u16, u16) = (84, 13);
@@ -21,6 +20,7 @@ const FIELDS: [(&str, &str); 5] = [
     ("Attempts", "1"),
 ];
 
+#[derive(Default)]
 pub struct NewTaskForm {
     /// Its folder says which repository is meant.
     pane: PaneKey,
@@ -34,14 +34,7 @@ pub struct NewTaskForm {
 
 impl NewTaskForm {
     pub fn beside(pane: PaneKey) -> Self {
-        Self {
-            pane,
-            fields: Default::default(),
-            selected: 0,
-            pasted: String::new(),
-            is_sent: false,
-            refusal: None,
-        }
+        Self { pane, ..Self::default() }
     }
 
     fn request(&self, cwd: Option<String>) -> Result<AssignmentCreate, String> {
@@ -113,10 +106,12 @@ impl Dialog for NewTaskForm {
         }
         canvas.view.caret = caret;
         cut_top(&mut inside, 1);
-        for row in wrap(self.refusal.as_deref().unwrap_or_default(), inside.width, MAX_REFUSAL_ROWS)
-        {
-            canvas.row(&mut inside, Span::styled(row, look.bad));
-        }
+        canvas.paragraph(
+            &mut inside,
+            self.refusal.as_deref().unwrap_or_default(),
+            look.bad,
+            MAX_REFUSAL_ROWS,
+        );
     }
 
     fn key(&mut self, key: Key, cx: &mut Context) {

@@ -7,7 +7,6 @@ use ratatui::text::Span;
 
 use super::{Choice, Context, Dialog, Source};
 use crate::state::{Command, State};
-use crate::view::Hit;
 use crate::view::canvas::{Canvas, Hint, cut_top, first_row, large, padded};
 use crate::view::text::{columns, cut};
 use crate::widget::{Field, Key, fuzzy, stepped};
@@ -83,10 +82,7 @@ impl Dialog for Picker {
                     _ = canvas.text(padded(place), Span::styled(title, look.branch.bold()))
                 }
                 Row::Choice(index, choice) => {
-                    canvas.hit(place, Hit::Row(index));
-                    if index == selected {
-                        canvas.mark_current(place);
-                    }
+                    canvas.list_row(place, index, index == selected);
                     draw_choice(canvas, padded(place), choice);
                 }
             }

@@ -44,7 +44,7 @@ impl Dialog for Viewer {
         let is_log = matches!(self.content, Content::Text | Content::Log);
         let mut hints = vec![Hint::press(Key::ESCAPE, "back"), Hint::new("↑↓", "scroll")];
         if matches!(self.content, Content::Trust(_)) {
-            hints.insert(0, Hint::press(Key::Char('y'), "trust"));
+            hints.insert(0, Hint::press('y', "trust"));
         }
         canvas.dialog(canvas.screen, &self.title, hints);
         let shown = self.rows.iter().skip(self.top).take(room.height.into());

@@ -50,10 +50,8 @@ impl Workflow {
                     ..Choice::new(label, "", Command::Callback(Rc::new(open)))
                 }
             });
-            let broken = listed.broken.into_iter().map(|origin| Choice {
-                group: "Cannot run; `muster workflow lint` says why",
-                command: None,
-                ..Choice::new(origin, "", Command::ShowProblems)
+            let broken = listed.broken.into_iter().map(|origin| {
+                Choice::note("Cannot run; `muster workflow lint` says why", origin, "")
             });
             let runs = listed.runs.into_iter().map(|it| {
                 let detail = format!("{} · {}", it.status, report::agents_of(&it.usage, it.status));
@@ -117,7 +115,7 @@ impl Dialog for Workflow {
                 Hint::press(Key::ENTER, if self.args.is_some() { "run" } else { "resume" }),
                 Hint::press(Key::TAB, "allow edits"),
             ],
-            Offer::Stop(_) => vec![Hint::press(Key::Char('s'), "stop")],
+            Offer::Stop(_) => vec![Hint::press('s', "stop")],
             Offer::Nothing => Vec::new(),
         };
         hints.push(Hint::press(Key::ESCAPE, "close"));

@@ -11,8 +11,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use muster_config::{Action, Appearance, Config};
+use muster_protocol::api::Landing;
 use muster_protocol::wire::{Alert, PaneFacts};
-use muster_session::{SplitArea, TabId, TerminalId, Workspace, WorkspaceId};
+use muster_session::{SplitArea, TabId, TerminalId, Work, Workspace, WorkspaceId};
 use muster_term::{KeyCode, Palette, Size};
 use ratatui::layout::Position;
 
@@ -41,7 +42,7 @@ pub const SERVER_PATIENCE_MS: Millis = 5000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ServerId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PaneKey {
     pub server: ServerId,
     pub pane: TerminalId,
@@ -309,6 +310,18 @@ impl State {
 
     pub fn facts(&self, key: PaneKey) -> Option<&PaneFacts> {
         self.server(key.server).panes.get(&key.pane)
+    }
+
+    pub fn work(&self, key: PaneKey) -> Option<&Work> {
+        self.facts(key)?.work.as_ref()
+    }
+
+    pub fn landing(&self, key: PaneKey) -> Option<&Landing> {
+        self.facts(key)?.landing.as_ref()
+    }
+
+    pub fn focused_workspace(&self) -> Option<&Workspace> {
+        self.server(self.current).workspace_of(self.focus()?.pane)
     }
 
     pub fn screen(&self, key: PaneKey) -> Option<&Screen> {

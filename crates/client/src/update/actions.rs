@@ -5,7 +5,7 @@ use muster_protocol::api::{self, op};
 use muster_session::{Direction, Layout, Side, Split, Status, TerminalId};
 use muster_term::Input;
 
-use super::Effect;
+use super::{Effect, requests};
 use crate::dialog::{Choice, Confirm, DialogId, Inbox, Inspector, Picker, Prompt, Source, Subject};
 use crate::screen::Errand;
 use crate::state::{Call, Command, Mode, PaneKey, ServerId, State, Tone};
@@ -36,7 +36,7 @@ fn removal(server: ServerId, params: api::WorktreeRemove) -> Call {
         Err(error) if error.code.ends_with("requires_force") => {
             let (title, lines) = ("Remove it all the same?".to_owned(), vec![error.message]);
             let call = removal(server, api::WorktreeRemove { force: true, ..params.clone() });
-            state.open(Confirm { title, lines, verb: "remove", command: call.into() });
+            state.open(Confirm::new(title, lines, "remove", call));
         }
         Err(error) => state.show_error(error),
     })
@@ -94,8 +94,7 @@ impl State {
     fn places(&self, action: Action) -> Vec<PaneKey> {
         match action {
             Action::SwitchTab => {
-                let workspace =
-                    self.focus().and_then(|key| self.server(key.server).workspace_of(key.pane));
+                let workspace = self.focused_workspace();
                 let tabs = workspace.into_iter().flat_map(|workspace| &workspace.tabs);
                 tabs.filter_map(|tab| self.entry_of_tab(self.current, tab.id)).collect()
             }
@@ -305,11 +304,7 @@ impl State {
             Action::ResetPane => {
                 self.call(Call::new(id, op::PaneReset(api::PaneTarget { pane_id })))
             }
-            Action::Sleep => self.call(Call::announced(
-                id,
-                op::AgentSleep(api::AgentTarget { target: pane_id }),
-                "Asleep",
-            )),
+            Action::Sleep => self.call(requests::sleep(id, pane_id)),
             Action::Workflows => self.call(crate::dialog::Workflow::list(id, pane_id)),
             Action::Land
             | Action::LandAll
@@ -409,7 +404,7 @@ impl State {
             lines.push(format!("{} pane{ending} with it.", panes.len()));
         }
         let title = format!("Close the {} {label}?", format!("{subject:?}").to_lowercase());
-        self.open(Confirm { title, lines, verb: "close", command: call.into() });
+        self.open(Confirm::new(title, lines, "close", call));
     }
 
     /// From the one that has waited longest, on to the next each time.

@@ -4,10 +4,10 @@ mod actions;
 mod away;
 mod images;
 mod keys;
-pub mod landing;
 mod mouse;
 mod notices;
 mod reading;
+pub mod requests;
 mod servers;
 mod settings;
 

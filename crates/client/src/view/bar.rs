@@ -75,8 +75,7 @@ fn tab_label(canvas: &Canvas, workspace: &Workspace, tab: &Tab, is_current: bool
 }
 
 fn tabs_width(canvas: &Canvas) -> u16 {
-    let workspace =
-        canvas.state.focus().and_then(|key| canvas.state.server(key.server).workspace_of(key.pane));
+    let workspace = canvas.state.focused_workspace();
     let labels = workspace.iter().flat_map(|workspace| {
         workspace.tabs.iter().map(|tab| tab_label(canvas, workspace, tab, false))
     });

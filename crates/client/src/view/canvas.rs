@@ -37,7 +37,8 @@ impl Hint {
     }
 
     /// A key of the open dialog.
-    pub fn press(key: Key, label: &'static str) -> Self {
+    pub fn press<K: Into<Key>>(key: K, label: &'static str) -> Self {
+        let key = key.into();
         let name = match key {
             Key::Char(typed) => typed.to_string(),
             Key::ESCAPE => "esc".to_owned(),
@@ -47,6 +48,11 @@ impl Hint {
             Key::BackTab => "shift+tab".to_owned(),
         };
         Self { key: name, label, command: Some(Command::Press(key)) }
+    }
+
+    /// Those of the keys that do something now.
+    pub fn offered(keys: impl IntoIterator<Item = (Key, &'static str, bool)>) -> Vec<Self> {
+        keys.into_iter().filter(|it| it.2).map(|(key, label, _)| Self::press(key, label)).collect()
     }
 
     pub fn columns(&self) -> u16 {
@@ -161,6 +167,21 @@ impl<'a> Canvas<'a> {
         let row = cut_top(area, 1);
         self.text(row, line);
         row
+    }
+
+    /// Writes `most` rows at most, and takes them off the top of the area.
+    pub fn paragraph(&mut self, area: &mut Rect, text: &str, style: Style, most: usize) {
+        for row in muster_text::wrap(text, area.width, most) {
+            self.row(area, Span::styled(row, style));
+        }
+    }
+
+    /// A row of a dialog's list, which a click selects.
+    pub fn list_row(&mut self, area: Rect, index: usize, is_current: bool) {
+        self.hit(area, Hit::Row(index));
+        if is_current {
+            self.mark_current(area);
+        }
     }
 
     pub fn rule(&mut self, row: Rect) {

@@ -118,11 +118,7 @@ fn spaced(mut line: Line<'static>) -> Line<'static> {
 /// An agent's route, task progress and verdict, dropping the route where room is short.
 pub fn work(canvas: &mut Canvas, key: PaneKey, room: u16) -> Line<'static> {
     let tokens = [Token::Route, Token::Progress, Token::Verdict];
-    let is_ungated = canvas
-        .state
-        .facts(key)
-        .and_then(|facts| facts.work.as_ref())
-        .is_some_and(|work| work.ungated);
+    let is_ungated = canvas.state.work(key).is_some_and(|work| work.ungated);
     let lines = (0..tokens.len()).map(|skipped| {
         let words = canvas.words(&tokens[skipped..], Topic::Agent(key));
         let mut line = spaced(canvas.fitted(words, u16::MAX));

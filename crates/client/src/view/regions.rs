@@ -44,8 +44,7 @@ impl Regions {
                 (true, CollapsedMode::Hidden) => 0,
             };
             regions.sidebar = cut_left(&mut rest, width);
-            let workspace =
-                state.focus().and_then(|key| state.server(key.server).workspace_of(key.pane));
+            let workspace = state.focused_workspace();
             let is_hidden =
                 ui.hide_tab_bar_when_single_tab && workspace.is_none_or(|w| w.tabs.len() == 1);
             regions.tab_bar = match ui.tab_bar_position {

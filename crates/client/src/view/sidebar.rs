@@ -238,14 +238,7 @@ fn heading(canvas: &mut Canvas, mut row: Rect, section: Section, hidden: [(char,
 
 fn draw_entry(canvas: &mut Canvas, area: Rect, entry: Entry) {
     let (state, look) = (canvas.state, canvas.look);
-    if entry.is_current {
-        canvas.mark_current(area);
-    } else if let Some(Drag::Workspace { server, onto, .. }) = state.pointer.drag
-        && matches!(entry.hit, Hit::Workspace(id, workspace) if (id, workspace) == (server, onto))
-    {
-        canvas.column(area, "▸", look.accent);
-    }
-    canvas.hit(area, entry.hit);
+    mark(canvas, area, entry.hit, entry.is_current);
     let mut rest = area;
     cut_left(&mut rest, 1);
     cut_right(&mut rest, u16::from(!state.sidebar.collapsed));
@@ -298,4 +291,16 @@ pub fn count_of_needs(canvas: &mut Canvas, mut row: Rect, count: usize) {
     {
         canvas.text_right(&mut row, Span::styled(key, look.faint));
     }
+}
+
+/// Makes an entry clickable, and marks the current one and that on which a workspace would drop.
+pub fn mark(canvas: &mut Canvas, area: Rect, hit: Hit, is_current: bool) {
+    if is_current {
+        canvas.mark_current(area);
+    } else if let Some(Drag::Workspace { server, onto, .. }) = canvas.state.pointer.drag
+        && matches!(hit, Hit::Workspace(id, workspace) if (id, workspace) == (server, onto))
+    {
+        canvas.column(area, "▸", canvas.look.accent);
+    }
+    canvas.hit(area, hit);
 }

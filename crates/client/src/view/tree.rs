@@ -15,7 +15,7 @@ use super::Hit;
 use super::canvas::{Canvas, cut_left, cut_top, padded};
 use super::text::columns;
 use super::tokens::Topic;
-use crate::state::{Command, Drag, PaneKey, Section, Server, ServerId, Standing, State, Waiting};
+use crate::state::{Command, PaneKey, Section, Server, ServerId, Standing, State, Waiting};
 
 /// How much of a name is kept before the word and the age beside it give way.
 const SHORTEST_NAME: u16 = 16;
@@ -332,14 +332,7 @@ fn draw_branch(canvas: &mut Canvas, area: Rect, branch: &Branch, notes: Vec<Span
         Item::Task(task) => Hit::Run(if task.stuck { Action::Inbox } else { Action::Board }.into()),
         Item::Trouble(_) => Hit::Run(Command::Visit(id)),
     };
-    if branch.is_current {
-        canvas.mark_current(area);
-    } else if let Some(Drag::Workspace { server, onto, .. }) = state.pointer.drag
-        && matches!(hit, Hit::Workspace(id, workspace) if (id, workspace) == (server, onto))
-    {
-        canvas.column(area, "▸", look.accent);
-    }
-    canvas.hit(area, hit);
+    super::sidebar::mark(canvas, area, hit, branch.is_current);
     let mut rest = padded(area);
     cut_left(&mut rest, 2 * branch.depth.saturating_sub(1));
     let mut row = cut_top(&mut rest, 1);

@@ -16,6 +16,12 @@ pub enum Key {
     BackTab,
 }
 
+impl From<char> for Key {
+    fn from(typed: char) -> Self {
+        Self::Char(typed)
+    }
+}
+
 impl Key {
     pub const ENTER: Self = Self::Code(KeyCode::Enter);
     pub const ESCAPE: Self = Self::Code(KeyCode::Escape);

@@ -3,32 +3,23 @@
 use super::KeyMode;
 
 /// The heading under which help lists an action.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum Group {
+    #[strum(to_string = "Agents")]
     Attention,
     General,
     Workspaces,
     Tabs,
     Panes,
     /// Keys that work only in navigate mode.
+    #[strum(to_string = "Navigate mode")]
     Navigate,
     /// Keys that work only in copy mode.
+    #[strum(to_string = "Copy mode")]
     Copy,
 }
 
 impl Group {
-    pub fn title(self) -> &'static str {
-        match self {
-            Group::Attention => "Agents",
-            Group::General => "General",
-            Group::Workspaces => "Workspaces",
-            Group::Tabs => "Tabs",
-            Group::Panes => "Panes",
-            Group::Navigate => "Navigate mode",
-            Group::Copy => "Copy mode",
-        }
-    }
-
     /// The mode to which its keys belong, if they work in only one.
     pub fn mode(self) -> Option<KeyMode> {
         match self {

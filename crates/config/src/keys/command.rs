@@ -13,16 +13,16 @@ pub struct CustomCommand {
     pub height: Option<PopupSize>,
 }
 
-choice! {
+choices! {
     CommandKind {
         /// Detached, through `/bin/sh -lc`.
-        Shell = "shell",
+        Shell,
         /// In a temporary zoomed pane.
-        Pane = "pane",
+        Pane,
         /// In a floating terminal.
-        Popup = "popup",
+        Popup,
         /// `command` is the id of a plugin's action.
-        PluginAction = "plugin_action",
+        PluginAction,
     }
 }
 
@@ -51,15 +51,6 @@ impl CustomCommand {
             width: fields.optional("width")?,
             height: fields.optional("height")?,
         })
-    }
-}
-
-impl PopupSize {
-    pub fn cells(self, available: u16) -> u16 {
-        match self {
-            PopupSize::Cells(cells) => cells.min(available),
-            PopupSize::Percent(share) => (u32::from(available) * u32::from(share) / 100) as u16,
-        }
     }
 }
 

@@ -6,10 +6,10 @@ use std::{
     sync::LazyLock,
 };
 
-use muster_os::{confine, env::Environment};
+use muster_os::{confine, env::Environment, folder::real};
 use regex::Regex;
 
-use crate::{Confinement, checkouts::real};
+use crate::Confinement;
 
 /// What a toolchain downloads and compiles into. Its programs and settings are not among them.
 struct Caches {

@@ -37,7 +37,6 @@ const CODE_PATHS: &[&str] = &[
     "BUNDLE_GEMFILE",
     "PIPENV_PIPFILE",
 ];
-const GIT_LOCATIONS: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 const PYTHON_PROJECT_FILES: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg"];
 
 /// Which virtual environment a worktree's check should have, when the pane names none of its own.
@@ -183,7 +182,7 @@ impl Surroundings {
             .chain(["target".into()]);
         let checkouts = Checkouts::seen_from(&project.root, project);
         let is_elsewhere = |target: PathBuf| {
-            let target = crate::checkouts::real(&project.root.join(target));
+            let target = muster_os::folder::real(&project.root.join(target));
             !target.starts_with(&project.root) || checkouts.other_with(&target).is_some()
         };
         if !is_copy && !targets.any(is_elsewhere) {
@@ -269,7 +268,7 @@ pub(crate) fn for_setup(project: &Project, inherited: Environment) -> Environmen
 
 /// With each path into another checkout's code moved to this one's.
 fn corrected(mut environment: Environment, checkouts: &Checkouts) -> Environment {
-    GIT_LOCATIONS.iter().for_each(|name| environment.remove(name));
+    muster_os::git::LOCATIONS.iter().for_each(|name| environment.remove(name));
     environment.set("PWD", &checkouts.own);
     if checkouts.others.is_empty() {
         return environment;

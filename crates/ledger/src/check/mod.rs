@@ -8,7 +8,6 @@ pub(crate) mod python;
 mod tampering;
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -44,21 +43,13 @@ pub struct CheckRun {
     pub obstacle: Option<Obstacle>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
 pub enum Obstacle {
     /// A program, a dependency or the worktree's own install, which a set-up may supply.
     Missing(String),
     Refused(RefusedWrite),
     Other(String),
-}
-
-impl std::fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Missing(sentence) | Self::Other(sentence) => f.write_str(sentence),
-            Self::Refused(write) => write.fmt(f),
-        }
-    }
 }
 
 impl CheckRun {
@@ -321,7 +312,7 @@ impl Job<'_> {
         let left = self.allowed.saturating_sub(self.started.elapsed());
         let observer = Observer { environment: Some(environment), ..self.observer.clone() };
         let finished =
-            runner::run_within(command, folder, timeout.min(left), &observer, writable.as_deref());
+            runner::run(command, folder, timeout.min(left), &observer, writable.as_deref());
         // A cancelled run has had its effects too.
         let tampering = before.map(|before| ledger.tampering_since(&before)).transpose()?.flatten();
         let Finished { exit_code, log, duration } = finished?;
@@ -341,11 +332,6 @@ impl Job<'_> {
             None => run,
         })
     }
-}
-
-/// What a folder holds; nothing if it cannot be read.
-pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Whether the closing lines of pytest or unittest say that no test really ran.

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::entries;
-use crate::checkouts::{Checkouts, real};
+use crate::checkouts::Checkouts;
+use muster_os::folder;
 
 pub(crate) const MODULES: &str = "node_modules";
 /// Tools keep compiled sources in these, which must not pass from one checkout to another.
@@ -17,8 +17,9 @@ const CACHES: &[&str] = &[".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
 fn packages(modules: &Path) -> impl Iterator<Item = PathBuf> {
     let is_scope =
         |path: &Path| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"@"));
-    let paths = entries(modules)
-        .flat_map(move |path| if is_scope(&path) { entries(&path).collect() } else { vec![path] });
+    let paths = folder::paths(modules).flat_map(move |path| {
+        if is_scope(&path) { folder::paths(&path).collect() } else { vec![path] }
+    });
     paths.filter_map(move |path| Some(path.strip_prefix(modules).ok()?.to_owned()))
 }
 
@@ -51,13 +52,13 @@ pub(super) fn foreign_package(checkouts: &Checkouts) -> Option<(PathBuf, &Path)>
 /// worktree's own packages lead to the copy's instead.
 pub(super) fn lend(from: &Path, to: &Path, worktree: &Path, copy: &Path) -> io::Result<()> {
     fs::create_dir(to)?;
-    for entry in entries(from) {
+    for entry in folder::paths(from) {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
         let link = to.join(&*name);
         if name.starts_with('@') || name == ".bin" {
             lend(&entry, &link, worktree, copy)?;
         } else if !CACHES.contains(&&*name) {
-            let target = real(&entry);
+            let target = folder::real(&entry);
             let own = target.strip_prefix(worktree).ok().filter(|relative| is_source(relative));
             symlink(own.map_or(target.clone(), |relative| copy.join(relative)), link)?;
         }

@@ -4,15 +4,15 @@ use std::{
     fs, io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
+use muster_declare::patterns;
 use muster_os::{env::Environment, file};
-use regex::Regex;
 use tempfile::TempDir;
 
-use super::{entries, environment};
+use super::environment;
 use crate::{Project, checkouts::Checkouts};
+use muster_os::folder;
 
 pub(crate) const VENV_NAMES: &[&str] = &[".venv", "venv", "env", ".env"];
 /// The starts of the names in a virtual environment that nothing was installed in.
@@ -44,7 +44,8 @@ impl Venv {
 
     /// What its `site-packages` holds.
     fn packages(&self) -> impl Iterator<Item = PathBuf> {
-        entries(&self.0.join("lib")).flat_map(|version| entries(&version.join("site-packages")))
+        folder::paths(&self.0.join("lib"))
+            .flat_map(|version| folder::paths(&version.join("site-packages")))
     }
 
     pub fn has_package(&self, name: &str) -> bool {
@@ -72,7 +73,7 @@ impl Venv {
         let is_installed = |own: PathBuf| {
             self.packages().filter(|it| it.file_name() == own.file_name()).any(|it| is_package(&it))
         };
-        entries(folder).filter(is_package).any(is_installed)
+        folder::paths(folder).filter(is_package).any(is_installed)
     }
 
     /// Whether nothing is installed, as after a set-up that failed halfway.
@@ -94,9 +95,9 @@ impl Venv {
 
     /// The source folders that editable installs lead to.
     pub fn editable_sources(&self) -> Vec<PathBuf> {
-        static PATH: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?m)^(/[^\r\n]+)|['"](/[^'"\r\n]+)['"]"#).expect("a constant pattern")
-        });
+        patterns! {
+            PATH = r#"(?m)^(/[^\r\n]+)|['"](/[^'"\r\n]+)['"]"#;
+        }
         let is_pointer = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             name.ends_with(".pth") || name.starts_with('_') && name.contains("editable")
@@ -148,7 +149,7 @@ pub(super) fn clone_with(source: &Path, own: &Path) -> Option<PathBuf> {
     };
     let source = source.canonicalize().ok()?;
     let is_clone =
-        if is_package(&source) { is_shared(source) } else { entries(&source).any(is_shared) };
+        if is_package(&source) { is_shared(source) } else { folder::paths(&source).any(is_shared) };
     (is_clone && !clone.starts_with(own)).then_some(clone)
 }
 

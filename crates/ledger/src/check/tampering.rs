@@ -12,8 +12,8 @@ use std::{
 
 use muster_os::file;
 
-use super::entries;
 use crate::{LOG_NAME, Ledger, Origin, Project, Result, blobs::sha256, git};
+use muster_os::folder;
 
 /// In a worktree's own folder: git's files as they were before a run changed them.
 const UNREVIEWED_NAME: &str = "git-before-run.json";
@@ -89,7 +89,7 @@ impl Project {
         let (Some(common), Some(own)) = (self.common_dir(), &self.git_dir) else {
             return GitFiles::new();
         };
-        let hooks = entries(&common.join("hooks"))
+        let hooks = folder::paths(&common.join("hooks"))
             .filter(|it| it.extension().is_none_or(|it| it != "sample"));
         let hooks = hooks.map(|path| {
             let mode = path.metadata().map_or(0, |it| it.mode());

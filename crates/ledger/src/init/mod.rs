@@ -97,7 +97,7 @@ pub fn plan(project: &Project, chosen: &Proposal, protect: &[String]) -> Result<
     let read = |name: &str| {
         let path = project.root.join(name);
         let bytes = path.exists().then(|| file::read(&path, file::MAX_TEXT_BYTES)).transpose();
-        let bytes = bytes.map_err(|error| Error::new("io_error", error.to_string()))?;
+        let bytes = bytes.map_err(Error::io)?;
         let text = bytes.map(String::from_utf8).transpose();
         text.map_err(|error| Error::new("io_error", format!("{name}: {error}")))
     };

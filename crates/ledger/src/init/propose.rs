@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use muster_os::{env::Environment, file};
+use muster_os::{env::Environment, file, folder};
 use serde_json::Value;
 
 use crate::{
     Project,
-    check::{entries, environment::find_program, python::Venv},
+    check::{environment::find_program, python::Venv},
     scripts::{JUSTFILES, MAKEFILES},
 };
 
@@ -46,7 +46,7 @@ pub fn propose(project: &Project, environment: &Environment) -> Proposal {
         recipes.extend(top.task_runner());
     }
     if recipes.is_empty() {
-        let mut parts: Vec<_> = entries(&project.root).filter(|path| path.is_dir()).collect();
+        let mut parts: Vec<_> = folder::paths(&project.root).filter(|path| path.is_dir()).collect();
         parts.sort();
         for part in parts {
             let name = part.file_name().unwrap_or_default().to_string_lossy().into_owned();

@@ -118,7 +118,7 @@ impl Ledger {
 /// What to name under `writable` for a refused path, unless that would be the whole home.
 fn narrowest_grant(path: &Path) -> Option<String> {
     let existing = path.ancestors().find(|it| it.exists())?;
-    let home = crate::checkouts::real(&muster_os::env::home().ok()?);
+    let home = muster_os::folder::real(&muster_os::env::home().ok()?);
     if home.starts_with(existing) {
         return None;
     }

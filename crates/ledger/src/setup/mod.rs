@@ -5,14 +5,14 @@ mod submodules;
 
 use std::{fs, io, path::Path};
 
-use muster_os::{env::Environment, file};
+use muster_os::{env::Environment, file, folder};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
     Error, Observer, Progress, Project, Result, Settings, Setup,
     check::{
-        entries, environment, node,
+        environment, node,
         python::{VENV_NAMES, Venv},
     },
     checkouts::Checkouts,
@@ -189,7 +189,8 @@ impl SetupTurn<'_> {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             DEPENDENCY_FILES.iter().any(|start| name.starts_with(start))
         };
-        let mut files: Vec<_> = entries(&self.project.root).filter(lists_dependencies).collect();
+        let mut files: Vec<_> =
+            folder::paths(&self.project.root).filter(lists_dependencies).collect();
         files.sort();
         let mut digest = Sha256::new_with_prefix(
             serde_json::json!([self.setup, self.project.has_dependencies()]).to_string(),

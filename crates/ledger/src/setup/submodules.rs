@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
+use muster_os::folder;
 use muster_os::git::{self, Git, Location};
-
-use crate::check::entries;
 
 /// Submodules within submodules.
 const MAX_DEPTH: usize = 8;
@@ -21,7 +20,7 @@ fn check_out_to_depth(source: &Path, worktree: &Path, depth: usize, warnings: &m
     let listed = git::run(worktree, &list).unwrap_or_default();
     for (key, path) in listed.split_terminator('\0').filter_map(|it| it.split_once('\n')) {
         let (from, to) = (source.join(path), worktree.join(path));
-        if Location::at(&from).is_none() || entries(&to).next().is_some() {
+        if Location::at(&from).is_none() || folder::paths(&to).next().is_some() {
             continue;
         }
         let section = key.trim_end_matches(".path");

@@ -1,12 +1,11 @@
 //! Asking a person about changed tests, and showing what changed.
 
 use super::{
-    TestsChanged,
     roles::Role,
     survey::{Earlier, Edit},
 };
 use crate::{
-    Decision, DecisionId, DecisionStatus, GapKind, Ledger, Packet, Project, Result, Subject,
+    Decision, DecisionId, DecisionStatus, GapKind, Ledger, Project, Result, Subject,
     assess::{Assessment, Facts},
     tree::Entry,
 };
@@ -56,21 +55,6 @@ impl Ledger {
         }
         found.decisions.push(decision);
         Ok(())
-    }
-
-    /// The changes to the tests that a run of this worktree passed with, unless a person has
-    /// accepted them. A run whose checks did not pass has none, and says nothing about the tests.
-    pub fn unaccepted_test_changes<'p>(
-        &self,
-        packet: &'p Packet,
-    ) -> Result<Option<&'p TestsChanged>> {
-        let Some(found) = &packet.tests_changed else { return Ok(None) };
-        let accepts = |decision: &Decision| {
-            matches!(&decision.subject, Subject::Tests { worktree, change }
-                if *worktree == self.project.worktree && change.paths == found.paths)
-        };
-        let approved = self.store.tagged::<Decision>(DecisionStatus::Approved)?;
-        Ok(Some(found).filter(|_| !approved.iter().any(accepts)))
     }
 
     /// The hunks that a decision about changed tests asks about, as a unified diff.

@@ -27,25 +27,18 @@ const MAX_CHECKPOINT_FILE_BYTES: u64 = 8 << 20;
 const MAX_CHECKPOINT_BYTES: u64 = 32 << 20;
 
 /// Why a restore did not touch a file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Untouched {
+    #[error("too large for a checkpoint")]
     TooLarge,
+    #[error("its earlier contents were too large to keep, or were forgotten")]
     NotKept,
+    #[error("git ignores it")]
     Ignored,
+    #[error("it is a submodule")]
     Submodule,
+    #[error("{0}")]
     Failed(String),
-}
-
-impl std::fmt::Display for Untouched {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::TooLarge => "too large for a checkpoint",
-            Self::NotKept => "its earlier contents were too large to keep, or were forgotten",
-            Self::Ignored => "git ignores it",
-            Self::Submodule => "it is a submodule",
-            Self::Failed(cause) => cause,
-        })
-    }
 }
 
 /// A restore that has saved what it will replace, and has changed nothing yet.

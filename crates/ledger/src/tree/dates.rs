@@ -10,10 +10,11 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use muster_os::folder;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
 use super::Snapshot;
-use crate::{Project, Result, check::entries};
+use crate::{Project, Result};
 
 /// An editor that writes a new file and renames it takes less than this.
 const SAVING: Duration = Duration::from_millis(250);
@@ -60,7 +61,7 @@ fn forget_bytecode(source: &Path) {
     };
     let (cache, start) = (source.with_file_name("__pycache__"), format!("{module}."));
     let is_compiled = |name: &str| name.starts_with(&start) && name.ends_with(".pyc");
-    for path in entries(&cache).filter(|_| !cache.is_symlink()) {
+    for path in folder::paths(&cache).filter(|_| !cache.is_symlink()) {
         if path.file_name().and_then(|name| name.to_str()).is_some_and(is_compiled) {
             let _ = fs::remove_file(path);
         }

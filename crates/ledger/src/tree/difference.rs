@@ -3,8 +3,10 @@
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     fmt::Write,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
+
+use muster_os::lock;
 
 use super::oid::{Entry, Mode, Oid};
 use crate::{Error, Project, Result, git};
@@ -63,7 +65,7 @@ impl Project {
         }
         // One turn asks a dozen times about the same few trees, and their hashes fix the answer.
         static ANSWERS: Mutex<VecDeque<Answer>> = Mutex::new(VecDeque::new());
-        let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let answers = || lock(&ANSWERS);
         let key = Oid::parse(from).zip(Oid::parse(to));
         if let Some((_, known)) = answers().iter().find(|it| Some(it.0) == key) {
             return Ok(parse(known));

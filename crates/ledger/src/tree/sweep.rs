@@ -124,7 +124,7 @@ impl Project {
 }
 
 fn files_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    muster_os::folder::paths(dir)
 }
 
 /// Each with its file, and the bytes that this takes.

@@ -5,8 +5,8 @@ pub mod turn;
 use std::fmt::Write;
 
 use muster_protocol::api::*;
-use muster_review::visible;
 use muster_text::count;
+use muster_text::visible;
 use strum::VariantNames;
 
 use crate::output::table;
@@ -109,7 +109,7 @@ fn show(target: String, since: Since, stat: bool, context: &Context) -> Outcome 
 
 /// As in the review view, nothing in a patch can hide or move other text.
 fn spelt_out(patch: &str) -> String {
-    let line = |line: &str| Vec::from_iter(line.split('\t').map(muster_review::visible)).join("\t");
+    let line = |line: &str| Vec::from_iter(line.split('\t').map(muster_text::visible)).join("\t");
     patch.lines().map(|it| line(it) + "\n").collect()
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use muster_protocol::api::*;
-use muster_review::visible;
+use muster_text::visible;
 use muster_text::{count, some_of};
 
 use crate::output::table;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::{self, ExitCode};
 
 use anyhow::{Context as _, bail, ensure};
-use muster_config::{Config, Status};
+use muster_config::{Config, ReloadStatus};
 use muster_detect::{Catalog, USER_FOLDER};
 use muster_os::folder::read_toml_files;
 use muster_os::paths::Paths;
@@ -74,7 +74,7 @@ impl Import<'_> {
         let Some(theirs) = file::read_text_if_present(source)? else { return Ok(()) };
         let loaded = Config::parse(&theirs);
         self.report.not_understood.extend(loaded.diagnostics.iter().map(|it| it.in_file(source)));
-        ensure!(loaded.status != Status::Failed, "{} is no valid TOML", source.display());
+        ensure!(loaded.status != ReloadStatus::Failed, "{} is no valid TOML", source.display());
 
         let target = &self.to.config_file;
         let ours = file::read_text_if_present(target)?;

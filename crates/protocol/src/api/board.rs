@@ -28,8 +28,7 @@ records! {
         branch: Option<String>,
         /// `muster new`'s text, else the last prompt that asked for work, else the agent's title.
         task: Option<String>,
-        /// An agent's status, or `asleep`; a task's `waiting`, `starting` or `failed`.
-        state: String,
+        state: RowState,
         verdict: Verdict,
         /// The state or the verdict that matters most, in the sidebar's word.
         word: String,
@@ -149,7 +148,7 @@ pub fn board<'a>(
                 repository: facts.checkout.as_ref().map(|it| it.repository.clone()),
                 branch: facts.checkout.as_ref().and_then(|it| it.branch.clone()),
                 task: facts.task_or_title().map(String::from),
-                state: if agent.asleep { "asleep" } else { agent.status.word() }.to_owned(),
+                state: if agent.asleep { RowState::Asleep } else { RowState::Agent(agent.status) },
                 verdict: work.map(|it| it.ruling.verdict).unwrap_or_default(),
                 word: need.map_or(facts.word(), |it| &it.word).to_owned(),
                 doing: need.map(|it| it.text.clone()).or_else(|| facts.doing()).unwrap_or_default(),
@@ -173,6 +172,31 @@ pub fn board<'a>(
     rows
 }
 
+/// An agent's status, or `asleep`; a task's `waiting`, `starting` or `failed`.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RowState {
+    #[default]
+    Asleep,
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Agent(Status),
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Task(AssignmentState),
+}
+
 impl Assignment {
     fn row(&self) -> BoardRow {
         BoardRow {
@@ -180,7 +204,7 @@ impl Assignment {
             repository: Some(self.repository.clone()),
             branch: Some(self.branch.clone()),
             task: Some(self.task.clone()),
-            state: self.state.to_string(),
+            state: RowState::Task(self.state),
             word: self.state.to_string(),
             doing: self.detail.lines().next().unwrap_or_default().to_owned(),
             needs_you: self.stuck,
@@ -222,7 +246,13 @@ impl BoardRow {
         match column {
             Column::Repository => text(&self.repository),
             Column::Name => self.name.clone(),
-            Column::State => if says_more { &self.word } else { &self.state }.clone(),
+            Column::State => {
+                if says_more {
+                    self.word.clone()
+                } else {
+                    self.state.to_string()
+                }
+            }
             Column::Age => span(now_unix_ms.saturating_sub(self.since_unix_ms)),
             Column::Verdict if self.verdict == Verdict::Unchecked => String::new(),
             Column::Verdict => self.verdict.word().replace('_', " "),

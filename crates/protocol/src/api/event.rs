@@ -80,16 +80,7 @@ events! {
     "pane.closed" => PaneClosed { pane_id: String, workspace_id: String },
     "pane.focused" => PaneFocused { pane_id: String, workspace_id: String },
     "pane.exited" => PaneExited { pane_id: String, workspace_id: String, exit_code?: Option<i32> },
-    "pane.moved" => PaneMoved {
-        pane: PaneInfo,
-        previous_pane_id: String,
-        previous_workspace_id: String,
-        previous_tab_id: String,
-        created_workspace?: Option<WorkspaceInfo>,
-        created_tab?: Option<TabInfo>,
-        closed_workspace_id?: Option<String>,
-        closed_tab_id?: Option<String>,
-    },
+    "pane.moved" => PaneMoved { #[serde(flatten)] moved: Box<Move> },
     "pane.agent_detected" => PaneAgentDetected {
         pane_id: String,
         workspace_id: String,

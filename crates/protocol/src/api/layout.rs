@@ -171,13 +171,19 @@ records! {
     struct MoveResult {
         changed: bool,
         reason?: Option<Unchanged>,
+        #[serde(flatten)]
+        moved: Move,
+        focused_pane_id: String,
+        target_layout: Geometry,
+        source_layout?: Option<Geometry>,
+    }
+
+    /// Where a pane is now and was before, and what came or went with it.
+    struct Move {
         pane: PaneInfo,
         previous_pane_id: String,
         previous_workspace_id: String,
         previous_tab_id: String,
-        focused_pane_id: String,
-        target_layout: Geometry,
-        source_layout?: Option<Geometry>,
         created_workspace?: Option<WorkspaceInfo>,
         created_tab?: Option<TabInfo>,
         closed_workspace_id?: Option<String>,

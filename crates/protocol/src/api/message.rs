@@ -106,6 +106,18 @@ pub struct ApiError {
     pub message: String,
 }
 
+/// An [`ApiError`] from a code and a format string.
+#[macro_export]
+macro_rules! api_error {
+    ($code:expr, $($message:tt)+) => { $crate::api::ApiError::new($code, format!($($message)+)) };
+}
+
+/// Returns one.
+#[macro_export]
+macro_rules! refuse {
+    ($($error:tt)+) => { return Err($crate::api_error!($($error)+)) };
+}
+
 impl ApiError {
     pub fn new(code: impl Into<String>, message: impl fmt::Display) -> Self {
         Self { code: code.into(), message: message.to_string() }

@@ -37,7 +37,7 @@ mod worktree;
 pub use event::*;
 pub use message::*;
 pub use muster_session::{
-    Attention, AttentionReason, Direction, Rect, Split, Status, Verdict, Work,
+    Attention, AttentionReason, Direction, Origin, Rect, Split, Status, Verdict, Work,
 };
 pub use operation::*;
 pub use schema::*;

@@ -1,5 +1,7 @@
 //! Parameters and records about the server as a whole.
 
+use muster_config::ReloadStatus;
+
 use super::*;
 
 operations! {
@@ -140,7 +142,6 @@ records! {
 }
 
 words! {
-    enum ReloadStatus { Applied, Partial, Failed }
 
     #[derive(clap::ValueEnum)]
     enum Corner {

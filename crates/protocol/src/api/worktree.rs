@@ -46,16 +46,6 @@ replies! {
 }
 
 records! {
-    /// The checkout that a workspace stands for.
-    struct Origin {
-        /// The git directory that the repository's worktrees share.
-        repo_key: String,
-        repo_name: String,
-        repo_root: String,
-        checkout_path: String,
-        is_linked_worktree: bool,
-    }
-
     #[derive(Default)]
     struct WorktreeInfo {
         path: String,

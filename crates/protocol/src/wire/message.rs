@@ -108,6 +108,17 @@ pub struct Alert {
     pub body: String,
 }
 
+impl AlertKind {
+    pub fn about(
+        self,
+        pane: Option<TerminalId>,
+        title: impl ToString,
+        body: impl ToString,
+    ) -> Alert {
+        Alert { kind: self, pane, title: title.to_string(), body: body.to_string() }
+    }
+}
+
 /// A floating terminal that takes all input. It is watched and typed in like a pane.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Popup {

@@ -157,7 +157,7 @@ fn codex_session(server: &Server, line: &[u32]) -> Option<Place> {
     if let Some(pane) = server.session().panes().find(has_it) {
         return Some((Some(pane), server.agents.of(pane)?.lineage()));
     }
-    let is_daemon = crate::hooks::is_run_by_daemon(line[0]);
+    let is_daemon = is_run_by_daemon(line[0]);
     is_daemon.then(|| (None, vec![format!("conversation {thread}")]))
 }
 
@@ -210,12 +210,10 @@ pub fn may_answer(server: &Server, actor: &Actor, pane: TerminalId) -> Result<()
     }
     let pane = server.pane_id(pane);
     log::warn!("refused an answer in {pane} from {actor}");
-    Err(ApiError::new(
+    Err(api_error!(
         "out_of_reach",
-        format!(
-            "nothing was sent: an agent may answer only the agents that it started, and {pane} is \
+        "nothing was sent: an agent may answer only the agents that it started, and {pane} is \
              not one; ask the user to answer it (the setting is `server.answer_reach`)"
-        ),
     ))
 }
 
@@ -241,4 +239,10 @@ pub(super) fn note_answer(server: &mut Server, pane: TerminalId, answer: &str) {
         log::info!("{entry}");
     }
     agent.last_answer = Some(entry);
+}
+
+/// Codex's daemon serves every Codex of the user, with the variables of the pane that started it.
+pub fn is_run_by_daemon(pid: u32) -> bool {
+    let mut ancestors = process::ancestors(pid).filter_map(process::Process::inspect);
+    ancestors.any(|ancestor| ancestor.argv.iter().any(|word| word == "app-server"))
 }

@@ -47,7 +47,7 @@ pub async fn answer(
     })?;
     let id = match (question, request.question, &request.text) {
         _ if request.option.is_some() == request.text.is_some() => {
-            return Err(ApiError::new("invalid_params", "give either an option or a text"));
+            refuse!("invalid_params", "give either an option or a text");
         }
         (_, Some(seen), _) => seen,
         (Some(shown), None, _) => shown.id,
@@ -67,16 +67,13 @@ pub async fn answer(
             });
         }
         (None, None, _) if state == State::Blocked => {
-            return Err(ApiError::new(
+            refuse!(
                 "agent_not_blocked",
-                "nothing was sent: the agent waits, but its question is not in view in its pane",
-            ));
+                "nothing was sent: the agent waits, but its question is not in view in its pane"
+            );
         }
         (None, None, _) => {
-            return Err(ApiError::new(
-                "agent_not_blocked",
-                "nothing was sent: the agent shows no question",
-            ));
+            refuse!("agent_not_blocked", "nothing was sent: the agent shows no question");
         }
     };
     let _keyboard = keyboard.lock().await;
@@ -120,10 +117,7 @@ pub async fn answer(
             } else {
                 format!("it has {}", options.join("; "))
             };
-            return Err(ApiError::new(
-                "invalid_agent_answer",
-                format!("{name:?} is not one option of this question: {offer}"),
-            ));
+            refuse!("invalid_agent_answer", "{name:?} is not one option of this question: {offer}");
         }
     }
     asked.until("take the answer", |dialog| dialog.is_none()).await?;
@@ -158,9 +152,9 @@ impl Asked<'_> {
         delivery::catch_up(server, self.run.pane);
         server.agents.running(self.run)?;
         self.shown(server).ok_or_else(|| {
-            ApiError::new(
+            api_error!(
                 "agent_question_changed",
-                "no answer was given: the agent no longer shows that question",
+                "no answer was given: the agent no longer shows that question"
             )
         })
     }
@@ -192,7 +186,7 @@ impl Asked<'_> {
             .until_output(self.run.pane, |server| test(self.shown(server)).then_some(()));
         timeout(REACTING, passed)
             .await
-            .map_err(|_| ApiError::new("agent_answer_stalled", format!("the agent did not {what}")))
+            .map_err(|_| api_error!("agent_answer_stalled", "the agent did not {what}"))
     }
 
     /// Moves the pointer, one step at a time, and returns the keys that then choose the option.
@@ -211,9 +205,9 @@ impl Asked<'_> {
             sleep(BETWEEN_KEYS).await;
             dialog = self.handle.with(|server| self.dialog(server))?;
         }
-        Err(ApiError::new(
+        Err(api_error!(
             "agent_answer_failed",
-            "no answer was given: the screen doesn't show which option is selected; use `muster agent send-keys`",
+            "no answer was given: the screen doesn't show which option is selected; use `muster agent send-keys`"
         ))
     }
 
@@ -233,10 +227,10 @@ impl Asked<'_> {
             .with(|server| server.agents.running(self.run).map(|agent| agent.sent.settle()))?;
         // A menu that has ignored the text would take Enter for its first option.
         if !is_shown(&sight) {
-            return Err(ApiError::new(
+            refuse!(
                 "agent_answer_failed",
-                "Enter was not sent: the dialog did not take the text; use `muster agent send-keys`",
-            ));
+                "Enter was not sent: the dialog did not take the text; use `muster agent send-keys`"
+            );
         }
         sleep(BETWEEN_KEYS * 2).await;
         // The text is now part of the dialog, which changes its id but not its question.
@@ -247,9 +241,9 @@ impl Asked<'_> {
                     question.id.rsplit('-').next() == self.id.rsplit('-').next()
                 });
             asking.ok_or_else(|| {
-                ApiError::new(
+                api_error!(
                     "agent_question_changed",
-                    "Enter was not sent: the agent no longer shows that question",
+                    "Enter was not sent: the agent no longer shows that question"
                 )
             })?;
             server.write_input(self.run.pane, &[keyboard::enter()])

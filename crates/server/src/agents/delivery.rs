@@ -13,7 +13,7 @@ use muster_session::TerminalId;
 use tokio::time::{sleep, timeout};
 
 use super::{Stay, ending, keyboard, methods, presence, status};
-use crate::{Handle, Server, moments, work};
+use crate::{Handle, Server, moments};
 
 /// How long an agent may take to be ready when it has just started, and to redraw when it hasn't.
 const STARTING: Duration = Duration::from_secs(60);
@@ -159,7 +159,7 @@ impl Sight {
             ),
             _ => return None,
         };
-        Some(ApiError::new(code, format!("nothing was sent: {why}")))
+        Some(api_error!(code, "nothing was sent: {why}"))
     }
 }
 
@@ -189,18 +189,19 @@ fn fresh_sight(server: &mut Server, run: Stay) -> Result<Sight, ApiError> {
 }
 
 fn left_in_box(code: &str, why: &str) -> ApiError {
-    ApiError::new(code, format!("{why}; the prompt may still be in the agent's input box"))
+    api_error!(code, "{why}; the prompt may still be in the agent's input box")
 }
 
 pub(super) async fn deliver(handle: &Handle, run: Stay, text: &str) -> Result<Delivered, ApiError> {
     let keyboard =
         handle.with(|server| server.agents.running(run).map(|agent| Rc::clone(&agent.keyboard)))?;
     let typing = keyboard.lock().await;
-    let notice = handle.with(|server| work::notice::take(server, run.pane, text));
-    let text = notice.as_ref().map_or_else(|| text.to_owned(), |it| work::notice::attach(text, it));
+    let notice = handle.with(|server| moments::notice_for_prompt(server, run.pane, text));
+    // Not every agent takes several lines, so none is added.
+    let text = notice.as_ref().map_or_else(|| text.to_owned(), |it| format!("{text} {it}"));
     let outcome = type_and_confirm(handle, run, &text).await;
     if outcome.is_err() && notice.is_some() {
-        handle.with(|server| work::notice::leave(server, run.pane, notice));
+        handle.with(|server| moments::notice_missed(server, run.pane, notice));
     }
     drop(typing);
     // A queued prompt may be waiting for the keyboard.
@@ -208,7 +209,7 @@ pub(super) async fn deliver(handle: &Handle, run: Stay, text: &str) -> Result<De
         if let Ok(agent) = server.agents.running(run) {
             agent.sent.settle();
             (agent.entered_prompt, agent.dequeued) = (None, None);
-            server.survival.pane_changed(run.pane);
+            moments::pane_state_changed(server, run.pane);
         }
         server.events.watchers.wake();
     });
@@ -249,8 +250,7 @@ async fn paste(handle: &Handle, run: Stay, text: &str) -> Result<Pasted, ApiErro
     }
     let field = keyboard::find_field(handle, run).await?;
 
-    handle.with(|server| work::expect_turn(server, run.pane));
-    work::catch_up(handle, run.pane).await;
+    moments::before_prompt(handle, run.pane).await;
     let (before, delay, old_reply) = handle.with(|server| {
         let sight = fresh_sight(server, run)?;
         sight.obstacle().map_or(Ok(()), Err)?;
@@ -313,10 +313,10 @@ async fn see_turn(
             if is_new && reply == shown_reply {
                 tracker.begin_turn();
             } else if Instant::now() > deadline {
-                return Err(ApiError::new(
+                refuse!(
                     "agent_prompt_stalled",
-                    "the prompt was submitted, but no turn was seen to start",
-                ));
+                    "the prompt was submitted, but no turn was seen to start"
+                );
             }
             shown_reply = reply;
             Ok(())
@@ -334,7 +334,7 @@ fn submit(server: &mut Server, run: Stay, text: &str) -> Result<Delivered, ApiEr
         ending::may_quit(server, run.pane);
     }
     let changes = server.agents.changes;
-    server.survival.pane_changed(run.pane);
+    moments::pane_state_changed(server, run.pane);
     moments::prompt_entered(server, run.pane);
     let agent = server.agents.running(run)?;
     (agent.entered_prompt, agent.dequeued) = (Some(text.to_owned()), None);

@@ -10,7 +10,7 @@ use muster_protocol::wire::AlertKind;
 use muster_session::{Attention, AttentionReason, Status, TerminalId};
 
 use super::{Stay, presence, status};
-use crate::{Server, vitals};
+use crate::Server;
 
 pub(super) const CUT_SHORT: &str = "ended in the middle of a turn";
 /// Turns off the reports of mouse, focus and keys that would reach a shell as text, and shows the cursor.
@@ -54,7 +54,7 @@ pub fn pane_exited(server: &mut Server, pane: TerminalId, code: Option<i32>) {
 }
 
 pub fn has_crashed(server: &Server, pane: TerminalId) -> bool {
-    let attention = server.panes.get(&pane).and_then(|pane| pane.facts.attention.as_ref());
+    let attention = server.facts(pane).and_then(|it| it.attention.as_ref());
     attention.is_some_and(|attention| attention.reason == AttentionReason::Crashed)
 }
 
@@ -76,7 +76,7 @@ pub(super) fn process_ended(server: &mut Server, run: Stay, code: Option<i32>) {
         code == Some(128 + 9) || epitaph.is_some_and(|it| it.to_lowercase().contains("killed"));
     let crash = match (code, epitaph) {
         _ if asked || !is_own => None,
-        _ if was_killed && vitals::claim_memory_kill() => {
+        _ if was_killed && muster_os::load::claim_memory_kill() => {
             Some("was killed because memory ran out".to_owned())
         }
         (Some(code @ 129..), _) => Some(format!("ended by signal {}", code - 128)),
@@ -93,7 +93,7 @@ pub(super) fn process_ended(server: &mut Server, run: Stay, code: Option<i32>) {
 /// `crash` says what happened, unless the agent was meant to end.
 pub(super) fn end(server: &mut Server, Stay { pane, .. }: Stay, crash: Option<String>) {
     presence::expect_command(server, pane);
-    let shown = server.panes.get(&pane).and_then(|pane| pane.facts.agent.clone());
+    let shown = server.facts(pane).and_then(|it| it.agent.clone());
     let Some((mut shown, text)) = shown.zip(crash) else {
         return presence::remove(server, pane);
     };

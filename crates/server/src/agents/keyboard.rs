@@ -9,7 +9,7 @@ use muster_term::{Input, KeyCode, KeyEvent, Modifiers, Terminal};
 use tokio::time::timeout;
 
 use super::{Agent, Stay, methods};
-use crate::{Handle, Server};
+use crate::{Handle, Server, moments};
 
 /// Prompts that are remembered, since they may still be on screen.
 const MAX_REMEMBERED: usize = 4;
@@ -92,9 +92,9 @@ pub(super) async fn find_field(handle: &Handle, run: Stay) -> Result<Field, ApiE
 }
 
 fn no_field() -> ApiError {
-    ApiError::new(
+    api_error!(
         "agent_prompt_failed",
-        "the text was not sent: the agent shows no input field, and would take its letters as keys",
+        "the text was not sent: the agent shows no input field, and would take its letters as keys"
     )
 }
 
@@ -111,12 +111,10 @@ pub(super) fn put(
         Intake::Keys if field.0 != Intake::Keys => return Err(no_field()),
         Intake::Lines if text.len() > pty::MAX_LINE_BYTES => {
             let limit = pty::MAX_LINE_BYTES;
-            return Err(ApiError::new(
+            refuse!(
                 "agent_prompt_failed",
-                format!(
-                    "nothing was sent: the agent reads lines, which a terminal cuts at {limit} bytes"
-                ),
-            ));
+                "nothing was sent: the agent reads lines, which a terminal cuts at {limit} bytes"
+            );
         }
         // Outside a marked paste, a newline is Enter and a tab is Tab.
         Intake::Lines | Intake::Keys => text.replace(['\n', '\t'], " "),
@@ -124,7 +122,7 @@ pub(super) fn put(
     let echo = Echo::expect(&text, &server.running(run.pane)?.terminal);
     server.write_input(run.pane, &[Input::Paste(text)])?;
     server.agents.running(run)?.sent.unsubmitted = Some(echo);
-    server.survival.pane_changed(run.pane);
+    moments::pane_state_changed(server, run.pane);
     Ok(())
 }
 

@@ -3,12 +3,11 @@
 use muster_detect::{Origin, USER_FOLDER};
 use muster_os::folder::read_toml_files;
 use muster_protocol::api::*;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 
 use super::{presence, status};
 use crate::Server;
 use crate::api::Outcome;
-use crate::files::FolderChanges;
 
 serve! {
     ServerAgentManifests => manifest_status,
@@ -18,26 +17,13 @@ serve! {
 pub fn follow_manifests(server: &mut Server) {
     // Restored panes are looked at before the task first runs.
     load(server);
-    server.spawn(|handle| async move {
-        let changes = FolderChanges::default();
-        loop {
-            handle.with(|server| {
-                let folder = server.paths.config_dir.join(USER_FOLDER);
-                server.files.add(&changes, &folder);
-                for file in folder
-                    .read_dir()
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.path())
-                    .filter(|file| file.is_symlink())
-                {
-                    server.files.add_file(&changes, &file);
-                }
-                load(server);
-            });
-            changes.next().await;
+    server.follow_folders(|server, changes| {
+        let folder = server.paths.config_dir.join(USER_FOLDER);
+        server.files.add(changes, &folder);
+        for file in muster_os::folder::paths(&folder).filter(|file| file.is_symlink()) {
+            server.files.add_file(changes, &file);
         }
+        load(server);
     });
 }
 
@@ -61,12 +47,7 @@ fn load(server: &mut Server) {
         let body = muster_text::blank_controls(
             &muster_detect::Problem { file: name, ..problem }.to_string(),
         );
-        server.alert(Alert {
-            kind: AlertKind::Failure,
-            pane: None,
-            title: "An agent manifest was not loaded".to_owned(),
-            body,
-        });
+        server.alert(AlertKind::Failure.about(None, "An agent manifest was not loaded", body));
     }
     for pane in server.panes.keys().copied().collect::<Vec<_>>() {
         let detected = server.agents.of(pane).filter(|agent| agent.process.is_some());

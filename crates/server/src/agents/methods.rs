@@ -42,11 +42,7 @@ pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiEr
         launch_pending: agent.is_some_and(|agent| agent.launching),
         interactive_ready: agent.is_some_and(|agent| agent.ready && agent.process.is_some()),
         screen_detection_skipped: agent.is_some_and(super::Agent::follows_lifecycle_hook),
-        question: facts.question.map(|question| Question {
-            id: question.id,
-            text: question.text,
-            options: question.options,
-        }),
+        question: facts.question,
         queued_prompts: agent.map_or(0, |agent| agent.queued.len()),
         started_by: agent.and_then(|agent| agent.starter.pane_id(server)),
         repository: all.checkout.as_ref().map(|it| it.repository.clone()),
@@ -62,8 +58,7 @@ pub(super) fn info(server: &Server, pane: TerminalId) -> Result<AgentInfo, ApiEr
 
 /// In layout order.
 pub fn list(server: &Server) -> Vec<AgentInfo> {
-    let has_agent =
-        |pane: &TerminalId| server.panes.get(pane).is_some_and(|pane| pane.facts.agent.is_some());
+    let has_agent = |pane: &TerminalId| server.facts(*pane).is_some_and(|it| it.agent.is_some());
     server.session().panes().filter(has_agent).filter_map(|pane| info(server, pane).ok()).collect()
 }
 
@@ -103,12 +98,13 @@ pub(super) fn check_name(
         let rule = format!(
             "it starts with a letter and has at most {MAX_NAME_BYTES} of a-z, 0-9, _ and -"
         );
-        return Err(ApiError::new("invalid_agent_name", format!("{name:?} is not a name: {rule}")));
+        refuse!("invalid_agent_name", "{name:?} is not a name: {rule}");
     }
     match owner_of(server, name).filter(|pane| Some(*pane) != owner) {
-        Some(pane) => Err(ApiError::new(
+        Some(pane) => Err(api_error!(
             "agent_name_taken",
-            format!("the agent in {} is named {name}", server.pane_id(pane)),
+            "the agent in {} is named {name}",
+            server.pane_id(pane)
         )),
         None => Ok(()),
     }
@@ -146,9 +142,9 @@ pub(super) fn require_terminal(server: &Server, pane: TerminalId) -> Result<(), 
     if presence::has_terminal_now(server, pane) {
         return Ok(());
     }
-    Err(ApiError::new(
+    Err(api_error!(
         "agent_not_ready",
-        "nothing was sent: no known agent's process is in the pane's foreground",
+        "nothing was sent: no known agent's process is in the pane's foreground"
     ))
 }
 
@@ -179,10 +175,10 @@ pub fn last(server: &mut Server, request: AgentTarget) -> Outcome<AgentLastReply
     let text =
         [reply.text, reply.error.unwrap_or_default()].join("\n\n").trim_matches('\n').to_owned();
     if text.is_empty() || is_starting {
-        return Err(ApiError::new(
+        refuse!(
             "agent_reply_not_found",
-            "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it",
-        ));
+            "the agent's screen shows no reply since its last prompt; `muster agent read` prints all of it"
+        );
     }
     Ok(AgentLastReply { pane_id, text, source: ReplySource::Screen, truncated: reply.truncated })
 }
@@ -197,10 +193,11 @@ pub fn explain(server: &mut Server, request: AgentTarget) -> Outcome<AgentExplai
     let screen = watch.leftovers.removed_from(&pane.terminal);
     let agent = watch.agent.as_ref().ok_or_else(super::not_running)?;
     let Some(manifest) = agents.catalog.get(&agent.kind) else {
-        return Err(ApiError::new(
+        refuse!(
             "agent_explain_unavailable",
-            format!("`{}` has no manifest: it reports its own state", agent.kind),
-        ));
+            "`{}` has no manifest: it reports its own state",
+            agent.kind
+        );
     };
     let mut explanation = Explanation {
         warning: agents.catalog.warning(&agent.kind),

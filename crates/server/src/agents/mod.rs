@@ -38,7 +38,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 
-pub use self::actors::{Actor, acting, may_answer, may_type, note_conversation};
+pub use self::actors::{Actor, acting, is_run_by_daemon, may_answer, may_type, note_conversation};
 pub use self::ending::{has_crashed, pane_exited};
 pub use self::manifests::follow_manifests;
 pub use self::methods::{is_name_taken, list, name_if_unnamed};
@@ -60,9 +60,9 @@ pub struct Agents {
     runs: u64,
     /// Who is behind the present visit to the server.
     actor: Actor,
-    /// Held while a paused agent is being resumed.
     /// By process: when it started, and the conversation for which it calls.
-    callers: std::collections::HashMap<u32, (Option<u64>, String)>,
+    callers: HashMap<u32, (Option<u64>, String)>,
+    /// Held while a paused agent is being resumed.
     resuming: Rc<Mutex<()>>,
 }
 
@@ -70,7 +70,7 @@ pub struct Agents {
 #[derive(Default)]
 struct Watch {
     agent: Option<Agent>,
-    looks: presence::ProcessWatch,
+    processes: presence::ProcessWatch,
     /// The title and progress that the last agent left behind, which say nothing of the next.
     leftovers: status::Leftovers,
     conversation: Option<AgentSession>,
@@ -90,6 +90,7 @@ struct Watch {
 }
 
 /// One stay of one agent in a pane.
+#[derive(Default)]
 struct Agent {
     run: Stay,
     /// Tells it from every other agent, also after a resume.
@@ -117,9 +118,9 @@ struct Agent {
     sent: keyboard::Sent,
     /// A prompt that muster has entered, until the agent is seen to take it.
     entered_prompt: Option<String>,
-    /// The arguments that `agent.start` gave it.
     /// The command that resumes it, if it has reported one.
     resume_argv: Vec<String>,
+    /// The arguments that `agent.start` gave it.
     given_arguments: Option<Vec<String>>,
     /// The log's entry on the last answer to one of its dialogs.
     last_answer: Option<String>,
@@ -140,7 +141,7 @@ struct Agent {
 }
 
 /// Names one stay of an agent, so that a wait never follows the pane's next one by mistake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Stay {
     pane: TerminalId,
     number: u64,
@@ -182,38 +183,14 @@ impl Agents {
             key: format!("{}-{}", now_unix_ms(), self.runs),
             starter: watch.commander.clone(),
             kind: kind.to_owned(),
-            name: None,
-            tracker: Tracker::new(None, Instant::now()),
-            process: None,
-            reporter: None,
-            launching: false,
-            ready: false,
-            unseen: false,
-            announced: (0, 0),
-            before_turn: 0,
-            entered: HashMap::new(),
-            scans: status::Scans::default(),
-            typing: Typing::default(),
-            sent: keyboard::Sent::default(),
-            given_arguments: None,
-            resume_argv: Vec::new(),
-            last_answer: None,
-            asked_to_quit: None,
-            entered_prompt: None,
-            hook_reply: None,
-            keyboard: Rc::default(),
-            queue_head: Rc::default(),
-            queued: VecDeque::new(),
-            dequeued: None,
-            pause: pause::Paused::default(),
-            helpers: None,
+            ..Agent::default()
         };
         watch.agent.insert(agent)
     }
 }
 
 fn not_running() -> ApiError {
-    ApiError::new("agent_not_running", "the agent has ended")
+    api_error!("agent_not_running", "the agent has ended")
 }
 
 /// The pane of the agent with this name or pane id. A crashed agent is found too.
@@ -224,7 +201,7 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
     let by_id = server.session().find_pane(target);
     // An agent that has printed nothing yet may have gone unnoticed.
     by_id.inspect(|&pane| presence::look(server, pane));
-    let shown = |pane: &TerminalId| server.panes.get(pane)?.facts.agent.as_ref();
+    let shown = |pane: &TerminalId| server.facts(*pane)?.agent.as_ref();
     let crashed = || {
         server
             .session()
@@ -232,11 +209,9 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
             .find(|pane| shown(pane).is_some_and(|agent| agent.name.as_deref() == Some(target)))
     };
     by_id.filter(|pane| shown(pane).is_some()).or_else(crashed).ok_or_else(|| {
-        ApiError::new(
+        api_error!(
             "agent_not_found",
-            format!(
-                "no agent is named {target:?} or runs in a pane of that id; see `muster agent list`"
-            ),
+            "no agent is named {target:?} or runs in a pane of that id; see `muster agent list`"
         )
     })
 }
@@ -244,10 +219,7 @@ fn find(server: &mut Server, target: &str) -> Result<TerminalId, ApiError> {
 fn find_running(server: &mut Server, target: &str) -> Result<Stay, ApiError> {
     let pane = find(server, target)?;
     if sleep::is_asleep(server, pane) {
-        return Err(ApiError::new(
-            "agent_asleep",
-            format!("{target} is asleep; a prompt or `muster agent wake` wakes it"),
-        ));
+        refuse!("agent_asleep", "{target} is asleep; a prompt or `muster agent wake` wakes it");
     }
     server.agents.of(pane).map(|agent| agent.run).ok_or_else(not_running)
 }
@@ -264,7 +236,7 @@ pub fn kind(server: &Server, pane: TerminalId) -> Option<&String> {
 
 /// Whether the pane's agent is at work, waits for an answer, or is about to be given a prompt.
 pub fn is_occupied(server: &Server, pane: TerminalId) -> bool {
-    let status = server.panes.get(&pane).map(|it| it.facts.status());
+    let status = server.status(pane);
     matches!(status, Some(Status::Working | Status::Blocked)) || has_prompt_coming(server, pane)
 }
 

@@ -42,7 +42,7 @@ pub(super) fn ask_tmux(server: &mut Server, pane: TerminalId, group: u32, member
     let Some(client) = members.iter().find(|it| it.name.starts_with("tmux")) else { return };
     let Some(program) = process::executable(client.pid) else { return };
     if std::mem::replace(
-        &mut server.agents.panes.entry(pane).or_default().looks.is_asking_tmux,
+        &mut server.agents.panes.entry(pane).or_default().processes.is_asking_tmux,
         true,
     ) {
         return;
@@ -71,7 +71,7 @@ pub(super) fn ask_tmux(server: &mut Server, pane: TerminalId, group: u32, member
         let shown =
             Vec::from_iter(all.filter_map(Process::inspect).filter(|it| it.is_in_foreground));
         handle.with(|server| {
-            server.agents.panes.entry(pane).and_modify(|it| it.looks.is_asking_tmux = false);
+            server.agents.panes.entry(pane).and_modify(|it| it.processes.is_asking_tmux = false);
             if presence::foreground_group(server, pane) == Some(group)
                 && !presence::has_terminal(server, pane)
             {

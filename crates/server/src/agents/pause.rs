@@ -117,7 +117,7 @@ fn limit(server: &mut Server, run: Stay, resets_at_unix_ms: Option<u64>) {
         agent.pause.is_armed |= agent.pause.unasked_resumes < allowed;
         agent.pause.show_limit(resets_at_unix_ms);
     }
-    server.survival.pane_changed(run.pane);
+    moments::pane_state_changed(server, run.pane);
     plan_reset(server, run);
 }
 
@@ -187,7 +187,7 @@ pub fn interrupt(server: &mut Server, pane: TerminalId, text: String) {
         will_resume: false,
     });
     let key = agent.tracker.manifest().map_or("esc", |it| it.interrupt_key()).to_owned();
-    server.survival.pane_changed(pane);
+    moments::pane_state_changed(server, pane);
     if let Err(error) = key_inputs(&Vec::from_iter(key.split(' ').map(String::from)))
         .and_then(|keys| server.write_input(pane, &keys))
     {
@@ -210,15 +210,12 @@ fn resume(server: &mut Server, request: AgentResume) -> Outcome<AgentListReply> 
     }
     runs.retain(|run| server.agents.running(*run).is_ok_and(|it| it.pause.shown.is_some()));
     if runs.is_empty() {
-        return Err(ApiError::new(
-            "agent_not_paused",
-            "no usage limit or budget has stopped such an agent",
-        ));
+        refuse!("agent_not_paused", "no usage limit or budget has stopped such an agent");
     }
     let lacks_time =
         |run: &Stay| server.agents.of(run.pane).is_some_and(|it| it.pause.free_at().is_none());
     if request.at_reset && runs.iter().any(lacks_time) {
-        return Err(ApiError::new("no_reset_time", "the agent has not said when its limit resets"));
+        refuse!("no_reset_time", "the agent has not said when its limit resets");
     }
     for &run in &runs {
         let paused = &mut server.agents.running(run)?.pause;

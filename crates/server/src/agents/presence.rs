@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::launched::Launched;
 use super::{Task, actors, ending, nested, saved, sleep, status};
-use crate::{Server, readiness};
+use crate::{Server, moments, readiness};
 
 /// Pauses between looks after a pane opens or Enter is pressed, for an agent that starts silently,
 /// or soon writes a title over its arguments.
@@ -56,7 +56,7 @@ pub(super) fn expect_command(server: &mut Server, pane: TerminalId) {
 /// Called for each output of a pane in which no agent's process has the terminal.
 pub(super) fn saw_output(server: &mut Server, pane: TerminalId) {
     match server.agents.panes.get_mut(&pane) {
-        Some(watch) if watch.looks.planned.is_some() => watch.looks.stale = true,
+        Some(watch) if watch.processes.planned.is_some() => watch.processes.stale = true,
         _ => plan(server, pane, AFTER_OUTPUT_MS),
     }
 }
@@ -65,14 +65,14 @@ fn plan(server: &mut Server, pane: TerminalId, pauses: &'static [u64]) {
     let Some((&pause, rest)) = pauses.split_first() else { return };
     let timer = server.after(Duration::from_millis(pause), move |server| {
         let Some(watch) = server.agents.panes.get_mut(&pane) else { return };
-        watch.looks.planned = None;
-        let printed = std::mem::take(&mut watch.looks.stale);
+        watch.processes.planned = None;
+        let printed = std::mem::take(&mut watch.processes.stale);
         look(server, pane);
         if !has_terminal(server, pane) {
             plan(server, pane, if rest.is_empty() && printed { AFTER_OUTPUT_MS } else { rest });
         }
     });
-    server.agents.panes.entry(pane).or_default().looks.planned = Some(Task(timer));
+    server.agents.panes.entry(pane).or_default().processes.planned = Some(Task(timer));
 }
 
 pub(super) fn foreground_group(server: &Server, pane: TerminalId) -> Option<u32> {
@@ -83,7 +83,7 @@ pub(super) fn foreground_group(server: &Server, pane: TerminalId) -> Option<u32>
 pub(super) fn has_terminal(server: &Server, pane: TerminalId) -> bool {
     let running = server.agents.of(pane).and_then(|agent| agent.process.as_ref());
     running.is_some_and(|running| {
-        Some(running.identity.group) == server.agents.panes[&pane].looks.group
+        Some(running.identity.group) == server.agents.panes[&pane].processes.group
     })
 }
 
@@ -143,7 +143,7 @@ pub(super) fn has_only_shell(server: &Server, pane: TerminalId) -> bool {
 pub(super) fn look(server: &mut Server, pane: TerminalId) {
     let Some(group) = foreground_group(server, pane) else { return };
     let had_terminal = has_terminal(server, pane);
-    server.agents.panes.entry(pane).or_default().looks.group = Some(group);
+    server.agents.panes.entry(pane).or_default().processes.group = Some(group);
     if has_terminal(server, pane) {
         if !had_terminal {
             status::refresh(server, pane);
@@ -186,7 +186,7 @@ pub(super) fn attach_carrier(server: &mut Server, pane: TerminalId, app: &str) {
 
 /// Goes on with an agent that the last server knew, and that everyone has heard of.
 pub(super) fn take_over(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity) {
-    server.agents.panes.entry(pane).or_default().looks.group = foreground_group(server, pane);
+    server.agents.panes.entry(pane).or_default().processes.group = foreground_group(server, pane);
     server.agents.admit(pane, kind);
     attach(server, pane, kind, identity);
 }
@@ -235,7 +235,7 @@ fn attach(server: &mut Server, pane: TerminalId, kind: &str, identity: Identity)
     watch.launched = launched;
     watch.conversation.take_if(|conversation| conversation.agent != kind);
     saved::hand_over(server, run);
-    server.survival.pane_changed(pane);
+    moments::pane_state_changed(server, pane);
     status::refresh(server, pane);
 }
 

@@ -13,7 +13,7 @@ use super::delivery::{Delivered, deliver, is_free, watch};
 use super::{Stay, find_running, methods, saved, sleep, status, wait};
 use crate::api::Outcome;
 use crate::handle::within;
-use crate::{Handle, Server, work};
+use crate::{Handle, Server, moments};
 
 pub(super) const MAX_QUEUED_PROMPTS: usize = 64;
 /// An agent that was given a prompt while at work goes on to it within this time.
@@ -50,7 +50,7 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Outcome<AgentPromp
             let before = handle.with(|server| methods::info(server, run.pane))?;
             if !queued {
                 delivered.await?;
-                work::catch_up(handle, run.pane).await;
+                moments::until_facts_are_current(handle, run.pane).await;
             }
             return Ok(AgentPromptedReply {
                 agent: handle.with(|server| methods::info(server, run.pane)).unwrap_or(before),
@@ -59,8 +59,8 @@ pub async fn prompt(handle: &Handle, request: AgentPrompt) -> Outcome<AgentPromp
         }
     };
     let mut agent = wait::with_question(handle, run, agent).await;
-    work::catch_up(handle, run.pane).await;
-    agent.pane.work = handle.with(|server| server.panes.get(&run.pane)?.facts.work.clone());
+    moments::until_facts_are_current(handle, run.pane).await;
+    agent.pane.work = handle.with(|server| server.facts(run.pane)?.work.clone());
     Ok(AgentPromptedReply { agent, queued: false })
 }
 
@@ -83,7 +83,7 @@ pub fn queue_prompt_or(
         .agents
         .of(pane)
         .map(|agent| agent.run)
-        .ok_or_else(|| ApiError::new("agent_not_found", "the pane has no agent"))?;
+        .ok_or_else(|| api_error!("agent_not_found", "the pane has no agent"))?;
     let text = accept(server, run, text)?;
     let delivery = enqueue(server, run, text)?;
     server.spawn(|handle| async move {
@@ -98,7 +98,7 @@ pub fn queue_prompt_or(
 pub(super) fn typable(text: &str) -> Result<Rc<str>, ApiError> {
     let text = muster_text::drop_controls(&text.replace("\r\n", "\n").replace('\r', "\n"), "\n\t");
     match text.trim_end() {
-        "" => Err(ApiError::new("empty_agent_prompt", "there is no text to send")),
+        "" => Err(api_error!("empty_agent_prompt", "there is no text to send")),
         text => Ok(text.into()),
     }
 }
@@ -130,14 +130,14 @@ fn enqueue(
     let shown = server.running(run.pane)?.facts.agent.clone().unwrap_or_default();
     let agent = server.agents.running(run)?;
     if agent.queued.len() == MAX_QUEUED_PROMPTS {
-        return Err(ApiError::new(
+        refuse!(
             "agent_prompt_failed",
-            format!("{MAX_QUEUED_PROMPTS} prompts are queued for this agent already"),
-        ));
+            "{MAX_QUEUED_PROMPTS} prompts are queued for this agent already"
+        );
     }
     agent.queued.push_back(Rc::clone(&text));
     let head = Rc::clone(&agent.queue_head);
-    server.survival.pane_changed(run.pane);
+    moments::pane_state_changed(server, run.pane);
     Ok(tokio::task::spawn_local(async move {
         let _head = head.lock().await;
         let outcome = async {
@@ -147,7 +147,7 @@ fn enqueue(
                 })
                 .await?;
             handle.with(|server| {
-                server.survival.pane_changed(run.pane);
+                moments::pane_state_changed(server, run.pane);
                 server.agents.running(run).map(|agent| agent.dequeued = agent.queued.pop_front())
             })?;
             deliver(&handle, run, &text).await

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, presence, status};
 use crate::api::{Caller, Outcome};
-use crate::{Server, metadata};
+use crate::{Server, moments};
 
 const MAX_SEQUENCED_SOURCES: usize = 64;
 const MAX_RESUME_WORDS: usize = 64;
@@ -78,7 +78,7 @@ fn label_for(
     label: &str,
 ) -> Result<Option<String>, ApiError> {
     let label = clean_label(label)
-        .ok_or_else(|| ApiError::new("invalid_agent", "the agent's label is blank"))?;
+        .ok_or_else(|| api_error!("invalid_agent", "the agent's label is blank"))?;
     presence::look(server, pane);
     let running = server.agents.of(pane).filter(|agent| agent.process.is_some());
     Ok(match server.agents.catalog.resolve(&label) {
@@ -139,7 +139,7 @@ fn keep(
                 launched.read_variables(&manifest, pid);
             }
         }
-        server.survival.pane_changed(pane);
+        moments::pane_state_changed(server, pane);
     }
 }
 
@@ -204,10 +204,10 @@ pub fn report_state(
         agent.reporter = Some(Authority { source: report.source.clone(), label });
     }
     keep_resume_command(server, pane, &report.source, resume_argv)?;
-    server.survival.pane_changed(pane);
+    moments::pane_state_changed(server, pane);
     status::refresh(server, pane);
     // A title may depend on who reports, which is not among the pane's facts.
-    metadata::facts_changed(server, pane);
+    moments::reporter_changed(server, pane);
     Ok(OkReply {})
 }
 
@@ -243,7 +243,7 @@ fn check_resume_command(argv: &[String]) -> Outcome<()> {
         }
         _ => return Ok(()),
     };
-    Err(ApiError::new("invalid_resume_argv", format!("resume_argv {fault}")))
+    Err(api_error!("invalid_resume_argv", "resume_argv {fault}"))
 }
 
 fn keep_resume_command(
@@ -259,11 +259,10 @@ fn keep_resume_command(
         agent.reporter.as_ref().is_some_and(|it| it.source == source)
             || integration_of(source) == Some(&agent.kind)
     };
-    let refusal = || {
-        ApiError::new("resume_not_accepted", format!("{source} does not report this pane's agent"))
-    };
+    let refusal =
+        || api_error!("resume_not_accepted", "{source} does not report this pane's agent");
     server.agents.of_mut(pane).filter(holds).ok_or_else(refusal)?.resume_argv = argv;
-    server.survival.pane_changed(pane);
+    moments::pane_state_changed(server, pane);
     Ok(())
 }
 
@@ -297,9 +296,9 @@ fn withdraw(server: &mut Server, pane: TerminalId, source: Option<&str>, seq: Op
         Some(agent) => {
             agent.reporter = None;
             agent.tracker.clear_hook_state();
-            server.survival.pane_changed(pane);
+            moments::pane_state_changed(server, pane);
             status::refresh(server, pane);
-            metadata::facts_changed(server, pane);
+            moments::reporter_changed(server, pane);
         }
         None => presence::remove(server, pane),
     }

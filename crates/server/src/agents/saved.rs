@@ -50,7 +50,8 @@ pub struct Saved {
 struct Live {
     process: Option<Identity>,
     reporter: Option<Authority>,
-    testimony: StandingReports,
+    #[serde(rename = "testimony")]
+    reports: StandingReports,
     sequences: BTreeMap<String, u64>,
     dialogs_past: u64,
     in_turn: bool,
@@ -105,7 +106,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
         live: agent.map(|agent| Live {
             process: agent.process.as_ref().map(|running| running.identity),
             reporter: agent.reporter.clone(),
-            testimony: agent.tracker.testimony().clone(),
+            reports: agent.tracker.reports().clone(),
             sequences: watch.sequences.clone(),
             dialogs_past: agent.tracker.dialogs_past(),
             in_turn: agent.tracker.is_in_turn(),
@@ -118,7 +119,7 @@ pub fn save(server: &Server, pane: TerminalId) -> Option<Saved> {
 
 /// Gives a pane back what was saved. If its agent isn't running yet, that waits for it.
 pub fn restore(server: &mut Server, pane: TerminalId, saved: Saved) {
-    let shown = server.panes.get(&pane).and_then(|pane| pane.facts.agent.as_ref());
+    let shown = server.facts(pane).and_then(|it| it.agent.as_ref());
     server.agents.changes = server.agents.changes.max(shown.map_or(0, |it| it.state_change_seq));
     let watch = server.agents.panes.entry(pane).or_default();
     watch.conversation = saved.conversation.clone();
@@ -232,7 +233,7 @@ pub(super) fn hand_over(server: &mut Server, run: Stay) {
     let live = saved.live.unwrap_or_default();
     watch.sequences.extend(live.sequences);
     let name = saved.name.filter(|name| server.agents.named(name).is_none());
-    let shown = server.panes.get(&run.pane).and_then(|pane| pane.facts.agent.as_ref());
+    let shown = server.facts(run.pane).and_then(|it| it.agent.as_ref());
     let entered = shown.map(|shown| (shown.status, shown.state_change_seq));
     let Ok(agent) = server.agents.running(run) else { return };
     agent.name = agent.name.take().or(name);
@@ -243,7 +244,7 @@ pub(super) fn hand_over(server: &mut Server, run: Stay) {
     (agent.unseen, agent.ready, agent.reporter) = (saved.unread, live.ready, live.reporter);
     (agent.pause, agent.helpers) = (saved.pause, live.helpers);
     agent.entered.extend(entered);
-    agent.tracker.set_testimony(live.testimony);
+    agent.tracker.set_reports(live.reports);
     agent.tracker.set_dialogs_past(live.dialogs_past);
     let ending = saved.attention.filter(|_| !live.in_turn).and_then(as_ending);
     if ending.is_some() || live.in_turn {

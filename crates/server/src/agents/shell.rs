@@ -6,16 +6,15 @@
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::Duration;
 
+use muster_declare::patterns;
 use muster_detect::Screen;
 use muster_os::process::{self, Process};
 use muster_os::pty;
 use muster_protocol::api::ApiError;
 use muster_session::TerminalId;
 use muster_term::Input;
-use regex::Regex;
 use tokio::time::timeout;
 
 use super::presence;
@@ -31,10 +30,9 @@ const POSIX_SHELLS: [&str; 7] = ["sh", "dash", "ash", "ksh", "mksh", "bash", "zs
 /// These may leave the editing of a line to the terminal.
 const PLAIN_SHELLS: [&str; 5] = ["sh", "dash", "ash", "ksh", "csh"];
 
-static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\?\s*(?:[\[(].*[\])])?:?$|\by(?:es)?/no?\b|\bpress .*(?:key|enter)\b")
-        .expect("a constant pattern")
-});
+patterns! {
+    QUESTION = r"(?i)\?\s*(?:[\[(].*[\])])?:?$|\by(?:es)?/no?\b|\bpress .*(?:key|enter)\b";
+}
 
 /// The name of the shell that has the terminal to itself.
 fn lone_shell(server: &Server, pane: TerminalId) -> Option<String> {
@@ -197,7 +195,7 @@ fn store(
     let file =
         std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
     file.and_then(|mut file| file.write_all(script.as_bytes())).map_err(|error| {
-        ApiError::new("agent_start_failed", format!("cannot write {}: {error}", path.display()))
+        api_error!("agent_start_failed", "cannot write {}: {error}", path.display())
     })?;
     Ok(format!(" {reader} {}", quote(&path.to_string_lossy())))
 }

@@ -21,8 +21,8 @@ use super::{
 };
 use crate::api::Outcome;
 use crate::clients::is_deliberate;
-use crate::survival::Lasts;
-use crate::{Handle, Server, readiness};
+use crate::memos::Lasts;
+use crate::{Handle, Server, moments, readiness};
 
 const HELD_MEMO: &str = "typed while asleep";
 const WAKING_MEMO: &str = "waking";
@@ -120,8 +120,7 @@ async fn request_sleep(handle: &Handle, request: AgentTarget) -> Outcome<AgentIn
     if !handle.with(|server| is_asleep(server, pane)) {
         handle.with(|server| find_running(server, &request.target))?;
         crate::moments::before_sleep(handle, pane).await;
-        let refused =
-            |why| ApiError::new("agent_cannot_sleep", format!("{} {why}", request.target));
+        let refused = |why| api_error!("agent_cannot_sleep", "{} {why}", request.target);
         put_to_sleep(handle, pane).await.map_err(refused)?;
     }
     Ok(AgentInfoReply { agent: handle.with(|server| methods::info(server, pane))? })
@@ -229,10 +228,7 @@ pub fn holds_input(
         inputs.iter().filter(|it| is_deliberate(it) && !matches!(it, Input::Mouse(_))).cloned(),
     );
     if sleep.held.len() + typed.len() > MAX_HELD_INPUTS {
-        return Err(ApiError::new(
-            "pane_send_failed",
-            "nothing was sent: the agent is still waking",
-        ));
+        refuse!("pane_send_failed", "nothing was sent: the agent is still waking");
     }
     if !typed.is_empty() {
         sleep.held.extend(typed);
@@ -255,10 +251,10 @@ pub(super) fn wake_with(
     let awaited = server.agents.panes.get_mut(&pane).and_then(|it| it.awaited.as_mut());
     let awaited = awaited.filter(|it| it.queue.len() < MAX_QUEUED_PROMPTS);
     awaited
-        .ok_or_else(|| ApiError::new("agent_prompt_failed", "the agent's queue is full"))?
+        .ok_or_else(|| api_error!("agent_prompt_failed", "the agent's queue is full"))?
         .queue
         .push(prompt.to_owned());
-    server.survival.pane_changed(pane);
+    moments::pane_state_changed(server, pane);
     wake(server, pane);
     Ok(())
 }
@@ -381,7 +377,7 @@ fn end_waking(server: &mut Server, pane: TerminalId, outcome: Result<(), String>
         .chain(&queued)
         .filter(|it| !it.is_empty())
     {
-        state.terminal.feed(&crate::survival::remark(&format!("Not delivered: {text}")));
+        state.terminal.feed(&crate::panes::remark(&format!("Not delivered: {text}")));
     }
     state.checkpoint();
     let shown = state.facts.agent.clone().unwrap_or_default();

@@ -45,7 +45,7 @@ pub async fn start(
         Some(id) => server
             .session()
             .find_pane(id)
-            .ok_or_else(|| ApiError::new("agent_pane_not_found", format!("there is no pane {id}"))),
+            .ok_or_else(|| api_error!("agent_pane_not_found", "there is no pane {id}")),
         None => open_tab(server, &request),
     })?;
     let is_starting = handle.with(|server| shell::may_be_starting(server, pane));
@@ -80,10 +80,12 @@ fn check(server: &Server, request: &AgentStart) -> Result<(String, Vec<String>),
     methods::check_name(server, &request.name, None)?;
     let (kind, argv) = check_kind(server, &request.kind, &request.args)?;
     if request.timeout_ms.is_some_and(|limit| !TIMEOUTS_MS.contains(&limit)) {
-        return Err(ApiError::new(
+        refuse!(
             "invalid_agent_timeout",
-            format!("the timeout must be {} to {} ms", TIMEOUTS_MS.start(), TIMEOUTS_MS.end()),
-        ));
+            "the timeout must be {} to {} ms",
+            TIMEOUTS_MS.start(),
+            TIMEOUTS_MS.end()
+        );
     }
     Ok((kind, argv))
 }
@@ -93,10 +95,7 @@ pub fn check_kind(server: &Server, kind: &str, args: &[String]) -> Outcome<(Stri
     let catalog = &server.agents.catalog;
     let manifest = catalog.get(kind).ok_or_else(|| {
         let known = catalog.ids().collect::<Vec<_>>().join(", ");
-        ApiError::new(
-            "unsupported_agent_kind",
-            format!("no agent is called {kind:?}; these are: {known}"),
-        )
+        api_error!("unsupported_agent_kind", "no agent is called {kind:?}; these are: {known}")
     })?;
     let argv = [manifest.command(), args.to_vec()].concat();
     let is_unprintable = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
@@ -106,7 +105,7 @@ pub fn check_kind(server: &Server, kind: &str, args: &[String]) -> Outcome<(Stri
             ..=MAX_ARGUMENT_BYTES => "holds a control character".to_owned(),
             _ => format!("is longer than {MAX_ARGUMENT_BYTES} bytes"),
         };
-        return Err(ApiError::new("invalid_agent_argument", format!("argument {number} {fault}")));
+        refuse!("invalid_agent_argument", "argument {number} {fault}");
     }
     Ok((manifest.id().to_owned(), argv))
 }
@@ -138,10 +137,7 @@ fn busy(server: &Server, pane: TerminalId) -> ApiError {
         }
         _ => String::new(),
     };
-    ApiError::new(
-        "agent_pane_busy",
-        format!("{} is not at a shell's prompt{why}", server.pane_id(pane)),
-    )
+    api_error!("agent_pane_busy", "{} is not at a shell's prompt{why}", server.pane_id(pane))
 }
 
 fn launch(

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use muster_detect::{Cursor, Decider, Look, Reason, Screen, State, Stroke};
 use muster_os::{now_unix_ms, process, pty};
-use muster_protocol::wire::{AgentFacts, Alert, AlertKind, Question};
+use muster_protocol::wire::{AgentFacts, AlertKind, Question};
 use muster_session::{Attention, AttentionReason, Status, TabId, TerminalId, clean_label};
 use muster_term::{Input, Terminal};
 
@@ -129,7 +129,7 @@ pub fn pane_reported(server: &mut Server, pane: TerminalId, report: &str) {
     // The scan follows with the rest of this output.
     if let Some(agent) = server.agents.of_mut(pane) {
         agent.tracker.report(report);
-        server.survival.pane_changed(pane);
+        moments::pane_state_changed(server, pane);
     }
 }
 
@@ -205,7 +205,7 @@ pub(super) fn mark_seen(server: &mut Server, pane: TerminalId) {
             facts.attention = None;
             facts.agent.iter_mut().for_each(|it| it.status = Status::Idle);
         }),
-        None if server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some()) => {
+        None if server.panes.get(&pane).is_some_and(|it| it.facts.agent.is_some()) => {
             presence::remove(server, pane)
         }
         _ => {}
@@ -266,9 +266,10 @@ pub(super) fn refresh(server: &mut Server, pane: TerminalId) {
         // Once a turn has begun, its commands would pass for helpers.
         let pid = agent.process.as_ref().map(|it| it.identity.pid).filter(|_| !began);
         agent.helpers = Some(pid.map(process::descendants).unwrap_or_default());
-        server.survival.pane_changed(pane);
+        moments::pane_state_changed(server, pane);
         server.events.watchers.wake();
     }
+    let Some(agent) = server.agents.of_mut(pane) else { return };
     let echo_due = agent.typing.deadline().filter(|_| agent.tracker.shows_input_box());
     let due = [agent.tracker.deadline(), ready_at.filter(|_| !agent.ready), echo_due];
     let due = due.into_iter().flatten().min();
@@ -457,5 +458,5 @@ pub(super) fn alert(
     body: &str,
 ) {
     let title = format!("{} {what}", agent.name.as_ref().unwrap_or(&agent.kind));
-    server.alert(Alert { kind, pane: Some(pane), title, body: body.to_owned() });
+    server.alert(kind.about(Some(pane), title, body));
 }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::{Agent, Stay, find, find_running, methods, sleep};
 use crate::api::Outcome;
 use crate::handle::within;
-use crate::{Handle, Server, moments, work};
+use crate::{Handle, Server, moments};
 
 /// Some agents hold a dialog back for a moment after the last key.
 const DRAWING_A_DIALOG: Duration = Duration::from_secs(3);
@@ -35,7 +35,7 @@ impl Awaited {
         let run =
             (!sleep::is_asleep(server, pane)).then(|| find_running(server, target)).transpose()?;
         if goals.iter().any(|goal| !matches!(goal, Until::Status(_))) {
-            work::look_again(server, pane);
+            moments::verdict_awaited(server, pane);
         }
         Ok(Self { pane, run, since: server.agents.changes })
     }
@@ -89,10 +89,7 @@ async fn wait_for_many(handle: &Handle, request: AgentWaitMany) -> Outcome<Agent
         left.retain_mut(|(target, awaited)| match awaited.reached(server, &until) {
             Ok(reached) => reached.map(|agent| agents.push(agent)).is_none(),
             Err(error) => {
-                first_ended.get_or_insert(ApiError::new(
-                    &error.code,
-                    format!("{target}: {}", error.message),
-                ));
+                first_ended.get_or_insert(api_error!(&error.code, "{target}: {}", error.message));
                 false
             }
         });
@@ -143,7 +140,7 @@ pub(super) fn reached(
     goals: &[Until],
     since: u64,
 ) -> Result<Option<AgentInfo>, ApiError> {
-    let verdict_is_current = work::is_current(server, run.pane);
+    let verdict_is_current = moments::facts_are_current(server, run.pane);
     let checks_are_over = moments::has_settled(server, run.pane);
     let facts = &server.panes.get(&run.pane).ok_or_else(super::not_running)?.facts;
     let agent = server.agents.running(run)?;

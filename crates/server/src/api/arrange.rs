@@ -126,10 +126,10 @@ fn swap(server: &mut Server, request: PaneSwap) -> Outcome<PaneSwapReply> {
                 Unchanged::NotFound,
             ),
             _ => {
-                return Err(ApiError::new(
+                refuse!(
                     "invalid_pane_swap",
-                    "give either a direction, or a source and a target pane",
-                ));
+                    "give either a direction, or a source and a target pane"
+                );
             }
         };
     let reason = match source.zip(target) {

@@ -5,7 +5,7 @@ use muster_term::{Excerpt, Heading, Point, Rows, Terminal};
 use regex::RegexBuilder;
 
 use super::Outcome;
-use crate::{Server, plugins};
+use crate::{Server, moments};
 
 /// How many rows each way a motion or a link may reach.
 const MAX_REACH_ROWS: u64 = 1000;
@@ -38,9 +38,10 @@ fn unchanged<'a>(
     let terminal = &server.running(pane)?.terminal;
     match revision.filter(|seen| *seen != terminal.revision()) {
         None => Ok((server.pane_id(pane), terminal)),
-        Some(seen) => Err(ApiError::new(
+        Some(seen) => Err(api_error!(
             "stale_content",
-            format!("the text is at revision {}, not {seen}", terminal.revision()),
+            "the text is at revision {}, not {seen}",
+            terminal.revision()
         )),
     }
 }
@@ -48,8 +49,11 @@ fn unchanged<'a>(
 fn cell(terminal: &Terminal, TextPoint { row, col }: TextPoint) -> Result<Point, ApiError> {
     let (rows, line) = (terminal.line_range(), terminal.first_line() + row as u64);
     if !rows.contains(&line) {
-        let message = format!("the pane has {} rows, and no row {row}", rows.end.0 - rows.start.0);
-        return Err(ApiError::new("invalid_params", message));
+        refuse!(
+            "invalid_params",
+            "the pane has {} rows, and no row {row}",
+            rows.end.0 - rows.start.0
+        );
     }
     Ok(Point { line, col: col.min(usize::from(terminal.size().cols) - 1) as u16 })
 }
@@ -138,6 +142,6 @@ fn activate_link(
     let point = Point { line: top + request.viewport_row as u64, col };
     let url = request.url.or_else(|| around(terminal, point).link_at(point));
     let handled =
-        url.as_ref().map_or(Ok(false), |url| plugins::handle_link(server, pane_id, url))?;
+        url.as_ref().map_or(Ok(false), |url| moments::link_clicked(server, pane_id, url))?;
     Ok(PaneLinkActivatedReply { handled, url })
 }

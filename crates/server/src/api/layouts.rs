@@ -20,7 +20,7 @@ serve! {
 fn find_layout(server: &Server, tab: Option<&str>, pane: Option<&str>) -> Result<TabId, ApiError> {
     let found = match (tab, pane) {
         (Some(_), Some(_)) => {
-            return Err(ApiError::new("layout_not_found", "give a tab or a pane, not both"));
+            refuse!("layout_not_found", "give a tab or a pane, not both");
         }
         (Some(tab), None) => server.find_tab(tab),
         (None, pane) => server.pane_or_focused(pane).and_then(|pane| Ok(server.placed(pane)?.tab)),
@@ -68,7 +68,7 @@ fn set_split_ratio(
     request: LayoutSetSplitRatio,
 ) -> Outcome<LayoutSplitRatioSetReply> {
     if !request.ratio.is_finite() {
-        return Err(ApiError::new("invalid_ratio", "a ratio is a number from 0.1 to 0.9"));
+        refuse!("invalid_ratio", "a ratio is a number from 0.1 to 0.9");
     }
     let tab = find_layout(server, request.tab_id.as_deref(), request.pane_id.as_deref())?;
     let path: Vec<_> = request
@@ -77,7 +77,7 @@ fn set_split_ratio(
         .map(|second| if *second { Side::Second } else { Side::First })
         .collect();
     let ratio = server.tab_mut(tab)?.layout.ratio_mut(&path);
-    *ratio.ok_or_else(|| ApiError::new("split_not_found", "the path leads to no split"))? =
+    *ratio.ok_or_else(|| api_error!("split_not_found", "the path leads to no split"))? =
         f64::from(request.ratio).into();
     Ok(LayoutSplitRatioSetReply { layout: tree(server, tab)? })
 }
@@ -92,16 +92,14 @@ struct Plan {
 impl Plan {
     fn add(&mut self, server: &mut Server, node: Node, depth: usize) -> Result<Layout, ApiError> {
         if depth > MAX_APPLIED_DEPTH || self.launches.len() == MAX_APPLIED_PANES {
-            return Err(ApiError::new(
+            refuse!(
                 "invalid_layout",
-                format!(
-                    "a layout has at most {MAX_APPLIED_PANES} panes and {MAX_APPLIED_DEPTH} levels"
-                ),
-            ));
+                "a layout has at most {MAX_APPLIED_PANES} panes and {MAX_APPLIED_DEPTH} levels"
+            );
         }
         match node {
             Node::Pane { command: Some(command), .. } if command.is_empty() => {
-                Err(ApiError::new("invalid_layout", "a pane's command names no program"))
+                Err(api_error!("invalid_layout", "a pane's command names no program"))
             }
             Node::Pane { label, cwd, command, env, .. } => {
                 let id = server.edit().new_terminal();
@@ -124,10 +122,7 @@ impl Plan {
 
 fn apply(server: &mut Server, request: LayoutApply) -> Outcome<LayoutApplyReply> {
     if request.tab_id.is_some() && request.workspace_id.is_some() {
-        return Err(ApiError::new(
-            "invalid_target",
-            "give a workspace or a tab to replace, not both",
-        ));
+        refuse!("invalid_target", "give a workspace or a tab to replace, not both");
     }
     let replaced =
         request.tab_id.map(|id| server.tab(server.find_tab(&id)?).cloned()).transpose()?;

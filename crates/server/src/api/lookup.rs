@@ -9,13 +9,13 @@ use crate::Server;
 use crate::panes::Pane;
 
 fn missing(kind: &str, id: impl Display) -> ApiError {
-    ApiError::new(format!("{kind}_not_found"), format!("{kind} {id} not found"))
+    api_error!(format!("{kind}_not_found"), "{kind} {id} not found")
 }
 
 fn nothing_focused(kind: &str) -> ApiError {
-    ApiError::new(
+    api_error!(
         format!("{kind}_not_found"),
-        format!("there is no {kind} yet; make one with `muster workspace create`"),
+        "there is no {kind} yet; make one with `muster workspace create`"
     )
 }
 
@@ -35,7 +35,7 @@ impl Server {
     /// By an agent's name, a terminal's id or a pane's.
     pub fn find_target(&self, target: &str) -> Result<TerminalId, ApiError> {
         let is_named = |pane: &TerminalId| {
-            let agent = self.panes.get(pane).and_then(|pane| pane.facts.agent.as_ref());
+            let agent = self.facts(*pane).and_then(|it| it.agent.as_ref());
             agent.is_some_and(|agent| agent.name.as_deref() == Some(target))
         };
         let found = self.session().panes().find(is_named).or_else(|| TerminalId::parse(target));

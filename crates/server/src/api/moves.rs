@@ -32,23 +32,26 @@ fn move_pane(server: &mut Server, request: PaneMove) -> Outcome<PaneMoveReply> {
         made_tab && matches!(request.destination, Destination::NewWorkspace { .. });
     let (closed_tab, closed_workspace) =
         removed.map(|removed| (removed.closed_tab, removed.closed_workspace)).unwrap_or_default();
-    let move_result = MoveResult {
-        changed: reason.is_none(),
-        reason,
+    let moved = Move {
         pane: server.pane_info(pane)?,
         previous_pane_id: previous.id.to_string(),
         previous_workspace_id: previous.tab.workspace.to_string(),
         previous_tab_id: previous.tab.to_string(),
-        focused_pane_id: target_layout.focused_pane_id.clone(),
-        target_layout,
-        source_layout: server.geometry(previous.tab).ok(),
         created_workspace: server.workspace_info(tab.workspace).ok().filter(|_| made_workspace),
         created_tab: server.tab_info(tab).ok().filter(|_| made_tab),
         closed_workspace_id: closed_workspace.map(|workspace| workspace.id.to_string()),
         closed_tab_id: closed_tab.map(|tab| tab.id.to_string()),
     };
+    let move_result = MoveResult {
+        moved,
+        changed: reason.is_none(),
+        reason,
+        focused_pane_id: target_layout.focused_pane_id.clone(),
+        target_layout,
+        source_layout: server.geometry(previous.tab).ok(),
+    };
     if move_result.changed {
-        announce(server, move_result.clone());
+        announce(server, move_result.moved.clone());
     }
     Ok(PaneMoveReply { move_result })
 }
@@ -82,10 +85,7 @@ fn relocate(
                 .as_ref()
                 .map_or(Some(tab.focused), |id| server.session().find_pane(id));
             let Some(target) = target.filter(|target| tab.layout.path_to(*target).is_some()) else {
-                return Err(ApiError::new(
-                    "target_pane_not_found",
-                    format!("the target pane is not in tab {}", tab.id),
-                ));
+                refuse!("target_pane_not_found", "the target pane is not in tab {}", tab.id);
             };
             server.edit().move_pane(pane, |session| {
                 session.split(target, pane, *split, ratio_or_half(*ratio))
@@ -112,11 +112,11 @@ fn relocate(
         }
     };
     removed.ok_or_else(|| {
-        ApiError::new("pane_move_failed", format!("splits nest at most {} deep", Layout::MAX_DEPTH))
+        api_error!("pane_move_failed", "splits nest at most {} deep", Layout::MAX_DEPTH)
     })
 }
 
-fn announce(server: &mut Server, moved: MoveResult) {
+fn announce(server: &mut Server, moved: Move) {
     let workspace_id = moved.previous_workspace_id.clone();
     let containers = [
         moved.closed_tab_id.clone().map(|tab_id| Event::TabClosed { tab_id, workspace_id }),
@@ -128,14 +128,5 @@ fn announce(server: &mut Server, moved: MoveResult) {
         moved.created_tab.clone().map(|tab| Event::TabCreated { tab }),
     ];
     containers.into_iter().flatten().for_each(|event| server.emit(event));
-    server.emit(Event::PaneMoved {
-        pane: moved.pane,
-        previous_pane_id: moved.previous_pane_id,
-        previous_workspace_id: moved.previous_workspace_id,
-        previous_tab_id: moved.previous_tab_id,
-        created_workspace: moved.created_workspace,
-        created_tab: moved.created_tab,
-        closed_workspace_id: moved.closed_workspace_id,
-        closed_tab_id: moved.closed_tab_id,
-    });
+    server.emit(Event::PaneMoved { moved: Box::new(moved) });
 }

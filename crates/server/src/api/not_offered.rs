@@ -1,6 +1,6 @@
 //! The methods of herdr's that muster refuses.
 
-use muster_protocol::api::{ApiError, Empty, OkReply};
+use muster_protocol::api::{Empty, OkReply};
 
 use super::Outcome;
 use crate::Server;
@@ -16,9 +16,9 @@ serve! {
 }
 
 fn graphics(_: &Server, _: Empty) -> Outcome<OkReply> {
-    Err(ApiError::new("feature_disabled", "muster draws no image layers over panes"))
+    Err(api_error!("feature_disabled", "muster draws no image layers over panes"))
 }
 
 fn interface(_: &Server, _: Empty) -> Outcome<OkReply> {
-    Err(ApiError::new("not_implemented", "this controls a part of herdr's own interface"))
+    Err(api_error!("not_implemented", "this controls a part of herdr's own interface"))
 }

@@ -127,8 +127,11 @@ fn open_terminal(server: &mut Server, request: TerminalOpen) -> Outcome<PaneInfo
     let pane = server.pane_info(id)?;
     match (request.access, server.sizes.pinned_by(id)) {
         (TerminalAccess::Control, Some(_)) => {
-            let message = format!("{} is attached elsewhere; --takeover ends that", pane.pane_id);
-            return Err(ApiError::new("terminal_in_use", message));
+            refuse!(
+                "terminal_in_use",
+                "{} is attached elsewhere; --takeover ends that",
+                pane.pane_id
+            );
         }
         (TerminalAccess::Takeover, Some(other)) => {
             let reason = "another attachment took over".to_owned();

@@ -58,8 +58,7 @@ pub fn admit(
             let (name, pane) = (operation.name, own.id);
             log::warn!("refused {name} from {pane}, which would reach into {other}");
             let reason = "`server.pane_reach` keeps a pane to its own workspace";
-            let message = format!("{pane} may not use {name} on {other}: {reason}");
-            return Err(ApiError::new("out_of_reach", message));
+            refuse!("out_of_reach", "{pane} may not use {name} on {other}: {reason}");
         }
         // A prompt is never sent at a dialog, whoever gives it.
         match touches {

@@ -2,7 +2,7 @@
 
 use muster_os::{process, pty};
 use muster_protocol::api::{
-    ApiError, Geometry, Origin, PaneInfo, PanePlace, Scroll, SplitPlace, TabInfo, WorkspaceInfo,
+    ApiError, Geometry, PaneInfo, PanePlace, Scroll, SplitPlace, TabInfo, WorkspaceInfo,
 };
 use muster_session::{Side, Status, TabId, TerminalId, WorkspaceId};
 
@@ -35,13 +35,7 @@ impl Server {
                 .get(&id)
                 .map(|facts| facts.tokens.clone())
                 .unwrap_or_default(),
-            worktree: workspace.origin.clone().map(|origin| Origin {
-                repo_key: origin.repo_key,
-                repo_name: origin.repo_name,
-                repo_root: origin.repo_root,
-                checkout_path: origin.checkout_path,
-                is_linked_worktree: origin.is_linked_worktree,
-            }),
+            worktree: workspace.origin.clone(),
         })
     }
 

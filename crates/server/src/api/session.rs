@@ -1,8 +1,8 @@
 //! Methods about the server as a whole.
 
-use muster_config::{Delivery, Status};
+use muster_config::Delivery;
 use muster_protocol::api::*;
-use muster_protocol::wire::{Alert, AlertKind, ToClient};
+use muster_protocol::wire::{AlertKind, ToClient};
 use muster_session::clean_label;
 
 use super::Outcome;
@@ -33,11 +33,6 @@ fn stop(server: &Server, _: Empty) -> Outcome<OkReply> {
 
 fn reload_config(server: &mut Server, _: Empty) -> Outcome<ConfigReloadReply> {
     let (status, diagnostics) = settings::reload(server);
-    let status = match status {
-        Status::Applied => ReloadStatus::Applied,
-        Status::Partial => ReloadStatus::Partial,
-        Status::Failed => ReloadStatus::Failed,
-    };
     let diagnostics =
         diagnostics.iter().map(|found| found.in_file(&server.paths.config_file)).collect();
     Ok(ConfigReloadReply { status, diagnostics })
@@ -70,7 +65,7 @@ fn one_line(text: &str, max_chars: usize) -> String {
 fn notify(server: &mut Server, request: NotificationShow) -> Outcome<NotificationShowReply> {
     let title = one_line(&request.title, MAX_NOTIFICATION_TITLE_CHARS);
     if title.is_empty() {
-        return Err(ApiError::new("invalid_params", "a notification needs a title"));
+        refuse!("invalid_params", "a notification needs a title");
     }
     let reason = if server.config.ui.toast.delivery == Delivery::Off {
         NotificationReason::Disabled
@@ -83,7 +78,7 @@ fn notify(server: &mut Server, request: NotificationShow) -> Outcome<Notificatio
             Sound::Request => AlertKind::Request,
         };
         let body = one_line(&request.body.unwrap_or_default(), MAX_NOTIFICATION_BODY_CHARS);
-        let alert = Alert { kind, pane: None, title, body };
+        let alert = kind.about(None, title, body);
         match request.position {
             Some(corner) => server.clients.offer_to_latest(&ToClient::AlertAt(alert, corner)),
             None => server.alert(alert),

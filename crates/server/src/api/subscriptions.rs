@@ -35,7 +35,7 @@ struct Subscriber {
 
 /// The socket's connections are taken up by [`stream`]; an attached client's has no room for one.
 fn refuse_stream(_: &Server, _: EventsSubscribe) -> Outcome<SubscriptionStartedReply> {
-    Err(ApiError::new("not_implemented", "events.subscribe is not offered here"))
+    Err(api_error!("not_implemented", "events.subscribe is not offered here"))
 }
 
 pub async fn stream(
@@ -190,10 +190,7 @@ async fn wait(
 ) -> Outcome<WaitMatchedReply> {
     match_event.event = match_event.event.replace('.', "_");
     if !Event::NAMES.iter().any(|name| name.replace('.', "_") == match_event.event) {
-        return Err(ApiError::new(
-            "unsupported_event_wait_match",
-            format!("no event is called {:?}", match_event.event),
-        ));
+        refuse!("unsupported_event_wait_match", "no event is called {:?}", match_event.event);
     }
     // What is yet to be created cannot be looked up.
     let must_exist = !match_event.event.ends_with("_created");

@@ -66,7 +66,7 @@ fn move_to(server: &mut Server, request: TabMove) -> Outcome<TabListReply> {
     let (id, insert_index) = (server.find_tab(&request.tab_id)?, request.insert_index);
     if server.edit().move_tab(id, insert_index).is_none() {
         let count = server.workspace(id.workspace)?.tabs.len();
-        return Err(ApiError::new("tab_move_failed", format!("insert_index is at most {count}")));
+        refuse!("tab_move_failed", "insert_index is at most {count}");
     }
     let workspace_id = id.workspace.to_string();
     let tabs = infos(server, Some(&workspace_id))?;

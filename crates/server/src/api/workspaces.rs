@@ -69,10 +69,7 @@ fn move_one(server: &mut Server, request: WorkspaceMove) -> Outcome<WorkspaceLis
     let (id, insert_index) = (server.find_workspace(&request.workspace_id)?, request.insert_index);
     let all = server.session().workspaces();
     let Some(after_gap) = all.get(insert_index..) else {
-        return Err(ApiError::new(
-            "workspace_move_failed",
-            format!("insert_index is at most {}", all.len()),
-        ));
+        refuse!("workspace_move_failed", "insert_index is at most {}", all.len());
     };
     let anchor = after_gap.iter().map(|workspace| workspace.id).find(|other| *other != id);
     server.edit().move_workspaces(&[id], anchor);
@@ -93,10 +90,10 @@ fn move_block(server: &mut Server, request: WorkspaceMoveBlock) -> Outcome<Works
     let anchor = request.before_workspace_id.map(|id| server.find_workspace(&id)).transpose()?;
     let distinct: BTreeSet<_> = ids.iter().chain(&anchor).collect();
     if ids.is_empty() || distinct.len() < ids.len() + anchor.iter().len() {
-        return Err(ApiError::new(
+        refuse!(
             "workspace_move_block_failed",
-            "give at least one workspace, each only once, and not the anchor",
-        ));
+            "give at least one workspace, each only once, and not the anchor"
+        );
     }
     server.edit().move_workspaces(&ids, anchor);
     server.emit(Event::WorkspaceReordered {

@@ -139,9 +139,9 @@ fn usual_agent(server: &Server) -> Outcome<String> {
     let last = server.assignments.backlog.last_agent.clone();
     last.or_else(|| USUAL_AGENTS.into_iter().find(is_installed).map(String::from)).ok_or_else(
         || {
-            ApiError::new(
+            api_error!(
                 "unsupported_agent_kind",
-                "no usual agent is installed; name one with --agent",
+                "no usual agent is installed; name one with --agent"
             )
         },
     )
@@ -151,10 +151,7 @@ fn usual_agent(server: &Server) -> Outcome<String> {
 fn meant(server: &Server, names: &[String]) -> Outcome<Vec<String>> {
     let tasks = &server.assignments.backlog.tasks;
     if let Some(name) = names.iter().find(|name| !tasks.iter().any(|it| it.is_called(name))) {
-        return Err(ApiError::new(
-            "not_found",
-            format!("no task is called {name:?}; see `muster new --list`"),
-        ));
+        refuse!("not_found", "no task is called {name:?}; see `muster new --list`");
     }
     Ok(tasks
         .iter()
@@ -204,10 +201,10 @@ fn unstarted(server: &Server, names: &[String]) -> Outcome<Vec<String>> {
             .is_some_and(|it| matches!(it.stage, Stage::Waiting | Stage::Failed(_)))
     });
     if found.is_empty() {
-        return Err(ApiError::new(
+        refuse!(
             "too_late",
-            "it does not wait; `muster review discard` gives up a task that has started",
-        ));
+            "it does not wait; `muster review discard` gives up a task that has started"
+        );
     }
     Ok(found)
 }

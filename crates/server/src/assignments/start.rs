@@ -8,7 +8,7 @@ use muster_backlog::{Stage, Task};
 use muster_ledger::{Secrets, text};
 use muster_os::now_unix_ms;
 use muster_protocol::api::{AgentStart, ApiError, Happening, WorktreeCreate, WorktreeOpen};
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::TerminalId;
 use muster_worktree::Repository;
 
@@ -143,8 +143,7 @@ async fn deliver(handle: &Handle, task: &Task, pane: TerminalId) -> Outcome<()> 
         )
     })?;
     let outcome = handle.until(|server| {
-        let failed =
-            |why| Some(Err(ApiError::new("agent_prompt_failed", format!("{} {why}", task.agent))));
+        let failed = |why| Some(Err(api_error!("agent_prompt_failed", "{} {why}", task.agent)));
         match agents::kind(server, pane) {
             _ if !is_starting(server) => Some(Ok(())),
             None => failed("ended before it was given the task"),
@@ -181,12 +180,11 @@ async fn give_up(handle: &Handle, name: &str, error: ApiError) {
             .assignments
             .last_lines
             .extend(lines.filter(|it| !it.is_empty()).map(|it| (name.to_owned(), it)));
-        server.alert(Alert {
-            kind: AlertKind::Failure,
-            pane: None,
-            title: format!("{name} did not start"),
-            body: cause.clone(),
-        });
+        server.alert(AlertKind::Failure.about(
+            None,
+            format!("{name} did not start"),
+            cause.clone(),
+        ));
         timeline::note_about(server, name, None, Happening::Failed, "did not start");
         change(server, name, |task| {
             (task.worktree, task.pane) = (None, None);

@@ -204,10 +204,7 @@ impl Server {
         let mut kept = std::mem::take(&mut self.clients.kept_alerts);
         // The client sums these up as what happened while its person was away.
         let is_news_of_agent = |alert: &Alert| {
-            alert
-                .pane
-                .iter()
-                .any(|it| self.panes.get(it).is_some_and(|it| it.facts.agent.is_some()))
+            alert.pane.iter().any(|it| self.facts(*it).is_some_and(|it| it.agent.is_some()))
         };
         if kept.iter().filter(|it| is_news_of_agent(it)).count() > 1 {
             kept.retain(|it| !is_news_of_agent(it));

@@ -3,7 +3,7 @@
 //! A client cannot call back what ssh or the network holds, which is why the server decides.
 
 use muster_os::now_unix_ms;
-use muster_protocol::wire::{Alert, AlertKind, ToClient};
+use muster_protocol::wire::{AlertKind, ToClient};
 
 use super::ClientId;
 use crate::Server;
@@ -51,12 +51,11 @@ impl Server {
             client.send(&ToClient::Clock(now));
         }
         if has_stalled {
-            client.send(&ToClient::Alert(Alert {
-                kind: AlertKind::Notice,
-                pane: None,
-                title: "The link had stalled".to_owned(),
-                body: "What you typed meanwhile was dropped.".to_owned(),
-            }));
+            client.send(&ToClient::Alert(AlertKind::Notice.about(
+                None,
+                "The link had stalled",
+                "What you typed meanwhile was dropped.",
+            )));
         }
     }
 

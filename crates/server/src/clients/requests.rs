@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use muster_protocol::api::{ApiError, Request, Response};
-use muster_protocol::wire::{Alert, AlertKind, MAX_FRAME_BYTES, Role, ToClient, ToServer};
+use muster_protocol::api::{Request, Response};
+use muster_protocol::wire::{AlertKind, MAX_FRAME_BYTES, Role, ToClient, ToServer};
 use muster_session::TerminalId;
 use muster_term::{Input, KeyKind, LineNumber, MouseKind, Palette};
 
@@ -137,16 +137,13 @@ impl Server {
         }
         if by_person && self.panes.contains_key(&pane) {
             self.clients.touched = Some(Instant::now());
-            self.work.note_keyboard(pane);
+            crate::moments::person_typed(self, pane);
         }
     }
 
     fn refuse(&mut self, id: ClientId, pane: TerminalId, body: String) {
         let title = format!("Not sent to {}", self.pane_id(pane));
-        self.clients.send(
-            id,
-            &ToClient::Alert(Alert { kind: AlertKind::Failure, pane: None, title, body }),
-        );
+        self.clients.send(id, &ToClient::Alert(AlertKind::Failure.about(None, title, body)));
     }
 
     fn fetch(&mut self, id: ClientId, pane: TerminalId, from: LineNumber, count: u32) {
@@ -176,12 +173,9 @@ impl Server {
         client.calls += 1;
         let caller = Caller { client: Some(id), pid: client.pid };
         let request = if client.calls > MAX_CALLS {
-            Err(ApiError::new(
-                "ui_busy",
-                format!("{MAX_CALLS} requests of this client are still under way"),
-            ))
+            Err(api_error!("ui_busy", "{MAX_CALLS} requests of this client are still under way"))
         } else if client.lateness.is_late() {
-            Err(ApiError::new("timeout", "the request was held up by a stalled link"))
+            Err(api_error!("timeout", "the request was held up by a stalled link"))
         } else {
             Request::parse(request.as_bytes())
         };

@@ -126,3 +126,15 @@ fn publish(server: &mut Server, repository: &Path, outlook: Result<Outlook, Stri
     unchecked_main.into_iter().for_each(|main| work::check_unless_known(server, &main));
     server.events.watchers.wake();
 }
+
+/// Adds how the pane's branch stands. An untouched worktree has nothing to say.
+pub fn describe_work(server: &Server, pane: TerminalId, work: &mut Option<muster_session::Work>) {
+    let prospect = prospect_of(server, pane).cloned();
+    if prospect.as_ref().is_some_and(|it| it.standing.size.file_count > 0) {
+        work.get_or_insert_default();
+    }
+    if let Some(work) = work {
+        let (conflicts, branch) = prospect.map(|it| (it.conflicts_with, it.standing)).unzip();
+        (work.conflicts_with, work.branch) = (conflicts.unwrap_or_default(), branch);
+    }
+}

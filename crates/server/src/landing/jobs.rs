@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use muster_landing::{Room, Runner, Shell};
+use muster_os::lock;
 use muster_queue::Job;
 
 use super::scene;
 use crate::Server;
-use crate::files::lock;
 use crate::handle::off_loop;
 use crate::work::{self, Ticket};
 

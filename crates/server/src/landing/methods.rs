@@ -40,7 +40,7 @@ pub fn folder(server: &Server, cwd: Option<&str>) -> Result<PathBuf, ApiError> {
         None => {
             let found =
                 server.pane_or_focused(None).ok().and_then(|it| work::directory(server, it));
-            found.ok_or_else(|| ApiError::new("not_git_worktree", "run this in a git repository"))
+            found.ok_or_else(|| api_error!("not_git_worktree", "run this in a git repository"))
         }
     }
 }
@@ -124,10 +124,9 @@ impl Search {
         let mut having = all.filter(|it| Target::is_branch(it, branch));
         match (having.next(), having.next()) {
             (Some(repository), None) => Ok(repository),
-            (None, _) => Err(ApiError::new(
-                "not_found",
-                format!("no agent, pane or branch is called {branch:?}"),
-            )),
+            (None, _) => {
+                Err(api_error!("not_found", "no agent, pane or branch is called {branch:?}"))
+            }
             _ => Err(ApiError::invalid_request(format!(
                 "several repositories have a branch {branch:?}; run this in one"
             ))),
@@ -139,8 +138,7 @@ async fn queue(handle: &Handle, caller: Caller, request: LandQueue) -> Outcome<L
     if request.all && !request.names.is_empty() {
         return Err(ApiError::invalid_request("give names or all, not both"));
     }
-    let too_many =
-        || ApiError::new("too_many", format!("a queue holds at most {MAX_ENTRIES} branches"));
+    let too_many = || api_error!("too_many", "a queue holds at most {MAX_ENTRIES} branches");
     if request.names.len() > MAX_ENTRIES {
         return Err(too_many());
     }
@@ -234,7 +232,7 @@ fn known(server: &Server, request: &LandTargets) -> Result<Vec<(PathBuf, Landing
         request.names.is_empty().then(|| (here.as_ref().and_then(at), "this worktree".to_owned()));
     let found = request.names.iter().map(named).chain(unnamed).map(|(found, name)| {
         let found = found.map(|(repository, landing)| (repository.clone(), landing.clone()));
-        found.ok_or_else(|| ApiError::new("not_found", format!("{name} was not asked to land")))
+        found.ok_or_else(|| api_error!("not_found", "{name} was not asked to land"))
     });
     found.collect()
 }
@@ -255,12 +253,10 @@ fn cancel(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<
     let landings = known(server, &request)?;
     let reply = act(server, landings, Event::Cancelled);
     match reply.landings.iter().find(|it| it.state != LandingState::Cancelled) {
-        Some(Landing { branch, .. }) => {
-            let message = format!(
-                "it is too late to take {branch} out; `muster land --undo` takes a landing back"
-            );
-            Err(ApiError::new("too_late", message))
-        }
+        Some(Landing { branch, .. }) => Err(api_error!(
+            "too_late",
+            "it is too late to take {branch} out; `muster land --undo` takes a landing back"
+        )),
         None => Ok(reply),
     }
 }
@@ -270,13 +266,10 @@ fn send(server: &mut Server, caller: Caller, request: LandTargets) -> Outcome<La
     let landings = known(server, &request)?;
     for (_, landing @ Landing { branch, path, .. }) in &landings {
         if !landing.needs_person() || landing.reason.is_some_and(LandingReason::awaits_answer) {
-            return Err(ApiError::new(
-                "nothing_failed",
-                format!("{branch} has no failure to send: {}", landing.detail),
-            ));
+            refuse!("nothing_failed", "{branch} has no failure to send: {}", landing.detail);
         }
         if scene::agent_in(server, Path::new(path)).is_none() {
-            return Err(ApiError::new("agent_not_found", format!("no agent runs in {path}")));
+            refuse!("agent_not_found", "no agent runs in {path}");
         }
     }
     Ok(act(server, landings, Event::SendAsked))

@@ -17,7 +17,7 @@ use muster_ledger::text;
 use muster_os::git::Location;
 use muster_os::now_unix_ms;
 use muster_protocol::api::{self, Happening, Landing, LandingReason, LandingState, WorktreeOpen};
-use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
+use muster_protocol::wire::{AlertKind, PaneFacts};
 use muster_queue::{Asker, Effect, Event, Fault, Queue, Request, Way};
 use muster_session::{Status, TerminalId, Verdict};
 
@@ -183,7 +183,7 @@ fn show(server: &mut Server, pane: TerminalId) {
         let (landing, is_news) = all.find(|(it, _)| Path::new(&it.path) == project.root)?;
         (*is_news && landing.state != LandingState::Cancelled).then(|| landing.clone())
     });
-    if server.panes.get(&pane).is_some_and(|it| it.facts.landing != landing) {
+    if server.facts(pane).is_some_and(|it| it.landing != landing) {
         server.update_facts(pane, |facts| facts.landing = landing);
     }
 }
@@ -209,8 +209,7 @@ fn send_back(server: &mut Server, repository: &Path, request: Request, fault: &F
                         tell(server, &repository, Event::Touched(request.worktree))
                     });
                 }
-                let status =
-                    handle.with(|server| server.panes.get(&pane).map(|it| it.facts.status()));
+                let status = handle.with(|server| server.status(pane));
                 if status != Some(Status::Working) {
                     break "it takes no prompt now".to_owned();
                 }
@@ -242,7 +241,7 @@ fn call_person(server: &mut Server, landing: Landing) {
 fn alert(server: &mut Server, kind: AlertKind, landing: &Landing) {
     let pane = scene::panes_in(server, Path::new(&landing.path)).next();
     let title = text::one_line(&format!("{}: {}", landing.branch, landing.label()), 80);
-    server.alert(Alert { kind, pane, title, body: text::one_line(&landing.detail, 200) });
+    server.alert(kind.about(pane, title, text::one_line(&landing.detail, 200)));
 }
 
 fn follow_pull_requests(server: &mut Server, repository: &Path) {

@@ -20,13 +20,13 @@ pub fn panes_in<'a>(server: &'a Server, worktree: &'a Path) -> impl Iterator<Ite
 /// The one that a prompt goes to. A workflow's run takes none.
 pub fn agent_in(server: &Server, worktree: &Path) -> Option<TerminalId> {
     panes_in(server, worktree).find(|pane| {
-        let agent = server.panes.get(pane).and_then(|it| it.facts.agent.as_ref());
+        let agent = server.facts(*pane).and_then(|it| it.agent.as_ref());
         agent.is_some_and(|it| it.kind != WORKFLOW_AGENT)
     })
 }
 
 fn activity(server: &mut Server, pane: TerminalId) -> Option<Activity> {
-    let status = server.panes.get(&pane)?.facts.agent.as_ref()?.status;
+    let status = server.facts(pane)?.agent.as_ref()?.status;
     Some(match status {
         Status::Blocked => Activity::Blocked,
         Status::Working => Activity::Working,
@@ -70,8 +70,7 @@ fn signs(server: &mut Server) -> Signs {
     }
     for pane in Vec::from_iter(server.session().panes()) {
         let known = work::project_of(server, pane).and_then(|it| signs.get_mut(&it.root));
-        let Some(((_, known), facts)) = known.zip(server.panes.get(&pane).map(|it| &it.facts))
-        else {
+        let Some(((_, known), facts)) = known.zip(server.facts(pane)) else {
             continue;
         };
         let ruling = facts.work.as_ref().map(|work| work.ruling.clone());

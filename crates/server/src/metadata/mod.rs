@@ -14,7 +14,7 @@ use tokio::task::AbortHandle;
 use self::reports::Reports;
 use crate::Server;
 use crate::api::Outcome;
-use crate::survival::Lasts;
+use crate::memos::Lasts;
 
 /// The name under which reports outlive a crash or an upgrade of the server.
 const MEMO: &str = "metadata";
@@ -106,7 +106,7 @@ fn show(server: &mut Server, subject: Subject) {
             server.update_workspace_facts(id, |facts| facts.tokens = tokens);
         }
         Subject::Pane(id) => {
-            let agent = server.panes.get(&id).and_then(|pane| pane.facts.agent.as_ref());
+            let agent = server.facts(id).and_then(|it| it.agent.as_ref());
             let reporter = crate::agents::reporter(server, id);
             let shown = reports.shown(agent.map(|agent| agent.kind.as_str()), reporter);
             server.update_facts(id, |facts| {

@@ -64,9 +64,10 @@ impl Reports {
             && last_seq.is_none()
             && self.last_seq.len() >= MAX_SEQUENCED_SOURCES
         {
-            let message =
-                format!("at most {MAX_SEQUENCED_SOURCES} sources may number their reports");
-            return Err(ApiError::new("metadata_sequence_source_limit", message));
+            refuse!(
+                "metadata_sequence_source_limit",
+                "at most {MAX_SEQUENCED_SOURCES} sources may number their reports"
+            );
         }
         let mut entries = self.entries.clone();
         for (field, text) in changes {
@@ -83,10 +84,7 @@ impl Reports {
         }
         let tokens = entries.iter().filter(|entry| entry.is_token()).count();
         if tokens > MAX_TOKENS {
-            return Err(ApiError::new(
-                "metadata_token_limit",
-                format!("at most {MAX_TOKENS} tokens"),
-            ));
+            refuse!("metadata_token_limit", "at most {MAX_TOKENS} tokens");
         }
         let surplus = (entries.len() - tokens).saturating_sub(MAX_SHOWN);
         entries.extract_if(.., |entry| !entry.is_token()).take(surplus).for_each(drop);
@@ -161,7 +159,7 @@ fn changes(report: &PaneReportMetadata) -> Result<Vec<(Field, Option<String>)>, 
         );
     }
     for (word, text) in &report.state_labels {
-        let unknown = |_| ApiError::new("invalid_state_label", format!("{word:?} is not a status"));
+        let unknown = |_| api_error!("invalid_state_label", "{word:?} is not a status");
         changes.push((Field::StateLabel(word.parse().map_err(unknown)?), clean(text)));
     }
     for (name, text) in &report.tokens {

@@ -7,8 +7,8 @@ use muster_protocol::wire::{PaneFacts, ToClient};
 use muster_session::{Focus, TerminalId};
 
 use super::reports::{check_source, check_token_name, clean};
-use crate::Server;
 use crate::api::Outcome;
+use crate::{Server, plugins};
 
 const NAME: &str = "agent view";
 /// A view is applied to every agent at each change of any.
@@ -29,8 +29,8 @@ pub struct View {
 pub fn set(server: &mut Server, mut request: AgentViewSet) -> Outcome<AgentViewReply> {
     check(&request).map_err(|reason| ApiError::new("invalid_agent_view", reason))?;
     if let Some(plugin_id) = request.source.strip_prefix("plugin:") {
-        crate::plugins::reload(server)?;
-        server.plugins.enabled(plugin_id)?;
+        plugins::reload(server)?;
+        plugins::require_enabled(server, plugin_id)?;
     }
     request.label = request.label.as_deref().and_then(clean);
     server.remember_shared(NAME, &request);
@@ -51,15 +51,20 @@ pub fn clear(server: &mut Server, request: AgentViewClear) -> Outcome<AgentViewR
 }
 
 /// Ends the view if its source passes the test.
-pub fn drop_if(server: &mut Server, test: impl FnOnce(&str) -> bool) {
+fn drop_if(server: &mut Server, test: impl FnOnce(&str) -> bool) {
     if server.metadata.view.take_if(|view| test(&view.request.source)).is_some() {
         server.remember_shared(NAME, &());
         server.clients.withdraw(NAME, &ToClient::AgentView(None));
     }
 }
 
-pub fn source(server: &Server) -> Option<&str> {
-    server.metadata.view.as_ref().map(|view| view.request.source.as_str())
+/// A plugin's view ends with the plugin.
+pub fn plugins_changed(server: &mut Server) {
+    let owner =
+        server.metadata.view.as_ref().and_then(|it| it.request.source.strip_prefix("plugin:"));
+    if owner.is_some_and(|id| plugins::require_enabled(server, id).is_err()) {
+        drop_if(server, |_| true);
+    }
 }
 
 fn describe(server: &Server) -> Outcome<AgentViewReply> {

@@ -78,10 +78,10 @@ impl Server {
         };
         if pane.backlog.len() + bytes.len() > MAX_BACKLOG_BYTES {
             let limit = MAX_BACKLOG_BYTES >> 20;
-            return Err(ApiError::new(
+            refuse!(
                 "pane_send_failed",
-                format!("nothing was sent: a pane holds at most {limit} MiB of unread input"),
-            ));
+                "nothing was sent: a pane holds at most {limit} MiB of unread input"
+            );
         }
         self.write(id, &bytes);
         Ok(())

@@ -16,8 +16,8 @@ use muster_term::{Size, Terminal};
 use serde::{Deserialize, Serialize};
 
 use crate::Server;
+use crate::background::{herdr_variable, link_binary};
 use crate::clients::DESKTOP_VARIABLES;
-use crate::commands::process::{herdr_variable, link_binary};
 
 pub const MAX_PANES: usize = 4096;
 
@@ -39,15 +39,13 @@ impl Launch {
             name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
         };
         if let Some((name, _)) = env.iter().find(unusable) {
-            return Err(ApiError::new(
+            refuse!(
                 "invalid_env",
-                format!(
-                    "{name:?} cannot be set: a name is not empty and has no `=`, and nothing holds a NUL"
-                ),
-            ));
+                "{name:?} cannot be set: a name is not empty and has no `=`, and nothing holds a NUL"
+            );
         }
         if command.as_ref().is_some_and(Vec::is_empty) {
-            return Err(ApiError::new("invalid_params", "command names no program"));
+            refuse!("invalid_params", "command names no program");
         }
         Ok(Self { cwd, command, env })
     }

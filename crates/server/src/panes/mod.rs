@@ -22,7 +22,7 @@ use tokio::task::AbortHandle;
 
 pub use self::input::key_inputs;
 pub use self::launch::Launch;
-pub use self::output::QUIET_JOURNAL_BYTES;
+pub use self::output::{QUIET_JOURNAL_BYTES, remark};
 pub use self::read::DEFAULT_RECENT_ROWS;
 use crate::handle::Watchers;
 use crate::{Server, moments, readiness};
@@ -174,7 +174,7 @@ impl Server {
         pane.terminal.reset_modes();
         pane.terminal.feed(b"\r\n");
         pane.checkpoint();
-        self.survival.pane_changed(id);
+        moments::pane_state_changed(self, id);
         self.show_output(id);
         Ok(())
     }
@@ -186,6 +186,7 @@ impl Server {
             self.clients.pane_gone(id);
             self.events.watchers.wake();
             moments::pane_closed(self, id);
+            self.memos.panes.remove(&id);
         }
     }
 }

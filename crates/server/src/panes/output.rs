@@ -6,17 +6,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use muster_keeper::Journal;
-use muster_protocol::wire::{Alert, AlertKind, ToClient};
+use muster_protocol::wire::{AlertKind, ToClient};
 use muster_session::{TerminalId, clean_label};
-use muster_term::Event;
+use muster_term::{Event, SYNC_TIMEOUT};
 use tokio::io::unix::AsyncFd;
 
 use crate::{Handle, Server, moments};
 
 /// No system cuts a PTY read shorter than this while it has more to give.
 const SHORT_READ_BYTES: usize = 1024;
-/// A synchronized update that never ends is shown after this long.
-const SYNCHRONIZED_UPDATE_LIMIT: Duration = Duration::from_millis(200);
 /// A quiet pane with a longer journal takes a checkpoint, which gives the journal's memory back.
 pub const QUIET_JOURNAL_BYTES: usize = 32 << 10;
 const QUIET: Duration = Duration::from_millis(400);
@@ -43,6 +41,11 @@ pub(super) async fn pump(handle: Handle, id: TerminalId, pty: Rc<AsyncFd<OwnedFd
             Err(error) => return log::warn!("cannot read {id}: {error}"),
         }
     }
+}
+
+/// A line of muster's own among a program's output.
+pub fn remark(text: &str) -> Vec<u8> {
+    format!("\x1b[0;2m[muster] {}\x1b[m\r\n", muster_text::blank_controls(text)).into_bytes()
 }
 
 /// A title less the one glyph that agents animate in front of it.
@@ -99,7 +102,7 @@ impl Server {
             self.screen_changed(id);
             moments::pane_output(self, id);
         } else if pane.synchronizing.is_none() {
-            let timer = self.after(SYNCHRONIZED_UPDATE_LIMIT, move |server| {
+            let timer = self.after(SYNC_TIMEOUT, move |server| {
                 server.panes.entry(id).and_modify(|pane| pane.terminal.end_synchronized_update());
                 server.show_output(id);
             });
@@ -151,7 +154,7 @@ impl Server {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         if pane.last_alert.is_none_or(|last| last.elapsed() >= ALERT_INTERVAL) {
             pane.last_alert = Some(Instant::now());
-            self.alert(Alert { kind, pane: Some(id), title, body });
+            self.alert(kind.about(Some(id), title, body));
         }
     }
 }

@@ -8,7 +8,7 @@ use muster_session::TerminalId;
 use serde_json::{Value, json};
 
 use crate::Server;
-use crate::commands::process;
+use crate::background;
 use crate::panes::Launch;
 
 /// Fills the gaps of a context from the pane, tab or workspace that it names, or else the focus.
@@ -111,6 +111,6 @@ pub fn launch(
     Launch::new(
         root.to_owned(),
         Some(command),
-        process::environment(server, common.into_iter().chain(variables)),
+        background::environment(server, common.into_iter().chain(variables)),
     )
 }

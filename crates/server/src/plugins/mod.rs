@@ -10,7 +10,6 @@ use muster_protocol::api::*;
 use self::runs::{Cause, Runs};
 use crate::api::Outcome;
 use crate::files::FolderChanges;
-use crate::metadata::view;
 use crate::{Handle, Server};
 
 serve! {
@@ -29,14 +28,17 @@ pub struct Plugins {
     runs: Runs,
 }
 
+pub fn require_enabled(server: &Server, id: &str) -> Result<(), ApiError> {
+    server.plugins.enabled(id).map(drop)
+}
+
 impl Plugins {
-    pub fn enabled(&self, id: &str) -> Result<&PluginInfo, ApiError> {
+    fn enabled(&self, id: &str) -> Result<&PluginInfo, ApiError> {
         let plugin = self.all.iter().find(|plugin| plugin.plugin_id == id);
-        let plugin = plugin.ok_or_else(|| {
-            ApiError::new("plugin_not_found", format!("there is no plugin {id:?}"))
-        })?;
+        let plugin =
+            plugin.ok_or_else(|| api_error!("plugin_not_found", "there is no plugin {id:?}"))?;
         if !plugin.enabled {
-            return Err(ApiError::new("plugin_disabled", format!("the plugin {id} is disabled")));
+            refuse!("plugin_disabled", "the plugin {id} is disabled");
         }
         Ok(plugin)
     }
@@ -53,10 +55,7 @@ impl Plugins {
 /// Rereads the list and the manifests. If the list is broken, the last good one stays.
 pub fn reload(server: &mut Server) -> Result<(), ApiError> {
     server.plugins.all = Registry::new(&server.paths).load()?;
-    let owner = view::source(server).and_then(|source| source.strip_prefix("plugin:"));
-    if owner.is_some_and(|id| server.plugins.enabled(id).is_err()) {
-        view::drop_if(server, |_| true);
-    }
+    crate::moments::plugins_changed(server);
     Ok(())
 }
 
@@ -179,16 +178,13 @@ fn find_action(plugins: &Plugins, request: &PluginActionInvoke) -> Result<Action
     if found.len() > 1 {
         let names: Vec<_> =
             found.iter().map(|action| format!("{}.{bare}", action.plugin_id)).collect();
-        return Err(ApiError::new(
-            "ambiguous_plugin_action",
-            format!("say which: {}", names.join(", ")),
-        ));
+        refuse!("ambiguous_plugin_action", "say which: {}", names.join(", "));
     }
     found.pop().ok_or_else(|| match plugins.all.iter().find(|it| Some(&*it.plugin_id) == owner) {
         Some(plugin) if muster_plugin::read_manifest(plugin.manifest_path.as_ref()).is_err() => {
             ApiError::new("plugin_manifest_unavailable", plugin.warnings.join("; "))
         }
-        _ => ApiError::new("plugin_action_not_found", format!("there is no action {name:?}")),
+        _ => api_error!("plugin_action_not_found", "there is no action {name:?}"),
     })
 }
 

@@ -6,7 +6,7 @@ use muster_session::{Ratio, TerminalId, clean_label};
 use super::{context, reload, require_platform};
 use crate::Server;
 use crate::api::Outcome;
-use crate::commands::overlays;
+use crate::overlays;
 use crate::panes::Launch;
 use crate::topology::Closing;
 
@@ -22,7 +22,7 @@ pub fn open_pane(server: &mut Server, request: PluginPaneOpen) -> Outcome<Plugin
     let entry = find_entry(plugin, &request.entrypoint)?;
     let placement = request.placement.unwrap_or(entry.placement);
     if placement != Placement::Popup && (request.width.is_some() || request.height.is_some()) {
-        return Err(ApiError::new("invalid_params", "only a popup has a width and a height"));
+        refuse!("invalid_params", "only a popup has a width and a height");
     }
     let target = target(server, &request)?;
     let launch = launch(server, plugin, &entry, target, &request)?;
@@ -66,7 +66,7 @@ fn as_open_failure(error: ApiError) -> ApiError {
 
 fn find_entry(plugin: &PluginInfo, entrypoint: &str) -> Result<PluginPane, ApiError> {
     if entrypoint.trim().is_empty() {
-        return Err(ApiError::new("invalid_plugin_entrypoint", "the entrypoint is blank"));
+        refuse!("invalid_plugin_entrypoint", "the entrypoint is blank");
     }
     let missing = || format!("{} has no pane {entrypoint:?}", plugin.plugin_id);
     let entry = plugin.panes.iter().find(|entry| entry.id == entrypoint);
@@ -78,7 +78,7 @@ fn target(server: &Server, request: &PluginPaneOpen) -> Result<TerminalId, ApiEr
     match &request.target_pane_id {
         Some(pane) => server.find_pane(pane),
         None if server.session().focus().is_none() => {
-            Err(ApiError::new("no_active_workspace", "there is no workspace to open it in"))
+            Err(api_error!("no_active_workspace", "there is no workspace to open it in"))
         }
         None => Ok(server.focus_in(request.workspace_id.as_deref())?.pane),
     }
@@ -114,7 +114,7 @@ fn find(server: &Server, id: &str) -> Result<TerminalId, ApiError> {
 }
 
 fn no_plugin_pane(id: &str) -> ApiError {
-    ApiError::new("plugin_pane_not_found", format!("{id} is not a plugin's pane"))
+    api_error!("plugin_pane_not_found", "{id} is not a plugin's pane")
 }
 
 pub fn focus_pane(server: &mut Server, request: PaneTarget) -> Outcome<PluginPaneFocusedReply> {

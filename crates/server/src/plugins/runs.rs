@@ -8,7 +8,7 @@ use muster_protocol::api::*;
 
 use super::context;
 use crate::api::Outcome;
-use crate::commands::process::{self, Finished};
+use crate::background::{self, Finished};
 use crate::panes::Launch;
 use crate::{Handle, Server};
 
@@ -94,8 +94,10 @@ fn admit(
     } else if runs.waiting.len() < MAX_WAITING && !matches!(cause, Cause::Action(_)) {
         runs.waiting.push_back((log_id, launch));
     } else {
-        let message = format!("{MAX_RUNNING} commands of plugins are still running");
-        return Err(ApiError::new("plugin_command_limit_reached", message));
+        refuse!(
+            "plugin_command_limit_reached",
+            "{MAX_RUNNING} commands of plugins are still running"
+        );
     }
     Ok(())
 }
@@ -104,7 +106,7 @@ fn admit(
 async fn work(handle: Handle, log_id: String, launch: Launch) {
     let mut next = Some((log_id, launch));
     while let Some((log_id, launch)) = next {
-        let outcome = process::run(launch).await;
+        let outcome = background::run(launch).await;
         next = handle.with(|server| {
             let runs = &mut server.plugins.runs;
             runs.finish(&log_id, outcome);

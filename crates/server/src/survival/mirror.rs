@@ -17,11 +17,10 @@ use super::snapshot::{self, LostPane};
 use super::undo::Closed;
 use super::{Notes, Survival, agent};
 use crate::Server;
+use crate::memos::SharedMemos;
 use crate::panes::Launch;
 
 const FORMAT: u32 = 1;
-
-pub(super) type SharedMemos = BTreeMap<String, Box<RawValue>>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Image<L = LayoutImage, P = BTreeMap<TerminalId, PaneImage>, M = SharedMemos> {
@@ -41,8 +40,8 @@ pub(super) struct LayoutImage {
     pub viewports: Vec<(TabId, Viewport)>,
     #[serde(default, deserialize_with = "or_default")]
     pub closed: Vec<Closed>,
-    #[serde(default, deserialize_with = "or_default")]
-    pub casualties: Vec<LostPane>,
+    #[serde(default, deserialize_with = "or_default", rename = "casualties")]
+    pub lost_panes: Vec<LostPane>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -125,7 +124,10 @@ fn renew(server: &mut Server) -> serde_json::Result<()> {
             launch: pane.launch.clone(),
             facts: pane.facts.clone(),
             revision: pane.revision,
-            notes: server.survival.notes.get(&id).cloned().unwrap_or_default(),
+            notes: Notes {
+                memos: server.memos.panes.get(&id).cloned().unwrap_or_default(),
+                ..server.survival.notes.get(&id).cloned().unwrap_or_default()
+            },
         });
         match image {
             Some(image) => server.survival.mirror.panes.insert(id, to_raw_value(&image)?),
@@ -137,7 +139,7 @@ fn renew(server: &mut Server) -> serde_json::Result<()> {
             session: server.session().clone(),
             viewports: server.sizes.viewports(),
             closed: server.survival.closed.clone(),
-            casualties: server.survival.casualties.clone(),
+            lost_panes: server.survival.lost_panes.clone(),
         })?);
     }
     let image = serde_json::to_vec(&Image {
@@ -145,7 +147,7 @@ fn renew(server: &mut Server) -> serde_json::Result<()> {
         layout: &server.survival.mirror.layout,
         panes: &server.survival.mirror.panes,
         workspace_facts: server.workspace_facts.clone(),
-        memos: &server.survival.shared_memos,
+        memos: &server.memos.shared,
         event_seq: server.events.seq,
     })?;
     server.keeper.save_state(&image);

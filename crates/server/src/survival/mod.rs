@@ -6,7 +6,6 @@
 //! processes from that.
 
 mod agent;
-mod memos;
 mod mirror;
 mod offer;
 mod recover;
@@ -22,11 +21,10 @@ use std::collections::BTreeMap;
 
 use muster_keeper::{KeptPane, Start};
 use muster_protocol::api::ApiError;
-use muster_protocol::wire::{Alert, AlertKind, PaneFacts};
+use muster_protocol::wire::{AlertKind, PaneFacts};
 use muster_session::TerminalId;
 use serde::{Deserialize, Serialize};
 
-pub use self::memos::Lasts;
 pub use self::mirror::settle;
 pub use self::offer::{note_command, pane_input};
 pub use self::scrollback::pane_output;
@@ -34,6 +32,7 @@ pub use self::snapshot::{pane_exited, stop_requested, stopping};
 pub use self::sockets::accept_callers;
 use crate::Server;
 use crate::handle::off_loop;
+use crate::memos::PaneMemos;
 
 /// The newest notices that `server.status` reports.
 const MAX_NOTICES: usize = 16;
@@ -44,12 +43,11 @@ const FAILED_STARTS_TO_DISTRUST: u32 = 4;
 #[derive(Default)]
 pub struct Survival {
     notes: BTreeMap<TerminalId, Notes>,
-    shared_memos: mirror::SharedMemos,
     /// For the pane that is being adopted: its facts and its revision.
     arriving: Option<(PaneFacts, u64)>,
     commands: offer::Following,
     closed: Vec<undo::Closed>,
-    casualties: Vec<snapshot::LostPane>,
+    lost_panes: Vec<snapshot::LostPane>,
     mirror: mirror::Mirror,
     saving: snapshot::Saving,
     scrollback: scrollback::Unsaved,
@@ -61,7 +59,8 @@ pub struct Survival {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Notes {
-    memos: BTreeMap<String, memos::Memo>,
+    /// Only on their way from one server to the next. `Server::memos` has them otherwise.
+    memos: PaneMemos,
     /// The command line in the foreground, or the one that is on offer.
     command: Option<String>,
     offering: bool,
@@ -134,6 +133,12 @@ pub fn pane_closed(server: &mut Server, id: TerminalId) {
     server.survival.pane_changed(id);
 }
 
+/// Comes before the pane's terminal, so that features find their memos when it opens.
+fn take_in(server: &mut Server, pane: TerminalId, mut notes: Notes) {
+    server.memos.panes.insert(pane, std::mem::take(&mut notes.memos));
+    *server.survival.notes(pane) = notes;
+}
+
 impl Survival {
     fn notes(&mut self, pane: TerminalId) -> &mut Notes {
         self.pane_changed(pane);
@@ -150,18 +155,8 @@ impl Server {
         notices.retain(|earlier| *earlier != body);
         notices.drain(..notices.len().saturating_sub(MAX_NOTICES - 1));
         notices.push(body.clone());
-        self.alert(Alert {
-            kind: AlertKind::Failure,
-            pane: None,
-            title: "muster".to_owned(),
-            body,
-        });
+        self.alert(AlertKind::Failure.about(None, "muster", body));
     }
-}
-
-/// A line of muster's own among a program's output.
-pub fn remark(text: &str) -> Vec<u8> {
-    format!("\x1b[0;2m[muster] {}\x1b[m\r\n", muster_text::blank_controls(text)).into_bytes()
 }
 
 /// Writes files away from the server's thread.

@@ -8,9 +8,9 @@ use muster_session::TerminalId;
 use muster_term::{Size, Terminal};
 
 use super::mirror::{Image, PaneImage};
-use super::{agent, offer, remark, snapshot, undo};
+use super::{agent, offer, snapshot, undo};
 use crate::Server;
-use crate::panes::{self, QUIET_JOURNAL_BYTES};
+use crate::panes::{self, QUIET_JOURNAL_BYTES, remark};
 
 /// A program that keeps printing what crashes the server is no longer listened to after this.
 const DROPS_TO_MUTE: u32 = 3;
@@ -25,9 +25,9 @@ pub(super) fn carry_on(
     server.sizes.set_viewports(layout.viewports);
     server.workspace_facts = image.workspace_facts;
     server.events.seq = image.event_seq;
-    server.survival.shared_memos = image.memos;
+    server.memos.shared = image.memos;
     server.survival.closed = layout.closed;
-    server.survival.casualties = layout.casualties;
+    server.survival.lost_panes = layout.lost_panes;
     for (id, pane) in kept {
         if server.session().pane(id).is_some() || undo::holds(server, id) {
             take_over(server, id, pane, image.panes.remove(&id).unwrap_or_default());
@@ -69,7 +69,7 @@ pub(super) fn take_over(server: &mut Server, id: TerminalId, mut kept: KeptPane,
     if pty::size(&kept.pty).is_ok_and(|set| set != (size.cols, size.rows)) {
         let _ = pty::resize(&kept.pty, size.cols, size.rows);
     }
-    *server.survival.notes(id) = notes;
+    super::take_in(server, id, notes);
     server.survival.arriving = Some((image.facts, image.revision));
     if let Err(error) = server.adopt(id, kept, terminal, image.launch) {
         server.survival.arriving = None;

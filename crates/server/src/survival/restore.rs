@@ -10,12 +10,12 @@ use muster_session::{Layout, TerminalId};
 use muster_term::Size;
 use serde::{Deserialize, Serialize};
 
-use super::memos::Memo;
 use super::mirror::PaneImage;
 use super::snapshot::{LostPane, SavedPane, Snapshot};
-use super::{Lasts, Notes, agent, offer, recover, remark, scrollback, store};
+use super::{Notes, agent, offer, recover, scrollback, store};
 use crate::agents::{Relaunch, RelaunchKind};
-use crate::panes::Launch;
+use crate::memos::{Lasts, Memo};
+use crate::panes::{Launch, remark};
 use crate::{Server, agents};
 
 const OFFER: &str = "Press Enter to run again";
@@ -106,7 +106,7 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
         notes.offering = true;
         greeting.extend(remark(&format!("{OFFER}: {command}")));
     }
-    *server.survival.notes(id) = notes;
+    super::take_in(server, id, notes);
     server.survival.arriving = Some((facts(&saved, &cwd), 0));
     if let Err(error) =
         server.start_terminal(id, Launch { cwd, command: None, env: saved.env.clone() }, size)
@@ -115,8 +115,9 @@ fn restart(server: &mut Server, id: TerminalId, saved: SavedPane, size: Size) ->
             .notice(format!("pane {} stays saved, but did not start: {error}", server.pane_id(id)));
         server.survival.arriving = None;
         server.survival.notes.remove(&id);
+        server.memos.panes.remove(&id);
         let Some(place) = server.session().cutting(&[id]) else { return false };
-        server.survival.casualties.push(LostPane { id, place, pane: saved, until_unix_ms: None });
+        server.survival.lost_panes.push(LostPane { id, place, pane: saved, until_unix_ms: None });
         server.edit().remove_pane(id);
         return false;
     }

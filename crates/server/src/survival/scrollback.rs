@@ -10,8 +10,8 @@ use muster_os::file;
 use muster_session::TerminalId;
 use muster_term::unwrapped_ansi_text;
 
-use super::remark;
 use crate::Server;
+use crate::panes::remark;
 
 /// The most output that a power cut loses. A stop loses none.
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
@@ -39,19 +39,18 @@ pub fn pane_output(server: &mut Server, id: TerminalId) {
 /// Takes the text now, and returns the blocking work of writing it and deleting closed panes'.
 pub(super) fn prepare_save(server: &mut Server) -> impl FnOnce() -> io::Result<()> + Send + use<> {
     let unsaved = std::mem::take(&mut server.survival.scrollback.0);
-    let casualties = server.survival.casualties.iter().map(|casualty| casualty.id);
+    let lost_panes = server.survival.lost_panes.iter().map(|lost| lost.id);
     let wanted = server
         .session()
         .panes()
-        .chain(casualties)
+        .chain(lost_panes)
         .filter(|_| server.config.session.persist_scrollback);
     let wanted: BTreeSet<PathBuf> = wanted.map(|id| path(server, id)).collect();
     let texts = unsaved.into_iter().filter_map(|id| Some((path(server, id), text(server, id)?)));
     let texts: Vec<_> = texts.filter(|(path, _)| wanted.contains(path)).collect();
     let folder = folder(server);
     move || {
-        let present =
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let present = muster_os::folder::paths(&folder);
         present.filter(|path| !wanted.contains(path)).try_for_each(fs::remove_file)?;
         texts.into_iter().try_for_each(|(path, text)| file::write_atomically(path, text))
     }

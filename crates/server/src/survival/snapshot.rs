@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::ensure;
+use muster_os::lock;
 use muster_os::now_unix_ms;
 use muster_protocol::wire::PaneFacts;
 use muster_session::{
@@ -18,7 +19,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::mirror::or_default;
-use super::{Lasts, agent, offer, scrollback, store};
+use super::{agent, offer, scrollback, store};
+use crate::memos::Lasts;
 use crate::{Handle, Server, agents};
 
 const FORMAT: u32 = 1;
@@ -149,7 +151,7 @@ fn prepare_save(server: &mut Server) -> impl FnOnce() -> std::io::Result<()> + S
         (saving.taken, Arc::clone(&saving.written), server.paths.session_dir.clone());
     move || {
         let contents = contents?;
-        let mut written = written.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut written = lock(&written);
         if number > written.number {
             if contents != written.contents {
                 store::write(&folder, &contents)?;
@@ -164,9 +166,9 @@ fn take(server: &Server) -> Snapshot {
     let mut session = server.session().clone();
     let mut panes: BTreeMap<_, _> =
         session.panes().filter_map(|id| Some((id, saved_pane(server, id)?))).collect();
-    for casualty in server.survival.casualties.iter().rev() {
-        session.reinstate(&casualty.place);
-        panes.insert(casualty.id, casualty.pane.clone());
+    for lost in server.survival.lost_panes.iter().rev() {
+        session.reinstate(&lost.place);
+        panes.insert(lost.id, lost.pane.clone());
     }
     Snapshot { format: FORMAT, session, panes, viewports: server.sizes.viewports() }
 }
@@ -175,7 +177,8 @@ fn saved_pane(server: &Server, id: TerminalId) -> Option<SavedPane> {
     let (pane, blank) = (server.panes.get(&id)?, super::Notes::default());
     let notes = server.survival.notes.get(&id).unwrap_or(&blank);
     let cwd = pane.facts.cwd.as_ref().map_or_else(|| pane.launch.cwd.clone(), PathBuf::from);
-    let memos = notes.memos.iter().filter(|(_, memo)| memo.lasts == Lasts::Pane);
+    let memos = server.memos.panes.get(&id).into_iter().flatten();
+    let memos = memos.filter(|(_, memo)| memo.lasts == Lasts::Pane);
     let launched = || offer::command_line(pane.launch.command.as_ref()?);
     Some(SavedPane {
         cwd: notes
@@ -207,7 +210,7 @@ pub fn pane_exited(server: &mut Server, id: TerminalId, code: Option<i32>) {
         && let (Some(place), Some(pane)) = (server.session().cutting(&[id]), saved_pane(server, id))
     {
         let until_unix_ms = Some(now_unix_ms() + SHUTDOWN_GRACE_MS);
-        server.survival.casualties.push(LostPane { id, place, pane, until_unix_ms });
+        server.survival.lost_panes.push(LostPane { id, place, pane, until_unix_ms });
         plan_forgetting(server);
     }
 }
@@ -215,7 +218,7 @@ pub fn pane_exited(server: &mut Server, id: TerminalId, code: Option<i32>) {
 /// Restarts the timer that died with the last server.
 pub(super) fn resume_countdown(server: &mut Server) {
     let survival = &server.survival;
-    if !survival.casualties.is_empty()
+    if !survival.lost_panes.is_empty()
         || survival.notes.values().any(|notes| notes.agent.has_just_ended())
     {
         plan_forgetting(server);
@@ -231,8 +234,8 @@ pub(super) fn plan_forgetting(server: &mut Server) {
         if server.session().panes().next().is_some() {
             server
                 .survival
-                .casualties
-                .retain(|casualty| casualty.until_unix_ms.is_none_or(|until| until > now));
+                .lost_panes
+                .retain(|lost| lost.until_unix_ms.is_none_or(|until| until > now));
             server.survival.layout_changed();
         }
     });

@@ -48,7 +48,7 @@ impl Server {
 
 /// `session.undo_close`
 pub fn undo_close(server: &mut Server, _: Empty) -> Outcome<PaneInfoReply> {
-    let nothing = || ApiError::new("nothing_to_undo", "nothing that was closed is still running");
+    let nothing = || api_error!("nothing_to_undo", "nothing that was closed is still running");
     let Closed { place, .. } = server.survival.closed.pop().ok_or_else(nothing)?;
     let before = server.session().clone();
     server.edit().reinstate(&place);

@@ -25,12 +25,7 @@ pub fn started(server: &mut Server) {
 }
 
 fn note(server: &mut Server, pane: TerminalId, kind: Happening, detail: impl ToString) {
-    let Some(facts) = server
-        .panes
-        .get(&pane)
-        .map(|it| &it.facts)
-        .filter(|_| server.session().pane(pane).is_some())
-    else {
+    let Some(facts) = server.facts(pane).filter(|_| server.session().pane(pane).is_some()) else {
         return;
     };
     let entry = TimelineEntry {
@@ -76,7 +71,7 @@ pub fn turn_began(server: &mut Server, pane: TerminalId) {
 }
 
 pub fn turn_ended(server: &mut Server, pane: TerminalId) {
-    let Some(facts) = server.panes.get(&pane).map(|it| &it.facts) else { return };
+    let Some(facts) = server.facts(pane) else { return };
     let pause = facts.agent.as_ref().and_then(|it| it.pause.clone());
     match (pause, facts.attention.as_ref().map(|it| it.reason)) {
         (Some(pause), _) => note(server, pane, Happening::Paused, pause.text),
@@ -87,8 +82,7 @@ pub fn turn_ended(server: &mut Server, pane: TerminalId) {
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
-    let Some(now) = server.panes.get(&pane).map(|it| &it.facts).filter(|it| it.agent.is_some())
-    else {
+    let Some(now) = server.facts(pane).filter(|it| it.agent.is_some()) else {
         return;
     };
     let reason = |facts: &PaneFacts| facts.attention.as_ref().map(|it| it.reason);
@@ -138,10 +132,7 @@ fn list(server: &Server, request: TimelineList) -> Outcome<TimelineReply> {
     if let Some(name) = request.name.as_ref().filter(|name| {
         server.find_target(name).is_err() && server.timeline.since(0).find(is_meant).is_none()
     }) {
-        return Err(ApiError::new(
-            "agent_not_found",
-            format!("the timeline has no agent or pane called {name:?}"),
-        ));
+        refuse!("agent_not_found", "the timeline has no agent or pane called {name:?}");
     }
     let mut waiting = Vec::from_iter(inbox::entries(server).into_iter().map(|it| it.1));
     waiting.retain(|it| {

@@ -3,7 +3,7 @@
 use muster_protocol::api::{ApiError, Event};
 use muster_session::{TabId, TerminalId, WorkspaceId};
 
-use crate::{Server, agents, moments};
+use crate::{Server, moments};
 
 /// What was asked to close. Its children's closing is not announced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,16 +52,11 @@ impl Server {
     }
 
     pub fn process_exited(&mut self, id: TerminalId, exit_code: Option<i32>) {
-        let crashed_before = agents::has_crashed(self, id);
-        moments::pane_exited(self, id, exit_code);
+        let stays = moments::pane_exited(self, id, exit_code);
         if let Some(pane) = self.session().pane(id) {
             let (pane_id, workspace_id) = (pane.id.to_string(), pane.tab.workspace.to_string());
             self.emit(Event::PaneExited { pane_id, workspace_id, exit_code });
-            // The pane of a crashed agent stays, so that someone sees it, and so does a sleeper's.
-            if (!crashed_before && agents::has_crashed(self, id)
-                || agents::sleep::is_asleep(self, id))
-                && self.follow_with_shell(id).is_ok()
-            {
+            if stays && self.follow_with_shell(id).is_ok() {
                 return;
             }
         }

@@ -132,7 +132,7 @@ impl Server {
         let Some(viewport) = self.clients.get(id).map(|client| client.viewport) else { return };
         self.sizes.latest = Some(viewport);
         if self.sizes.tabs.insert(tab, (Some(id), viewport)) != Some((Some(id), viewport)) {
-            self.survival.layout_changed();
+            crate::moments::tab_resized(self);
             self.fit(tab);
         }
     }

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use self::book::{Account, Book, Spending};
 use crate::api::Outcome;
 use crate::handle::off_loop;
+use crate::memos::Lasts;
 use crate::store::{Name, Store};
-use crate::survival::Lasts;
 use crate::{Handle, Server, agents, work};
 
 const STORE: Name = Name { file: "usage.json", version: 1, what: "The record of usage" };
@@ -134,7 +134,7 @@ pub fn turn_ended(server: &mut Server, pane: TerminalId) {
             read(&handle, pane).await;
         }
         handle.with(|server| {
-            if server.panes.get(&pane).is_some_and(|it| it.facts.usage.is_none()) {
+            if server.facts(pane).is_some_and(|it| it.usage.is_none()) {
                 book(
                     server,
                     pane,
@@ -183,7 +183,7 @@ fn time_spent(facts: &PaneFacts) -> Option<(u64, Spending)> {
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
-    let Some(now) = server.panes.get(&pane).map(|it| &it.facts) else { return };
+    let Some(now) = server.facts(pane) else { return };
     let has_left = now.agent.is_none() && now.usage.is_some();
     let (since, is_working) = (time_spent(now).map(|it| it.0), now.status() == Status::Working);
     let ended = time_spent(before).filter(|it| since != Some(it.0));

@@ -1,12 +1,11 @@
 //! Memory that runs short: naming the cause before the kernel acts, and saying so if it has.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use muster_os::load::{self, Load, Memory, Table};
 use muster_os::now_unix_ms;
 use muster_protocol::api::Concern;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::{Status, TerminalId};
 
 use crate::{Server, moments};
@@ -16,25 +15,11 @@ const RUNAWAY_PERCENT: [u64; 2] = [50, 25];
 /// The rounds quicken when this share of all memory has gone since the last one.
 const QUICK_PERCENT: u64 = 3;
 
-/// The kernel's count of kills, as far as they are accounted for. It is the machine's, not the session's.
-static KNOWN_KILLS: AtomicU64 = AtomicU64::new(u64::MAX);
-
 #[derive(Default)]
 pub(super) struct Pressure {
     last: Option<Memory>,
     /// The largest process at the last round, and its pane.
     largest: Option<(TerminalId, Load)>,
-}
-
-/// Kills from before the rounds began are somebody else's.
-pub(super) fn begin() {
-    KNOWN_KILLS.store(load::memory_kills(), Ordering::Relaxed);
-}
-
-/// Whether the kernel has killed a process for memory since this was last asked.
-pub fn claim_memory_kill() -> bool {
-    let count = load::memory_kills();
-    KNOWN_KILLS.swap(count, Ordering::Relaxed) < count
 }
 
 pub fn is_short(server: &Server) -> bool {
@@ -112,14 +97,14 @@ pub(super) fn examine(server: &mut Server, machine: Option<Memory>, table: &Tabl
 
 /// An agent's own end is told with its crash.
 fn report_kill(server: &mut Server, (pane, victim): (TerminalId, Load)) {
-    if !crate::agents::has_crashed(server, pane) && claim_memory_kill() {
+    if !crate::agents::has_crashed(server, pane) && load::claim_memory_kill() {
         let title = format!("{} lost a process", server.name_of(pane));
         let body = format!(
             "{} was killed because memory ran out, at over {} MB",
             muster_text::blank_controls(&victim.name),
             victim.resident_bytes >> 20
         );
-        server.alert(Alert { kind: AlertKind::Failure, pane: Some(pane), title, body });
+        server.alert(AlertKind::Failure.about(Some(pane), title, body));
     }
 }
 
@@ -148,7 +133,7 @@ fn show(server: &mut Server, concern: Option<(TerminalId, Concern)>) {
             format!("{} is using up the memory", server.name_of(pane)),
             format!("{process} holds {} MB", memory_bytes >> 20),
         );
-        server.alert(Alert { kind: AlertKind::Failure, pane: Some(pane), title, body });
+        server.alert(AlertKind::Failure.about(Some(pane), title, body));
     }
     server.update_facts(pane, |facts| facts.concern = Some(concern));
 }

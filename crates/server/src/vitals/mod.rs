@@ -10,15 +10,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use muster_os::load::{Memory, Table};
-use muster_protocol::api::{Empty, LoadsReply, PaneLoad};
+use muster_protocol::api::{BoardReply, Empty, LoadsReply, PaneLoad};
 use muster_protocol::wire::PaneFacts;
 use muster_session::{Status, TerminalId};
 
-pub use self::memory::{claim_memory_kill, is_short as memory_is_short};
+pub use self::memory::is_short as memory_is_short;
 pub use self::progress::{note_edit, renew_budget, restart_clock};
 use crate::api::Outcome;
 use crate::handle::off_loop;
-use crate::{Handle, Server};
+use crate::{Handle, Server, inbox};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(3);
 /// While memory is being taken quickly, or little is left.
@@ -27,6 +27,7 @@ const BETWEEN_URGENT_ROUNDS: Duration = Duration::from_millis(500);
 const CPU_WINDOW: std::ops::Range<Duration> = Duration::from_millis(200)..Duration::from_secs(10);
 
 serve! {
+    BoardList => board,
     BoardLoads => async |handle: &Handle, _: Empty| Ok(LoadsReply { loads: loads(handle).await? }),
 }
 
@@ -50,7 +51,16 @@ async fn read() -> Outcome<Reading> {
     Ok(Reading { table: Rc::new(off_loop(|| Ok(Table::read())).await?), at: Instant::now() })
 }
 
-pub async fn loads(handle: &Handle) -> Outcome<Vec<PaneLoad>> {
+async fn board(handle: &Handle, _: Empty) -> Outcome<BoardReply> {
+    let loads = loads(handle).await?;
+    let mut rows = handle.with(|server| inbox::rows(server));
+    for row in &mut rows {
+        row.load = loads.iter().find(|it| Some(&it.pane_id) == row.pane_id.as_ref()).cloned();
+    }
+    Ok(BoardReply { rows })
+}
+
+async fn loads(handle: &Handle) -> Outcome<Vec<PaneLoad>> {
     let before = handle.with(|server| server.vitals.looked.clone());
     let before = match before.filter(|it| CPU_WINDOW.contains(&it.at.elapsed())) {
         Some(before) => before,
@@ -79,7 +89,7 @@ pub async fn loads(handle: &Handle) -> Outcome<Vec<PaneLoad>> {
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
-    let Some(status) = server.panes.get(&pane).map(|it| it.facts.status()) else { return };
+    let Some(status) = server.status(pane) else { return };
     if status != before.status() {
         progress::status_changed(server, pane, status);
     }
@@ -94,7 +104,8 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
 
 pub fn begin_rounds(server: &mut Server) {
     if !std::mem::replace(&mut server.vitals.is_on_rounds, true) {
-        memory::begin();
+        // Kills from before the rounds began are somebody else's.
+        muster_os::load::claim_memory_kill();
         server.spawn(make_rounds);
     }
 }
@@ -105,9 +116,7 @@ async fn make_rounds(handle: Handle) {
         tokio::time::sleep(pause).await;
         let reading = read().await;
         let goes_on = handle.with(|server| {
-            let is_working = |pane: &TerminalId| {
-                server.panes.get(pane).is_some_and(|it| it.facts.status() == Status::Working)
-            };
+            let is_working = |pane: &TerminalId| server.status(*pane) == Some(Status::Working);
             let working = Vec::from_iter(server.session().panes().filter(is_working));
             if let Ok(now) = reading {
                 let before = server.vitals.round.replace(now.clone());

@@ -1,18 +1,17 @@
 //! Whether an agent at work gets anywhere: stalls, retries and budgets.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::LazyLock;
 use std::time::Duration;
 
+use muster_declare::patterns;
 use muster_os::now_unix_ms;
 use muster_protocol::api::{Concern, amount, span};
-use muster_protocol::wire::{Activity, Alert, AlertKind};
+use muster_protocol::wire::{Activity, AlertKind};
 use muster_session::{Status, TerminalId};
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Reading;
-use crate::survival::Lasts;
+use crate::memos::Lasts;
 use crate::{Server, agents, usage};
 
 const BUDGET_MEMO: &str = "budget";
@@ -22,14 +21,11 @@ const BUSY_PERCENT: u64 = 1;
 /// A retry is announced this near the end of the screen.
 const LAST_LINES: usize = 14;
 
-/// A line that moves by itself: a spinner's, with its changing verb and its counts, or a tip.
-static SPINNER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)…|[⠁-⣿]|\b(?:esc|escape|ctrl\+c)\b.{0,12}(?:interrupt|cancel|stop)|\btip:")
-        .expect("a constant pattern")
-});
-static TIMER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9.]+ ?(?:[smh]|sec|min)s?\b|[0-9]+:[0-9]{2}").expect("a constant pattern")
-});
+patterns! {
+    /// A line that moves by itself: a spinner's, with its changing verb and its counts, or a tip.
+    SPINNER = r"(?i)…|[⠁-⣿]|\b(?:esc|escape|ctrl\+c)\b.{0,12}(?:interrupt|cancel|stop)|\btip:";
+    TIMER = r"[0-9.]+ ?(?:[smh]|sec|min)s?\b|[0-9]+:[0-9]{2}";
+}
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Progress {
@@ -123,7 +119,7 @@ pub(super) fn examine(
             format!("{} has stalled", server.name_of(pane)),
             format!("No progress for {}", span(quiet.as_millis() as u64)),
         );
-        server.alert(Alert { kind: AlertKind::Request, pane: Some(pane), title, body });
+        server.alert(AlertKind::Request.about(Some(pane), title, body));
     }
     spend(server, pane, round);
 }
@@ -146,13 +142,13 @@ fn has_busy_command(server: &Server, pane: TerminalId, before: &Reading, now: &R
 }
 
 fn paid_tokens(server: &Server, pane: TerminalId) -> u64 {
-    let usage = server.panes.get(&pane).and_then(|it| it.facts.usage.as_ref());
+    let usage = server.facts(pane).and_then(|it| it.usage.as_ref());
     usage.map_or(0, |it| it.tokens().saturating_sub(it.cached_tokens))
 }
 
 /// The task gets its whole budget again.
 pub fn renew_budget(server: &mut Server, pane: TerminalId) {
-    let task = server.panes.get(&pane).and_then(|it| it.facts.task.clone());
+    let task = server.facts(pane).and_then(|it| it.task.clone());
     server.remember(
         pane,
         BUDGET_MEMO,
@@ -167,7 +163,7 @@ fn spend(server: &mut Server, pane: TerminalId, time: Duration) {
     if most_time.is_zero() && most_tokens == 0 {
         return;
     }
-    let task = server.panes.get(&pane).and_then(|it| it.facts.task.as_ref());
+    let task = server.facts(pane).and_then(|it| it.task.as_ref());
     let Some(mut spent) =
         server.recall::<Spent>(pane, BUDGET_MEMO).filter(|it| it.task.as_ref() == task)
     else {

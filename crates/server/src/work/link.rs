@@ -12,8 +12,7 @@ use tokio::task::AbortHandle;
 
 use super::worktree::{Job, Message, Report, Update};
 use super::{MEMO, announce};
-use crate::landing::forecasts;
-use crate::survival::Lasts;
+use crate::memos::Lasts;
 use crate::{Server, moments};
 
 /// Jobs that may wait for one worktree; more are dropped.
@@ -154,7 +153,7 @@ fn show_all(server: &mut Server, project: &Project) {
 
 /// Sets the pane's work to the thread's last word, less what has put that in doubt since.
 pub fn show(server: &mut Server, pane: TerminalId) {
-    let Some(facts) = server.panes.get(&pane).map(|pane| &pane.facts) else { return };
+    let Some(facts) = server.facts(pane) else { return };
     let is_failed_workflow = facts.agent.as_ref().is_some_and(|it| it.kind == WORKFLOW_AGENT)
         && facts.attention.as_ref().is_some_and(|it| it.reason == AttentionReason::Error);
     // Until the thread has spoken, the last server's word stands.
@@ -170,14 +169,6 @@ pub fn show(server: &mut Server, pane: TerminalId) {
             *ruling = Ruling { detail, ..Verdict::Failed.into() };
         }
     }
-    // An untouched worktree has nothing to say.
-    let prospect = forecasts::prospect_of(server, pane).cloned();
-    if prospect.as_ref().is_some_and(|it| it.standing.size.file_count > 0) {
-        work.get_or_insert_default();
-    }
-    if let Some(work) = &mut work {
-        let (conflicts, branch) = prospect.map(|it| (it.conflicts_with, it.standing)).unzip();
-        (work.conflicts_with, work.branch) = (conflicts.unwrap_or_default(), branch);
-    }
+    moments::describe_work(server, pane, &mut work);
     server.update_facts(pane, |facts| facts.work = work);
 }

@@ -50,7 +50,7 @@ async fn act(
 fn require_person(handle: &Handle, caller: Caller) -> Result<Presence, ApiError> {
     let role = handle.with(|server| Some(server.clients.get(caller.client?)?.role));
     (role == Some(Role::Interface)).then_some(Presence::Client).ok_or_else(|| {
-        ApiError::new("human_required", "only a person can do this, at an attached client")
+        api_error!("human_required", "only a person can do this, at an attached client")
     })
 }
 
@@ -139,10 +139,7 @@ pub fn typed(server: &mut Server, request: WorkTyped) -> Outcome<OkReply> {
     let within = Duration::from_millis(request.within_ms.saturating_add(1000));
     let by_person = at.is_some_and(|at| at.elapsed() <= within);
     by_person.then_some(OkReply {}).ok_or_else(|| {
-        ApiError::new(
-            "human_required",
-            "the answer did not come from an attached client's keyboard",
-        )
+        api_error!("human_required", "the answer did not come from an attached client's keyboard")
     })
 }
 

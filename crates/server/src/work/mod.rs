@@ -40,7 +40,6 @@ pub use self::review::notice;
 use self::routing::Routing;
 use self::worktree::{Memory, Shared, Source, Worktree};
 use crate::clients::is_deliberate;
-use crate::files::FolderChanges;
 use crate::{Handle, Server, moments};
 
 const MEMO: &str = "work";
@@ -81,10 +80,10 @@ impl Projects {
         let place = self.panes.get(&pane).filter(|place| place.dormant.is_none())?;
         self.worktrees.get_mut(&place.project.root)
     }
+}
 
-    pub fn note_keyboard(&mut self, pane: TerminalId) {
-        self.typed_at.insert(pane, Instant::now());
-    }
+pub fn person_typed(server: &mut Server, pane: TerminalId) {
+    server.work.typed_at.insert(pane, Instant::now());
 }
 
 /// Where the pane's work happens: an agent may have left the folder that its shell is in.
@@ -124,7 +123,7 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
     };
     server.place_in_checkout(pane, Some(project.root.as_path()).filter(|_| project.is_git()));
     let memory = server.recall::<Memory>(pane, MEMO);
-    let has_agent = server.panes.get(&pane).is_some_and(|pane| pane.facts.agent.is_some());
+    let has_agent = server.facts(pane).is_some_and(|it| it.agent.is_some());
     let wanted = follow == Follow::Always || has_agent || project.is_in_use();
     let known = server.work.panes.get(&pane).filter(|place| place.project == project);
     let was_dormant = match known {
@@ -137,7 +136,10 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
     if !wanted {
         if project.is_git() {
             let folder = project.ledger_dir.clone();
-            let dormant = Some(server.spawn(move |handle| await_ledger(handle, pane, folder)));
+            let dormant = Some(server.follow_folders(move |server, changes| {
+                server.files.add(changes, &folder);
+                place(server, pane, Follow::IfInUse);
+            }));
             server.work.panes.insert(pane, Place { project, dormant });
         }
         return;
@@ -152,19 +154,8 @@ fn place(server: &mut Server, pane: TerminalId, follow: Follow) {
     tell(server, pane, move |worktree| worktree.join(pane, memory, has_agent));
     pass_environment(server, pane);
     inform_queue(server);
-    if let Some(status) = server.panes.get(&pane).map(|pane| pane.facts.status()) {
+    if let Some(status) = server.status(pane) {
         tell(server, pane, move |worktree| worktree.take_over_turn(pane, status));
-    }
-}
-
-async fn await_ledger(handle: Handle, pane: TerminalId, folder: PathBuf) {
-    let changes = FolderChanges::default();
-    loop {
-        handle.with(|server| {
-            server.files.add(&changes, &folder);
-            place(server, pane, Follow::IfInUse);
-        });
-        changes.next().await;
     }
 }
 
@@ -222,7 +213,7 @@ pub fn inform_queue(server: &Server) {
     server.work.queue.follow(Rules {
         lock_folder: server.paths.state_dir.join("check-queue").join(muster_os::env::host_name()),
         runs_at_once: server.config.work.max_running_checks,
-        memory_is_short: crate::vitals::memory_is_short(server),
+        memory_is_short: moments::memory_is_short(server),
         in_view: focused.map(|place| place.project.root.clone()),
     });
 }
@@ -256,7 +247,7 @@ async fn ask<T: Send + 'static>(
         place(server, pane, Follow::Always);
         tell(server, pane, move |worktree| drop(sender.send(job(worktree))));
     });
-    let gone = |_| ApiError::new("no_project", "the pane's folder is gone, or cannot be followed");
+    let gone = |_| api_error!("no_project", "the pane's folder is gone, or cannot be followed");
     outcome.await.map_err(gone)?.map_err(refusal)
 }
 
@@ -274,8 +265,7 @@ pub fn checks_are_over(server: &mut Server, pane: TerminalId) -> bool {
     let Some(link) = server.work.link(pane).filter(|link| !link.is_stuck()) else { return true };
     let (is_current, awaiting, project) = (link.is_current(), link.awaiting, link.project.clone());
     let mut neighbours = server.work.panes.iter().filter(|(_, place)| place.project == project);
-    let is_blocked =
-        |pane| server.panes.get(pane).is_some_and(|it| it.facts.status() == Status::Blocked);
+    let is_blocked = |pane: &TerminalId| server.status(*pane) == Some(Status::Blocked);
     is_current
         && match awaiting {
             Awaiting::Nothing => true,
@@ -329,7 +319,7 @@ pub fn pane_closed(server: &mut Server, pane: TerminalId) {
 }
 
 pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) {
-    let Some(facts) = server.panes.get(&pane).map(|pane| &pane.facts) else { return };
+    let Some(facts) = server.facts(pane) else { return };
     let has_agent = facts.agent.is_some();
     let (moved, came_or_went) = (facts.cwd != before.cwd, has_agent != before.agent.is_some());
     let attention_changed = facts.attention != before.attention;
@@ -351,12 +341,12 @@ pub fn facts_changed(server: &mut Server, pane: TerminalId, before: &PaneFacts) 
     }
 }
 
-/// Any input is a script's, until `note_keyboard` follows it.
+/// Any input is a script's, until `person_typed` follows it.
 pub fn pane_input(server: &mut Server, pane: TerminalId, input: &Input) {
     if is_deliberate(input) {
         server.work.typed_at.remove(&pane);
     }
-    let status = server.panes.get(&pane).map(|pane| pane.facts.status());
+    let status = server.status(pane);
     if matches!(status, Some(Status::Idle | Status::Done))
         && Stroke::all_of(input).contains(&Stroke::Enter)
     {

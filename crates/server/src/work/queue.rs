@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::files::lock;
+use muster_os::lock;
 
 /// Another server's run ends without a word, so the first in line tries the locks this often.
 const RETRY: Duration = Duration::from_millis(250);

@@ -1,9 +1,10 @@
 //! The route policy with the user's and the project's vocabulary, as their files are now.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use muster_os::folder::read_toml_files;
+use muster_os::lock;
 use muster_route::{ActivePlan, Decision, Policy};
 
 /// Each file's name and text.
@@ -30,7 +31,7 @@ impl Routing {
         let files: Extensions = files
             .filter_map(|(path, text)| Some((path.display().to_string(), text.ok()?)))
             .collect();
-        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut compiled = lock(&self.compiled);
         compiled.take_if(|(known, _)| *known != files);
         let (_, policy) = compiled.get_or_insert_with(|| {
             let (policy, errors) = Policy::with_extensions(files.clone());

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use muster_os::process;
 use muster_protocol::api::*;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::{TerminalId, clean_label};
 use muster_term::Input;
 use muster_worktree::{Addition, Checkout, Ports, Repository, Trash};
@@ -94,8 +94,7 @@ pub async fn open(handle: &Handle, request: WorktreeOpen) -> Outcome<WorktreeOpe
         _ => return Err(ApiError::invalid_request("give either a path or a branch")),
     };
     if checkout.is_bare || !checkout.path.is_dir() {
-        let message = format!("{} has no working files", checkout.path.display());
-        return Err(ApiError::new("worktree_open_failed", message));
+        refuse!("worktree_open_failed", "{} has no working files", checkout.path.display());
     }
     if let Err(error) = assign_port(handle, checkout).await {
         log::warn!("{error}");
@@ -167,8 +166,7 @@ async fn assign_port(handle: &Handle, checkout: &Checkout) -> Result<(), ApiErro
     }
     let (ports, path) =
         (handle.with(|server| Ports::new(&server.paths.state_dir)), checkout.path.clone());
-    let failed =
-        |error| ApiError::new("internal_error", format!("the worktree has no port: {error}"));
+    let failed = |error| api_error!("internal_error", "the worktree has no port: {error}");
     off_loop(move || ports.assign(&path).map(drop).map_err(failed)).await
 }
 
@@ -199,6 +197,6 @@ fn finish_preparing(
         _ => return Ok(()),
     };
     let body = clean_label(body).unwrap_or_default();
-    server.alert(Alert { kind, pane: Some(pane), title: title.to_owned(), body });
+    server.alert(kind.about(Some(pane), title, body));
     Ok(())
 }

@@ -103,9 +103,10 @@ async fn remove_target(handle: &Handle, target: Target) -> Outcome<WorktreeRemov
             None if was_linked && !path.exists() => {
                 Ok((Checkout { path, is_linked: true, ..Checkout::default() }, None))
             }
-            None => Err(ApiError::new(
+            None => Err(api_error!(
                 "not_linked_worktree",
-                format!("{} is not a linked worktree", path.display()),
+                "{} is not a linked worktree",
+                path.display()
             )),
         }
     });
@@ -116,9 +117,10 @@ async fn remove_target(handle: &Handle, target: Target) -> Outcome<WorktreeRemov
         Some(repository) if forced => repository.remove_by_force(&checkout, &bin),
         Some(repository) => repository.remove(&checkout, &agents, &bin),
         None if forced || agents.is_empty() => Ok(Removal::default()),
-        None => Err(ApiError::new(
+        None => Err(api_error!(
             "busy_worktree_requires_force",
-            format!("{}; --force closes it all the same", agents.join(", ")),
+            "{}; --force closes it all the same",
+            agents.join(", ")
         )),
     });
     let Removal { trash, warnings } = removed.await?;

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use muster_os::process;
 use muster_protocol::api::*;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::{TerminalId, clean_label};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Caller, Outcome};
 use crate::handle::within;
-use crate::survival::Lasts;
+use crate::memos::Lasts;
 use crate::{Handle, Server, readiness};
 
 const MEMO: &str = "setup";
@@ -41,12 +41,7 @@ fn report(server: &mut Server, caller: Caller, report: SetupReport) -> Outcome<O
     let (progress, detail) = (report.progress, clean_label(&report.detail).unwrap_or_default());
     if progress == SetupProgress::Failed {
         let title = "Worktree set-up failed".to_owned();
-        server.alert(Alert {
-            kind: AlertKind::Request,
-            pane: Some(pane),
-            title,
-            body: detail.clone(),
-        });
+        server.alert(AlertKind::Request.about(Some(pane), title, detail.clone()));
     }
     let stage = match (progress, caller.pid) {
         (SetupProgress::Running, Some(pid)) => Stage::Running { pid },

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::process::Command;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context as _, anyhow, bail};
 use muster_detect::{Catalog, USER_FOLDER};
+use muster_os::lock;
 use muster_text::shorten;
 use muster_workflow::headless::{Files, Headless};
 use muster_workflow::journal::{Level, Settings};
@@ -17,7 +18,7 @@ use serde_json::json;
 use super::Shared;
 use super::child::{self, Finished, Stream};
 use super::transcript::Transcript;
-use super::worktrees::Worktree;
+use super::worktrees::AgentWorktree;
 use crate::PendingRun;
 
 const PREFERENCE: [&str; 7] = ["claude", "codex", "gemini", "qwen", "opencode", "copilot", "pi"];
@@ -75,7 +76,7 @@ impl Agents {
             catalog.set_files(muster_os::folder::read_toml_files(&self.manifests));
             Mutex::new(catalog)
         });
-        let manifest = catalog.lock().unwrap_or_else(PoisonError::into_inner).get(id);
+        let manifest = lock(catalog).get(id);
         let manifest = manifest.with_context(|| format!("no agent manifest has the id {id:?}"))?;
         let table = manifest.headless().with_context(|| {
             format!("{id}'s manifest has no [headless] table; add one, or give --runner-command")
@@ -90,11 +91,11 @@ impl Agents {
     }
 
     fn has_warned(&self, text: &str) -> bool {
-        self.warned.lock().unwrap_or_else(PoisonError::into_inner).contains(text)
+        lock(&self.warned).contains(text)
     }
 
     fn warn_once(&self, shared: &Shared, text: String) {
-        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
+        if lock(&self.warned).insert(text.clone()) {
             shared.note(Level::Warning, text);
         }
     }
@@ -126,7 +127,7 @@ pub fn ask(shared: &Shared, task: &Task, call: &AgentCall) -> anyhow::Result<Out
 struct Attempt<'a> {
     shared: &'a Shared,
     task: &'a Task,
-    worktree: Option<&'a Worktree>,
+    worktree: Option<&'a AgentWorktree>,
     transcript: Transcript,
 }
 

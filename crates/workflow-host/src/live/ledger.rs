@@ -18,7 +18,7 @@ use serde_json::json;
 
 use super::Shared;
 use super::transcript::Transcript;
-use super::worktrees::Worktree;
+use super::worktrees::AgentWorktree;
 use crate::changes::Changes;
 
 /// Scripts put a check's output into prompts, so they get its end; the evidence has the rest.
@@ -49,7 +49,7 @@ pub fn check(shared: &Shared, task: &Task, call: &CheckCall) -> anyhow::Result<O
         _ => {}
     };
     let cancel = Arc::clone(&shared.is_over);
-    let environment = worktree.as_ref().map(Worktree::environment);
+    let environment = worktree.as_ref().map(AgentWorktree::environment);
     let observer =
         Observer { progress: Some(&on_progress), cancel, environment, ..Observer::default() };
     // Always the project's own definition: an agent can edit the one in its worktree.

@@ -29,7 +29,7 @@ pub struct Worktrees {
     ports: Ports,
 }
 
-pub struct Worktree {
+pub struct AgentWorktree {
     pub path: PathBuf,
     pub cwd: PathBuf,
     pub branch: String,
@@ -39,7 +39,7 @@ pub struct Worktree {
     ready_file: PathBuf,
 }
 
-impl Worktree {
+impl AgentWorktree {
     pub fn environment(&self) -> Environment {
         let mut environment = Environment::current();
         self.variables.iter().for_each(|(name, value)| environment.set(name, value));
@@ -84,7 +84,7 @@ impl Worktrees {
 
     /// The worktree of this name. If the run has none yet, it is made from `HEAD` and set up, as
     /// `worktree create` would do.
-    pub fn open(&self, name: &str, shared: &Shared, task: &Task) -> anyhow::Result<Worktree> {
+    pub fn open(&self, name: &str, shared: &Shared, task: &Task) -> anyhow::Result<AgentWorktree> {
         check_name(name).map_err(|error| anyhow::anyhow!("the worktree's name {error}"))?;
         let new = self.named(name);
         // Calls that share a worktree all wait for its set-up.
@@ -107,7 +107,7 @@ impl Worktrees {
         let path = new.path.canonicalize()?;
         let port = self.ports.assign(&path).map_err(|error| warn(format!("no port: {error}"))).ok();
         let variables = variables(&path, &repository.main.path, port);
-        let worktree = Worktree { variables, ..self.named(name) };
+        let worktree = AgentWorktree { variables, ..self.named(name) };
         if !worktree.ready_file.exists() {
             let was_clean = worktree.is_clean();
             set_up(&worktree, shared, task).unwrap_or_else(|error| warn(format!("{error:#}")));
@@ -124,7 +124,7 @@ impl Worktrees {
     }
 
     /// `None` if it stays. Otherwise what the user should hear of its removal.
-    pub fn remove_if_unchanged(&self, worktree: &Worktree) -> Option<Vec<String>> {
+    pub fn remove_if_unchanged(&self, worktree: &AgentWorktree) -> Option<Vec<String>> {
         let repository = self.find().ok().filter(|_| !worktree.has_changed())?;
         let checkout = repository.at(&worktree.path).ok()?;
         let removed = match worktree.is_clean() {
@@ -143,7 +143,7 @@ impl Worktrees {
 
     /// Removes the unchanged worktrees, and says where the others are.
     pub fn tidy(&self) -> Vec<String> {
-        let kept = |it: &Worktree| {
+        let kept = |it: &AgentWorktree| {
             vec![format!("changes are kept in {}, on {}", it.path.display(), it.branch)]
         };
         let all = self.existing().into_iter();
@@ -171,18 +171,18 @@ impl Worktrees {
         self.run.folder.join("worktrees")
     }
 
-    fn named(&self, name: &str) -> Worktree {
+    fn named(&self, name: &str) -> AgentWorktree {
         let path = self.folder().join(name);
         let inside = path.join(&self.subfolder).components().collect::<PathBuf>();
         let cwd = if inside.is_dir() { inside } else { path.clone() };
         let branch = format!("muster/{}-{name}", self.run.id);
         let ready_file = self.run.folder.join("calls").join(format!("{name}.ready"));
-        Worktree { path, cwd, branch, variables: Vec::new(), ready_file }
+        AgentWorktree { path, cwd, branch, variables: Vec::new(), ready_file }
     }
 }
 
 /// Runs the project's set-up command, if it has one. Its output goes to the call's transcript.
-fn set_up(worktree: &Worktree, shared: &Shared, task: &Task) -> anyhow::Result<()> {
+fn set_up(worktree: &AgentWorktree, shared: &Shared, task: &Task) -> anyhow::Result<()> {
     let project = Project::locate(&worktree.path, &shared.request.library.paths.state_dir)?;
     let Some(setup) = project.definition()?.setup else { return Ok(()) };
     let ledger = Ledger::of(project.clone(), Caller { cwd: project.root.clone(), pane: None })?;

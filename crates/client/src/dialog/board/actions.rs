@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use muster_protocol::api::{AgentPrompt, AgentTarget, AssignmentNames, PaneTarget, op};
+use muster_protocol::api::{AgentPrompt, PaneTarget, op};
 
 use super::Row;
 use crate::dialog::{Confirm, Context, Prompt};
-use crate::state::{Call, Command, ServerId, Tone};
-use crate::update::landing;
+use crate::state::{Call, Command, ServerId};
+use crate::update::requests;
 
 pub fn act(typed: char, rows: &[&Row], cx: &mut Context) {
     let pane = |row: &&Row| Some((row.id.0.server, row.facts.pane_id.clone()?));
@@ -35,11 +35,11 @@ pub fn act(typed: char, rows: &[&Row], cx: &mut Context) {
             panes
                 .into_iter()
                 .for_each(|(server, pane)| by_server.entry(server).or_default().push(pane));
-            by_server.into_iter().for_each(|(server, names)| cx.run(landing::land(server, names)));
+            by_server.into_iter().for_each(|(server, names)| cx.run(requests::land(server, names)));
         }
         'z' => {
             for (server, target) in panes {
-                cx.run(Call::announced(server, op::AgentSleep(AgentTarget { target }), "Asleep"));
+                cx.run(requests::sleep(server, target));
             }
         }
         'x' if !rows.is_empty() => {
@@ -52,12 +52,7 @@ pub fn act(typed: char, rows: &[&Row], cx: &mut Context) {
                 "Agents end, and waiting tasks are cancelled. Worktrees and branches stay."
                     .to_owned(),
             ];
-            cx.open(Confirm {
-                title: format!("Close {}?", rows.len()),
-                lines,
-                verb: "close",
-                command,
-            });
+            cx.open(Confirm::new(format!("Close {}?", rows.len()), lines, "close", command));
         }
         _ => {}
     }
@@ -67,13 +62,6 @@ fn closing(row: &Row) -> Call {
     let server = row.id.0.server;
     match row.facts.pane_id.clone() {
         Some(pane_id) => Call::new(server, op::PaneClose(PaneTarget { pane_id })),
-        None => Call::then(
-            server,
-            op::AssignmentCancel(AssignmentNames { names: vec![row.facts.name.clone()] }),
-            |state, reply| {
-                state.yanked = reply.tasks.into_iter().filter_map(|it| it.text).collect();
-                state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
-            },
-        ),
+        None => requests::cancel_task(server, row.facts.name.clone()),
     }
 }

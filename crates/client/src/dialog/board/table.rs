@@ -8,11 +8,11 @@ use strum::VariantArray;
 
 use super::{Board, Row, STRIP_CELLS};
 use crate::state::Standing;
+use crate::view::Look;
 use crate::view::canvas::{
     Canvas, Hint, cut_bottom, cut_left, cut_right, cut_top, first_row, padded,
 };
 use crate::view::text::{columns, wrap};
-use crate::view::{Hit, Look};
 use crate::widget::Key;
 
 /// The columns that stay when the others scroll.
@@ -102,10 +102,7 @@ pub fn draw(board: &Board, canvas: &mut Canvas) {
     let first = first_row(board.position, board.shown.len(), inside.height.into());
     for (position, at) in board.shown.iter().enumerate().skip(first).take(inside.height.into()) {
         let (row, place) = (&board.rows[*at], cut_top(&mut inside, 1));
-        canvas.hit(place, Hit::Row(position));
-        if position == board.position {
-            canvas.mark_current(place);
-        }
+        canvas.list_row(place, position, position == board.position);
         let (marks, mut cells, strip) = split(place);
         let standing =
             match (&row.id.1, canvas.state.server(row.id.0.server).standing(row.id.0.pane)) {
@@ -217,13 +214,13 @@ fn hints(board: &Board) -> Vec<Hint> {
         ('x', "close"),
         ('z', "sleep"),
     ];
-    let mut hints = Vec::from_iter(keys.map(|(key, label)| Hint::press(Key::Char(key), label)));
+    let mut hints = Vec::from_iter(keys.map(|(key, label)| Hint::press(key, label)));
     hints.splice(2..2, [Hint::new("space", "mark"), Hint::press(Key::ENTER, "go")]);
     hints.extend([
-        Hint::press(Key::Char('?'), "words"),
+        Hint::press('?', "words"),
         Hint::new("←→", "columns"),
         Hint::press(Key::TAB, "pane"),
-        Hint::press(Key::Char('a'), "all"),
+        Hint::press('a', "all"),
     ]);
     hints
 }

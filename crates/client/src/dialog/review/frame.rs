@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::colors::Colors;
 use super::document::Place;
-use super::rows::{Painter, counts, cut_start, role_style, shown};
+use super::rows::{Painter, counts, cut_start, role_style};
 use super::{Mode, Review, Scope};
 use crate::dialog::viewer::page_rows;
 use crate::state::{Command, State};
@@ -18,6 +18,7 @@ use crate::view::canvas::{
 use crate::view::text::{columns, wrap};
 use crate::view::{Hit, Look, screen};
 use crate::widget::Key;
+use muster_text::visible;
 
 /// From this width on, the list stands beside the page, and from the next, a log does too.
 const LIST_BESIDE: u16 = 110;
@@ -109,7 +110,7 @@ pub fn draw(review: &Review, canvas: &mut Canvas) {
             let mut row = areas.keys;
             canvas.fill(row, look.current);
             if matches!(review.mode, Mode::Reading) {
-                let help = Hint::press(Key::Char('?'), "keys");
+                let help = Hint::press('?', "keys");
                 canvas.hints(cut_right(&mut row, help.columns()), vec![help]);
             }
             canvas.hints(row, review.hints(state));
@@ -147,7 +148,7 @@ fn title(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     let path = state.server(review.pane.server).path(review.pane.pane);
     let name = format!(" Review {} ", cut_start(&path, first.width / 3));
     canvas.text_left(&mut first, Span::styled(name, look.text.bold()));
-    let work = state.facts(review.pane).and_then(|it| it.work.as_ref());
+    let work = state.work(review.pane);
     let ruling = work.map(|it| it.ruling.clone()).unwrap_or_default();
     let verdict =
         Span::styled(format!(" {} ", ruling.label()), look.chip(look.verdict(ruling.verdict)));
@@ -161,7 +162,7 @@ fn title(review: &Review, canvas: &mut Canvas, mut area: Rect) {
 /// What stands between this work and landing it.
 fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
     let (look, mut said) = (Look::of(state), Vec::<(String, Style)>::new());
-    let work = state.facts(review.pane).and_then(|it| it.work.as_ref());
+    let work = state.work(review.pane);
     let approvals = &review.document.review.approvals;
     said.extend(approvals.iter().take(2).map(|it| (format!("? {}", it.text), look.urgent.bold())));
     if let Some((work, detail)) = work.and_then(|it| Some((it, it.ruling.detail.as_ref()?))) {
@@ -176,7 +177,7 @@ fn banners(review: &Review, state: &State, width: u16) -> Vec<Line<'static>> {
     said.extend(
         work.and_then(|it| it.conflict_line()).map(|it| (format!("It {it}."), look.urgent)),
     );
-    if let Some(landing) = state.facts(review.pane).and_then(|it| it.landing.as_ref()) {
+    if let Some(landing) = state.landing(review.pane) {
         said.push((format!("{}: {}", landing.label(), landing.detail), look.landing(landing)));
     }
     if work.and_then(|it| it.review.as_ref()).is_some_and(|it| it.discarded) {
@@ -229,7 +230,7 @@ fn list_row(
     if let Some(role) = file.role.label().filter(|it| row.width > columns(it) + 12) {
         canvas.text_right(&mut row, Span::styled(format!(" {role}"), role_style(file, colors)));
     }
-    let path = cut_start(&shown(&file.path), row.width);
+    let path = cut_start(&visible(&file.path), row.width);
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
     let style = if file.viewed { look.faint } else { look.text };
     canvas.text(
@@ -280,7 +281,7 @@ fn log(review: &Review, canvas: &mut Canvas, mut area: Rect) {
         canvas.column(cut_left(&mut area, 1), "│", look.line);
     }
     let check = shown.failures.first().map(|it| it.check.as_str()).unwrap_or_default();
-    let hints = vec![Hint::press(Key::Char('F'), "all of it"), Hint::press(Key::Char('f'), "hide")];
+    let hints = vec![Hint::press('F', "all of it"), Hint::press('f', "hide")];
     panel_title(
         canvas,
         cut_top(&mut area, 1),
@@ -301,7 +302,7 @@ fn agent(review: &Review, canvas: &mut Canvas, mut area: Rect) {
     let name =
         Span::styled(format!(" {} {word}, live ", standing.shape()), look.standing(standing));
     let is_talking = matches!(review.mode, Mode::Talking);
-    let hints = Vec::from_iter((!is_talking).then(|| Hint::press(Key::Char('a'), "type here")));
+    let hints = Vec::from_iter((!is_talking).then(|| Hint::press('a', "type here")));
     panel_title(canvas, cut_top(&mut area, 1), name, hints);
     canvas.window(review.pane, area);
     if matches!(review.mode, Mode::Reading) {

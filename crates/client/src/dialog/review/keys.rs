@@ -180,14 +180,14 @@ impl Review {
                 let request = op::ReviewDone(ReviewEnd { target, seen: self.seen() });
                 cx.run(self.ending(request, "Reviewed", cx));
             }
-            Key::Char('L') => cx.run(crate::update::landing::land(server, vec![target])),
+            Key::Char('L') => cx.run(crate::update::requests::land(server, vec![target])),
             Key::Char('D') => self.discard(cx),
             _ => {}
         }
     }
 
     fn status<'a>(&self, state: &'a State) -> Option<&'a ReviewStatus> {
-        state.facts(self.pane)?.work.as_ref()?.review.as_ref()
+        state.work(self.pane)?.review.as_ref()
     }
 
     fn seen(&self) -> Option<String> {
@@ -362,12 +362,7 @@ impl Review {
             if typed == 'y' { ("Accept this?", "accept") } else { ("Reject this?", "reject") };
         match self.approval_here().filter(|_| typed == 'y') {
             Some(_) => cx.run(call),
-            None => cx.open(Confirm {
-                title: title.into(),
-                lines: vec![approval.text.clone()],
-                verb,
-                command: call.into(),
-            }),
+            None => cx.open(Confirm::new(title, vec![approval.text.clone()], verb, call)),
         }
         Some(())
     }
@@ -447,7 +442,7 @@ impl Review {
         let file = document.file_at(self.cursor);
         let has_note = !document.notes_at(self.cursor).is_empty();
         let is_discarded = status.is_some_and(|it| it.discarded);
-        let landing = state.facts(self.pane).and_then(|it| it.landing.as_ref());
+        let landing = state.landing(self.pane);
         let has_landed =
             landing.is_some_and(|it| it.state == muster_protocol::api::LandingState::Landed);
         let press = Key::Char;
@@ -484,10 +479,6 @@ impl Review {
             (press('+'), "context", file.is_some()),
             (press('a'), "agent", true),
         ];
-        offers
-            .into_iter()
-            .filter(|it| it.2)
-            .map(|(key, label, _)| Hint::press(key, label))
-            .collect()
+        Hint::offered(offers)
     }
 }

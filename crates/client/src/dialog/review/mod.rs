@@ -33,6 +33,12 @@ enum Scope {
     Turn(u32),
 }
 
+impl Default for Scope {
+    fn default() -> Self {
+        Self::Since(Since::Base)
+    }
+}
+
 /// What has the keys.
 #[derive(Default)]
 enum Mode {
@@ -70,6 +76,7 @@ struct Goal {
     spot: Spot,
 }
 
+#[derive(Default)]
 pub struct Review {
     pane: PaneKey,
     scope: Scope,
@@ -97,24 +104,7 @@ pub struct Review {
 
 impl Review {
     pub fn of(pane: PaneKey) -> Self {
-        Self {
-            pane,
-            scope: Scope::Since(Since::Base),
-            loaded: None,
-            document: Document::default(),
-            requests: fetch::Requests::default(),
-            mode: Mode::Reading,
-            cursor: Place::default(),
-            on_old_side: false,
-            anchor: None,
-            goal: None,
-            keeps_to_end: false,
-            top: Place::default(),
-            visible: Vec::new(),
-            query: String::new(),
-            side_by_side: None,
-            hides_log: false,
-        }
+        Self { pane, ..Self::default() }
     }
 
     fn change_scope(&mut self, scope: Scope) {

@@ -2,6 +2,7 @@
 //! change can't hide beyond the edge.
 
 use muster_protocol::api::{DiffLine, DiffRow, FileRole, Note, ReviewedFile};
+use muster_text::visible;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
@@ -20,15 +21,6 @@ pub struct Painter<'a> {
     review: &'a Review,
     colors: Colors,
     width: u16,
-}
-
-/// A path with its controls and direction marks spelt out.
-pub fn shown(path: &str) -> String {
-    let is_odd =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    path.chars()
-        .map(|c| if is_odd(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
 }
 
 /// Cut at its start, since a path's end says most.
@@ -138,7 +130,7 @@ impl<'a> Painter<'a> {
 
     fn listed(&self, note: &Note) -> Line<'static> {
         let ((shape, style), look) = (self.colors.note(note.state), &self.colors.look);
-        let place = cut_start(&format!("{}:{}", shown(&note.path), note.lines()), self.width / 3);
+        let place = cut_start(&format!("{}:{}", visible(&note.path), note.lines()), self.width / 3);
         Line::from(vec![
             Span::raw(" "),
             Span::styled(format!("{shape} {:14} ", note.state.label()), style),
@@ -161,9 +153,9 @@ impl<'a> Painter<'a> {
         let fold = if document.is_folded(file) { '▸' } else { '▾' };
         let left = vec![
             Span::styled(format!("{fold} {} ", file.change.letter()), look.soft),
-            Span::styled(cut_start(&shown(&file.path), room), look.text.bold()),
+            Span::styled(cut_start(&visible(&file.path), room), look.text.bold()),
         ];
-        let renamed = file.old_path.as_ref().map(|old| format!("renamed from {}", shown(old)));
+        let renamed = file.old_path.as_ref().map(|old| format!("renamed from {}", visible(old)));
         let refusal = self.review.requests.refused.get(&file.path);
         let remarks = renamed.iter().chain(&file.remark).chain(refusal);
         let remarks = remarks.flat_map(|it| wrap(it, self.width.saturating_sub(GUTTER), 3));

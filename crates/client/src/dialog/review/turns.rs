@@ -6,13 +6,11 @@ use muster_protocol::api::{
 use muster_session::Verdict;
 use ratatui::text::Span;
 
-use super::rows::shown;
 use crate::dialog::{Confirm, Context, Dialog};
 use crate::state::{Call, PaneKey, ServerId, State, Tone};
-use crate::view::Hit;
 use crate::view::canvas::{Canvas, Hint, cut_bottom, cut_top, first_row, padded};
-use crate::view::text::wrap;
 use crate::widget::{Key, stepped};
+use muster_text::visible;
 
 const WIDTH: u16 = 110;
 /// Under the list, for what there is to say about the selected turn.
@@ -69,7 +67,7 @@ pub fn restore(server: ServerId, target: String, number: u32) -> Confirm {
 fn report(title: String) -> impl Fn(&mut State, TurnRestoredReply) {
     move |state, TurnRestoredReply { restored }| {
         let left =
-            restored.left.iter().map(|it| format!("Left {}: {}.", shown(&it.path), it.reason));
+            restored.left.iter().map(|it| format!("Left {}: {}.", visible(&it.path), it.reason));
         match Vec::from_iter(left.take(5)).join("\n") {
             left if left.is_empty() => state.toast(Tone::Good, &title, "", None),
             left => state
@@ -83,8 +81,8 @@ impl Dialog for Turns {
         let (look, turns, selected) = (canvas.look, self.listed(), self.position());
         let hints = vec![
             Hint::press(Key::ENTER, "show"),
-            Hint::press(Key::Char('B'), "go back to it"),
-            Hint::press(Key::Char('u'), "undo that"),
+            Hint::press('B', "go back to it"),
+            Hint::press('u', "undo that"),
             Hint::press(Key::ESCAPE, "close"),
         ];
         let place = crate::view::canvas::large(
@@ -101,21 +99,16 @@ impl Dialog for Turns {
             (_, Some(turn)) => {
                 let failure = turn.failures.first().map(|it| format!("Failed {it}"));
                 let large =
-                    turn.too_large.iter().map(|it| format!("Too large to keep: {}", shown(it)));
+                    turn.too_large.iter().map(|it| format!("Too large to keep: {}", visible(it)));
                 let said = failure.or(turn.ruling.detail.clone()).into_iter().chain(large);
                 said.reduce(|a, b| format!("{a}. {b}")).unwrap_or(turn.title.clone())
             }
         };
-        for row in wrap(&detail, below.width, DETAIL_ROWS.into()) {
-            canvas.row(&mut below, Span::styled(row, look.soft));
-        }
+        canvas.paragraph(&mut below, &detail, look.soft, DETAIL_ROWS.into());
         let first = first_row(selected, turns.len(), inside.height.into());
         for (index, turn) in turns.iter().enumerate().skip(first).take(inside.height.into()) {
             let place = cut_top(&mut inside, 1);
-            canvas.hit(place, Hit::Row(index));
-            if index == selected {
-                canvas.mark_current(place);
-            }
+            canvas.list_row(place, index, index == selected);
             let shape = match turn.ruling.verdict {
                 Verdict::Verified => '✓',
                 Verdict::Failed => '✗',
@@ -170,7 +163,7 @@ impl Dialog for Turns {
 
     fn follow(&mut self, cx: &mut Context) {
         let Some(target) = cx.state.pane_id(self.pane) else { return cx.close() };
-        let work = cx.state.facts(self.pane).and_then(|it| it.work.as_ref());
+        let work = cx.state.work(self.pane);
         let now =
             Some(work.map(|it| (it.review.as_ref().map(|it| it.revision), it.ruling.verdict)));
         if !cx.state.server(self.pane.server).is_up() {

@@ -15,8 +15,8 @@ use tokio::task::AbortHandle;
 use super::worktree::Worktree;
 use super::{ask, catch_up, refusal, tell};
 use crate::api::Outcome;
-use crate::commands::overlays;
 use crate::handle::off_loop;
+use crate::overlays;
 use crate::panes::Launch;
 use crate::{Handle, Server, agents};
 
@@ -134,7 +134,7 @@ async fn mark(handle: &Handle, request: ReviewMark) -> Outcome<OkReply> {
 async fn send(handle: &Handle, request: ReviewEnd) -> Outcome<ReviewSentReply> {
     let pane = pane_of(handle, &request.target)?;
     if !handle.with(|server| server.work.reviewing.sending.insert(pane)) {
-        return Err(ApiError::new("no_notes", "the notes are being sent already"));
+        refuse!("no_notes", "the notes are being sent already");
     }
     let outcome = queue_notes(handle, pane, request.seen).await;
     handle.with(|server| server.work.reviewing.sending.remove(&pane));
@@ -174,16 +174,13 @@ async fn done(handle: &Handle, request: ReviewEnd) -> Outcome<OkReply> {
 
 fn open(server: &mut Server, request: ReviewOpen) -> Outcome<OkReply> {
     let place = server.work.panes.get(&server.find_target(&request.target)?);
-    let root = place.ok_or_else(|| ApiError::new("no_project", "the pane is in no project"))?;
+    let root = place.ok_or_else(|| api_error!("no_project", "the pane is in no project"))?;
     let root = root.project.root.clone();
     let file = root.join(&request.path);
     let is_inside =
         Path::new(&request.path).components().all(|it| matches!(it, Component::Normal(_)));
     if !is_inside || !file.is_file() {
-        return Err(ApiError::new(
-            "file_not_found",
-            format!("there is no file {:?}", request.path),
-        ));
+        refuse!("file_not_found", "there is no file {:?}", request.path);
     }
     let argv = ["/bin/sh", "-c", EDIT_SCRIPT, &file.to_string_lossy(), &request.line.to_string()];
     let launch = Launch::new(root, Some(argv.map(str::to_owned).into()), TextMap::new())?;
@@ -229,13 +226,14 @@ fn agents_beside(server: &Server, pane: TerminalId) -> Vec<TerminalId> {
 
 fn refuse_if_worked_in(server: &Server, pane: TerminalId) -> Result<(), ApiError> {
     let at_work = |pane: &TerminalId| {
-        let status = server.panes.get(pane).map(|it| it.facts.status());
+        let status = server.status(*pane);
         status == Some(Status::Working) || agents::is_in_turn(server, *pane)
     };
     agents_beside(server, pane).into_iter().find(at_work).map_or(Ok(()), |busy| {
         let id = server.pane_id(busy);
-        let message =
-            format!("the agent in {id} is at work in this folder\n  run: muster agent wait {id}");
-        Err(ApiError::new("agent_working", message))
+        Err(api_error!(
+            "agent_working",
+            "the agent in {id} is at work in this folder\n  run: muster agent wait {id}"
+        ))
     })
 }

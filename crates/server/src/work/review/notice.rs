@@ -6,7 +6,7 @@
 use muster_ledger::text;
 use muster_session::TerminalId;
 
-use crate::survival::Lasts;
+use crate::memos::Lasts;
 use crate::{Server, agents};
 
 const MEMO: &str = "restored";
@@ -20,7 +20,7 @@ pub(super) fn wording(turn: Option<u32>, paths: &[String]) -> String {
         Some(turn) => format!("as they were after your turn {turn}, which undid the later edits"),
         None => "as they were before my last restore".to_owned(),
     };
-    let paths = text::some_of(paths.iter().map(muster_review::visible), MAX_NAMED_PATHS);
+    let paths = text::some_of(paths.iter().map(muster_text::visible), MAX_NAMED_PATHS);
     format!("{OPENING} in this folder, {state}. Read these again before you rely on them: {paths}.")
 }
 
@@ -33,11 +33,6 @@ pub fn take(server: &mut Server, pane: TerminalId, prompt: &str) -> Option<Strin
     let notice = server.recall::<String>(pane, MEMO).filter(|_| !prompt.starts_with(['/', '!']))?;
     leave(server, pane, None);
     Some(notice)
-}
-
-/// A prompt with its notice. Not every agent takes several lines, so none is added.
-pub fn attach(prompt: &str, notice: &str) -> String {
-    format!("{prompt} {notice}")
 }
 
 /// A prompt as its author wrote it.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use muster_ledger::{Error, Observer, Origin, Priority, Progress, Result, Trust, text};
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::TerminalId;
 use muster_verdict::{Effect, Event, Reason, Verdict};
 
@@ -214,12 +214,7 @@ impl Worktree {
                 _ => continue,
             };
             let (title, body) = (text::one_line(&title, 80), text::one_line(body, 200));
-            self.update.alerts.push(Alert {
-                kind: AlertKind::Failure,
-                pane: Some(pane),
-                title,
-                body,
-            });
+            self.update.alerts.push(AlertKind::Failure.about(Some(pane), title, body));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use muster_ledger::{Decision, Goal, Ledger, Result, Subject, Trust, text};
-use muster_protocol::wire::{self, Alert, AlertKind};
+use muster_protocol::wire::{self, AlertKind};
 use muster_session::{TerminalId, Work};
 use muster_verdict::{Event, Reason, Record, Ruling, Verdict};
 
@@ -163,12 +163,7 @@ impl Worktree {
             if let Some((pane, decision)) = asked {
                 let (title, body) =
                     (format!("{} needs you", event.id), self.briefly(decision).text);
-                self.update.alerts.push(Alert {
-                    kind: AlertKind::Request,
-                    pane: Some(pane),
-                    title,
-                    body,
-                });
+                self.update.alerts.push(AlertKind::Request.about(Some(pane), title, body));
             }
         }
         self.update.events.extend(events);

@@ -9,11 +9,12 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 
 use muster_ledger::{LOG_NAME, Project, Protected, RUN_LOCK_NAME};
+use muster_os::lock;
 use notify::EventKind;
 use notify::event::ModifyKind;
 
 use super::Message;
-use crate::files::{FileWatches, Subscription, lock};
+use crate::files::{FileWatches, Subscription};
 
 const MAX_FOLDERS: usize = 100_000;
 /// Folders that are still being made are left to the next look.

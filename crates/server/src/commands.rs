@@ -1,18 +1,15 @@
 //! The user's own commands from `[[keys.command]]`, and the editor on a pane's scrollback.
 
-pub mod overlays;
-pub mod process;
-
 use std::io::Write;
 
 use muster_config::{CommandKind, CustomCommand};
 use muster_protocol::api::*;
-use muster_protocol::wire::{Alert, AlertKind};
+use muster_protocol::wire::AlertKind;
 use muster_session::{TerminalId, clean_label};
 
 use crate::api::{self, Outcome};
 use crate::panes::Launch;
-use crate::{Server, plugins};
+use crate::{Server, background, overlays, plugins};
 
 /// The editor may have arguments. The file goes however the editor ends.
 const EDIT_SCRIPT: &str =
@@ -93,13 +90,13 @@ fn launch(
         ("ACTIVE_PANE_CWD", active.cwd),
     ];
     let argv = ["/bin/sh", option, &command.command].map(str::to_owned).into();
-    Launch::new(server.running(pane)?.cwd(), Some(argv), process::environment(server, variables))
+    Launch::new(server.running(pane)?.cwd(), Some(argv), background::environment(server, variables))
 }
 
 /// Nobody sees a detached command's output, so its failure is an alert.
 fn detach(server: &Server, launch: Launch, command: CustomCommand) {
     server.spawn(|handle| async move {
-        let reason = match process::run(launch).await {
+        let reason = match background::run(launch).await {
             Ok(ended) if ended.exit_code == 0 => return,
             Ok(ended) => format!(
                 "exit {} {}",
@@ -110,9 +107,7 @@ fn detach(server: &Server, launch: Launch, command: CustomCommand) {
         };
         let [title, body] = [format!("{} failed", command.title()), reason]
             .map(|text| clean_label(&text).unwrap_or_default());
-        handle.with(|server| {
-            server.alert(Alert { kind: AlertKind::Failure, pane: None, title, body })
-        });
+        handle.with(|server| server.alert(AlertKind::Failure.about(None, title, body)));
     });
 }
 
@@ -124,8 +119,7 @@ pub fn edit_scrollback(server: &mut Server, request: PaneTarget) -> Outcome<OkRe
         ..PaneRead::default()
     };
     let text = server.read(pane, &all)?.text;
-    let failed =
-        |error| ApiError::new("internal_error", format!("cannot save the scrollback: {error}"));
+    let failed = |error| api_error!("internal_error", "cannot save the scrollback: {error}");
     let file = tempfile::Builder::new()
         .prefix("scrollback-")
         .suffix(".txt")

@@ -42,7 +42,7 @@ pub fn open_popup(
     height: Option<&PopupSize>,
 ) -> Result<(), ApiError> {
     if server.overlays.popup.is_some() {
-        return Err(ApiError::new("ui_busy", "a popup is already open"));
+        refuse!("ui_busy", "a popup is already open");
     }
     let area = server.viewport(server.focus_in(None)?.tab).area;
     let inner = |size: Option<&PopupSize>, available: u16, least: u16| {
@@ -60,7 +60,7 @@ pub fn open_popup(
 }
 
 pub fn close_popup(server: &mut Server, _: Empty) -> Outcome<OkReply> {
-    let none = || ApiError::new("popup_not_open", "no popup is open");
+    let none = || api_error!("popup_not_open", "no popup is open");
     server.discard(server.overlays.popup.ok_or_else(none)?);
     Ok(OkReply {})
 }

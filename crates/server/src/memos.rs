@@ -1,11 +1,23 @@
 //! Private state that a feature wants back in the next server.
 
+use std::collections::BTreeMap;
+
 use muster_session::TerminalId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
-use crate::Server;
+use crate::{Server, moments};
+
+pub type PaneMemos = BTreeMap<String, Memo>;
+pub type SharedMemos = BTreeMap<String, Box<RawValue>>;
+
+#[derive(Default)]
+pub struct Memos {
+    pub panes: BTreeMap<TerminalId, PaneMemos>,
+    pub shared: SharedMemos,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,7 +29,7 @@ pub enum Lasts {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Memo {
+pub struct Memo {
     pub lasts: Lasts,
     pub value: Value,
 }
@@ -30,26 +42,28 @@ impl Server {
             return;
         };
         let memo = Memo { lasts, value };
-        if self.survival.notes.get(&pane).and_then(|notes| notes.memos.get(key)) != Some(&memo) {
-            self.survival.notes(pane).memos.insert(key.to_owned(), memo);
+        let memos = self.memos.panes.entry(pane).or_default();
+        if memos.get(key) != Some(&memo) {
+            memos.insert(key.to_owned(), memo);
+            moments::pane_state_changed(self, pane);
         }
     }
 
     /// Available from `moments::pane_opened` on. A value of an incompatible version is `None`.
     pub fn recall<T: DeserializeOwned>(&self, pane: TerminalId, key: &str) -> Option<T> {
-        T::deserialize(&self.survival.notes.get(&pane)?.memos.get(key)?.value).ok()
+        T::deserialize(&self.memos.panes.get(&pane)?.get(key)?.value).ok()
     }
 
     /// For state of no one pane. It lasts through a crash or an upgrade.
     pub fn remember_shared(&mut self, key: &str, value: &impl Serialize) {
-        if let Some(value) = or_logged(key, serde_json::value::to_raw_value(value)) {
-            self.survival.shared_memos.insert(key.to_owned(), value);
-            self.survival.changed();
+        if let Some(value) = or_logged(key, to_raw_value(value)) {
+            self.memos.shared.insert(key.to_owned(), value);
+            moments::shared_memo_changed(self);
         }
     }
 
     pub fn recall_shared<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        serde_json::from_str(self.survival.shared_memos.get(key)?.get()).ok()
+        serde_json::from_str(self.memos.shared.get(key)?.get()).ok()
     }
 }
 

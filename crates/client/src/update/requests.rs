@@ -1,12 +1,25 @@
-//! The requests that land branches, wherever their key is pressed.
+//! The requests that have a key in several places: landing, sleeping, cancelling a task.
 
 use muster_config::Action;
 use muster_protocol::api::{
-    CleanedReply, LandClean, LandQueue, LandTargets, LandUndo, LandingsReply, op,
+    AgentTarget, AssignmentNames, CleanedReply, LandClean, LandQueue, LandTargets, LandUndo,
+    LandingsReply, op,
 };
 
 use crate::dialog::Confirm;
 use crate::state::{Call, PaneKey, ServerId, State, Tone};
+
+pub fn sleep(server: ServerId, target: String) -> Call {
+    Call::announced(server, op::AgentSleep(AgentTarget { target }), "Asleep")
+}
+
+pub fn cancel_task(server: ServerId, name: String) -> Call {
+    let request = op::AssignmentCancel(AssignmentNames { names: vec![name] });
+    Call::then(server, request, |state, reply| {
+        state.yanked = reply.tasks.into_iter().filter_map(|it| it.text).collect();
+        state.toast(Tone::Good, "Cancelled", "Its text is in the paste buffer.", None);
+    })
+}
 
 pub fn land(server: ServerId, names: Vec<String>) -> Call {
     queue(server, LandQueue { names, ..LandQueue::default() })
@@ -17,7 +30,7 @@ pub fn send_fault(server: ServerId, pane_id: String) -> Call {
     Call::announced(server, request, "Sent to the agent")
 }
 
-pub fn cancel(server: ServerId, pane_id: String) -> Call {
+pub fn cancel_landing(server: ServerId, pane_id: String) -> Call {
     let request = op::LandCancel(LandTargets { names: vec![pane_id], cwd: None });
     Call::announced(server, request, "Taken out of the queue")
 }
@@ -55,12 +68,7 @@ fn offer_to_clean(server: ServerId) -> Call {
                     None,
                 );
             });
-        state.open(Confirm {
-            title: "Remove these worktrees and branches?".into(),
-            lines,
-            verb: "remove",
-            command: call.into(),
-        });
+        state.open(Confirm::new("Remove these worktrees and branches?", lines, "remove", call));
     })
 }
 
@@ -85,12 +93,7 @@ impl State {
                     );
                 });
                 let lines = vec!["The main line goes back. The branches keep their work.".into()];
-                self.open(Confirm {
-                    title: "Undo the last landing?".into(),
-                    lines,
-                    verb: "undo",
-                    command: call.into(),
-                });
+                self.open(Confirm::new("Undo the last landing?", lines, "undo", call));
                 return Some(());
             }
             _ => LandQueue {
