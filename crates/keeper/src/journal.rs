@@ -146,11 +146,6 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// A journal that no keeper holds.
-    pub fn new() -> io::Result<Self> {
-        Self::map(Self::allocate(0)?)
-    }
-
     /// The memory for one more pane, in a session that has `panes`.
     pub(crate) fn allocate(panes: usize) -> io::Result<OwnedFd> {
         let room = shared_memory::room(SHARES_PER_PANE * panes.max(FEWEST_PANES));

@@ -16,10 +16,6 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn bundled() -> Policy {
-        Policy { lexicon: Lexicon::new(Vocabulary::bundled()) }
-    }
-
     /// The bundled vocabulary plus files, each given as its name and its text. A file with a
     /// fault is left out whole.
     pub fn with_extensions(

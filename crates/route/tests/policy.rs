@@ -6,7 +6,7 @@ use muster_route::{ActivePlan, Decision, Edits, Execution, PlanAction, Playbook,
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-static POLICY: LazyLock<Policy> = LazyLock::new(Policy::bundled);
+static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy::with_extensions([("", ""); 0]).0);
 const PLANS: [ActivePlan; 4] =
     [ActivePlan::None, ActivePlan::SamePane, ActivePlan::OtherPane, ActivePlan::Terminal];
 

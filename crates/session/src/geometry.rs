@@ -36,11 +36,6 @@ impl Direction {
 }
 
 impl Rect {
-    pub fn contains(self, x: u16, y: u16) -> bool {
-        (self.x..self.edge(Direction::Right)).contains(&x)
-            && (self.y..self.edge(Direction::Down)).contains(&y)
-    }
-
     /// The coordinate of one edge; right and bottom are exclusive.
     pub fn edge(self, direction: Direction) -> u16 {
         match direction {

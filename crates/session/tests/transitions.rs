@@ -67,7 +67,7 @@ proptest! {
         for tab in session.tabs() {
             let rects = tab.layout.arrange(AREA).panes;
             for (x, y) in [(26, 1), (119, 39), (70, 20), (73, 21)] {
-                prop_assert_eq!(rects.iter().filter(|(_, rect)| rect.contains(x, y)).count(), 1);
+                prop_assert_eq!(rects.iter().filter(|(_, rect)| (rect.x..rect.x + rect.width).contains(&x) && (rect.y..rect.y + rect.height).contains(&y)).count(), 1);
             }
             prop_assert_eq!(rects.iter().map(|(_, rect)| rect.width * rect.height).sum::<u16>(), 94 * 39);
         }

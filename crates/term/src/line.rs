@@ -121,13 +121,6 @@ impl<'a> Span<'a> {
 }
 
 impl Line {
-    /// Unstyled text, less any control characters.
-    pub fn plain(text: &str) -> Line {
-        let mut line = Line::default();
-        line.push(text, Pen::default(), None);
-        line
-    }
-
     /// Appends text, less any control characters.
     pub fn push(&mut self, text: &str, pen: Pen, link: Option<&str>) {
         for text in text.graphemes(true).filter(|grapheme| !grapheme.contains(char::is_control)) {

@@ -89,13 +89,7 @@ impl Terminal {
         self.screen.state.synchronizing
     }
 
-    /// The number of the open synchronized update. If it stays the same for
-    /// [`SYNC_TIMEOUT`](crate::limits::SYNC_TIMEOUT), call [`Terminal::end_synchronized_update`].
-    pub fn synchronized_update(&self) -> Option<u64> {
-        self.synchronizing().then(|| self.screen.synchronized_updates())
-    }
-
-    /// Shows an update whose end never came.
+    /// Shows an update that is still open after [`SYNC_TIMEOUT`](crate::limits::SYNC_TIMEOUT).
     pub fn end_synchronized_update(&mut self) {
         let held = std::mem::take(&mut self.held);
         self.screen.state.clock += u64::from(!held.is_empty());

@@ -5,6 +5,10 @@ use std::os::unix::net::UnixStream;
 
 use super::*;
 
+fn fresh() -> Journal {
+    Journal::map(Journal::allocate(0).unwrap()).unwrap()
+}
+
 fn feed(journal: &mut Journal, bytes: &[u8]) {
     let (mut program, pty) = UnixStream::pair().unwrap();
     for chunk in bytes.chunks(MIN_READ) {
@@ -19,7 +23,7 @@ fn successor(journal: Journal) -> Journal {
 
 #[test]
 fn output_and_resizes_return_in_order_after_the_checkpoint() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     feed(&mut journal, b"before the checkpoints");
     journal.checkpoint(b"older");
     journal.checkpoint(b"state");
@@ -40,7 +44,7 @@ fn output_and_resizes_return_in_order_after_the_checkpoint() {
 
 #[test]
 fn a_checkpoint_in_a_flood_returns_whole_at_any_length() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     for len in (0..600).chain([3 * BLOCK, BLOCK - 1, 2 * BLOCK, 7]) {
         let state: Vec<u8> = (0..len).map(|index| (index % 251 + len) as u8).collect();
         feed(&mut journal, b"covered by the checkpoint");
@@ -58,7 +62,7 @@ fn a_checkpoint_in_a_flood_returns_whole_at_any_length() {
 fn the_memory_that_a_flood_keeps_is_given_back_even_by_the_next_server() {
     use std::os::unix::fs::MetadataExt;
 
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     for state_bytes in [2 << 20, 1 << 20, 1 << 19] {
         feed(&mut journal, &vec![b'x'; LOG_BYTES / 2]);
         journal.checkpoint_in_flood(&vec![b's'; state_bytes]);
@@ -74,7 +78,7 @@ fn the_memory_that_a_flood_keeps_is_given_back_even_by_the_next_server() {
 
 #[test]
 fn a_read_whose_length_was_never_stored_is_found() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     feed(&mut journal, b"seen");
     journal.mark_parsed();
     let before = journal.commit;
@@ -95,7 +99,7 @@ fn a_read_whose_length_was_never_stored_is_found() {
 
 #[test]
 fn output_that_a_checkpoint_covers_is_not_replayed_even_if_it_was_never_wiped() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     feed(&mut journal, b"covered");
     journal.store(Commit { wiping: true, ..Commit::default() });
     assert_eq!(successor(journal).recover().records, []);
@@ -103,7 +107,7 @@ fn output_that_a_checkpoint_covers_is_not_replayed_even_if_it_was_never_wiped() 
 
 #[test]
 fn replays_that_crash_cost_first_the_output_and_then_the_checkpoint() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     journal.checkpoint(b"state");
     feed(&mut journal, b"poison");
     assert!(!journal.blame(STRIKES_TO_DROP), "it was not being replayed");
@@ -122,7 +126,7 @@ fn replays_that_crash_cost_first_the_output_and_then_the_checkpoint() {
 
 #[test]
 fn one_kill_during_a_replay_costs_nothing() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     feed(&mut journal, b"innocent");
     journal.recover();
     let mut journal = successor(journal);
@@ -132,7 +136,7 @@ fn one_kill_during_a_replay_costs_nothing() {
 
 #[test]
 fn a_log_that_overflows_keeps_reading_and_admits_the_gap() {
-    let mut journal = Journal::new().unwrap();
+    let mut journal = fresh();
     feed(&mut journal, &vec![b'x'; LOG_BYTES]);
     assert!(journal.is_full());
     feed(&mut journal, b"more");

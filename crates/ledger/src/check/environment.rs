@@ -47,6 +47,7 @@ pub(super) enum Prefer {
 }
 
 /// What one run of a check gets. It lasts for as long as that run.
+#[derive(Default)]
 pub(super) struct Surroundings {
     pub environment: Environment,
     /// Folders made for the run, which it has to write in.
@@ -70,14 +71,7 @@ impl Surroundings {
         prefer: Prefer,
     ) -> io::Result<Self> {
         let checkouts = Checkouts::seen_from(folder, project);
-        let mut it = Self {
-            environment: corrected(inherited, &checkouts),
-            writable: Vec::new(),
-            borrows: false,
-            foreign_code: None,
-            redirect: None,
-            foreign_python: None,
-        };
+        let mut it = Self { environment: corrected(inherited, &checkouts), ..Self::default() };
         let is_copy = checkouts.own != project.root;
         if is_copy {
             it.lend_dependencies(project, &checkouts.own, script)?;

@@ -117,12 +117,11 @@ fn styles_and_links_survive_being_written_as_ansi() {
 #[test]
 fn only_whole_synchronized_frames_show() {
     let mut term = terminal(10, 1, "old\x1b[?2026h\x1b[2K\rne");
-    let first = term.synchronized_update();
-    assert_eq!((screen(&term).as_str(), first.is_some()), ("old", true));
+    assert_eq!((screen(&term).as_str(), term.synchronizing()), ("old", true));
     term.feed(b"w\x1b[?20");
     term.feed(b"26l\x1b[?2026h\x1b[2K\rnever ends");
     assert_eq!(screen(&term), "new");
-    assert!(term.synchronized_update() > first);
+    assert!(term.synchronizing());
     term.end_synchronized_update();
     assert_eq!((screen(&term).as_str(), term.synchronizing()), ("never ends", false));
 }
