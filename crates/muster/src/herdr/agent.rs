@@ -152,10 +152,10 @@ pub struct StartArgs {
     #[arg(long, num_args = 1.., conflicts_with = "kind")]
     argv: Vec<String>,
     /// Start it at this pane's shell prompt [default: in a new tab]
-    #[arg(long, conflicts_with_all = ["workspace", "cwd", "env"])]
+    #[arg(long, value_name = "PANE_ID", conflicts_with_all = ["workspace", "cwd", "env"])]
     pane: Option<String>,
     /// Where the new tab goes [default: this workspace, or the focused one]
-    #[arg(long)]
+    #[arg(long, value_name = "WORKSPACE_ID")]
     workspace: Option<String>,
     #[command(flatten)]
     launch: Launch,

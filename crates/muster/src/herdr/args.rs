@@ -43,10 +43,10 @@ impl Launch {
 #[group(multiple = false)]
 pub struct Selector {
     /// The pane [default: the focused one]
-    #[arg(value_name = "PANE")]
+    #[arg(value_name = "PANE_ID")]
     id: Option<String>,
     /// The same, as an option
-    #[arg(long, value_name = "PANE")]
+    #[arg(long, value_name = "PANE_ID")]
     pane: Option<String>,
     /// The pane that this command runs in
     #[arg(long)]

@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long = "type", value_name = "EVENT", value_delimiter = ',', value_parser = subscription())]
     types: Vec<Subscription>,
     /// Only the events of the pane with this id
-    #[arg(long)]
+    #[arg(long, value_name = "PANE_ID")]
     pane: Option<String>,
     /// Begin with the events after this number
     #[arg(long, value_name = "SEQ", alias = "since-seq")]

@@ -7,7 +7,7 @@ use super::{pane_io, tables};
 use crate::Context;
 
 pub const EXAMPLES: &str = "\
-A PANE is an id such as w1:p2.
+A PANE_ID is an id such as w1:p2.
 
 Examples:
   muster pane split --current --direction right --cwd ./frontend
@@ -91,11 +91,11 @@ Examples:
             direction: Option<Direction>,
             #[command(flatten)] pane: Selector,
             /// One of the two
-            #[arg(long = "source-pane", value_name = "PANE", requires = "target_pane_id")]
+            #[arg(long = "source-pane", value_name = "PANE_ID", requires = "target_pane_id")]
             #[arg(conflicts_with_all = ["direction", "Selector"])]
             source_pane_id: Option<String>,
             /// The other
-            #[arg(long = "target-pane", value_name = "PANE", requires = "source_pane_id")]
+            #[arg(long = "target-pane", value_name = "PANE_ID", requires = "source_pane_id")]
             #[arg(conflicts_with = "direction")]
             target_pane_id: Option<String>,
         } => {
@@ -163,10 +163,10 @@ pub struct SplitArgs {
     #[command(flatten)]
     pane: Selector,
     /// Split this tab's focused pane
-    #[arg(long, conflicts_with_all = ["Selector", "workspace"])]
+    #[arg(long, value_name = "TAB_ID", conflicts_with_all = ["Selector", "workspace"])]
     tab: Option<String>,
     /// Split this workspace's focused pane
-    #[arg(long, conflicts_with = "Selector")]
+    #[arg(long, value_name = "WORKSPACE_ID", conflicts_with = "Selector")]
     workspace: Option<String>,
     /// Where the new pane goes
     #[arg(long, value_parser = args::split())]
@@ -188,15 +188,16 @@ pub struct SplitArgs {
 #[command(group = clap::ArgGroup::new("destination").required(true))]
 pub struct MoveArgs {
     /// The pane, such as w1:p2
+    #[arg(value_name = "PANE_ID")]
     pane: String,
     /// Into this tab
-    #[arg(long, group = "destination", requires = "split")]
+    #[arg(long, value_name = "TAB_ID", group = "destination", requires = "split")]
     tab: Option<String>,
     /// On which side of the pane that is there
     #[arg(long, value_parser = args::split(), conflicts_with_all = ["new_tab", "new_workspace"])]
     split: Option<Split>,
     /// Next to this pane of the tab [default: its focused one]
-    #[arg(long, value_name = "PANE", conflicts_with_all = ["new_tab", "new_workspace"])]
+    #[arg(long, value_name = "PANE_ID", conflicts_with_all = ["new_tab", "new_workspace"])]
     target_pane: Option<String>,
     /// The share that the pane there keeps [default: 0.5]
     #[arg(long, value_parser = args::finite, conflicts_with_all = ["new_tab", "new_workspace"])]
@@ -205,7 +206,7 @@ pub struct MoveArgs {
     #[arg(long, group = "destination")]
     new_tab: bool,
     /// Where the new tab goes [default: the pane's workspace]
-    #[arg(long, conflicts_with_all = ["tab", "new_workspace"])]
+    #[arg(long, value_name = "WORKSPACE_ID", conflicts_with_all = ["tab", "new_workspace"])]
     workspace: Option<String>,
     /// Into a workspace of its own
     #[arg(long, group = "destination")]

@@ -5,7 +5,7 @@ use muster_protocol::api::*;
 use super::{args::Launch, tables};
 
 pub const EXAMPLES: &str = "\
-A TAB is an id such as w1:t2, or positions such as 1:2.
+A TAB_ID is an id such as w1:t2, or positions such as 1:2.
 
 Examples:
   muster tab create --workspace 1 --label frontend

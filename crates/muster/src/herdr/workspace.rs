@@ -6,7 +6,7 @@ use super::args::{Launch, Tokens};
 use super::tables;
 
 pub const EXAMPLES: &str = "\
-A WORKSPACE is an id such as w2, or a position such as 2.
+A WORKSPACE_ID is an id such as w2, or a position such as 2.
 
 Examples:
   muster workspace create --cwd ~/src/shop --label shop --focus

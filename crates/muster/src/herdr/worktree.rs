@@ -57,7 +57,7 @@ Example:
             #[arg(long, value_name = "DIR", value_parser = args::path, conflicts_with = "workspace")]
             cwd: Option<String>,
             /// The worktree's workspace
-            #[arg(long)]
+            #[arg(long, value_name = "WORKSPACE_ID")]
             workspace: Option<String>,
             /// Even if it has uncommitted or unmerged work, or an agent works in it
             #[arg(long)]
@@ -82,7 +82,7 @@ Example:
 #[group(multiple = false)]
 pub struct Repository {
     /// The repository of this workspace [default: the focused one]
-    #[arg(long)]
+    #[arg(long, value_name = "WORKSPACE_ID")]
     workspace: Option<String>,
     /// The repository of this directory
     #[arg(long, value_name = "DIR", value_parser = args::path)]

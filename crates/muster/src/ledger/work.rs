@@ -42,7 +42,7 @@ commands! {
 #[derive(clap::Args)]
 pub struct Target {
     /// The pane's id [default: the pane that this runs in]
-    #[arg(long, value_name = "PANE")]
+    #[arg(long, value_name = "PANE_ID")]
     pane: Option<String>,
 }
 
