@@ -29,7 +29,9 @@ impl Backlog {
     pub fn admit(&mut self, request: &AssignmentCreate, setting: &Setting) -> Result<(), ApiError> {
         let attempts = request.attempts.unwrap_or(request.agents.len());
         if !(request.agents.len().max(1)..=MAX_ATTEMPTS).contains(&attempts) {
-            return refuse(format!("attempts must be from the number of agents to {MAX_ATTEMPTS}"));
+            return refuse(format!(
+                "a task takes 1 to {MAX_ATTEMPTS} attempts, and one for each agent"
+            ));
         }
         let open =
             self.tasks.iter().filter(|it| !it.is_over() && it.stage != Stage::Started).count();

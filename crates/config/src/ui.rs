@@ -42,7 +42,7 @@ settings! {
         prompt_new_tab_name: bool = true,
         /// Ask for the name of a new workspace.
         prompt_new_workspace_name: bool = false,
-        /// Draw borders around split panes, a lone pane too, or none. `true` and `false` work as well.
+        /// Draw borders around split panes, nowhere, or around a lone pane too. `true` and `false` work as well.
         pane_borders: PaneBorders = PaneBorders::Auto,
         /// Draw them along the outer edge too.
         pane_outer_borders: bool = true,

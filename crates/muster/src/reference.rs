@@ -16,7 +16,8 @@ const INTRODUCTION: &str = "# Command line
 Generated from the code by `just docs`. `muster COMMAND --help` says the same.
 
 Exit code 0 is success, 1 a refusal or failure, and 2 wrong usage. With `--json`, a command prints
-`{\"result\": …}`.
+`{\"result\": …}`. `status`, `session` and `agent list` keep herdr's shapes, and text such as a skill stays text.
+After the words of `pane run` or `pane send-text`, `--json` is typed like any other word.
 ";
 const METHODS_INTRODUCTION: &str = "# API methods
 

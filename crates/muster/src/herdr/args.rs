@@ -48,7 +48,7 @@ pub struct Selector {
     /// The same, as an option
     #[arg(long, value_name = "PANE_ID")]
     pane: Option<String>,
-    /// The pane that this command runs in
+    /// The pane that this command runs in; outside of one, the focused pane
     #[arg(long)]
     current: bool,
 }
@@ -140,6 +140,11 @@ pub fn path(text: &str) -> anyhow::Result<String> {
     };
     let path = path.canonicalize().unwrap_or(path).into_os_string();
     path.into_string().map_err(|path| anyhow::anyhow!("{} is not UTF-8", path.display()))
+}
+
+/// clap takes an option that follows free words for one more word.
+pub fn name(words: &[String]) -> String {
+    words.strip_suffix(&["--json".to_owned()]).unwrap_or(words).join(" ")
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -43,7 +43,7 @@ Examples:
             #[arg(long, conflicts_with = "words")]
             clear: bool,
         } => {
-            let label = (!clear).then(|| words.join(" "));
+            let label = (!clear).then(|| args::name(&words));
             cx.reply(op::PaneRename(PaneRename { pane_id: it.pane_id, label }))
         },
         /// Close a pane and end its processes

@@ -2,7 +2,7 @@
 
 use muster_protocol::api::*;
 
-use super::{args::Launch, tables};
+use super::{args::Launch, args::name, tables};
 
 pub const EXAMPLES: &str = "\
 A TAB_ID is an id such as w1:t2, or positions such as 1:2.
@@ -42,7 +42,7 @@ commands! {
             /// The name; words are joined with spaces
             #[arg(required = true, allow_hyphen_values = true)]
             words: Vec<String>,
-        } => cx.reply(op::TabRename(TabRename { tab_id: it.tab_id, label: words.join(" ") })),
+        } => cx.reply(op::TabRename(TabRename { tab_id: it.tab_id, label: name(&words) })),
         /// Move a tab within its workspace
         Move(it: TabMove) => cx.list(op::TabMove(it), tables::tabs),
         /// Close a tab and end its processes

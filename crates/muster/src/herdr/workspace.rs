@@ -2,7 +2,7 @@
 
 use muster_protocol::api::*;
 
-use super::args::{Launch, Tokens};
+use super::args::{Launch, Tokens, name};
 use super::tables;
 
 pub const EXAMPLES: &str = "\
@@ -42,7 +42,7 @@ commands! {
             #[arg(required = true, allow_hyphen_values = true)]
             words: Vec<String>,
         } => {
-            let it = WorkspaceRename { workspace_id: it.workspace_id, label: words.join(" ") };
+            let it = WorkspaceRename { workspace_id: it.workspace_id, label: name(&words) };
             cx.reply(op::WorkspaceRename(it))
         },
         /// Move a workspace in the sidebar

@@ -86,7 +86,7 @@ fn a_moved_pane_keeps_its_process_its_terminal_and_its_old_id() {
 fn an_applied_layout_replaces_a_tab_and_exports_without_its_environment() {
     let sandbox = server();
     run(&sandbox, "");
-    cli(&sandbox, "tab rename w1:t1 my work").ok();
+    cli(&sandbox, "tab rename w1:t1 my work --json").ok();
     let command = ["sh", "-c", "echo role=$ROLE; cat"];
     let first = json!({"type": "pane", "label": "a", "command": command, "env": {"ROLE": "db"}});
     let root = json!({

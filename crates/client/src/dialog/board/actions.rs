@@ -52,7 +52,8 @@ pub fn act(typed: char, rows: &[&Row], cx: &mut Context) {
                 "Agents end, and waiting tasks are cancelled. Worktrees and branches stay."
                     .to_owned(),
             ];
-            cx.open(Confirm::new(format!("Close {}?", rows.len()), lines, "close", command));
+            let title = format!("Close {}?", muster_text::count(rows.len(), "row"));
+            cx.open(Confirm::new(title, lines, "close", command));
         }
         _ => {}
     }
