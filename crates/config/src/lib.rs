@@ -44,14 +44,8 @@ pub struct Loaded {
 }
 
 muster_declare::words! {
-    /// How much of the file took effect.
-    enum ReloadStatus {
-        Applied,
-        /// Some values were refused.
-        Partial,
-        /// The file could not be read as TOML, so nothing changed.
-        Failed,
-    }
+    /// How much of the file took effect: all, all but the refused values, or none as it is no TOML.
+    enum ReloadStatus { Applied, Partial, Failed }
 }
 
 impl Config {
