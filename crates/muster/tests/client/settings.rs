@@ -37,6 +37,15 @@ fn a_config_folder_that_is_made_later_is_noticed() {
 }
 
 #[test]
+fn a_status_command_gets_the_binary_under_herdrs_name() {
+    let sandbox = sandbox();
+    sandbox.configure(
+        "[ui]\ntab_bar_right = [{ type = 'command', command = 'echo as-${HERDR_BIN_PATH##*/}' }]\n",
+    );
+    attach(&sandbox, "│$").wait_for("as-herdr");
+}
+
+#[test]
 fn the_settings_dialog_writes_the_file_and_keeps_its_comments() {
     let sandbox = sandbox();
     sandbox.configure("# mine\n");
