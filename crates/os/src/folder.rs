@@ -48,10 +48,12 @@ pub fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// With links followed, as far as the path exists.
 pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real(parent).join(name),
-        _ => path.to_owned(),
-    })
+    let resolved = |base: &Path| {
+        let mut real = base.canonicalize().ok()?;
+        real.extend(path.strip_prefix(base).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }
 
 /// The names in a folder. One of the user's own that is closed to them is opened first.
@@ -89,5 +91,20 @@ fn permit(folder: &Path, access: u32) {
     let mode = folder.symlink_metadata().map_or(access, |found| found.permissions().mode());
     if mode & access != access {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode | access));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_is_followed_whatever_is_missing_after_it() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        std::os::unix::fs::symlink(&root, root.join("link")).unwrap();
+        for rest in ["missing/file", "missing/../file"] {
+            assert_eq!(real(&root.join("link").join(rest)), root.join(rest));
+        }
     }
 }
