@@ -62,6 +62,11 @@ impl Paths {
         self.session.as_deref().unwrap_or(DEFAULT_SESSION)
     }
 
+    /// Where the server links to its binary, as `muster` and as `herdr`.
+    pub fn links_dir(&self) -> PathBuf {
+        self.session_dir.join("bin")
+    }
+
     /// Creates the folders of the session and of its sockets, private to the user.
     pub fn create_dirs(&self) -> io::Result<()> {
         file::create_private_dir(&self.session_dir)?;

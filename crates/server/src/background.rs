@@ -103,7 +103,7 @@ pub fn herdr_variable(links: &Path) -> (String, String) {
 
 /// A folder in which both names lead to this binary.
 pub fn link_binary(server: &Server) -> io::Result<PathBuf> {
-    let (folder, binary) = (server.paths.session_dir.join("bin"), process::binary_path()?);
+    let (folder, binary) = (server.paths.links_dir(), process::binary_path()?);
     for link in ["herdr", "muster"].map(|name| folder.join(name)) {
         match link.read_link() {
             Ok(target) if target == binary => continue,

@@ -140,7 +140,7 @@ fn status(
         shell.env(format!("MUSTER_{name}"), &value).env(format!("HERDR_{name}"), value);
     }
     // Under its own name, herdr's tools get the version and the shapes that they expect.
-    let link = Some(paths.session_dir.join("bin/herdr")).filter(|link| link.exists());
+    let link = Some(paths.links_dir().join("herdr")).filter(|link| link.exists());
     shell.envs(link.map(|link| ("HERDR_BIN_PATH", link)));
     let printed = output(shell, patience, MAX_STATUS_BYTES)?;
     Some(String::from_utf8_lossy(&printed).trim_end().lines().last()?.to_owned())
