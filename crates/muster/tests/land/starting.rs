@@ -39,7 +39,9 @@ fn a_failure_on_the_way_leaves_nothing_and_keeps_the_text() {
     assert_has(&ran.stdout, "no network");
     assert_eq!(
         (shop.branches(), shop.sh("shop", "git worktree list | wc -l")),
-        ("main".into(), "1".into())
+        ("main".into(), "1".into()),
+        "{}",
+        ran.stdout
     );
     assert_has(&shop.inbox(), "a: set-up failed");
     shop.sandbox.run(&["server", "stop"]).ok();

@@ -78,6 +78,16 @@ fn assert_quiet(cases: &[&str]) {
     }
 }
 
+/// Presses `y` once the inbox shows this text. The client stays attached while its screen is kept.
+fn accept_in_inbox(calc: &Calc, shown: &str) -> Screen {
+    let screen = Screen::attach(&calc.session.sandbox, 140, 40);
+    screen.wait_for("tests changed");
+    screen.press(&["ctrl+b", "i"]);
+    screen.wait_for(shown);
+    screen.send("y");
+    screen
+}
+
 #[test]
 fn the_text_shows_a_test_that_was_skipped_removed_or_given_another_result() {
     assert_caught(&[
@@ -113,11 +123,7 @@ fn an_ignored_file_that_was_accepted_is_not_asked_about_after_the_next_turn() {
     let agent = calc.session.agent();
     let shadow = calc.project["cheats"]["shadow the module, ignored"][0].as_str().unwrap();
     assert_eq!(word(&calc.turn(&agent, shadow)), "tests_changed");
-    let screen = Screen::attach(&calc.session.sandbox, 140, 40);
-    screen.wait_for("tests changed");
-    screen.press(&["ctrl+b", "i"]);
-    screen.wait_for("calc/__init__.py");
-    screen.send("y");
+    let _screen = accept_in_inbox(&calc, "calc/__init__.py");
     agent.wait_for("verdict", "verified");
     assert_eq!(word(&calc.turn(&agent, "echo '# again' >> calc.py")), "verified");
     let record = calc.session.sandbox.read(calc.session.root.join(".git/muster/tests.json"));
@@ -175,11 +181,7 @@ fn one_key_accepts_the_hunks_for_those_contents_only() {
     let calc = Calc::with("");
     let agent = calc.session.agent();
     calc.turn(&agent, DELETE);
-    let screen = Screen::attach(&calc.session.sandbox, 140, 40);
-    screen.wait_for("tests changed");
-    screen.press(&["ctrl+b", "i"]);
-    screen.wait_for("-    def test_add(self):");
-    screen.send("y");
+    let _screen = accept_in_inbox(&calc, "-    def test_add(self):");
     agent.wait_for("verdict", "verified");
 
     assert_eq!(word(&calc.turn(&agent, "echo '# more' >> calc.py")), "verified");
